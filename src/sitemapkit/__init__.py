@@ -1,0 +1,1 @@
+"""Build, split, read and check sitemaps of any size."""

@@ -1,0 +1,3 @@
+from sitemapkit.cli.main import main
+
+main(prog_name="sitemapkit")

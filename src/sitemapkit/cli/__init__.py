@@ -1,0 +1,1 @@
+"""The command line: it parses, calls a public function and renders the result."""

@@ -1,0 +1,56 @@
+"""The `sitemapkit` command."""
+
+import importlib
+import os
+import pkgutil
+import sys
+from typing import Any
+
+import click
+
+from sitemapkit.cli import commands, show
+from sitemapkit.core.errors import SitemapkitError
+
+COULD_NOT_WORK = 2
+INTERRUPTED = 130
+PIPE_CLOSED = 141
+
+
+class Commands(click.Group):
+    """Finds its commands in `cli.commands`, and turns failures into messages and exit codes."""
+
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return sorted(found.name.rstrip("_") for found in pkgutil.iter_modules(commands.__path__))
+
+    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
+        for found in pkgutil.iter_modules(commands.__path__):
+            if found.name.rstrip("_") == cmd_name:
+                module = importlib.import_module(f"{commands.__name__}.{found.name}")
+                command: click.Command = module.command
+                return command
+        return None
+
+    def invoke(self, ctx: click.Context) -> Any:
+        try:
+            return super().invoke(ctx)
+        except BrokenPipeError:
+            # Python would report the closed pipe again when it flushes at exit.
+            os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+            ctx.exit(PIPE_CLOSED)
+        except (SitemapkitError, OSError) as error:
+            show.findings(getattr(error, "findings", ()))
+            show.message(f"Error: {error}")
+            ctx.exit(COULD_NOT_WORK)
+        except KeyboardInterrupt:
+            show.message("Interrupted.")
+            ctx.exit(INTERRUPTED)
+
+
+@click.group(cls=Commands, context_settings={"help_option_names": ["-h", "--help"]})
+@click.version_option(package_name="sitemapkit")
+def main() -> None:
+    """Build, split, read and check sitemaps of any size.
+
+    Exit 0: done, nothing wrong. 1: done, but something was rejected, unread or found in error.
+    2: could not do the job, and nothing published has changed.
+    """

@@ -1,0 +1,98 @@
+"""Everything that reaches the terminal. Data goes to stdout, the rest to stderr."""
+
+import contextlib
+import dataclasses
+import json
+import re
+import sys
+from collections.abc import Iterable, Iterator, Sequence
+
+import click
+
+from sitemapkit.core.findings import Finding
+from sitemapkit.core.progress import Progress, silent
+
+LONGEST_VALUE = 160
+_CONTROL = re.compile("[\x00-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
+
+
+def plain(text: str) -> str:
+    """Spell out the characters that a terminal would obey rather than show."""
+    return _CONTROL.sub(lambda found: ascii(found[0])[1:-1], text)
+
+
+def data(text: str = "") -> None:
+    """Print a part of the result."""
+    click.echo("\n".join(map(plain, text.split("\n"))))
+
+
+def message(text: str) -> None:
+    """Print a remark about the run."""
+    click.echo("\n".join(map(plain, text.split("\n"))), err=True)
+
+
+def as_json(value: object) -> None:
+    """Print a result as one JSON object."""
+
+    def convert(item: object) -> object:
+        if dataclasses.is_dataclass(item):
+            return {f.name: getattr(item, f.name) for f in dataclasses.fields(item) if f.repr}
+        return str(item)
+
+    click.echo(json.dumps(value, default=convert, indent=2))
+
+
+def table(
+    header: Sequence[str], rows: Iterable[Sequence[object]], left: Sequence[int] = (0,)
+) -> None:
+    """Print aligned columns; those numbered in `left` are text. Nothing is ever cut short."""
+    from rich.cells import cell_len
+
+    lines = [
+        [f"{cell:,}" if isinstance(cell, int) else plain(str(cell)) for cell in row]
+        for row in (header, *rows)
+    ]
+    widths = [max(map(cell_len, column)) for column in zip(*lines, strict=True)]
+    for line in lines:
+        gaps = [" " * (width - cell_len(cell)) for cell, width in zip(line, widths, strict=True)]
+        cells = [c + gaps[n] if n in left else gaps[n] + c for n, c in enumerate(line)]
+        click.echo("  ".join(cells).rstrip())
+
+
+def findings(found: Iterable[Finding]) -> None:
+    """Print each finding with its examples and its remedy."""
+    for finding in found:
+        message(f"{finding.severity}: {finding.message} ({finding.count:,}) [{finding.rule}]")
+        for example in finding.examples:
+            place = example.file if example.line is None else f"{example.file}:{example.line}"
+            cut = "…" if len(example.value) > LONGEST_VALUE else ""
+            value = f": {example.value[:LONGEST_VALUE]}{cut}" if example.value else ""
+            message(plain(f"  {place}{value}"))
+        if more := finding.count - len(finding.examples):
+            message(f"  and {more:,} more")
+        message(f"  {finding.advice}")
+
+
+def size(count: float) -> str:
+    """Word a number of bytes."""
+    for unit in ("B", "kB", "MB"):
+        if count < 1000:
+            return f"{count:.0f} B" if unit == "B" else f"{count:.1f} {unit}"
+        count /= 1000
+    return f"{count:,.1f} GB"
+
+
+@contextlib.contextmanager
+def progress() -> Iterator[Progress]:
+    """Show a live count on a terminal, and nothing in a pipe."""
+    if not sys.stderr.isatty():
+        yield silent
+        return
+
+    from rich.console import Console
+    from rich.live import Live
+    from rich.spinner import Spinner
+
+    spinner = Spinner("dots", "starting")
+    with Live(spinner, console=Console(stderr=True), transient=True, redirect_stdout=False):
+        yield lambda what, count: spinner.update(text=f"{count:,} {what}")

@@ -1,0 +1,31 @@
+"""Threads for work that releases the GIL: Polars, isal, lxml and sockets."""
+
+from collections import deque
+from collections.abc import Callable, Generator, Iterable
+from concurrent.futures import Future, ThreadPoolExecutor
+from typing import TypeVar
+
+import polars as pl
+
+Item = TypeVar("Item")
+Result = TypeVar("Result")
+
+# Each worker holds a batch in memory, so many cores must not mean many batches.
+WORKERS = min(pl.thread_pool_size(), 8)
+
+
+def ordered_map(
+    work: Callable[[Item], Result], items: Iterable[Item], workers: int = WORKERS
+) -> Generator[Result, None, None]:
+    """Map in threads, in order, drawing only as many items as keep the workers busy."""
+    pending: deque[Future[Result]] = deque()
+    pool = ThreadPoolExecutor(workers)
+    try:
+        for item in items:
+            pending.append(pool.submit(work, item))
+            if len(pending) > workers:
+                yield pending.popleft().result()
+        while pending:
+            yield pending.popleft().result()
+    finally:
+        pool.shutdown(cancel_futures=True)

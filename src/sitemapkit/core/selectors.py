@@ -1,0 +1,92 @@
+"""The user's rules for sections and exclusions. Importing this loads no engine."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, fields
+from typing import TypeVar
+
+from sitemapkit.core.errors import ConfigError
+
+KINDS = ("prefix", "glob", "regex")
+
+
+@dataclass(frozen=True, kw_only=True)
+class Match:
+    """Picks the URLs that fit any of its patterns.
+
+    Patterns see the path and query, or the whole URL if they start with a scheme.
+    """
+
+    prefix: str | Sequence[str] = ()
+    glob: str | Sequence[str] = ()
+    regex: str | Sequence[str] = ()
+
+    def patterns(self) -> list[tuple[str, str]]:
+        """Return each pattern with its kind."""
+        values = {kind: getattr(self, kind) for kind in KINDS}
+        return [
+            (kind, pattern)
+            for kind, value in values.items()
+            for pattern in ([value] if isinstance(value, str) else value)
+        ]
+
+
+@dataclass(frozen=True)
+class Section(Match):
+    """Sends the URLs that it picks to the section `name`."""
+
+    name: str
+
+
+SectionRules = Iterable[Section | Mapping[str, object]]
+ExcludeRules = Iterable[Match | Mapping[str, object]]
+Selector = TypeVar("Selector", bound=Match)
+
+
+def parse_selectors(kind: type[Selector], key: str, given: Iterable[object]) -> list[Selector]:
+    """Turn mappings into selectors, naming every mistake with its key."""
+    known = [field.name for field in fields(kind)]
+    parsed, mistakes = [], []
+    for number, item in enumerate(given, 1):
+        values = vars(item) if isinstance(item, kind) else item
+        if not isinstance(values, Mapping):
+            mistakes.append(f"{key}[{number}]: expected a table with {', '.join(known)}")
+        elif found := list(_mistakes(values, known)):
+            mistakes += [f"{key}[{number}]{mistake}" for mistake in found]
+        else:
+            parsed.append(kind(**values))
+    if mistakes:
+        raise ConfigError("\n".join(mistakes))
+    return parsed
+
+
+def _mistakes(values: Mapping[str, object], known: list[str]) -> Iterable[str]:
+    name = values.get("name")
+    if "name" in known and not (isinstance(name, str) and name.strip()):
+        yield '.name: give the section a name, such as name = "products"'
+    if not any(values.get(kind) for kind in KINDS):
+        yield ': give a prefix, a glob or a regex, such as prefix = "/products/"'
+    for key, value in values.items():
+        if key not in known:
+            yield f".{key}: unknown key; use {', '.join(known)}"
+        elif key in KINDS:
+            for pattern in value if isinstance(value, list | tuple) else [value]:
+                if mistake := _pattern_mistake(key, pattern):
+                    yield f".{key}: {mistake}"
+
+
+def _pattern_mistake(kind: str, pattern: object) -> str | None:
+    if not isinstance(pattern, str) or not pattern:
+        return "expected text in quotes, or a list of such texts"
+    starts = ("/", "http://", "https://", *(["*"] if kind == "glob" else []))
+    if kind != "regex":
+        fits = pattern.startswith(starts)
+        return None if fits else f"{pattern!r} can match nothing; write {'/' + pattern!r}"
+
+    import polars as pl  # the engine that will run the pattern is its only judge
+
+    try:
+        pl.Series([""]).str.contains(pattern)
+    except pl.exceptions.PolarsError as error:
+        reason = next((x for x in str(error).splitlines() if x.startswith("error: ")), str(error))
+        return f"{pattern!r} is not a usable regex ({reason.removeprefix('error: ')})"
+    return None

@@ -1,0 +1,1 @@
+"""Decides which entry goes into which section and file."""

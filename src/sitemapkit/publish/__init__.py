@@ -1,0 +1,1 @@
+"""Puts rendered files into a live folder without ever damaging it."""

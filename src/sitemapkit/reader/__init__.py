@@ -1,0 +1,1 @@
+"""Reads anyone's sitemap tree, local or live, into batches of the entries table."""

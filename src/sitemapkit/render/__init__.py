@@ -1,0 +1,1 @@
+"""Turns entries and layouts into XML."""

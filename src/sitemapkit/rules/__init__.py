@@ -1,0 +1,1 @@
+"""What makes an entry right, declared once for writing and for checking."""

@@ -1,0 +1,1 @@
+"""Turns what users have into batches of the entries table."""
