@@ -51,6 +51,11 @@ configurable = click.option(
 )
 
 tree = click.argument("tree", type=Place())
+tree_base_url = click.option(
+    "--base-url",
+    metavar="URL",
+    help="The public address of a local tree's folder.  [default: told from the index]",
+)
 
 # These fill a `Fetching`; pass them on as `Fetching.take(options)`.
 fetching = together(

@@ -83,9 +83,9 @@ def size(count: float) -> str:
 
 
 @contextlib.contextmanager
-def progress() -> Iterator[Progress]:
+def progress(wanted: bool = True) -> Iterator[Progress]:
     """Show a live count on a terminal, and nothing in a pipe."""
-    if not sys.stderr.isatty():
+    if not (wanted and sys.stderr.isatty()):
         yield silent
         return
 

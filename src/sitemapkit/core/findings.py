@@ -8,12 +8,13 @@ Severity = Literal["error", "warning", "advice"]
 
 @dataclass(frozen=True)
 class Rule:
-    """One kind of fault. Its id is permanent."""
+    """One kind of fault. Its id is permanent. A finding names up to `shown` places."""
 
     id: str
     severity: Severity
     message: str
     advice: str
+    shown: int = 5
 
 
 @dataclass(frozen=True)

@@ -1,0 +1,29 @@
+"""What the commands that read a TREE have in common."""
+
+import polars as pl
+
+from sitemapkit.core.selectors import Section, SectionRules, parse_selectors
+from sitemapkit.layout.sections import Labeller
+from sitemapkit.reader.batch import Batch
+from sitemapkit.reader.tree import Tree
+
+
+class TreeLabeller:
+    """Labels a tree's entries, for a `Census` to turn into sections.
+
+    A file of ours names its own section. In anyone else's, the section comes from the user's
+    rules, else from the file's name, else from the URL's folder.
+    """
+
+    def __init__(self, tree: Tree, sections: SectionRules = ()) -> None:
+        self._tree = tree
+        self._labeller = Labeller(parse_selectors(Section, "sections", sections))
+        self._published = Labeller()
+
+    def labels(self, batch: Batch, urls: pl.Series) -> pl.Series:
+        """Label URLs of the batch. Any thread may call it."""
+        entries = urls.alias("loc").to_frame()
+        if batch.file.section:
+            entries = entries.with_columns(section=pl.lit(batch.file.section))
+        labeller = self._published if batch.file.document.mark else self._labeller
+        return labeller.labels(entries, self._tree.site.base_url, rules_first=True)

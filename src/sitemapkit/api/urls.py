@@ -1,0 +1,172 @@
+"""Read a tree into the entries table."""
+
+import contextlib
+import fnmatch
+import os
+import re
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import IO
+
+import polars as pl
+
+from sitemapkit.api.trees import TreeLabeller
+from sitemapkit.core import table
+from sitemapkit.core.errors import ConfigError
+from sitemapkit.core.fetching import Fetching
+from sitemapkit.core.findings import Finding
+from sitemapkit.core.mark import PART_NAME
+from sitemapkit.core.output import replacing
+from sitemapkit.core.progress import Progress, silent
+from sitemapkit.core.selectors import SectionRules
+from sitemapkit.core.slugs import slug
+from sitemapkit.layout.sections import is_named, label_names
+from sitemapkit.reader.batch import Batch, SitemapFile
+from sitemapkit.reader.tree import Address, Tree
+from sitemapkit.render.tables import WRITERS
+
+SCHEMA = pl.Schema([*table.ENTRIES.items(), ("sitemap", pl.String())])
+_SUFFIXES = {".csv": "csv", ".jsonl": "jsonl", ".ndjson": "jsonl", ".parquet": "parquet"}
+
+
+@dataclass(frozen=True)
+class UrlsResult:
+    """`complete` is false if anything was broken or unread; `findings` says what."""
+
+    count: int
+    files: int
+    complete: bool
+    findings: tuple[Finding, ...]
+    frame: pl.DataFrame = field(repr=False, compare=False)
+    """The entries. It is empty if they went to `output`."""
+
+
+class UrlStream:
+    """A tree's entries as frames, in flat memory. Once they are used up, read `result`."""
+
+    def __init__(
+        self,
+        tree: Address,
+        *,
+        base_url: str | None = None,
+        child: str | Sequence[str] = (),
+        section: str | Sequence[str] = (),
+        sections: SectionRules = (),
+        index: bool = False,
+        columns: Sequence[str] = tuple(SCHEMA),
+        fetching: Fetching | None = None,
+        progress: Progress = silent,
+    ) -> None:
+        if unknown := set(columns) - set(SCHEMA):
+            raise ConfigError(f"No column {unknown.pop()!r}; there are {', '.join(SCHEMA)}.")
+        self.schema = pl.Schema({name: SCHEMA[name] for name in columns})
+        self._children = [child] if isinstance(child, str) else child
+        self._only = [section] if isinstance(section, str) else list(section)
+        sections = list(sections)
+        self._has_rules = bool(sections)
+        self._index = index
+        self._tree = Tree(
+            tree, base_url=base_url, fetching=fetching, wanted=self._wanted, progress=progress
+        )
+        self._labeller = TreeLabeller(self._tree, sections)
+        self._count = 0
+
+    def __iter__(self) -> Iterator[pl.DataFrame]:
+        listed: list[pl.DataFrame] = []
+
+        def on_index(batch: Batch) -> None:
+            if self._index:
+                listed.append(self._finish(batch, batch.entries(["lastmod"])))
+
+        with self._tree as tree:
+            for frame in tree.map(self._entries, on_index):
+                self._count += frame.height
+                yield frame
+            self._count += sum(frame.height for frame in listed)
+            yield from listed
+            tree.require_readable()
+
+    def result(self, frame: pl.DataFrame | None = None) -> UrlsResult:
+        """Say how the reading went."""
+        tree = self._tree
+        frame = self.schema.to_frame() if frame is None else frame
+        return UrlsResult(
+            self._count, len(tree.files), tree.complete, tree.faults.findings(), frame
+        )
+
+    def _wanted(self, file: SitemapFile) -> bool:
+        if self._index or (self._children and not self._picked(file)):
+            return False
+        if not self._only:
+            return True
+        if ours := file.parent and file.parent.document.mark and PART_NAME.fullmatch(file.name):
+            return any(re.fullmatch(rf"{slug(name)}(_\d+)?", ours["slug"]) for name in self._only)
+        return self._has_rules or file.section in (None, *self._only)
+
+    def _picked(self, file: SitemapFile) -> bool:
+        """A nested index that is picked brings all its files."""
+        name = file.address.rpartition("/")[2].rpartition(os.sep)[2]
+        for pattern in self._children:
+            subject = (file.url or file.address) if "/" in pattern else name
+            if pattern in subject or fnmatch.fnmatchcase(subject, pattern):
+                return True
+        return bool(file.parent and file.parent.parent and self._picked(file.parent))
+
+    def _entries(self, batch: Batch) -> pl.DataFrame:
+        frame = batch.entries(self.schema.names())
+        if self._only or (self._has_rules and "section" in self.schema):
+            labels = self._labeller.labels(batch, frame["loc"])
+            names = label_names(labels)
+            frame = frame.with_columns(section=pl.when(is_named(labels)).then(names))
+            frame = frame.filter(names.is_in(self._only)) if self._only else frame
+        return self._finish(batch, frame)
+
+    def _finish(self, batch: Batch, frame: pl.DataFrame) -> pl.DataFrame:
+        sitemap = pl.lit(batch.file.url or batch.file.address)
+        return table.conform(frame.with_columns(sitemap=sitemap), self.schema)
+
+
+def urls(
+    tree: Address,
+    *,
+    output: Address | IO[bytes] | None = None,
+    format: str | None = None,
+    base_url: str | None = None,
+    child: str | Sequence[str] = (),
+    section: str | Sequence[str] = (),
+    sections: SectionRules = (),
+    index: bool = False,
+    fetching: Fetching | None = None,
+    progress: Progress = silent,
+) -> UrlsResult:
+    """Read every entry of a tree: into the result's frame, or in flat memory into `output`.
+
+    `format` is text, csv, jsonl or parquet; by default the output's suffix decides. `child` and
+    `section` narrow the reading. With `index`, the files that the index lists are the entries.
+    """
+    is_path = isinstance(output, str | os.PathLike)
+    format = format or _SUFFIXES.get(Path(str(output)).suffix.lower() if is_path else "", "text")
+    if format not in WRITERS:
+        raise ConfigError(f"No format {format!r}; there are {', '.join(WRITERS)}.")
+    stream = UrlStream(
+        tree,
+        base_url=base_url,
+        child=child,
+        section=section,
+        sections=sections,
+        index=index,
+        columns=["loc"] if output is not None and format == "text" else SCHEMA.names(),
+        fetching=fetching,
+        progress=progress,
+    )
+    if output is None:
+        return stream.result(pl.concat([SCHEMA.to_frame(), *stream]))
+    with contextlib.ExitStack() as stack:
+        file = (
+            stack.enter_context(replacing(output))
+            if isinstance(output, str | os.PathLike)
+            else output
+        )
+        WRITERS[format](iter(stream), stream.schema, file)
+    return stream.result()

@@ -1,0 +1,86 @@
+"""Collects breaches of rules in bulk, and words only the few that are shown."""
+
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+
+import polars as pl
+
+from sitemapkit.core.findings import Example, Finding, Rule
+from sitemapkit.core.spill import Spill, Ticket
+
+PLACES = pl.Schema({"file": pl.String, "line": pl.Int64, "value": pl.String})
+_SEVERITIES = ("error", "warning", "advice")
+
+
+@dataclass(frozen=True)
+class Breach:
+    """Places that break one rule, as a frame of `PLACES`."""
+
+    rule: Rule
+    places: pl.DataFrame
+
+
+def breach(rule: Rule, file: str, line: int | None = None, value: str = "") -> Breach:
+    """Describe one place."""
+    return Breach(rule, pl.DataFrame([(file, line, value)], PLACES, orient="row"))
+
+
+def breaches(rule: Rule, file: str, rows: pl.DataFrame, value: str | pl.Expr) -> list[Breach]:
+    """Describe each of the rows, which have a `line`. No rows give an empty list."""
+    if rows.is_empty():
+        return []
+    return [Breach(rule, rows.select(file=pl.lit(file), line="line", value=value).cast(PLACES))]
+
+
+def without_passwords(values: pl.Expr) -> pl.Expr:
+    """Hide the credentials in any URL among the values."""
+    return values.str.replace_all(r"//[^/\s]*@", "//***@")
+
+
+class Faults:
+    """Counts breaches by rule. Given a spill, it also keeps every place for `everything`."""
+
+    def __init__(self, spill: Spill | None = None) -> None:
+        self.counts: Counter[Rule] = Counter()
+        self._examples: defaultdict[Rule, list[Example]] = defaultdict(list)
+        self._spill = spill
+        self._kept: list[tuple[Rule, Ticket]] = []
+
+    def add(self, *found: Breach) -> None:
+        """Take breaches, in the order they should be shown. Call it from one thread."""
+        for each in found:
+            self.counts[each.rule] += each.places.height
+            examples = self._examples[each.rule]
+            if len(examples) < each.rule.shown:
+                shown = _presentable(each.places.head(each.rule.shown - len(examples)))
+                examples += [Example(*place) for place in shown.iter_rows()]
+            if self._spill:
+                self._kept.append((each.rule, self._spill.put(each.places)))
+
+    def any_of(self, rules: Iterable[Rule]) -> bool:
+        """Tell whether any of the rules was broken."""
+        return any(self.counts[rule] for rule in rules)
+
+    @property
+    def has_errors(self) -> bool:
+        """Tell whether anything worse than a warning was found."""
+        return any(rule.severity == "error" for rule in self.counts)
+
+    def findings(self) -> tuple[Finding, ...]:
+        """Return one finding a rule, the gravest first."""
+        rules = sorted(self.counts, key=lambda rule: _SEVERITIES.index(rule.severity))
+        return tuple(
+            Finding(r.id, r.severity, self.counts[r], r.message, r.advice, tuple(self._examples[r]))
+            for r in rules
+        )
+
+    def everything(self) -> Iterator[Breach]:
+        """Yield every place that was kept."""
+        assert self._spill, "places are kept only when a spill is given"
+        for rule, ticket in self._kept:
+            yield Breach(rule, _presentable(self._spill.get(ticket)))
+
+
+def _presentable(places: pl.DataFrame) -> pl.DataFrame:
+    return places.with_columns(without_passwords(pl.col("file", "value")).fill_null(""))

@@ -1,0 +1,66 @@
+"""The comment that says a file is ours, and the names of our files.
+
+Published files are the only state, so everything here is a stored format.
+"""
+
+import re
+from dataclasses import dataclass
+from urllib.parse import quote, unquote
+
+from sitemapkit.core.errors import SourceError
+
+FORMAT = 1
+TOP_INDEX = "sitemap.xml"
+TOP_INDEX_NAME = re.compile(r"sitemap(?:\.(?P<number>\d+))?\.xml")
+PART_NAME = re.compile(r"sitemap-(?P<slug>[a-z0-9_-]+)-(?P<number>\d+)\.xml(?:\.gz)?")
+
+_MARK = re.compile(rb"<!-- sitemapkit format=(\d+) ([^>]*?) -->")
+
+
+@dataclass(frozen=True)
+class Mark:
+    """`file` is the name it was written under, so that someone's copy is not taken for ours.
+
+    `lines` says that each entry is one line that starts with its `loc`.
+    """
+
+    file: str
+    section: str | None = None
+    lines: bool = False
+
+    def __str__(self) -> str:
+        words = {"file": self.file, "section": self.section, "entries": self.lines and "lines"}
+        text = " ".join(f"{key}={quote(value, safe='')}" for key, value in words.items() if value)
+        return f"<!-- sitemapkit format={FORMAT} {text.replace('--', '-%2D')} -->"
+
+
+def find_mark(prolog: bytes, address: str) -> Mark | None:
+    """Read the mark from the start of a file, if it has one."""
+    found = _MARK.search(prolog)
+    if not found:
+        return None
+    if int(found[1]) > FORMAT:
+        raise SourceError(f"{address} was written by a newer sitemapkit. Upgrade sitemapkit.")
+    pairs = (word.partition("=") for word in found[2].decode(errors="replace").split())
+    words = {key: unquote(value) for key, _, value in pairs}
+    return Mark(words.get("file", ""), words.get("section"), words.get("entries") == "lines")
+
+
+def top_index_name(number: int) -> str:
+    """Name a top index. A dot sets the number off, since no section's slug has one."""
+    return TOP_INDEX if number == 1 else f"sitemap.{number}.xml"
+
+
+def section_index_name(slug: str, number: int) -> str:
+    """Name an index of one section."""
+    return f"sitemap-{slug}.xml" if number == 1 else f"sitemap-{slug}.{number}.xml"
+
+
+def part_name(slug: str, number: int, gzip: bool) -> str:
+    """Name a file of URLs."""
+    return f"sitemap-{slug}-{number}.xml{'.gz' if gzip else ''}"
+
+
+def bridge_name(number: int) -> str:
+    """Name a file that lists moving URLs while the files that trade them are replaced."""
+    return f"sitemap.moving.{number}.xml"

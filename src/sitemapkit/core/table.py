@@ -1,0 +1,72 @@
+"""The entries table, which joins sources, reader, rules and writer.
+
+A batch always has `loc`; it leaves out any other column that it has nothing for. Values are
+text as a sitemap spells them, without XML escaping, so that a faulty one can be reported.
+"""
+
+from collections.abc import Callable, Iterable
+
+import polars as pl
+
+TEXTS = pl.List(pl.String)
+ALTERNATE = pl.Struct({"hreflang": pl.String, "href": pl.String})
+NEWS = pl.Struct(
+    dict.fromkeys(
+        ("publication_name", "publication_language", "publication_date", "title"), pl.String
+    )
+)
+# In schema order. A field such as `uploader_info` is an attribute of the element before it.
+VIDEO = pl.Struct(
+    {
+        name: TEXTS if name == "tags" else pl.String
+        for name in (
+            *("thumbnail_loc", "title", "description", "content_loc", "player_loc", "duration"),
+            *("expiration_date", "rating", "view_count", "publication_date", "tags"),
+            *("family_friendly", "restriction", "restriction_relationship"),
+            *("requires_subscription", "uploader", "uploader_info"),
+            *("platform", "platform_relationship", "live"),
+        )
+    }
+)
+
+FIELDS = ("loc", "lastmod", "changefreq", "priority")
+EXTENSIONS = ("images", "alternates", "videos", "news")
+_COLUMNS: dict[str, pl.DataType | type[pl.DataType]] = {
+    "loc": pl.String,
+    "lastmod": pl.String,
+    "changefreq": pl.String,
+    "priority": pl.String,
+    "section": pl.String,
+    "images": TEXTS,
+    "alternates": pl.List(ALTERNATE),
+    "videos": pl.List(VIDEO),
+    "news": NEWS,
+}
+ENTRIES = pl.Schema(_COLUMNS)
+
+
+def conform(frame: pl.DataFrame, schema: pl.Schema) -> pl.DataFrame:
+    """Return exactly the schema's columns, with nulls for those that the frame left out."""
+    return frame.select(
+        pl.col(name)
+        if name in frame.columns
+        else pl.repeat(None, pl.len(), dtype=dtype).alias(name)
+        for name, dtype in schema.items()
+    )
+
+
+def present(frame: pl.DataFrame, names: Iterable[str]) -> list[str]:
+    """Return those of the columns that the batch has."""
+    return [name for name in names if name in frame.columns]
+
+
+def patch(
+    values: pl.Series, mask: pl.Series, change: Callable[[pl.Series], pl.Series]
+) -> pl.Series:
+    """Change only the masked values, so that a costly step runs on suspects alone."""
+    suspects = mask.arg_true()
+    if suspects.is_empty():
+        return values
+    if len(suspects) == len(values):
+        return change(values).alias(values.name)
+    return values.clone().scatter(suspects, change(values.gather(suspects)))

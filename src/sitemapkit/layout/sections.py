@@ -1,0 +1,212 @@
+"""Which section a URL belongs to.
+
+Each URL first gets a label, which needs no other URL: `=name` where a column or a rule names
+its section, else its first folder. Only once all labels are counted can folders become sections.
+"""
+
+import re
+from collections.abc import Collection, Sequence
+
+import polars as pl
+
+from sitemapkit.core import urltext
+from sitemapkit.core.selectors import Match, Section
+from sitemapkit.core.spill import Buckets, Spill
+from sitemapkit.core.table import patch
+
+MAX_FOLDER_SECTIONS = 20
+MIN_FOLDER_URLS = 10
+DATED = "dated"
+REST = "other"
+
+_NAMED = "="
+# ISO 639-1 codes that sites use, and the country codes that they use in their place.
+_LANGUAGES = (
+    "af am ar az be bg bn bs ca cs cy da de el en eo es et eu fa fi fr ga gl gu he hi hr hu hy id "
+    "is it ja ka kk km kn ko ky lo lt lv mk ml mn mr ms mt nb ne nl nn no pa pl pt ro ru si sk sl "
+    "sq sr sv sw ta te tg th tk tl tr tt uk ur uz vi zh "
+    "at au br by ch cn cz dk ee gb gr jp kg kr kz mx nz se tw ua us"
+).replace(" ", "|")
+_LANGUAGE = rf"(?i)^(?:{_LANGUAGES})(?:[-_](?:han[st]|latn|cyrl))?(?:[-_](?:[a-z]{{2}}|419))?$"
+_DATE = r"^(?:19|20)\d\d(?:[-_]?[01]\d(?:[-_]?[0-3]\d)?)?$"
+_COUNTS = pl.Schema({"key": pl.UInt64, "label": pl.String, "urls": pl.Int64})
+
+
+def matcher(rules: Sequence[Match]) -> "Matcher | None":
+    """Return a matcher, unless there is nothing to match."""
+    return Matcher(rules) if rules else None
+
+
+class Matcher:
+    """Finds the first of the user's rules that picks each URL."""
+
+    def __init__(self, rules: Sequence[Match]) -> None:
+        self._rules = [[_pattern(*each) for each in rule.patterns()] for rule in rules]
+
+    def first(self, urls: pl.Series) -> pl.Series:
+        """Return the number of the rule, or null."""
+        needed = {subject for patterns in self._rules for subject, _ in patterns}
+        whole = urltext.identity(urls)
+        subjects = {"url": whole}
+        if needed - {"url"}:
+            subjects["path"] = paths(whole)
+        for name in needed - subjects.keys():
+            subjects[name] = urltext.readable(subjects[name.removeprefix("readable ")])
+        return self._search(pl.DataFrame(subjects), 0, len(self._rules))
+
+    def _search(self, subjects: pl.DataFrame, start: int, end: int) -> pl.Series:
+        """Halve the rules, so that 200 of them cost about 9 passes and not 200."""
+        numbers = pl.repeat(None, subjects.height, dtype=pl.UInt32, eager=True)
+        if end - start == 1:
+            return patch(numbers, self._any(subjects, start, end), lambda n: n.fill_null(start))
+        middle = (start + end) // 2
+        early = self._any(subjects, start, middle)
+        numbers = patch(
+            numbers, early, lambda _: self._search(subjects.filter(early), start, middle)
+        )
+        return patch(numbers, ~early, lambda _: self._search(subjects.filter(~early), middle, end))
+
+    def _any(self, subjects: pl.DataFrame, start: int, end: int) -> pl.Series:
+        joined: dict[str, list[str]] = {}
+        for patterns in self._rules[start:end]:
+            for subject, regex in patterns:
+                joined.setdefault(subject, []).append(f"(?:{regex})")
+        tests = (pl.col(name).str.contains("|".join(each)) for name, each in joined.items())
+        return subjects.select(pl.any_horizontal(tests).fill_null(False)).to_series()
+
+
+def _pattern(kind: str, pattern: str) -> tuple[str, str]:
+    """Return what a pattern looks at, and the pattern as a regex."""
+    subject = "url" if re.match(r"\^?https?\??://", pattern) else "path"
+    if kind == "regex":
+        plain = pattern.isascii() and " " not in pattern and r"\p{" not in pattern
+        return (subject if plain else f"readable {subject}"), pattern
+    if subject == "url" and not pattern.isascii():
+        scheme, _, host, *rest = pattern.split("/", 3)
+        pattern = "/".join([scheme, "", host.encode("idna").decode(), *rest])
+    escaped = pl.escape_regex(urltext.identity(urltext.encode(pl.Series([pattern]))).item())
+    return subject, f"^{escaped}" if kind == "prefix" else "^" + escaped.replace(r"\*", ".*") + "$"
+
+
+def paths(urls: pl.Series) -> pl.Series:
+    """Return each URL from the slash after its host."""
+    return urls.str.replace(r"^[^/]*//[^/]*", "")
+
+
+class Labeller:
+    """Labels URLs by the `section` column, the user's rules and their folders."""
+
+    def __init__(self, rules: Sequence[Section] = ()) -> None:
+        self._matcher = matcher(rules)
+        self._names = pl.Series([_NAMED + rule.name.strip() for rule in rules], dtype=pl.String)
+
+    def labels(
+        self, entries: pl.DataFrame, base_url: str | None, rules_first: bool = False
+    ) -> pl.Series:
+        """Label each entry. With `rules_first`, a rule outranks the `section` column.
+
+        Folders count from `base_url`, or from the host for a URL outside it.
+        """
+        urls = entries["loc"]
+        given = []
+        if "section" in entries.columns:
+            given.append(_NAMED + entries["section"])
+        if self._matcher:
+            given.append(self._names.gather(self._matcher.first(urls)))
+        if not given:
+            return _folders(urls, base_url).alias("label")
+        named = given[-1].fill_null(given[0]) if rules_first else given[0].fill_null(given[-1])
+        unnamed = named.is_null()
+        return patch(named, unnamed, lambda _: _folders(urls.filter(unnamed), base_url)).alias(
+            "label"
+        )
+
+
+def _folders(urls: pl.Series, base_url: str | None) -> pl.Series:
+    base = base_url or "/"
+    outside = ~urls.str.starts_with(base)
+    path = patch(urls.str.strip_prefix(base), outside, lambda url: url.str.splitn("/", 4).struct[3])
+    folder, below = path.str.splitn("/", 2).struct.unnest()
+    is_language = folder.str.contains(_LANGUAGE)
+    folder = patch(folder, is_language, lambda _: _before(below.filter(is_language), "/"))
+    folder = patch(folder, folder.str.contains(r"[^a-z_\-]"), _tidy)
+    return folder.fill_null("")
+
+
+def _before(texts: pl.Series, separator: str) -> pl.Series:
+    return texts.str.splitn(separator, 2).struct[0]
+
+
+def _tidy(folders: pl.Series) -> pl.Series:
+    folders = urltext.identity(urltext.encode(_before(_before(folders, "?"), "#")))
+    folder = pl.col(folders.name)
+    tidy = (
+        pl.when(folder.str.contains(_DATE))
+        .then(pl.lit(DATED))
+        .when(~folder.str.contains(r"(?i)^=|\.(?:php|s?html?|aspx?|jsp|cgi)$"))
+        .then(folder)
+    )
+    return folders.to_frame().select(tidy).to_series()
+
+
+class Census:
+    """Counts labels, then settles the section of each."""
+
+    def __init__(self, spill: Spill) -> None:
+        self._counts = Buckets(spill, _COUNTS)
+
+    @staticmethod
+    def count(labels: pl.Series) -> pl.DataFrame:
+        """Count a batch's labels for `add`. Any thread may call it."""
+        counts = labels.alias("label").value_counts(name="urls").cast({"urls": pl.Int64})
+        return counts.with_columns(key=pl.col("label").hash())
+
+    def add(self, counts: pl.DataFrame, sign: int = 1) -> None:
+        """Add counts, or with a negative sign take them back."""
+        self._counts.add(counts.with_columns(pl.col("urls") * sign))
+
+    def sections(self, published: Collection[str] = (), room: int | None = None) -> "Sections":
+        """Give sections to the largest folders, and to those that have the name of one."""
+        label, urls = pl.col("label"), pl.col("urls")
+        is_named = label.str.starts_with(_NAMED)
+        totals = pl.concat(
+            bucket.group_by("label")
+            .agg(urls.sum())
+            .filter((is_named & (urls > 0)) | (urls >= MIN_FOLDER_URLS))
+            for bucket in self._counts
+        )
+        named = {each: each.removeprefix(_NAMED) for each in totals.filter(is_named)["label"]}
+        folders = totals.filter(~is_named, ~label.is_in(["", REST]))
+        largest = folders.sort("urls", "label", descending=[True, False])["label"]
+        largest = largest.head(MAX_FOLDER_SECTIONS if room is None else max(room, 0))
+        known = pl.Series([*published, *named.values()], dtype=pl.String)
+        names = dict(zip(urltext.identity(urltext.encode(known)), known, strict=True))
+        return Sections(dict(zip(largest, urltext.readable(largest), strict=True)) | names | named)
+
+
+class Sections:
+    """The settled sections."""
+
+    def __init__(self, by_label: dict[str, str]) -> None:
+        self._by_label = by_label
+        self.names = sorted({*by_label.values(), REST})
+
+    def of(self, labels: pl.Series) -> pl.Series:
+        """Return the section's name for each label."""
+        names = labels.replace_strict(self._by_label, default=REST, return_dtype=pl.String)
+        return names.alias("section")
+
+    def is_automatic(self, name: str) -> bool:
+        """Tell whether no column and no rule named the section."""
+        return _NAMED + name not in self._by_label
+
+
+def is_named(labels: pl.Series) -> pl.Series:
+    """Tell which labels come from a column or a rule."""
+    return labels.str.starts_with(_NAMED)
+
+
+def label_names(labels: pl.Series) -> pl.Series:
+    """Return the section that each label would name if every folder were one."""
+    folder = ~is_named(labels)
+    return patch(labels.str.strip_prefix(_NAMED), folder, urltext.readable).replace("", REST)

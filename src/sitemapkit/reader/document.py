@@ -1,0 +1,148 @@
+"""What kind of file this is, told from its first bytes."""
+
+import codecs
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from html import escape, unescape
+from itertools import chain
+from typing import Literal
+
+from sitemapkit.core import protocol
+from sitemapkit.core.faults import Breach, breach
+from sitemapkit.core.findings import Rule
+from sitemapkit.core.mark import Mark, find_mark
+from sitemapkit.reader import faults
+from sitemapkit.reader.unpack import ReadingStopped
+from sitemapkit.reader.wellformed import first_fault
+
+Kind = Literal["urlset", "sitemapindex", "rss", "feed", "text"]
+
+MISC = rb"(?:\s++|<!--(?>.*?-->)|<\?(?>.*?\?>))*+"
+_ENTRY_TAGS = {"urlset": "url", "sitemapindex": "sitemap", "rss": "item", "feed": "entry"}
+_PROLOG = re.compile(rb"(?s)%b(<!DOCTYPE[^\[>]*+(?:\[(?>.*?\]\s*>)|>))?%b" % (MISC, MISC))
+_ROOT = re.compile(
+    rb"<((?:[A-Za-z_][A-Za-z0-9_.-]*:)?)(urlset|sitemapindex|rss|feed)(?:\s[^<>]*)?/?>"
+)
+_CHANNEL = re.compile(rb"<channel(?:\s[^<>]*)?>")
+_DECLARATION = re.compile(rb"""\s*<\?xml\s[^>]*?encoding\s*=\s*["']([A-Za-z0-9_.-]+)""")
+_NAMESPACE = re.compile(r"""xmlns(?::([A-Za-z_][\w.-]*))?\s*=\s*(?:"([^"]*)"|'([^']*)')""")
+_HTML = re.compile(rb"(?i)<(?:!doctype\s+html|html|head|body)[\s>]")
+_PROLOG_BYTES = 1 << 20
+
+
+@dataclass(frozen=True)
+class Document:
+    """A file's root. `namespaces` maps each prefix, or "" for the default, to its address."""
+
+    kind: Kind
+    prefix: str = ""
+    namespaces: dict[str, str] = field(default_factory=dict)
+    mark: Mark | None = None
+
+    @property
+    def entry_tag(self) -> str:
+        """The name of the element that holds one entry."""
+        return self.prefix + _ENTRY_TAGS[self.kind]
+
+    @property
+    def root_tag(self) -> str:
+        """The root element's name."""
+        return self.prefix + self.kind
+
+    def wrap(self, body: bytes) -> bytes:
+        """Make a run of entries a document of its own, adding no line."""
+        opening = f"<{self.root_tag}{declarations(self.namespaces)}>"
+        return b"".join((opening.encode(), body, f"</{self.root_tag}>".encode()))
+
+
+@dataclass(frozen=True)
+class Opened:
+    """A document, and its UTF-8 content from just inside the root, which starts on `line`."""
+
+    document: Document
+    content: Iterator[bytes]
+    line: int = 1
+    breaches: tuple[Breach, ...] = ()
+
+
+def declarations(namespaces: dict[str, str]) -> str:
+    """Spell out namespaces as attributes."""
+    return "".join(
+        f' xmlns{":" if prefix else ""}{prefix}="{escape(address)}"'
+        for prefix, address in namespaces.items()
+    )
+
+
+def open_document(chunks: Iterator[bytes], address: str) -> Opened:
+    """Read the prolog. No DOCTYPE ever reaches a parser, so no entity can be loaded."""
+    found: list[Breach] = []
+    head = next(chunks, b"")
+    if encoding := _foreign_encoding(head):
+        found.append(breach(faults.WRONG_ENCODING, address, 1, encoding))
+        decoded = codecs.iterdecode(chain([head], chunks), encoding, errors="replace")
+        # A NUL is illegal in XML, so a value with an undecodable byte is dropped, not garbled.
+        chunks = (text.replace("\ufffd", "\0").encode() for text in decoded)
+        head = next(chunks, b"")
+    head = head.removeprefix(codecs.BOM_UTF8)
+
+    prolog = _PROLOG.match(head, 0, _PROLOG_BYTES)
+    assert prolog
+    start = prolog.end()
+    root = _ROOT.search(head, start, _PROLOG_BYTES)
+    if _HTML.search(head, 0, root.start() if root else 4096):
+        raise ReadingStopped(faults.HTML_PAGE, "")
+    if not root:
+        if head.startswith(b"<", start) or not re.search(rb"(?im)^\s*https?://", head):
+            sample = head[start : start + 60].decode(errors="replace")
+            raise ReadingStopped(
+                faults.NOT_A_SITEMAP, f"it starts {sample!r}" if sample else "empty"
+            )
+        return Opened(Document("text"), chain([head], chunks), breaches=tuple(found))
+
+    def note(rule: Rule, offset: int, value: str = "") -> None:
+        found.append(breach(rule, address, head.count(b"\n", 0, offset) + 1, value))
+
+    if root.start() > start:
+        junk = head[start : root.start()][:60].decode(errors="replace").strip()
+        note(faults.MALFORMED_XML, start, f"junk before the root element: {junk}")
+    if prolog[1]:
+        note(faults.DOCTYPE, prolog.start(1))
+    if head.find(b"<?xml ", 0, start) > 0:
+        note(faults.LEADING_WHITESPACE, 0)
+
+    prefix, kind = root[1].decode(), root[2].decode()
+    channel = _CHANNEL.search(head, root.end()) if kind == "rss" else None
+    tags = root[0] + (channel[0] if channel else b"")
+    namespaces = {
+        name: unescape(double or single)
+        for name, double, single in _NAMESPACE.findall(tags.decode(errors="replace"))
+        if not name or (name != "xml" and (double or single))
+    }
+    if fault := first_fault(root[0].rstrip(b"/>") + b"/>"):
+        note(faults.MALFORMED_XML, root.start(), fault.message)
+    if kind in ("urlset", "sitemapindex") and namespaces.get(prefix[:-1]) != protocol.NAMESPACE:
+        note(faults.WRONG_NAMESPACE, root.start(), namespaces.get(prefix[:-1], "none"))
+    if prefix:
+        namespaces.setdefault(prefix[:-1], protocol.NAMESPACE)
+
+    mark = find_mark(head[: root.start()], address)
+    document = Document(kind, prefix, namespaces, mark)  # type: ignore[arg-type]
+    end = (channel or root).end()
+    closing = f"</{document.root_tag}>".encode() if root[0].endswith(b"/>") else b""
+    content = chain([closing, head[end:]], chunks)
+    return Opened(document, content, head.count(b"\n", 0, end) + 1, tuple(found))
+
+
+def _foreign_encoding(head: bytes) -> str | None:
+    """Return the encoding that the file itself states, as XML requires, unless it is UTF-8."""
+    if head.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
+        return "utf-16"
+    declared = _DECLARATION.match(head)
+    name = declared[1].decode() if declared else "utf-8"
+    try:
+        # A declaration that we could read as ASCII is wrong if it names, say, UTF-16.
+        readable = b"<?xml?".decode(name) == "<?xml?"
+    except (LookupError, ValueError):
+        return None
+    return name if readable and codecs.lookup(name).name not in ("utf-8", "ascii") else None

@@ -1,0 +1,143 @@
+"""A block's elements as a table, each tied to its entry."""
+
+from functools import cached_property
+
+import polars as pl
+
+from sitemapkit.core import xmltext
+from sitemapkit.core.table import patch
+from sitemapkit.reader.document import Document
+from sitemapkit.reader.tokens import TOKEN_BYTES, tokenise
+
+
+class Elements:
+    """`table` has a row for each element below the root, in document order:
+
+    token   its place among the tokens
+    name    with its prefix
+    tag     all that its opening tag holds
+    text    its raw content; null if it is empty or holds other elements
+    depth   1 for a child of the root
+    entry   the number of the entry that it is or follows, from 0; -1 before the first
+    level   0 for an entry, 1 for an entry's child, and so on
+    """
+
+    def __init__(self, xml: bytes, first_line: int, document: Document) -> None:
+        self._xml = xml
+        self._first_line = first_line
+        self._tokens = tokenise(xml)
+        tag = self._tokens["tag"]
+        self._closes, self._empty = tag.str.starts_with("/"), tag.str.ends_with("/")
+        opens = (~self._closes & ~self._empty).cast(pl.Int32)
+        self._depth = (opens - self._closes.cast(pl.Int32)).cum_sum() - opens
+
+        table = self._tokens.with_row_index("token").with_columns(
+            depth=self._depth, leaf=self._closes.shift(-1) & ~self._empty
+        )
+        table = table.filter(~self._closes).slice(1)
+        name = table["tag"].alias("name")
+        name = patch(name, name.str.contains(r"[ \t\r\n/]"), _first_word)
+        named, depth = name == document.entry_tag, table["depth"]
+        is_entry = named & (depth == 1)
+        if named.sum() == is_entry.sum():
+            level = depth - 1
+        else:  # entries in a wrapper count; an extension's element of that name does not
+            holds_loc = (name.shift(-1) == f"{document.prefix}loc") & (depth.shift(-1) > depth)
+            is_entry |= named & holds_loc.fill_null(False)
+            level = depth - depth.set(~is_entry, None).forward_fill()
+        self.table = table.select(
+            "token",
+            name,
+            "tag",
+            text=pl.when("leaf").then("text"),
+            depth=depth,
+            entry=is_entry.cast(pl.Int32).cum_sum() - 1,
+            level=level,
+        )
+        self.entries = self.table.filter(is_entry)
+        self.strays = self.table.filter((depth == 1) & ~is_entry)
+
+    def children(self, name: str) -> pl.DataFrame:
+        """Return the entries' own children of that name."""
+        found = self.table.filter(pl.col("name") == name, pl.col("level") == 1)
+        return found if self.strays.is_empty() else found.filter(self.inside_entries(found))
+
+    def inside_entries(self, elements: pl.DataFrame) -> pl.Series:
+        """Tell which of the elements lie within an entry, and not in a stray after it."""
+        if self.entries.is_empty():
+            return pl.repeat(False, elements.height, eager=True)
+        entry = elements["entry"]
+        return (entry >= 0) & (elements["token"] < self._ends.gather(entry.clip(0)))
+
+    def spread(self, entry: pl.Series, values: pl.Series) -> pl.Series:
+        """Return one value for each entry: its first, or null."""
+        first = entry.ne_missing(entry.shift())
+        entry, values = entry.filter(first), values.filter(first)
+        if len(entry) == self.entries.height:
+            return values
+        places = pl.repeat(None, self.entries.height, dtype=pl.UInt32, eager=True)
+        return values.gather(places.scatter(entry, pl.int_range(len(entry), eager=True)))
+
+    def field(self, name: str) -> pl.Series:
+        """Return for each entry the text of its first child of that name."""
+        found = self.children(name)
+        return self.spread(found["entry"], xmltext.content(found["text"]))
+
+    def lines(self, token: pl.Series) -> pl.Series:
+        """Return the line on which each token starts."""
+        return self._lines.gather(token).alias("line")
+
+    def sources(self) -> pl.Series:
+        """Return each entry exactly as the file spells it."""
+        size = self._tokens.select(TOKEN_BYTES).to_series()
+        offsets = size.cum_sum() - size
+        start = offsets.gather(self.entries["token"])
+        end = (
+            offsets.gather(self._ends) + self._tokens["tag"].gather(self._ends).str.len_bytes() + 2
+        )
+        whole = pl.Series("xml", [self._xml]).new_from_index(0, len(start)).to_frame()
+        sliced = whole.select(pl.col("xml").bin.slice(pl.lit(start), pl.lit(end - start)))
+        return sliced.to_series().cast(pl.String)
+
+    @cached_property
+    def _ends(self) -> pl.Series:
+        """The token that closes each entry."""
+        ends = pl.DataFrame({"depth": self._depth}).with_row_index("end")
+        ends = ends.filter(self._closes | self._empty)
+        if self.strays.is_empty() and self.entries["depth"].max() == 1:
+            return ends.filter(pl.col("depth") == 1)["end"]
+        return self.entries.select("token", "depth").join_asof(
+            ends,
+            left_on="token",
+            right_on="end",
+            by="depth",
+            strategy="forward",
+            check_sortedness=False,
+        )["end"]
+
+    @cached_property
+    def _lines(self) -> pl.Series:
+        counts = pl.col("tag", "text").str.count_matches("\n", literal=True)
+        breaks = self._tokens.select(pl.sum_horizontal(counts)).to_series().cast(pl.Int64)
+        return breaks.cum_sum() - breaks + self._first_line
+
+
+def attribute(tags: pl.Series, name: str) -> pl.Series:
+    """Return the value of an attribute in each of the opening tags."""
+    others = r"""^\S+(?:\s+[^\s=]+\s*=\s*(?:"[^"]*"|'[^']*'))*?"""
+    # Nearly every tag is plain enough to be cut at its quotes, which is far quicker.
+    plain = tags.str.contains(r"""^[^\s"']+(?: [^\s="']+="[^"\s]*")*\s*/?$""")
+    value = tags.str.splitn(f' {name}="', 2).struct[1].str.splitn('"', 2).struct[0]
+    quoted = rf"""{others}\s+{name}\s*=\s*("[^"]*"|'[^']*')"""
+
+    def exact(_: pl.Series) -> pl.Series:
+        return tags.filter(~plain).str.extract(quoted).str.slice(1).str.head(-1)
+
+    return xmltext.content(patch(value, ~plain, exact))
+
+
+def _first_word(tags: pl.Series) -> pl.Series:
+    words = tags.str.splitn(" ", 2).struct[0]
+    return patch(
+        words, words.str.contains(r"[\t\r\n/]"), lambda w: w.str.extract(r"^[^\t\r\n/]+", 0)
+    )

@@ -1,0 +1,136 @@
+"""What can go wrong in reading a tree, and the limits that keep reading bounded."""
+
+from sitemapkit.core.findings import Rule
+
+MAX_DEPTH = 8
+MAX_FILES = 200_000
+MAX_ENTRY_BYTES = 16 << 20
+MAX_FILE_BYTES = 64 << 30
+MAX_LIVE_FILE_BYTES = 1 << 30
+# Real sitemaps pack up to about 150 to 1, and bombs from 300 to 1.
+MAX_PACKING_RATIO = 250
+RATIO_APPLIES_FROM = 512 << 20
+
+_EVERY_FILE = MAX_FILES  # a file that was not read whole is always named
+
+FILE_UNREAD = Rule(
+    "file_unread",
+    "error",
+    "A sitemap could not be fetched or opened",
+    "Its URLs are missing from this result. Restore the file, or take it out of the index.",
+    _EVERY_FILE,
+)
+OTHER_SITE = Rule(
+    "other_site",
+    "error",
+    "A sitemap or redirect leads outside this site or folder, and was not read",
+    "For a live tree, pass --allow-host HOST if you trust it. For a local one, check --base-url.",
+    _EVERY_FILE,
+)
+OVER_LIMIT = Rule(
+    "over_limit",
+    "error",
+    "Reading stopped at a safety limit",
+    "Read a smaller part of the tree, or download the file and give its path.",
+    _EVERY_FILE,
+)
+NOT_A_SITEMAP = Rule(
+    "not_a_sitemap",
+    "error",
+    "The file is not a sitemap, an index, a feed or a list of URLs",
+    "Check the address, and what the server returns for it.",
+    _EVERY_FILE,
+)
+HTML_PAGE = Rule(
+    "html_page",
+    "error",
+    "An HTML page stands in a sitemap's place",
+    "Check the address. A catch-all route or a login page often answers for a missing file.",
+    _EVERY_FILE,
+)
+BROKEN_GZIP = Rule(
+    "broken_gzip",
+    "error",
+    "The gzip stream is damaged",
+    "Write or upload the file again.",
+    _EVERY_FILE,
+)
+MALFORMED_XML = Rule(
+    "malformed_xml",
+    "error",
+    "The XML is not well-formed",
+    "Whole entries were salvaged. Mend the generator at the place shown.",
+)
+BARE_AMPERSAND = Rule(
+    "bare_ampersand",
+    "error",
+    "An & is not escaped, so a strict parser stops there",
+    "It was read as a plain &. Write &amp; in the file.",
+)
+CUT_SHORT = Rule(
+    "cut_short",
+    "error",
+    "The file ends before its closing tag",
+    "Entries after that place are missing. Write or upload the file again.",
+    _EVERY_FILE,
+)
+UNEXPECTED_ELEMENT = Rule(
+    "unexpected_element",
+    "error",
+    "An element that is not an entry stands among the entries",
+    "A urlset holds only <url> elements and an index only <sitemap> elements, in lower case.",
+)
+LOC_MISSING = Rule(
+    "loc_missing",
+    "error",
+    "An entry has no readable address",
+    "Give each entry one <loc> with nothing but its URL inside.",
+)
+UNDECLARED_PREFIX = Rule(
+    "undeclared_prefix",
+    "error",
+    "A namespace prefix is used but never declared",
+    "Declare it on the root element with xmlns:PREFIX.",
+)
+WRONG_NAMESPACE = Rule(
+    "wrong_namespace",
+    "warning",
+    "The root element's namespace is missing, old or misspelt",
+    'Write exactly xmlns="http://www.sitemaps.org/schemas/sitemap/0.9".',
+)
+WRONG_ENCODING = Rule(
+    "wrong_encoding",
+    "warning",
+    "The file is not in UTF-8",
+    "Save it as UTF-8, the only encoding that the protocol allows.",
+)
+LEADING_WHITESPACE = Rule(
+    "leading_whitespace",
+    "warning",
+    "Something stands before the XML declaration",
+    "Google reads the file, but strict parsers do not. Make <?xml its first bytes.",
+)
+DOCTYPE = Rule(
+    "doctype",
+    "warning",
+    "The file has a DOCTYPE, which was not loaded",
+    "Remove it: sitemaps use no DTD and no entities of their own.",
+)
+BARE_ADDRESS = Rule(
+    "bare_address",
+    "warning",
+    "An entry holds its address without a <loc> around it",
+    "Wrap the address in <loc>; search engines do not look elsewhere.",
+)
+TEXT_NOT_URL = Rule(
+    "text_not_url",
+    "warning",
+    "A line of a text sitemap is not an absolute URL, and was skipped",
+    "Keep one full URL on each line, and nothing else.",
+)
+NESTED_INDEX = Rule(
+    "nested_index",
+    "warning",
+    "An index lists another index, or itself",
+    "Google does not follow that. List every sitemap in one index, or submit each index.",
+)

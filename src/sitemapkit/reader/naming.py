@@ -1,0 +1,23 @@
+"""The section that a sitemap's name stands for, in the habits of common generators."""
+
+import re
+from urllib.parse import unquote, urlsplit
+
+_NOISE = re.compile(
+    r"""
+      (?:\.(?:xml|txt|gz|php|aspx?|ashx))+$
+    | ^wp-sitemap-(?:posts-|taxonomies-)?   # WordPress
+    | site_?maps?(?:[-_.]?index)?
+    | [-_.]part\d+                          # Bitrix
+    """,
+    re.VERBOSE,
+)
+_NUMBERS = re.compile(r"(?:^|[-_.])\d+(?=$|[-_.])|\d+$")
+
+
+def section_from_name(address: str) -> str | None:
+    """Return `post` for `post-sitemap2.xml`, and None for a name such as `sitemap-2.xml`."""
+    name = _NOISE.sub("", unquote(urlsplit(address).path.rpartition("/")[2]).lower())
+    if block := re.search(r"iblock[-_]\d+", name):  # Bitrix numbers its content types
+        return block[0]
+    return _NUMBERS.sub("", name).strip("-_.") or None

@@ -1,0 +1,93 @@
+"""Writes a stream of frames as text, CSV, JSON Lines or Parquet, in flat memory."""
+
+import io
+from collections.abc import Callable, Iterator
+from itertools import chain
+from typing import IO
+
+import polars as pl
+from polars.io.plugins import register_io_source
+
+from sitemapkit.core.output import spreadsheet_safe
+from sitemapkit.core.parallel import ordered_map
+
+Frames = Iterator[pl.DataFrame]
+
+
+def write_text(frames: Frames, schema: pl.Schema, file: IO[bytes]) -> None:
+    """Write the first column, a value a line, with nothing that a terminal would obey."""
+    controls = {
+        chr(n): "".join(f"%{b:02X}" for b in chr(n).encode())
+        for n in (*range(32), *range(127, 160))
+    }
+
+    def encode(frame: pl.DataFrame, buffer: IO[bytes]) -> None:
+        lines = frame.select(pl.first().str.replace_many(controls))
+        lines.write_csv(buffer, include_header=False, quote_style="never")
+
+    _write(frames, encode, file)
+
+
+def write_csv(frames: Frames, schema: pl.Schema, file: IO[bytes]) -> None:
+    """Write nested columns as JSON, and nothing that a spreadsheet would run."""
+
+    def encode(frame: pl.DataFrame, buffer: IO[bytes]) -> None:
+        flat = frame.with_columns(
+            _as_json(frame[n]) for n, dtype in schema.items() if dtype.is_nested()
+        )
+        spreadsheet_safe(flat).write_csv(buffer, include_header=False)
+
+    first = next(frames, schema.to_frame())  # a tree that cannot be read gets no header
+    file.write(f"{','.join(schema)}\n".encode())
+    _write(chain([first], frames), encode, file)
+
+
+def write_jsonl(frames: Frames, schema: pl.Schema, file: IO[bytes]) -> None:
+    """Write an object a line."""
+    _write(frames, lambda frame, buffer: frame.write_ndjson(buffer), file)
+
+
+def write_parquet(frames: Frames, schema: pl.Schema, file: IO[bytes]) -> None:
+    """Write one Parquet file."""
+    failure: list[BaseException] = []
+
+    def source(*_: object) -> Frames:
+        try:
+            yield from frames
+        except BaseException as error:  # Polars would hand it back as an error of its own
+            failure.append(error)
+
+    register_io_source(source, schema=schema).sink_parquet(
+        file, compression="snappy", statistics=False, row_group_size=50_000
+    )
+    if failure:
+        raise failure[0]
+
+
+WRITERS: dict[str, Callable[[Frames, pl.Schema, IO[bytes]], None]] = {
+    "text": write_text,
+    "csv": write_csv,
+    "jsonl": write_jsonl,
+    "parquet": write_parquet,
+}
+
+
+def _write(
+    frames: Frames, encode: Callable[[pl.DataFrame, IO[bytes]], None], file: IO[bytes]
+) -> None:
+    # Through a buffer, so that a closed pipe or a full disk is Python's own error.
+    def encoded(frame: pl.DataFrame) -> memoryview:
+        buffer = io.BytesIO()
+        encode(frame, buffer)
+        return buffer.getbuffer()
+
+    file.writelines(ordered_map(encoded, frames))
+    file.flush()
+
+
+def _as_json(values: pl.Series) -> pl.Expr:
+    if values.null_count() == len(values):
+        return pl.lit(None, pl.String).alias(values.name)
+    wrapped = pl.struct(v=pl.col(values.name)).struct.json_encode()
+    text = wrapped.str.strip_prefix('{"v":').str.strip_suffix("}")
+    return pl.when(pl.col(values.name).is_not_null()).then(text).alias(values.name)
