@@ -15,8 +15,11 @@ class TreeLabeller:
     rules, else from the file's name, else from the URL's folder.
     """
 
-    def __init__(self, tree: Tree, sections: SectionRules = ()) -> None:
+    def __init__(
+        self, tree: Tree, sections: SectionRules = (), base_url: str | None = None
+    ) -> None:
         self._tree = tree
+        self._base_url = base_url
         self._labeller = Labeller(parse_selectors(Section, "sections", sections))
         self._published = Labeller()
 
@@ -26,4 +29,6 @@ class TreeLabeller:
         if batch.file.section:
             entries = entries.with_columns(section=pl.lit(batch.file.section))
         labeller = self._published if batch.file.document.mark else self._labeller
-        return labeller.labels(entries, self._tree.site.base_url, rules_first=True)
+        return labeller.labels(
+            entries, self._base_url or self._tree.site.base_url, rules_first=True
+        )

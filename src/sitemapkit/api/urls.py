@@ -1,12 +1,10 @@
 """Read a tree into the entries table."""
 
-import contextlib
 import fnmatch
 import os
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
-from pathlib import Path
 from typing import IO
 
 import polars as pl
@@ -17,17 +15,15 @@ from sitemapkit.core.errors import ConfigError
 from sitemapkit.core.fetching import Fetching
 from sitemapkit.core.findings import Finding
 from sitemapkit.core.mark import PART_NAME
-from sitemapkit.core.output import replacing
 from sitemapkit.core.progress import Progress, silent
 from sitemapkit.core.selectors import SectionRules
 from sitemapkit.core.slugs import slug
 from sitemapkit.layout.sections import is_named, label_names
 from sitemapkit.reader.batch import Batch, SitemapFile
 from sitemapkit.reader.tree import Address, Tree
-from sitemapkit.render.tables import WRITERS
+from sitemapkit.render.tables import table_format, write_table
 
 SCHEMA = pl.Schema([*table.ENTRIES.items(), ("sitemap", pl.String())])
-_SUFFIXES = {".csv": "csv", ".jsonl": "jsonl", ".ndjson": "jsonl", ".parquet": "parquet"}
 
 
 @dataclass(frozen=True)
@@ -145,10 +141,7 @@ def urls(
     `format` is text, csv, jsonl or parquet; by default the output's suffix decides. `child` and
     `section` narrow the reading. With `index`, the files that the index lists are the entries.
     """
-    is_path = isinstance(output, str | os.PathLike)
-    format = format or _SUFFIXES.get(Path(str(output)).suffix.lower() if is_path else "", "text")
-    if format not in WRITERS:
-        raise ConfigError(f"No format {format!r}; there are {', '.join(WRITERS)}.")
+    format = table_format(format, output, default="text")
     stream = UrlStream(
         tree,
         base_url=base_url,
@@ -162,11 +155,5 @@ def urls(
     )
     if output is None:
         return stream.result(pl.concat([SCHEMA.to_frame(), *stream]))
-    with contextlib.ExitStack() as stack:
-        file = (
-            stack.enter_context(replacing(output))
-            if isinstance(output, str | os.PathLike)
-            else output
-        )
-        WRITERS[format](iter(stream), stream.schema, file)
+    write_table(iter(stream), stream.schema, output, format)
     return stream.result()

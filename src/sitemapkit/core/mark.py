@@ -13,6 +13,7 @@ FORMAT = 1
 TOP_INDEX = "sitemap.xml"
 TOP_INDEX_NAME = re.compile(r"sitemap(?:\.(?P<number>\d+))?\.xml")
 PART_NAME = re.compile(r"sitemap-(?P<slug>[a-z0-9_-]+)-(?P<number>\d+)\.xml(?:\.gz)?")
+BRIDGE_NAME = re.compile(r"sitemap\.moving\.(?P<number>\d+)\.xml")
 
 _MARK = re.compile(rb"<!-- sitemapkit format=(\d+) ([^>]*?) -->")
 

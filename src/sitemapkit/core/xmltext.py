@@ -1,5 +1,8 @@
 """XML escaping, for whole columns."""
 
+import html
+from collections.abc import Mapping
+
 import polars as pl
 
 from sitemapkit.core.table import patch
@@ -60,3 +63,11 @@ def _flatten_pieces(raw: pl.Series) -> pl.Series:
         .then(piece)
     )
     return raw.str.extract_all(_SECTIONS).list.eval(flat).list.join("")
+
+
+def declarations(namespaces: Mapping[str, str]) -> str:
+    """Spell out namespaces as attributes."""
+    return "".join(
+        f' xmlns{":" if prefix else ""}{prefix}="{html.escape(address)}"'
+        for prefix, address in namespaces.items()
+    )

@@ -188,13 +188,19 @@ class Sections:
     """The settled sections."""
 
     def __init__(self, by_label: dict[str, str]) -> None:
-        self._by_label = by_label
-        self.names = sorted({*by_label.values(), REST})
+        self._by_label = {"": REST, **by_label}
+        self.names = sorted({*self._by_label.values(), REST})
 
     def of(self, labels: pl.Series) -> pl.Series:
         """Return the section's name for each label."""
         names = labels.replace_strict(self._by_label, default=REST, return_dtype=pl.String)
         return names.alias("section")
+
+    def numbers(self, labels: pl.Series) -> pl.Series:
+        """Return for each label the place of its section in `names`."""
+        places = {name: place for place, name in enumerate(self.names)}
+        by_label = {label: places[name] for label, name in self._by_label.items()}
+        return labels.replace_strict(by_label, default=places[REST], return_dtype=pl.UInt32)
 
     def is_automatic(self, name: str) -> bool:
         """Tell whether no column and no rule named the section."""

@@ -72,6 +72,22 @@ class Batch:
         """The number of entries, with or without an address."""
         return self._known.height
 
+    @property
+    def lossless(self) -> bool:
+        """Tell whether the block was read whole, and just as it stands."""
+        return not any(each.rule in faults.LOSSY for each in self.breaches)
+
+    def lines(self) -> pl.Series:
+        """Return the line on which each entry starts."""
+        return self.all_entries(["line"])["line"]
+
+    def is_news(self) -> pl.Series:
+        """Tell which entries are news."""
+        news = pl.repeat(False, self.height, eager=True)
+        if self.elements and any(name.rpartition(":")[2] == "news" for name in self._names):
+            news.scatter(self.foreign.filter(kind="news", level=1)["entry"], True)
+        return news
+
     def entries(self, columns: Collection[str] = table.ENTRIES.names()) -> pl.DataFrame:
         """Return the entries that have an address; see `all_entries`."""
         return self.all_entries(columns).drop_nulls("loc")

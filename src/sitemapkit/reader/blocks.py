@@ -10,7 +10,7 @@ from sitemapkit.reader.document import MISC, Document, Opened
 from sitemapkit.reader.unpack import ReadingStopped
 
 _HIDING = ((b"<!--", b"-->"), (b"<![CDATA[", b"]]>"))
-_TAIL_BYTES = 1 << 16
+_CLOSING_BYTES = 1000
 
 
 @dataclass(frozen=True)
@@ -42,11 +42,12 @@ def blocks(opened: Opened, address: str) -> Iterator[Block]:
         found += (breach(stop.rule, address, line + rest.count(b"\n"), str(stop)),)
 
     broke_off = stop is not None and not stop.intact
+    near_end = max(0, rest.rfind(f"</{document.root_tag}".encode()) - _CLOSING_BYTES)
     if document.kind == "text":
         rest = rest[: rest.rfind(b"\n") + 1] if broke_off else rest
-    elif closing := _closing(document, at_end=True).search(rest, max(0, len(rest) - _TAIL_BYTES)):
+    elif closing := _closing(document, at_end=True).search(rest, near_end):
         rest = rest[: closing.start()]
-    elif not _closing(document, at_end=False).search(rest):
+    elif not _closing(document, at_end=False).search(rest, near_end):
         end = _last_entry_end(rest, document)
         if not broke_off:
             last = rest[end:].rstrip()[-60:].decode(errors="replace").strip()

@@ -4,7 +4,7 @@ import codecs
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass, field
-from html import escape, unescape
+from html import unescape
 from itertools import chain
 from typing import Literal
 
@@ -12,6 +12,7 @@ from sitemapkit.core import protocol
 from sitemapkit.core.faults import Breach, breach
 from sitemapkit.core.findings import Rule
 from sitemapkit.core.mark import Mark, find_mark
+from sitemapkit.core.xmltext import declarations
 from sitemapkit.reader import faults
 from sitemapkit.reader.unpack import ReadingStopped
 from sitemapkit.reader.wellformed import first_fault
@@ -64,14 +65,6 @@ class Opened:
     content: Iterator[bytes]
     line: int = 1
     breaches: tuple[Breach, ...] = ()
-
-
-def declarations(namespaces: dict[str, str]) -> str:
-    """Spell out namespaces as attributes."""
-    return "".join(
-        f' xmlns{":" if prefix else ""}{prefix}="{escape(address)}"'
-        for prefix, address in namespaces.items()
-    )
 
 
 def open_document(chunks: Iterator[bytes], address: str) -> Opened:

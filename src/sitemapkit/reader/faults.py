@@ -134,3 +134,20 @@ NESTED_INDEX = Rule(
     "An index lists another index, or itself",
     "Google does not follow that. List every sitemap in one index, or submit each index.",
 )
+
+# After any of these, what was read is not all that the file holds, or not as it spells it.
+LOSSY = frozenset(
+    {
+        FILE_UNREAD,
+        OTHER_SITE,
+        OVER_LIMIT,
+        NOT_A_SITEMAP,
+        HTML_PAGE,
+        BROKEN_GZIP,
+        MALFORMED_XML,
+        BARE_AMPERSAND,
+        CUT_SHORT,
+        UNEXPECTED_ELEMENT,
+        TEXT_NOT_URL,
+    }
+)

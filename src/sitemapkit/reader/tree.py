@@ -24,6 +24,11 @@ Result = TypeVar("Result")
 Address = str | os.PathLike[str]
 
 
+def is_live(address: str) -> bool:
+    """Tell whether a tree is on the web."""
+    return bool(re.match(r"(?i)https?://", address))
+
+
 class Site(Protocol):
     """Where a tree's files come from."""
 
@@ -58,7 +63,7 @@ class Tree:
     ) -> None:
         address = os.fspath(address)
         self.site: Site
-        if re.match(r"(?i)https?://", address):
+        if is_live(address):
             from sitemapkit.reader.live import LiveSite
 
             self.site = LiveSite(address, fetching or Fetching())
@@ -108,6 +113,11 @@ class Tree:
             count += height
             self._progress("URLs read", count)
             yield result
+
+    @property
+    def lossless(self) -> bool:
+        """After reading, tell whether every entry was read, and just as it stands."""
+        return not self.faults.any_of(faults.LOSSY)
 
     def require_readable(self) -> None:
         """After reading, refuse a tree of which not one file could be opened."""

@@ -1,17 +1,22 @@
 """Writes a stream of frames as text, CSV, JSON Lines or Parquet, in flat memory."""
 
 import io
+import os
 from collections.abc import Callable, Iterator
 from itertools import chain
+from pathlib import Path
 from typing import IO
 
 import polars as pl
 from polars.io.plugins import register_io_source
 
-from sitemapkit.core.output import spreadsheet_safe
+from sitemapkit.core.errors import ConfigError
+from sitemapkit.core.output import replacing, spreadsheet_safe
 from sitemapkit.core.parallel import ordered_map
 
 Frames = Iterator[pl.DataFrame]
+Output = str | os.PathLike[str] | IO[bytes]
+_SUFFIXES = {".csv": "csv", ".jsonl": "jsonl", ".ndjson": "jsonl", ".parquet": "parquet"}
 
 
 def write_text(frames: Frames, schema: pl.Schema, file: IO[bytes]) -> None:
@@ -64,12 +69,30 @@ def write_parquet(frames: Frames, schema: pl.Schema, file: IO[bytes]) -> None:
         raise failure[0]
 
 
-WRITERS: dict[str, Callable[[Frames, pl.Schema, IO[bytes]], None]] = {
+_WRITERS: dict[str, Callable[[Frames, pl.Schema, IO[bytes]], None]] = {
     "text": write_text,
     "csv": write_csv,
     "jsonl": write_jsonl,
     "parquet": write_parquet,
 }
+
+
+def table_format(format: str | None, output: Output | None, default: str) -> str:
+    """Return the format that was asked for, else the one that the output's suffix names."""
+    suffix = Path(output).suffix.lower() if isinstance(output, str | os.PathLike) else ""
+    format = format or _SUFFIXES.get(suffix, default)
+    if format not in _WRITERS:
+        raise ConfigError(f"No format {format!r}; there are {', '.join(_WRITERS)}.")
+    return format
+
+
+def write_table(frames: Frames, schema: pl.Schema, output: Output, format: str) -> None:
+    """Write to an open file, or replace the file at a path once all is written."""
+    if isinstance(output, str | os.PathLike):
+        with replacing(output) as file:
+            _WRITERS[format](frames, schema, file)
+    else:
+        _WRITERS[format](frames, schema, output)
 
 
 def _write(

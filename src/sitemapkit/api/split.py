@@ -1,0 +1,127 @@
+"""Split an oversize sitemap into sections and files, leaving each entry as it is."""
+
+import threading
+from collections.abc import Sequence
+from pathlib import Path
+
+import polars as pl
+
+from sitemapkit.api.trees import TreeLabeller
+from sitemapkit.core import mark, protocol, table
+from sitemapkit.core.errors import SourceError
+from sitemapkit.core.faults import breach
+from sitemapkit.core.fetching import Fetching
+from sitemapkit.core.findings import Rule
+from sitemapkit.core.progress import Progress, silent
+from sitemapkit.core.selectors import SectionRules
+from sitemapkit.layout.duplicates import repeated_rows
+from sitemapkit.layout.ledger import Draft
+from sitemapkit.pipeline.result import BuildResult
+from sitemapkit.pipeline.run import Run, Target, running
+from sitemapkit.pipeline.verbatim import declare_locally, root_namespaces, verbatim
+from sitemapkit.reader.batch import Batch
+from sitemapkit.reader.tree import Address, Tree
+from sitemapkit.rules.scope import Scope
+from sitemapkit.rules.screen import Screen
+
+REPEATED = Rule(
+    "duplicates_kept",
+    "warning",
+    "Some URLs are listed more than once, and every copy was kept",
+    "To drop the copies, pass the output of `sitemapkit urls` to `sitemapkit build`.",
+)
+
+
+def split(
+    sitemap: Address,
+    *,
+    base_url: str,
+    out: Address,
+    sections: SectionRules = (),
+    search_console: bool = False,
+    cross_site: Sequence[str] = (),
+    gzip: bool = True,
+    max_urls: int = protocol.MAX_URLS,
+    max_bytes: int = protocol.MAX_BYTES,
+    allow_shrink: bool = False,
+    dry_run: bool = False,
+    overwrite: bool = False,
+    repack: bool = False,
+    previous: Address | None = None,
+    update_robots: Address | None = None,
+    fetching: Fetching | None = None,
+    progress: Progress = silent,
+) -> BuildResult:
+    """Publish every entry of `sitemap`, which may be any TREE, in the layout that `build` writes.
+
+    Faults are reported, never repaired. The sitemap may be `out`'s own sitemap.xml. The options
+    are the command's. If it raises, nothing published has changed.
+    """
+    screen = Screen(Scope.of(base_url, search_console, cross_site))
+    target = Target(
+        base_url=screen.scope.base,
+        out=Path(out),
+        gzip=gzip,
+        max_urls=max_urls,
+        max_bytes=max_bytes,
+        allow_shrink=allow_shrink,
+        dry_run=dry_run,
+        overwrite=overwrite,
+        repack=repack,
+        previous=previous,
+        update_robots=update_robots,
+        fetching=fetching,
+        progress=progress,
+    )
+    with (
+        running(target) as run,
+        Tree(
+            sitemap, fetching=fetching, oversize=True, found=run.faults, progress=progress
+        ) as tree,
+    ):
+        run.lines = False
+        _take(run, tree, TreeLabeller(tree, sections, target.base_url), screen)
+        tree.require_readable()
+        top = target.out / mark.TOP_INDEX
+        inputs = [Path(file.address) for file in tree.files if not file.parent]
+        run.replaces_input = top.exists() and any(
+            path.exists() and path.samefile(top) for path in inputs
+        )
+        in_place = any(
+            path.resolve().is_relative_to(target.out.resolve()) for path in inputs if path.is_file()
+        )
+        if not tree.lossless and (in_place or top.exists() or run.previous.files):
+            raise SourceError(
+                "The sitemap is broken or could be read only in part, so nothing was changed. "
+                "Mend it, or salvage its whole entries into an empty --out.",
+                run.faults.findings(),
+            )
+        if not run.ledger.height:
+            raise SourceError(
+                "The sitemap holds no URLs, so nothing was published.", run.faults.findings()
+            )
+        run.counts["written"] = run.ledger.height
+        if copies := len(repeated_rows(run.ledger, first_too=False)):
+            run.faults.add(
+                breach(REPEATED, tree.files[0].address, None, f"{copies:,} extra copies")
+            )
+        return run.finish(verbatim)
+
+
+def _take(run: Run, tree: Tree, labeller: TreeLabeller, screen: Screen) -> None:
+    lock = threading.Lock()
+
+    def work(batch: Batch) -> Draft:
+        rows = verbatim(batch, table.FIELDS)
+        with lock:  # the first meaning of a prefix goes on the root
+            needed = root_namespaces(batch).items()
+            clashing = {
+                p: uri for p, uri in needed if not p or run.namespaces.setdefault(p, uri) != uri
+            }
+        batch.breaches += screen.report(rows, batch.file.address, batch.lines)
+        locs: pl.Series = rows["loc"]
+        xml = declare_locally(rows["xml"], clashing)
+        return run.ledger.draft(locs, xml, labeller.labels(batch, locs), rows["news"])
+
+    for draft in tree.map(work):
+        run.ledger.add(draft)

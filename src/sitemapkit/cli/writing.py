@@ -1,0 +1,134 @@
+"""The options and the summary that `build` and `split` share."""
+
+import sys
+from collections.abc import Sequence
+from typing import NoReturn
+
+import click
+
+from sitemapkit.cli import options, show
+from sitemapkit.cli.config import Place
+from sitemapkit.core import protocol
+from sitemapkit.pipeline.result import BuildResult, SectionChanges
+
+_CHANGES = ("added", "removed", "changed", "moved")
+_TITLES = {"urls": "URLs", "bytes": "Size"}
+_FILES_NAMED = 12
+
+where = options.together(
+    click.option("--base-url", required=True, metavar="URL", help="The public address of --out."),
+    click.option(
+        "--out", required=True, type=Place(), metavar="DIR", help="The folder to publish in."
+    ),
+)
+how = options.together(
+    click.option(
+        "--gzip/--no-gzip", default=True, show_default=True, help="Pack the files of URLs."
+    ),
+    click.option(
+        "--max-urls",
+        type=click.IntRange(1, protocol.MAX_URLS),
+        default=protocol.MAX_URLS,
+        metavar="N",
+        help="Close a file at this many URLs.",
+    ),
+    click.option(
+        "--max-bytes",
+        type=click.IntRange(1, protocol.MAX_BYTES),
+        default=protocol.MAX_BYTES,
+        metavar="N",
+        help="Close a file at this many unpacked bytes.",
+    ),
+    click.option(
+        "--search-console",
+        is_flag=True,
+        help="Allow URLs above the folder, as Google does for sitemaps submitted there.",
+    ),
+    click.option(
+        "--cross-site",
+        multiple=True,
+        metavar="URL",
+        help="Allow this site's URLs: its robots.txt names these sitemaps, or both are verified.",
+    ),
+    click.option("--dry-run", is_flag=True, help="Show what would change, and change nothing."),
+    click.option(
+        "--allow-shrink",
+        is_flag=True,
+        help="Publish even if much of the site or of a section leaves.",
+    ),
+    click.option(
+        "--overwrite", is_flag=True, help="Replace a sitemap.xml that sitemapkit did not write."
+    ),
+    click.option("--repack", is_flag=True, help="Move URLs so that fewer files are needed."),
+    click.option(
+        "--previous",
+        type=Place(),
+        metavar="TREE",
+        help="Take the old state from this tree, such as the live site.",
+    ),
+    click.option(
+        "--update-robots",
+        type=Place(),
+        metavar="FILE",
+        help="Add or refresh our Sitemap lines in this robots.txt.",
+    ),
+    options.formats("text", "json"),
+    options.fetching,
+    options.configurable,
+)
+
+
+def report(result: BuildResult, style: str) -> NoReturn:
+    """Print a result and exit with its code."""
+    if style == "json":
+        show.as_json(result)
+    else:
+        _summary(result)
+    show.findings(result.findings)
+    sys.exit(0 if result.ok else 1)
+
+
+def changes_table(
+    sections: Sequence[SectionChanges], columns: Sequence[str] = ("urls", *_CHANGES)
+) -> None:
+    """Print a row for each section, and a total."""
+    rows = [(each.name, [getattr(each, column) for column in columns]) for each in sections]
+    if len(rows) > 1:
+        rows.append(
+            ("total", [sum(cells) for cells in zip(*(row for _, row in rows), strict=True)])
+        )
+    words = [show.size if column == "bytes" else int for column in columns]
+    show.table(
+        ["Section", *(_TITLES.get(column, column.title()) for column in columns)],
+        ([name, *(word(n) for word, n in zip(words, row, strict=True))] for name, row in rows),
+    )
+
+
+def _summary(result: BuildResult) -> None:
+    changes_table(
+        result.sections, ("urls", "files", "bytes", *(_CHANGES if result.had_previous else ()))
+    )
+    show.data(
+        f"\n{result.rows:,} rows: {result.written:,} written, {result.duplicates:,} duplicates, "
+        f"{result.excluded:,} excluded, {result.rejected:,} rejected."
+    )
+    if result.dry_run:
+        show.data("Dry run: nothing was changed, and sizes are unpacked.")
+    if not (result.files_written or result.files_removed):
+        show.data("Every file is up to date.")
+    for done, planned, names in (
+        ("Wrote", "Would write", result.files_written),
+        ("Removed", "Would remove", result.files_removed),
+    ):
+        if names:
+            named = result.had_previous and len(names) <= _FILES_NAMED
+            count = f"{len(names):,} file{'s' * (len(names) > 1)}"
+            listing = f": {', '.join(names)}" if named else "."
+            show.data(f"{planned if result.dry_run else done} {count}{listing}")
+    show.data("\nFor robots.txt:")
+    for url in result.indexes:
+        show.data(f"  Sitemap: {url}")
+    each = ", to get a filter for each section" if result.submit != result.indexes else ""
+    show.data(f"Submit in Search Console{each}:")
+    for url in result.submit:
+        show.data(f"  {url}")

@@ -1,0 +1,83 @@
+"""Finds URLs that are listed more than once."""
+
+from collections.abc import Callable
+
+import polars as pl
+
+from sitemapkit.core import urltext
+from sitemapkit.core.parallel import ordered_map
+from sitemapkit.core.spill import Buckets, numbers
+from sitemapkit.layout.ledger import Ledger, Page
+from sitemapkit.layout.sections import Census, is_named
+
+_CANDIDATES = pl.Schema(
+    {"key": pl.UInt64, "row": pl.UInt32, "loc": pl.String, "label": pl.String, "xml": pl.String}
+)
+
+
+def repeated_rows(ledger: Ledger, first_too: bool = True) -> pl.Series:
+    """Return, sorted, the rows whose hash another row has."""
+
+    def find(number: int) -> pl.Series:
+        bucket = ledger.hashes.get(number)
+        if bucket["key"].n_unique() == bucket.height:
+            return bucket["row"].clear()
+        key = bucket["key"]
+        return bucket["row"].filter(key.is_duplicated() if first_too else ~key.is_first_distinct())
+
+    return pl.concat(ordered_map(find, numbers(ledger.hashes))).sort()
+
+
+def drop_duplicates(
+    ledger: Ledger, loc_of: Callable[[pl.Series], pl.Series], modified: Callable[[pl.Expr], pl.Expr]
+) -> None:
+    """Keep one row for each URL: the newest, and on a tie the same one whatever the order.
+
+    Hashes only find the candidates. Their text, read by `loc_of` and `modified`, decides.
+    """
+
+    def fetch(item: tuple[Page, pl.Series]) -> pl.DataFrame:
+        page, places = item
+        xml = ledger.xml(page, places)
+        loc = urltext.identity(loc_of(xml))
+        label = ledger.spill.get(page.facts)["label"].gather(places)
+        columns = {
+            "key": loc.hash(),
+            "row": places + page.start,
+            "loc": loc,
+            "label": label,
+            "xml": xml,
+        }
+        return pl.DataFrame(columns).drop_nulls("loc")
+
+    candidates = Buckets(ledger.spill, _CANDIDATES)
+    for found in ordered_map(fetch, ledger.pages_with(repeated_rows(ledger))):
+        candidates.add(found)
+
+    def losers(number: int) -> pl.DataFrame:
+        rows = candidates.get(number)
+        # Most duplicates are exact repeats of the first row, and need no dates read.
+        place = pl.int_range(pl.len(), dtype=pl.UInt32)
+        first = (
+            rows.select("key", place=place).select(pl.col("place").min().over("key")).to_series()
+        )
+        same = [rows[name] == rows[name].gather(first) for name in ("xml", "label")]
+        repeats = rows.select(pl.all_horizontal(place != pl.lit(first), *same)).to_series()
+        rivals = rows.filter(~repeats).filter(pl.col("key").is_duplicated())
+        ranked = rivals.sort(
+            modified(pl.col("xml")),
+            pl.lit(is_named(rivals["label"])),
+            pl.col("xml").str.len_bytes(),
+            "xml",
+            "label",
+            descending=[True, True, True, False, False],
+            nulls_last=True,
+        )
+        beaten = ranked.filter(~pl.col("loc").is_first_distinct())
+        return pl.concat([rows.filter(repeats), beaten]).select("row", "label")
+
+    dropped = [ledger.dropped]
+    for lost in ordered_map(losers, numbers(candidates)):
+        dropped.append(lost["row"])
+        ledger.census.add(Census.count(lost["label"]), sign=-1)
+    ledger.dropped = pl.concat(dropped).sort()

@@ -1,0 +1,130 @@
+"""Pours entries into files, closing each at whichever limit comes first."""
+
+from collections import deque
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass, field
+from typing import Self
+
+import polars as pl
+
+from sitemapkit.core.errors import ConfigError
+
+
+@dataclass(frozen=True)
+class Load:
+    """An amount of entries, in each of the three measures that close a file."""
+
+    urls: int = 0
+    bytes: int = 0
+    news: int = 0
+
+    @classmethod
+    def of(cls, entries: pl.DataFrame) -> Self:
+        """Measure entries that have `size` and `news`."""
+        return cls(*entries.select(LOAD).row(0))
+
+    def __add__(self, other: "Load") -> "Load":
+        return Load(self.urls + other.urls, self.bytes + other.bytes, self.news + other.news)
+
+    def __sub__(self, other: "Load") -> "Load":
+        return Load(self.urls - other.urls, self.bytes - other.bytes, self.news - other.news)
+
+    def fits(self, room: "Load") -> bool:
+        """Tell whether it is within the room in every measure."""
+        return self.urls <= room.urls and self.bytes <= room.bytes and self.news <= room.news
+
+
+LOAD = (
+    pl.len().alias("urls"),
+    pl.col("size").cast(pl.Int64).sum().alias("bytes"),
+    pl.col("news").sum(),
+)
+
+
+@dataclass(eq=False)
+class Part:
+    """A file of the new tree. It has its old file's id, if there is one."""
+
+    id: int
+    name: str
+    section: str | None
+    slug: str
+    number: int
+    header: bytes
+    footer: bytes
+    capacity: Load
+    load: Load = field(default_factory=Load)
+    changed: bool = True
+
+    @property
+    def size(self) -> int:
+        """Its unpacked bytes."""
+        return len(self.header) + self.load.bytes + len(self.footer)
+
+
+class Filler:
+    """Fills the given files in their order, then new ones."""
+
+    def __init__(self, parts: Iterable[Part], new_part: Callable[[], Part]) -> None:
+        self._open = deque(parts)
+        self._new_part = new_part
+
+    def pour(self, totals: pl.DataFrame, start: int, end: int) -> list[tuple[int, int]]:
+        """Place the entries from `start` to `end`, given their `running_totals`.
+
+        Return runs: a file's id, and where the entries that it takes end.
+        """
+        runs = []
+        while start < end:
+            is_new = not self._open
+            if is_new:
+                self._open.append(self._new_part())
+            part = self._open[0]
+            room, before = part.capacity - part.load, Load(*totals.row(start))
+            stop = min(end, start + room.urls)
+            if stop > start and not (Load(*totals.row(stop)) - before).fits(room):
+                reach = before + room
+                by_bytes = totals["bytes"].search_sorted(reach.bytes, "right")
+                stop = min(
+                    stop, by_bytes - 1, totals["news"].search_sorted(reach.news, "right") - 1
+                )
+            if stop > start:
+                part.load += Load(*totals.row(stop)) - before
+                part.changed = True
+                runs.append((part.id, stop))
+                start = stop
+            elif is_new:
+                size = totals["bytes"][start + 1] - before.bytes
+                raise ConfigError(
+                    f"An entry of {size:,} bytes does not fit into a file, which has room for "
+                    f"{max(room.bytes, 0):,} beside its own tags. Raise --max-bytes."
+                )
+            if start < end:
+                self._open.popleft()
+        return runs
+
+
+def running_totals(entries: pl.DataFrame) -> pl.DataFrame:
+    """Return the load before each entry, and after the last."""
+    measures = entries.select(
+        bytes=pl.col("size").cast(pl.Int64), news=pl.col("news").cast(pl.Int64)
+    )
+    totals = pl.concat([measures.clear(1).fill_null(0), measures], rechunk=True)
+    return totals.select(pl.all().cum_sum()).with_row_index("urls")
+
+
+def spread_runs(runs: list[tuple[int, int]]) -> pl.Series:
+    """Return a file's id for each entry."""
+    ids, ends = pl.DataFrame(runs, {"part": pl.UInt32, "end": pl.UInt32}, orient="row")
+    starts = pl.zeros(ends[-1] if runs else 0, pl.UInt32, eager=True).scatter(ends.head(-1), 1)
+    return ids.gather(starts.cum_sum())
+
+
+def overflow(entries: pl.DataFrame, room: Load) -> pl.DataFrame:
+    """Return the fewest of a file's entries that must go for the rest to fit: the largest."""
+    ranked = entries.sort("size", "row")
+    spare_news = pl.col("news") & (pl.col("news").cum_sum() > room.news)
+    size = pl.when(~spare_news).then("size").otherwise(0).cast(pl.Int64)
+    return ranked.filter(
+        spare_news | (size.cum_sum() > room.bytes) | ((~spare_news).cum_sum() > room.urls)
+    )

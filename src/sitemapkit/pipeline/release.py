@@ -1,0 +1,189 @@
+"""Stages a plan's files, then puts them in place in an order that is safe at every instant.
+
+1. Files that hand no URL to another, and bridges.
+2. If needed, interim indexes that list the old files and the new.
+3. Files that give URLs up.
+4. The final indexes.
+5. Files that nothing lists any more are deleted.
+"""
+
+import filecmp
+import os
+import shutil
+import time
+from collections.abc import Iterator
+from datetime import UTC, datetime
+from itertools import chain
+from pathlib import Path
+
+import polars as pl
+
+from sitemapkit.core.errors import ConfigError
+from sitemapkit.core.parallel import ordered_map
+from sitemapkit.core.progress import Progress
+from sitemapkit.core.spill import Ticket
+from sitemapkit.layout.ledger import Ledger, Page
+from sitemapkit.layout.placement import Plan
+from sitemapkit.pipeline.indexes import Indexes
+from sitemapkit.pipeline.published import Published, PublishedFile
+from sitemapkit.publish import packing
+from sitemapkit.publish.folder import Folder
+from sitemapkit.render.documents import Listed
+
+
+def fixed_clock() -> int | None:
+    """Return SOURCE_DATE_EPOCH, if it is set."""
+    value = os.environ.get("SOURCE_DATE_EPOCH", "").strip()
+    if value and not (value.isdecimal() and len(value) <= 11):
+        raise ConfigError("SOURCE_DATE_EPOCH must be a whole number of seconds since 1970.")
+    return int(value) if value else None
+
+
+class Release:
+    """One change of a folder. Nothing that is published changes before `commit`."""
+
+    def __init__(self, folder: Folder, plan: Plan, indexes: Indexes, previous: Published) -> None:
+        self._folder, self._plan, self._indexes, self._previous = folder, plan, indexes, previous
+        self._now_ns, self._epoch = time.time_ns(), fixed_clock()
+        self._old = {file.name: file for file in previous.files if not file.damaged}
+        self._listed = {name: self._as_before(file) for name, file in self._old.items()}
+        self._before = dict(self._listed)
+        self._drafts: dict[str, Path] = {}
+        self._steps: list[dict[str, Path]] = []
+        self.temporary = [bridge.name for bridge in plan.bridges]
+        """Files that exist only while the change is under way."""
+
+    def preview(self) -> list[str]:
+        """Return the names of the files that would be written."""
+        names = [
+            p.name
+            for p in self._plan.parts
+            if p.changed or not (self._folder.path / p.name).exists()
+        ]
+        planned = {p.name: Listed(p.name, "new", 0) for p in self._plan.parts if p.changed}
+        indexes = self._indexes.render(self._listed | planned)
+        return names + [
+            name for name, content in indexes.items() if not self._is_live(name, content)
+        ]
+
+    def stage(self, ledger: Ledger, progress: Progress) -> None:
+        """Write and sync everything, so that a full disk is met before the first rename."""
+        self._stage_parts(ledger, progress)
+        plan, previous = self._plan, self._previous
+        live = previous.is_live and previous.folder == self._folder.path
+        givers = [part.name for part in plan.parts if live and part.id in plan.givers]
+        self._steps.append(
+            {name: path for name, path in self._drafts.items() if name not in givers}
+        )
+        current: dict[str, bytes] = {}
+        several_tops = len(self._indexes.tops) > 1 or len(previous.listed) > self._indexes.capacity
+        if givers or (
+            live and several_tops and any(n not in previous.listed for n in self._drafts)
+        ):
+            meanwhile = self._listed | {
+                name: self._before.get(name, self._listed[name]) for name in givers
+            }
+            interim = self._indexes.render(meanwhile, interim=True)
+            self.temporary += [name for name in interim if name not in self._indexes.names()]
+            self._steps += self._stage_indexes(interim, current, ".interim")
+            self._steps.append({name: self._drafts[name] for name in givers})
+        self._steps += self._stage_indexes(self._indexes.render(self._listed), current, "")
+        self._folder.seal((path for step in self._steps for path in step.values()), self._now_ns)
+
+    def commit(self) -> list[str]:
+        """Put the staged files in place, and return the names of those that stay."""
+        for step in self._steps:
+            self._folder.put(step)
+        names = dict.fromkeys(name for step in self._steps for name in step)
+        return [name for name in names if name not in self.temporary]
+
+    def _stage_parts(self, ledger: Ledger, progress: Progress) -> None:
+        changed = [part for part in (*self._plan.parts, *self._plan.bridges) if part.changed]
+        drafts = {
+            part.id: packing.Draft(
+                self._folder.stage / part.name, part.header, part.footer, part.size
+            )
+            for part in changed
+        }
+        old = self._previous.files
+        carried = [id for id in drafts if id < len(old) and old[id].untouched.urls]
+        wanted = pl.Series(list(drafts), dtype=pl.UInt32).implode()
+
+        def carry(id: int) -> list[tuple[packing.Draft, bytes]]:
+            return [(drafts[id], self._previous.untouched(old[id]))]
+
+        def gather(item: tuple[Page, Ticket]) -> list[tuple[packing.Draft, bytes]]:
+            rows = (
+                ledger.spill.get(item[1])
+                .select("part", "place")
+                .filter(pl.col("part").is_in(wanted))
+            )
+            if rows.is_empty():
+                return []
+            rows = rows.with_columns(xml=ledger.xml(item[0], rows["place"]))
+            texts = (
+                rows.sort("part", "place")
+                .group_by("part", maintain_order=True)
+                .agg(pl.col("xml").str.join("\n"))
+            )
+            return [
+                (drafts[id], text)
+                for id, joined in texts.cast({"xml": pl.Binary}).iter_rows()
+                for text in (joined, b"\n")
+            ]
+
+        pieces: Iterator[list[tuple[packing.Draft, bytes]]] = chain(
+            ordered_map(carry, carried),
+            ordered_map(gather, self._plan.assignments if drafts else ()),
+        )
+        whole = set()
+        for draft in packing.write(chain.from_iterable(pieces), len(drafts)):
+            whole.add(draft)
+            progress(f"of {len(drafts):,} files written", len(whole))
+        assert len(whole) == len(drafts), "a file did not get the bytes that were planned for it"
+        for part in changed:
+            draft = drafts[part.id]
+            self._drafts[part.name] = draft.path
+            self._listed[part.name] = Listed(part.name, self._date(self._now_ns), draft.checksum)
+        self._copy_unchanged()
+
+    def _copy_unchanged(self) -> None:
+        """Bring over the files that stay as they are, if the previous tree lies elsewhere."""
+        for part in self._plan.parts:
+            source, target = self._previous.folder / part.name, self._folder.path / part.name
+            if part.changed or source == target:
+                continue
+            if not (target.exists() and filecmp.cmp(source, target, shallow=False)):
+                self._drafts[part.name] = shutil.copyfile(source, self._folder.stage / part.name)
+
+    def _stage_indexes(
+        self, indexes: dict[str, bytes], current: dict[str, bytes], suffix: str
+    ) -> list[dict[str, Path]]:
+        """Stage those that differ from what will be live by then. Each top index is a step."""
+        sections: dict[str, Path] = {}
+        steps = [sections]
+        for name, content in indexes.items():
+            if not (current[name] == content if name in current else self._is_live(name, content)):
+                current[name] = content
+                draft = self._folder.stage / (name + suffix)
+                draft.write_bytes(content)
+                if name.startswith("sitemap-"):
+                    sections[name] = draft
+                else:
+                    steps.append({name: draft})
+        return steps
+
+    def _is_live(self, name: str, content: bytes) -> bool:
+        path = self._folder.path / name
+        return (
+            path.is_file() and path.stat().st_size == len(content) and path.read_bytes() == content
+        )
+
+    def _as_before(self, file: PublishedFile) -> Listed:
+        """Without a date for this very content in an index, the file's own time is the truth."""
+        lastmod = file.lastmod or self._date((self._previous.folder / file.name).stat().st_mtime_ns)
+        return Listed(file.name, lastmod, file.checksum)
+
+    def _date(self, time_ns: int) -> str:
+        seconds = min(time_ns, self._now_ns) // 10**9 if self._epoch is None else self._epoch
+        return datetime.fromtimestamp(seconds, UTC).isoformat()

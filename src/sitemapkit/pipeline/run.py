@@ -1,0 +1,265 @@
+"""One run of `build` or `split`, from taking the folder to reporting what changed."""
+
+import contextlib
+import os
+import tempfile
+from collections import Counter, defaultdict
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, field
+from pathlib import Path
+
+import polars as pl
+
+from sitemapkit.core import mark, protocol
+from sitemapkit.core.errors import ConfigError, PublishError, SourceError
+from sitemapkit.core.faults import Faults, breach
+from sitemapkit.core.fetching import Fetching
+from sitemapkit.core.findings import Rule
+from sitemapkit.core.progress import Progress
+from sitemapkit.core.spill import Buckets, Spill
+from sitemapkit.layout import sections as folders
+from sitemapkit.layout.filling import Load
+from sitemapkit.layout.ledger import Ledger, keys
+from sitemapkit.layout.placement import FileRules, Placement, Plan
+from sitemapkit.layout.previous import HASHES, Matches, OldFile, match
+from sitemapkit.layout.shrink import refuse_shrinking
+from sitemapkit.pipeline.indexes import Indexes
+from sitemapkit.pipeline.mirror import previous_folder
+from sitemapkit.pipeline.published import Published
+from sitemapkit.pipeline.release import Release, fixed_clock
+from sitemapkit.pipeline.result import BuildResult, SectionSummary
+from sitemapkit.publish import ownership, robots
+from sitemapkit.publish.folder import Folder, locked
+from sitemapkit.reader.batch import Batch
+from sitemapkit.reader.tree import Address, Tree
+from sitemapkit.render import documents
+
+LOPSIDED = Rule(
+    "one_section",
+    "advice",
+    "One automatic section holds nearly every URL",
+    "If it mixes kinds of pages, split it with [[sections]] rules in sitemapkit.toml or a "
+    "section column, so that indexing can be measured for each kind.",
+)
+_LOPSIDED_SHARE = 0.9
+_LOPSIDED_FROM = 20
+
+
+@dataclass(frozen=True, kw_only=True)
+class Target:
+    """Where and how a tree is published. `build` documents each field."""
+
+    base_url: str
+    out: Path
+    gzip: bool
+    max_urls: int
+    max_bytes: int
+    allow_shrink: bool
+    dry_run: bool
+    overwrite: bool
+    repack: bool
+    previous: Address | None
+    update_robots: Address | None
+    fetching: Fetching | None
+    progress: Progress
+
+    def __post_init__(self) -> None:
+        for option, value, most in (
+            ("--max-urls", self.max_urls, protocol.MAX_URLS),
+            ("--max-bytes", self.max_bytes, protocol.MAX_BYTES),
+        ):
+            if not 1 <= value <= most:
+                raise ConfigError(
+                    f"{option} must be from 1 to the protocol's {most:,}, not {value:,}."
+                )
+        fixed_clock()
+
+    @property
+    def limits(self) -> Load:
+        """The most that one file may hold."""
+        return Load(self.max_urls, self.max_bytes, protocol.MAX_NEWS)
+
+
+@dataclass
+class Run:
+    """The caller fills `ledger`, `counts` and the fields after them, then calls `finish`."""
+
+    target: Target
+    folder: Folder
+    live: Published
+    """Our files in the output folder."""
+    previous: Published
+    """The state to build on: `live`, unless the user named another."""
+    foreign: Address | None
+    """Someone else's tree that this run replaces."""
+    faults: Faults
+    ledger: Ledger
+    old_hashes: Buckets
+    counts: Counter[str] = field(default_factory=Counter)
+    namespaces: dict[str, str] = field(default_factory=dict)
+    lines: bool = True
+    replaces_input: bool = False
+    is_update: bool = False
+    """The caller has scanned `previous` itself."""
+    removals: pl.Series = field(default_factory=lambda: pl.Series(dtype=pl.UInt64))
+
+    def finish(self, as_written: Callable[[Batch], pl.DataFrame]) -> BuildResult:
+        """Plan and publish. `as_written` gives a foreign batch this run's `loc` and `xml`."""
+        target = self.target
+        if not self.is_update:
+            self.previous.scan(self.old_hashes, target.progress)
+        old: list[OldFile] = [*self.previous.files] or self._scan_foreign(as_written)
+        matches = match(self.ledger, self.old_hashes, self.removals) if old else None
+        if matches and not target.allow_shrink:
+            refuse_shrinking(old, matches.unexplained)
+
+        for file in self.previous.files:  # a prefix must not keep an outdated meaning
+            file.stale |= any(
+                self.namespaces.get(p, uri) != uri for p, uri in file.namespaces.items()
+            )
+        published = {file.section for file in self.previous.files if file.section}
+        room = folders.MAX_FOLDER_SECTIONS - len(published) if self.is_update else None
+        sections = self.ledger.census.sections(sorted(published), room)
+        rules = FileRules(target.limits, target.gzip, self.wrapping, target.repack, self.is_update)
+        plan = Placement(self.ledger, sections, old, matches, rules).plan()
+        if not plan.parts:
+            raise SourceError(
+                "No URLs would be left, and an empty sitemap is an error. Nothing was changed."
+            )
+        indexes = Indexes(plan.parts, list(self.previous.listed), target.base_url)
+        written, removed = self._publish(plan, indexes)
+
+        summaries = self._summarise(plan, indexes, old, matches)
+        largest, total = summaries[0], sum(each.urls for each in summaries)
+        lopsided = total >= _LOPSIDED_FROM and largest.urls >= total * _LOPSIDED_SHARE
+        if lopsided and sections.is_automatic(largest.name) and not self.is_update:
+            self.faults.add(
+                breach(LOPSIDED, largest.name, None, f"{largest.urls:,} of {total:,} URLs")
+            )
+        tops = tuple(target.base_url + name for name in indexes.tops)
+        outcomes = [self.counts[key] for key in ("written", "duplicates", "excluded", "rejected")]
+        return BuildResult(
+            sum(outcomes),
+            outcomes[0],
+            outcomes[1],
+            outcomes[2],
+            outcomes[3],
+            sections=summaries,
+            indexes=tops,
+            submit=tuple(url for each in summaries for url in each.indexes) or tops,
+            files_written=tuple(sorted(written)),
+            files_removed=tuple(removed),
+            had_previous=bool(old),
+            dry_run=target.dry_run,
+            findings=self.faults.findings(),
+        )
+
+    def wrapping(self, name: str, section: str | None) -> tuple[bytes, bytes]:
+        """Return what stands before and after the entries of a file."""
+        return documents.header(
+            mark.Mark(name, section, self.lines), self.namespaces
+        ), documents.FOOTER
+
+    def _scan_foreign(self, as_written: Callable[[Batch], pl.DataFrame]) -> list[OldFile]:
+        """Read the tree that is being replaced, so that losing much of it is noticed."""
+        if self.foreign is None or self.replaces_input:
+            return []
+        ids: dict[str | None, int] = {}
+        old: list[OldFile] = []
+        with Tree(self.foreign, fetching=self.target.fetching) as tree:
+            for section, rows in tree.map(lambda batch: (batch.file.section, as_written(batch))):
+                if ids.setdefault(section, len(ids)) == len(old):
+                    old.append(OldFile("", section))
+                old[ids[section]].load += Load(rows.height)
+                home = pl.lit(ids[section], pl.UInt32)
+                self.old_hashes.add(
+                    rows.select(keys(rows["loc"]), content=pl.col("xml").hash(), home=home)
+                )
+            if self.target.previous and not tree.complete:
+                raise SourceError(
+                    "The previous tree cannot be read whole, so nothing was changed.",
+                    tree.faults.findings(),
+                )
+        return old
+
+    def _publish(self, plan: Plan, indexes: Indexes) -> tuple[list[str], list[str]]:
+        """Return the names of the files written and removed."""
+        target, out = self.target, self.folder.path
+        names = [*(part.name for part in plan.parts), *indexes.names()]
+        ours = {
+            *self.live.marks,
+            *(
+                f.name
+                for f in self.live.files
+                if f.name not in self.live.marks and ownership.is_wreck(out / f.name)
+            ),
+        }
+        replaceable = ours | ({mark.TOP_INDEX} if self.replaces_input else set())
+        ownership.refuse_foreign(
+            out, [*names, *(b.name for b in plan.bridges)], replaceable, target.overwrite
+        )
+        stale = sorted(
+            ours - set(names), key=lambda name: (bool(mark.PART_NAME.fullmatch(name)), name)
+        )
+        release = Release(self.folder, plan, indexes, self.previous)
+        if target.dry_run:
+            return release.preview(), stale
+
+        robots_file = Path(target.update_robots) if target.update_robots else None
+        try:
+            release.stage(self.ledger, target.progress)
+            with robots.updating(
+                robots_file, target.base_url, [target.base_url + n for n in indexes.tops]
+            ):
+                written = release.commit()
+            self.folder.remove([*reversed(release.temporary), *stale])
+        except OSError as error:
+            raise PublishError(
+                f"Cannot write in {out}: {error}. The published sitemaps are still valid. "
+                "Free some space or mend the permissions, then run again."
+            ) from error
+        return written, stale
+
+    def _summarise(
+        self, plan: Plan, indexes: Indexes, old: list[OldFile], matches: Matches | None
+    ) -> tuple[SectionSummary, ...]:
+        totals: defaultdict[str, Counter[str]] = plan.changes
+        for id, count in matches.removed.items() if matches else ():
+            totals[old[id].section or folders.REST]["removed"] += count
+        for part in plan.parts:
+            path = self.folder.path / part.name
+            size = part.size if self.target.dry_run else path.stat().st_size
+            totals[part.section or ""].update(urls=part.load.urls, files=1, bytes=size)
+        return tuple(
+            SectionSummary(
+                name,
+                **{
+                    key: each[key]
+                    for key in ("urls", "added", "removed", "changed", "moved", "files", "bytes")
+                },
+                indexes=tuple(self.target.base_url + n for n in indexes.by_section.get(name, ())),
+            )
+            for name, each in sorted(totals.items(), key=lambda item: (-item[1]["urls"], item[0]))
+        )
+
+
+@contextlib.contextmanager
+def running(target: Target, keep_faults: bool = False) -> Iterator[Run]:
+    """Lock the folder and look at what is published, before the first row is read."""
+    out = target.out
+    with contextlib.ExitStack() as stack:
+        folder = Folder(out) if target.dry_run else stack.enter_context(locked(out))
+        spill = stack.enter_context(Spill())
+        previous = live = Published(out)
+        top = out / mark.TOP_INDEX
+        foreign: Address | None = top if target.overwrite and top.is_file() else None
+        if target.previous:
+            scratch = Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="sitemapkit-")))
+            found = previous_folder(target.previous, scratch, target.fetching) or scratch
+            previous = (
+                live if os.path.realpath(found) == os.path.realpath(out) else Published(found)
+            )
+            foreign = target.previous
+        ledger = Ledger(spill, compare=bool(previous.files or foreign))
+        faults = Faults(spill if keep_faults else None)
+        yield Run(target, folder, live, previous, foreign, faults, ledger, Buckets(spill, HASHES))

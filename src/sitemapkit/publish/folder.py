@@ -1,0 +1,112 @@
+"""The output folder: one run at a time, and files that appear whole or not at all."""
+
+import contextlib
+import os
+import shutil
+import sys
+from collections.abc import Iterable, Iterator
+from functools import cached_property
+from pathlib import Path
+
+from sitemapkit.core.errors import PublishError
+from sitemapkit.core.parallel import ordered_map
+
+STAGE = ".sitemapkit-stage"
+# Cron's umask often hides files from the web server.
+FILE_MODE = 0o644
+FOLDER_MODE = 0o755
+
+
+class Folder:
+    """Files are made in `stage`, on the same disk, and then renamed into place."""
+
+    def __init__(self, path: Path) -> None:
+        self.path = path
+
+    @cached_property
+    def stage(self) -> Path:
+        """A private folder, made when it is first needed."""
+        (self.path / STAGE).mkdir(mode=0o700)
+        return self.path / STAGE
+
+    def seal(self, drafts: Iterable[Path], modified_ns: int) -> None:
+        """Make drafts readable and durable, before any of them is put in place."""
+
+        def sync(draft: Path) -> None:
+            draft.chmod(FILE_MODE)
+            os.utime(draft, ns=(modified_ns, modified_ns))
+            with draft.open("r+b") as file:
+                os.fsync(file.fileno())
+
+        for _ in ordered_map(sync, drafts, workers=8):
+            pass
+
+    def put(self, drafts: dict[str, Path]) -> None:
+        """Rename drafts into place in their order, and make that durable before going on."""
+        for name, draft in drafts.items():
+            draft.replace(self.path / name)
+        if drafts and sys.platform != "win32":
+            with _opened(self.path) as descriptor:
+                os.fsync(descriptor)
+
+    def remove(self, names: Iterable[str]) -> None:
+        """Delete files that no index lists any more."""
+        for name in names:
+            (self.path / name).unlink(missing_ok=True)
+
+
+@contextlib.contextmanager
+def locked(path: Path) -> Iterator[Folder]:
+    """Hold the folder for one run. A run that fails leaves no folder that it made."""
+    missing = [each for each in (path, *path.parents) if not each.exists()]
+    with contextlib.ExitStack() as stack:
+        try:
+            path.mkdir(parents=True, exist_ok=True)
+            for made in missing:
+                made.chmod(FOLDER_MODE)
+            stack.enter_context(_lock(path))
+        except (BlockingIOError, TimeoutError):
+            raise PublishError(
+                f"Another sitemapkit run is working in {path}. Wait for it to end, then run again."
+            ) from None
+        except OSError as error:
+            raise PublishError(
+                f"Cannot use {path} as --out: {error.strerror}. Give a writable folder."
+            ) from error
+        shutil.rmtree(path / STAGE, ignore_errors=True)
+        try:
+            yield Folder(path)
+        finally:
+            shutil.rmtree(path / STAGE, ignore_errors=True)
+            with contextlib.suppress(OSError):
+                for made in missing:
+                    made.rmdir()
+
+
+@contextlib.contextmanager
+def _opened(path: Path) -> Iterator[int]:
+    descriptor = os.open(path, os.O_RDONLY)
+    try:
+        yield descriptor
+    finally:
+        os.close(descriptor)
+
+
+@contextlib.contextmanager
+def _lock(path: Path) -> Iterator[None]:
+    """The system frees the lock when its process dies, and no lock file lies in the web root."""
+    if sys.platform == "win32":
+        import hashlib
+        import tempfile
+
+        from filelock import FileLock
+
+        name = hashlib.sha256(os.fsencode(path.resolve())).hexdigest()
+        with FileLock(Path(tempfile.gettempdir(), f"sitemapkit-{name}.lock"), timeout=0):
+            yield
+    else:
+        import fcntl
+
+        with _opened(path) as descriptor:
+            fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
+            yield

@@ -1,0 +1,48 @@
+"""Keeps our Sitemap lines in a robots.txt, and every other byte as it is."""
+
+import contextlib
+import os
+import re
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+
+from sitemapkit.core.output import replacing
+from sitemapkit.publish.folder import FILE_MODE
+
+
+def with_sitemaps(robots: bytes, base_url: str, urls: Sequence[str]) -> bytes:
+    """Add the lines that are missing, and drop those for top indexes that no longer exist."""
+    folder = re.escape(base_url.partition("://")[2].encode())
+    ours = re.compile(
+        rb"(\xef\xbb\xbf)?\s*(?i:sitemap)\s*:\s*(https?://%b%b)\s*(?:#.*\s*)?"
+        % (folder, rb"sitemap(?:\.\d+)?\.xml")
+    )
+    missing = [url.encode() for url in urls]
+    kept = []
+    for line in robots.splitlines(keepends=True):
+        found = ours.fullmatch(line)
+        if found and found[2] in missing:
+            missing.remove(found[2])
+        elif found and found[2].decode() not in urls:
+            line = found[1] or b""
+        kept.append(line)
+    text = b"".join(kept)
+    newline = b"\r\n" if b"\r\n" in robots else b"\n"
+    if missing and text and not text.endswith((b"\n", b"\r")):
+        text += newline
+    return text + b"".join(b"Sitemap: " + url + newline for url in missing)
+
+
+@contextlib.contextmanager
+def updating(path: Path | None, base_url: str, urls: Sequence[str]) -> Iterator[None]:
+    """Draft the new robots.txt before the block, and put it in place if the block ends well."""
+    before = path.read_bytes() if path and path.exists() else b""
+    if path is None or (after := with_sitemaps(before, base_url, urls)) == before:
+        yield
+        return
+    with replacing(path) as file:
+        file.write(after)
+        file.flush()
+        os.fsync(file.fileno())
+        Path(file.name).chmod(FILE_MODE)
+        yield

@@ -1,0 +1,61 @@
+"""What stands around the entries of a sitemap, and whole indexes."""
+
+import re
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from html import escape
+
+from sitemapkit.core import protocol
+from sitemapkit.core.mark import Mark
+from sitemapkit.core.xmltext import declarations
+
+FOOTER = b"</urlset>\n"
+_DECLARATION = '<?xml version="1.0" encoding="UTF-8"?>'
+_CHECKSUMS = re.compile(rb"<!-- (interim )?checksums([ 0-9a-f]*) -->\s*\Z")
+
+
+@dataclass(frozen=True)
+class Listed:
+    """A file as an index lists it. `checksum` is the CRC-32 of its unpacked content."""
+
+    name: str
+    lastmod: str
+    checksum: int
+
+
+def header(mark: Mark, namespaces: Mapping[str, str]) -> bytes:
+    """Return the three lines that open a sitemap."""
+    declared = declarations({"": protocol.NAMESPACE, **dict(sorted(namespaces.items()))})
+    return f"{_DECLARATION}\n{mark}\n<urlset{declared}>\n".encode()
+
+
+def index(mark: Mark, base_url: str, files: Sequence[Listed], interim: bool = False) -> bytes:
+    """Return an index.
+
+    Its last line tells a later run which content the dates are true for, and whether it was
+    written in the middle of a change.
+    """
+    base = escape(base_url)
+    entries = (
+        f"<sitemap><loc>{base}{file.name}</loc><lastmod>{file.lastmod}</lastmod></sitemap>"
+        for file in files
+    )
+    checksums = " ".join(f"{file.checksum:08x}" for file in files)
+    lines = (
+        *(_DECLARATION, str(mark), f'<sitemapindex xmlns="{protocol.NAMESPACE}">', *entries),
+        *("</sitemapindex>", f"<!-- {'interim ' * interim}checksums {checksums} -->\n"),
+    )
+    return "\n".join(lines).encode()
+
+
+def index_capacity(base_url: str) -> int:
+    """Return how many files an index can list. Only a very long address makes bytes count."""
+    return min(protocol.MAX_INDEX_FILES, protocol.MAX_BYTES // (len(escape(base_url)) + 200))
+
+
+def read_checksums(index: bytes) -> tuple[set[int], bool]:
+    """Return the checksums at the end of an index, and whether it is an interim one."""
+    found = _CHECKSUMS.search(index, max(0, index.rfind(b"<!--")))
+    return (
+        ({int(each, 16) for each in found[2].split()}, bool(found[1])) if found else (set(), False)
+    )
