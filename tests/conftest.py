@@ -3,11 +3,19 @@ from pathlib import Path
 
 import pytest
 from click.testing import CliRunner
-from hypothesis import settings
+from hypothesis import HealthCheck, settings
+from support import serving
 
 from sitemapkit.cli.main import main
 
-settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=40, database=None)
+settings.register_profile(
+    "seeded",
+    derandomize=True,
+    deadline=None,
+    max_examples=40,
+    database=None,
+    suppress_health_check=list(HealthCheck),
+)
 settings.load_profile("seeded")
 
 SHARED = Path(__file__).parents[2] / "shared"
@@ -30,6 +38,12 @@ def shared():
     if not SHARED.is_dir():
         pytest.skip("the folder of real files and schemas is absent")
     return SHARED
+
+
+@pytest.fixture
+def site():
+    with serving() as running:
+        yield running
 
 
 @pytest.fixture

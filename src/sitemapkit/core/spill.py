@@ -1,20 +1,27 @@
 """Tables that outgrow memory. They go to nameless temporary files, so a kill leaves nothing."""
 
+import os
 import tempfile
 import threading
 from collections import defaultdict
 from collections.abc import Iterator
-from typing import IO, Self
+from typing import IO, NamedTuple, Self
 
 import polars as pl
 
 from sitemapkit.core.errors import PublishError
 
-MEMORY_BYTES = 96 << 20
+MEMORY_BYTES = 64 << 20
 BUCKET_COUNT = 64
 ROWS_BEFORE_BUCKETING = 1_000_000
 
-Ticket = pl.DataFrame | tuple[int, int]
+
+class _File(NamedTuple):
+    stream: IO[bytes]
+    lock: threading.Lock
+
+
+Ticket = pl.DataFrame | tuple[_File, int, int]
 
 
 class Spill:
@@ -22,15 +29,15 @@ class Spill:
 
     def __init__(self) -> None:
         self._room = MEMORY_BYTES
-        self._file: IO[bytes] | None = None
+        self._files: list[_File] = []
         self._lock = threading.Lock()
 
     def __enter__(self) -> Self:
         return self
 
     def __exit__(self, *_: object) -> None:
-        if self._file:
-            self._file.close()
+        for file in self._files:
+            file.stream.close()
 
     def put(self, frame: pl.DataFrame) -> Ticket:
         """Store a frame and return what `get` needs to find it."""
@@ -38,26 +45,40 @@ class Spill:
             self._room -= int(frame.estimated_size())
             if self._room >= 0 or frame.is_empty():
                 return frame
+        try:
+            file = self._idle_file()
             try:
-                self._file = self._file or tempfile.TemporaryFile(buffering=0)  # noqa: SIM115
-                start = self._file.seek(0, 2)
-                frame.write_ipc(self._file)
-                return start, self._file.seek(0, 2) - start
-            except (OSError, pl.exceptions.ComputeError) as error:
-                raise PublishError(
-                    f"Cannot write temporary data in {tempfile.gettempdir()}: {error}. "
-                    "Free some space there, or set TMPDIR to a larger disk."
-                ) from error
+                start = file.stream.seek(0, os.SEEK_END)
+                frame.write_ipc_stream(file.stream)
+                return file, start, file.stream.seek(0, os.SEEK_END) - start
+            finally:
+                file.lock.release()
+        except (OSError, pl.exceptions.ComputeError) as error:
+            raise PublishError(
+                f"Cannot write temporary data in {tempfile.gettempdir()}: {error}. "
+                "Free some space there, or set TMPDIR to a larger disk."
+            ) from error
 
     def get(self, ticket: Ticket) -> pl.DataFrame:
         """Return a stored frame."""
         if isinstance(ticket, pl.DataFrame):
             return ticket
-        assert self._file
+        file, start, size = ticket
+        with file.lock:
+            file.stream.seek(start)
+            data = file.stream.read(size)
+        return pl.read_ipc_stream(data)
+
+    def _idle_file(self) -> _File:
+        """Lock a file that no thread is using, so that writers never wait for each other."""
         with self._lock:
-            self._file.seek(ticket[0])
-            data = self._file.read(ticket[1])
-        return pl.read_ipc(data)
+            for file in self._files:
+                if file.lock.acquire(blocking=False):
+                    return file
+            file = _File(tempfile.TemporaryFile(buffering=0), threading.Lock())  # noqa: SIM115
+            file.lock.acquire()
+            self._files.append(file)
+            return file
 
 
 class Shelves:

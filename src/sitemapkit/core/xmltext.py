@@ -13,9 +13,9 @@ _SECTIONS = r"(?s)<!\[CDATA\[.*?\]\]>|<!--.*?-->|<\?.*?\?>|[^<]+"
 _SPACE = " \t\r\n"
 
 
-def escape(texts: pl.Expr) -> pl.Expr:
+def escape(texts: pl.Series) -> pl.Series:
     """Make text fit for an element or an attribute."""
-    return texts.str.replace_many(_ESCAPES)
+    return patch(texts, texts.str.contains("[&<>\"']"), lambda few: few.str.replace_many(_ESCAPES))
 
 
 def unescape(raw: pl.Series) -> pl.Series:

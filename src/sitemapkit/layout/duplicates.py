@@ -38,7 +38,7 @@ def drop_duplicates(
 
     def fetch(item: tuple[Page, pl.Series]) -> pl.DataFrame:
         page, places = item
-        xml = ledger.xml(page, places)
+        xml = page.xml.get(places)
         loc = urltext.identity(loc_of(xml))
         label = ledger.spill.get(page.facts)["label"].gather(places)
         columns = {

@@ -8,6 +8,7 @@ import polars as pl
 from sitemapkit.core import urltext
 from sitemapkit.core.spill import Buckets, Spill, Ticket
 from sitemapkit.layout.sections import Census
+from sitemapkit.layout.texts import Texts
 
 
 def keys(locs: pl.Series) -> pl.Series:
@@ -24,7 +25,7 @@ def sizes(xml: pl.Series) -> pl.Series:
 class Draft:
     """A page that has been stored but has no row numbers yet."""
 
-    xml: Ticket
+    xml: Texts
     facts: Ticket
     hashes: pl.DataFrame
     counts: pl.DataFrame
@@ -36,7 +37,7 @@ class Page:
 
     start: int
     height: int
-    xml: Ticket
+    xml: Texts
     facts: Ticket
 
     def own(self, rows: pl.Series) -> pl.Series:
@@ -74,7 +75,7 @@ class Ledger:
         facts = pl.DataFrame([labels.alias("label"), sizes(xml)])
         facts = facts.with_columns(news=False if news is None else news)
         hashes = [keys(locs), xml.hash().alias("content")] if self._compare else [keys(locs)]
-        stored = self.spill.put(xml.cast(pl.Binary).alias("xml").to_frame())
+        stored = Texts(self.spill, xml)
         return Draft(stored, self.spill.put(facts), pl.DataFrame(hashes), Census.count(labels))
 
     def add(self, draft: Draft) -> None:
@@ -84,10 +85,6 @@ class Ledger:
             self.hashes.add(draft.hashes.with_row_index("row", self.height))
             self.census.add(draft.counts)
             self.height += height
-
-    def xml(self, page: Page, places: pl.Series) -> pl.Series:
-        """Return some of a page's entries."""
-        return self.spill.get(page.xml).to_series().gather(places).cast(pl.String)
 
     def pages_with(self, rows: pl.Series) -> Iterator[tuple[Page, pl.Series]]:
         """Yield each page that has some of the sorted rows, with their places on it."""

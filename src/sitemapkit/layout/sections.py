@@ -12,7 +12,7 @@ import polars as pl
 from sitemapkit.core import urltext
 from sitemapkit.core.selectors import Match, Section
 from sitemapkit.core.spill import Buckets, Spill
-from sitemapkit.core.table import patch
+from sitemapkit.core.table import before, patch
 
 MAX_FOLDER_SECTIONS = 20
 MIN_FOLDER_URLS = 10
@@ -126,19 +126,17 @@ def _folders(urls: pl.Series, base_url: str | None) -> pl.Series:
     base = base_url or "/"
     outside = ~urls.str.starts_with(base)
     path = patch(urls.str.strip_prefix(base), outside, lambda url: url.str.splitn("/", 4).struct[3])
-    folder, below = path.str.splitn("/", 2).struct.unnest()
+    folder = before(path, "/")
     is_language = folder.str.contains(_LANGUAGE)
-    folder = patch(folder, is_language, lambda _: _before(below.filter(is_language), "/"))
+    folder = patch(
+        folder, is_language, lambda _: path.filter(is_language).str.splitn("/", 3).struct[1]
+    )
     folder = patch(folder, folder.str.contains(r"[^a-z_\-]"), _tidy)
     return folder.fill_null("")
 
 
-def _before(texts: pl.Series, separator: str) -> pl.Series:
-    return texts.str.splitn(separator, 2).struct[0]
-
-
 def _tidy(folders: pl.Series) -> pl.Series:
-    folders = urltext.identity(urltext.encode(_before(_before(folders, "?"), "#")))
+    folders = urltext.identity(urltext.encode(before(before(folders, "?"), "#")))
     folder = pl.col(folders.name)
     tidy = (
         pl.when(folder.str.contains(_DATE))
@@ -190,17 +188,21 @@ class Sections:
     def __init__(self, by_label: dict[str, str]) -> None:
         self._by_label = {"": REST, **by_label}
         self.names = sorted({*self._by_label.values(), REST})
+        places = {name: place for place, name in enumerate(self.names)}
+        self._labels = pl.Enum(list(self._by_label))
+        self._places = pl.Series(
+            [places[name] for name in self._by_label.values()], dtype=pl.UInt32
+        )
 
     def of(self, labels: pl.Series) -> pl.Series:
         """Return the section's name for each label."""
-        names = labels.replace_strict(self._by_label, default=REST, return_dtype=pl.String)
-        return names.alias("section")
+        return pl.Series("section", self.names).gather(self.numbers(labels))
 
     def numbers(self, labels: pl.Series) -> pl.Series:
         """Return for each label the place of its section in `names`."""
-        places = {name: place for place, name in enumerate(self.names)}
-        by_label = {label: places[name] for label, name in self._by_label.items()}
-        return labels.replace_strict(by_label, default=places[REST], return_dtype=pl.UInt32)
+        return self._places.gather(
+            labels.cast(self._labels, strict=False).to_physical().fill_null(0)
+        )
 
     def is_automatic(self, name: str) -> bool:
         """Tell whether no column and no rule named the section."""

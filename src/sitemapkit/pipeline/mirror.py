@@ -11,7 +11,6 @@ from sitemapkit.core.errors import SourceError
 from sitemapkit.core.faults import Faults, breach
 from sitemapkit.core.fetching import Fetching
 from sitemapkit.core.parallel import ordered_map
-from sitemapkit.publish.packing import LEVEL
 from sitemapkit.reader.batch import SitemapFile
 from sitemapkit.reader.tree import Address, Tree, is_live
 from sitemapkit.reader.unpack import GZIP_MAGIC, ReadingStopped, unpacked
@@ -68,6 +67,6 @@ def _as_named(name: str, raw: bytes, content: bytes) -> bytes:
     if not name.endswith(".gz"):
         return content
     if not raw.startswith(GZIP_MAGIC):
-        return igzip.compress(content, LEVEL, mtime=0)
+        return igzip.compress(content, mtime=0)
     packed_twice = isal_zlib.decompressobj(wbits=31).decompress(raw, 2) == GZIP_MAGIC
     return isal_zlib.decompress(raw, wbits=31) if packed_twice else raw

@@ -120,16 +120,9 @@ class Release:
             )
             if rows.is_empty():
                 return []
-            rows = rows.with_columns(xml=ledger.xml(item[0], rows["place"]))
-            texts = (
-                rows.sort("part", "place")
-                .group_by("part", maintain_order=True)
-                .agg(pl.col("xml").str.join("\n"))
-            )
+            rows = rows.sort("place")
             return [
-                (drafts[id], text)
-                for id, joined in texts.cast({"xml": pl.Binary}).iter_rows()
-                for text in (joined, b"\n")
+                (drafts[id], text) for id, text in item[0].xml.lines(rows["place"], rows["part"])
             ]
 
         pieces: Iterator[list[tuple[packing.Draft, bytes]]] = chain(

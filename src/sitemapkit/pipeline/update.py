@@ -46,8 +46,8 @@ def carry_over(run: Run, touched: UrlSet) -> None:
     for file in previous.files:
         if file.damaged:
             raise SourceError(
-                f"{previous.folder / file.name} is missing or damaged, and an update would lose its "
-                "URLs. Build from the whole list."
+                f"{previous.folder / file.name} is missing or damaged, so an update would lose "
+                "its URLs. Build from the whole list."
             )
         run.namespaces |= file.namespaces
         run.lines &= file.lines and not file.stale

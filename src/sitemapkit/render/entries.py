@@ -9,28 +9,22 @@ _START = "<url><loc>"
 
 def render(entries: pl.DataFrame, checked: bool = True) -> pl.Series:
     """Render a batch. Fields that the rules have `checked` need no escaping."""
-    parts = [pl.lit(_START), xmltext.escape(pl.col("loc"))]
-    closing = "</loc>"
+    template, values = _START + "{}</loc>", [pl.lit(xmltext.escape(entries["loc"]))]
     for name in table.present(entries, table.FIELDS[1:]):
-        value = pl.col(name) if checked else xmltext.escape(pl.col(name))
+        value = pl.lit(entries[name] if checked else xmltext.escape(entries[name]))
+        element = f"<{name}>{{}}</{name}>"
         if entries[name].has_nulls():
-            element = pl.concat_str(pl.lit(f"<{name}>"), value, pl.lit(f"</{name}>"))
-            parts += [pl.lit(closing), element.fill_null("")]
-            closing = ""
-        else:
-            parts += [pl.lit(f"{closing}<{name}>"), value]
-            closing = f"</{name}>"
-    return entries.select(xml=pl.concat_str(*parts, pl.lit(f"{closing}</url>"))).to_series()
+            element, value = "{}", pl.format(element, value).fill_null("")
+        template += element
+        values.append(value)
+    return entries.select(xml=pl.format(template + "</url>", *values)).to_series()
 
 
 def loc_of(lines: pl.Series) -> pl.Series:
     """Return the URL in each line that `render` made, and null for any other text."""
-    text = pl.first()
-    length = text.str.find("</loc>", literal=True).cast(pl.Int32) - len(_START)
-    inside = text.cast(pl.Binary).bin.slice(len(_START), length).cast(pl.String)
-    ours = lines.str.starts_with(_START)
-    safe = lines if ours.all() else lines.set(~ours, None)
-    locs = safe.to_frame().select(loc=inside).to_series()
+    rest = lines.str.strip_prefix(_START)
+    ours = rest.str.len_bytes() < lines.str.len_bytes()
+    locs = table.before(rest if ours.all() else rest.set(~ours, None), "<").alias("loc")
     return table.patch(locs, locs.str.contains("&", literal=True), xmltext.unescape)
 
 

@@ -10,6 +10,8 @@ from sitemapkit.rules.scope import Scope
 
 GIVEN, VALUE = pl.col("given"), pl.col("value")
 
+_PLAIN = f"[{urltext.SAFE}&&[^/.]]|%[013-9A-Fa-f][0-9A-Fa-f]|%2[0-9A-DFa-df]"
+_SEGMENT = rf"(?:(?:{_PLAIN})(?:{_PLAIN}|\.|%2[eE])*)?"  # one that starts with a dot is a suspect
 _DOT_SEGMENT = r"(?i)/(?:\.|%2e){1,2}(?:[/?]|$)"
 _PADDING = r"^[\s\u200b\ufeff]+|[\s\u200b\ufeff]+$"
 _GARBLED = r"[\x00-\x1f\x7f-\x9f\ufffd]| https?://"
@@ -22,9 +24,9 @@ _PLACEHOLDER = r"(?i)^(?:n/a|н/д|https?/.*|\d+/\d+/\d+)$"
 def is_clean(locs: pl.Series, scope: Scope) -> pl.Series:
     """Prove most URLs right with one regex, so that only the rest need a closer look."""
     prefixes = "|".join(map(pl.escape_regex, scope.prefixes))
-    clean = locs.str.contains(f"^(?:{prefixes})(?:[{urltext.SAFE}]|%[0-9A-Fa-f]{{2}})*$")
+    clean = locs.str.contains(f"^(?:{prefixes}){_SEGMENT}(?:/{_SEGMENT})*$")
     fits = locs.str.len_bytes().is_between(protocol.MIN_LOC_LENGTH, protocol.MAX_LOC_LENGTH)
-    return (clean & fits & ~locs.str.contains(r"/\.|/%2[eE]")).fill_null(False)
+    return (clean & fits).fill_null(False)
 
 
 def repair(given: pl.Series, base: str) -> pl.Series:

@@ -112,7 +112,8 @@ def _parse(block: bytes, line: int, shape: Shape, source: str) -> pl.DataFrame:
         )
         whole = pl.concat_str(pl.exclude("line"), separator=shape.separator, ignore_nulls=True)
         picked |= {"loc": pl.when(ragged).then(whole).otherwise(picked["loc"]), "ragged": ragged}
-    if (cells[str(shape.columns["loc"])].str.strip_chars().fill_null("") == "").any():
+    loc = cells[str(shape.columns["loc"])]
+    if loc.has_nulls() or (loc < "!").any():  # perhaps an empty row
         cells = cells.filter(pl.any_horizontal(pl.exclude("line").str.strip_chars() != ""))
     return cells.select("line", **picked)
 

@@ -5,7 +5,7 @@ from typing import IO
 
 from sitemapkit.core.errors import SourceError
 
-BLOCK_BYTES = 8 << 20
+BLOCK_BYTES = 5 << 20
 MAX_ROW_BYTES = 16 << 20
 
 

@@ -1,0 +1,1 @@
+"""Times sitemapkit beside its peers, as whole processes in one run."""

@@ -1,0 +1,49 @@
+"""A page's entries in little space. They are most of what a run writes to its temporary files."""
+
+from collections.abc import Iterator
+from os.path import commonprefix
+
+import polars as pl
+
+from sitemapkit.core.spill import Spill
+
+_SAMPLE = 200
+
+
+class Texts:
+    """Stores texts end to end, without the start and the end that they all share."""
+
+    def __init__(self, spill: Spill, texts: pl.Series) -> None:
+        self._spill = spill
+        sample = texts.gather_every(len(texts) // _SAMPLE + 1).to_list()
+        start = commonprefix(sample)
+        self._start = start if texts.str.starts_with(start).all() else ""
+        end = commonprefix([text[len(self._start) :][::-1] for text in sample])[::-1]
+        middles = texts.str.strip_prefix(self._start)
+        self._end = end if middles.str.ends_with(end).all() else ""
+        middles = middles.str.strip_suffix(self._end)
+        whole = middles.str.join("").cast(pl.Binary)
+        self._ticket = spill.put(
+            pl.DataFrame({"whole": whole, "sizes": middles.str.len_bytes().implode()})
+        )
+
+    def get(self, places: pl.Series) -> pl.Series:
+        """Return some of the texts."""
+        whole = pl.format("{}{}{}", pl.lit(self._start), "middle", pl.lit(self._end))
+        return self._middles(places).to_frame().select(xml=whole).to_series()
+
+    def lines(self, places: pl.Series, groups: pl.Series) -> Iterator[tuple[int, bytes]]:
+        """Yield pieces that, joined by group, are the texts with a line break after each."""
+        start, end = self._start.encode(), f"{self._end}\n".encode()
+        rows = pl.DataFrame({"group": groups, "middle": self._middles(places)})
+        joined = pl.col("middle").str.join(f"{self._end}\n{self._start}").cast(pl.Binary)
+        for group, text in rows.group_by("group", maintain_order=True).agg(joined).iter_rows():
+            yield from ((group, start), (group, text), (group, end))
+
+    def _middles(self, places: pl.Series) -> pl.Series:
+        stored = self._spill.get(self._ticket)
+        sizes = stored["sizes"][0]
+        offsets, sizes = (sizes.cum_sum() - sizes).gather(places), sizes.gather(places)
+        whole = stored["whole"].new_from_index(0, len(places)).to_frame()
+        cut = pl.col("whole").bin.slice(pl.lit(offsets), pl.lit(sizes))
+        return whole.select(middle=cut.cast(pl.String)).to_series()
