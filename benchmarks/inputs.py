@@ -58,7 +58,8 @@ def _russian(count: int) -> Iterator[str]:
     for number in range(count):
         folder = rng.choice(("каталог", "каталог", "каталог", "статьи", "бренды"))
         day = f"2026-{rng.randint(1, 12):02}-{rng.randint(1, 28):02}"
-        yield f"{BASE_URL}{folder}/{'-'.join(rng.choices(words, k=3))}-{number},{day}T09:30:00+03:00\n"
+        slug = "-".join(rng.choices(words, k=3))
+        yield f"{BASE_URL}{folder}/{slug}-{number},{day}T09:30:00+03:00\n"
 
 
 def _words(rng: random.Random, letters: str) -> list[str]:

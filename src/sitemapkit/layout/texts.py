@@ -1,7 +1,6 @@
 """A page's entries in little space. They are most of what a run writes to its temporary files."""
 
 from collections.abc import Iterator
-from os.path import commonprefix
 
 import polars as pl
 
@@ -16,9 +15,9 @@ class Texts:
     def __init__(self, spill: Spill, texts: pl.Series) -> None:
         self._spill = spill
         sample = texts.gather_every(len(texts) // _SAMPLE + 1).to_list()
-        start = commonprefix(sample)
+        start = _shared_start(sample)
         self._start = start if texts.str.starts_with(start).all() else ""
-        end = commonprefix([text[len(self._start) :][::-1] for text in sample])[::-1]
+        end = _shared_start([text[len(self._start) :][::-1] for text in sample])[::-1]
         middles = texts.str.strip_prefix(self._start)
         self._end = end if middles.str.ends_with(end).all() else ""
         middles = middles.str.strip_suffix(self._end)
@@ -47,3 +46,8 @@ class Texts:
         whole = stored["whole"].new_from_index(0, len(places)).to_frame()
         cut = pl.col("whole").bin.slice(pl.lit(offsets), pl.lit(sizes))
         return whole.select(middle=cut.cast(pl.String)).to_series()
+
+
+def _shared_start(texts: list[str]) -> str:
+    first, last = min(texts, default=""), max(texts, default="")
+    return first[: next((n for n, char in enumerate(first) if char != last[n]), len(first))]
