@@ -1,0 +1,57 @@
+"""Rules about one page's alternates. Source: Google Search Central, localized-versions."""
+
+from datetime import datetime
+
+import polars as pl
+
+from sitemapkit.rules.iso_codes import LANGUAGES, REGIONS, SCRIPTS
+from sitemapkit.rules.items import EXAMPLE_LOC, is_url, item_rule
+
+X_DEFAULT = "x-default"
+_LANGUAGE, _SCRIPT, _REGION = (f"(?:{'|'.join(codes)})" for codes in (LANGUAGES, SCRIPTS, REGIONS))
+CODE = f"^(?i-u:{X_DEFAULT}|{_LANGUAGE}(?:-{_SCRIPT})?(?:-{_REGION})?)$"
+
+_LINK = pl.concat_str("hreflang", "href", separator=" ", ignore_nulls=True)
+
+
+def _links(*codes: str, href: str = EXAMPLE_LOC) -> list[dict[str, str]]:
+    return [{"hreflang": code, "href": href} for code in codes]
+
+
+@item_rule(
+    "alternates",
+    "An hreflang is not a language code that search engines know",
+    "Give an ISO 639-1 language and, if you wish, a script and an ISO 3166-1 region: de, en-GB, "
+    "zh-Hant, or x-default. Ukrainian is uk, Kazakh is kk, and Britain is GB.",
+    value=_LINK,
+    bad=_links("en-UK"),
+    good=_links("en-gb", "zh-Hans-US", X_DEFAULT),
+)
+def hreflang_invalid(now: datetime) -> pl.Expr:
+    return ~pl.col("hreflang").str.contains(CODE).fill_null(False)
+
+
+@item_rule(
+    "alternates",
+    "An alternate's href is not a full URL",
+    "Give a URL that starts with https:// or http://. It may be on another host.",
+    value=_LINK,
+    bad=_links("de", href="example.de"),
+    good=_links("de", href="https://example.de/tee"),
+)
+def hreflang_href_not_url(now: datetime) -> pl.Expr:
+    return ~is_url(pl.col("href")).fill_null(False)
+
+
+@item_rule(
+    "alternates",
+    "One hreflang leads to two different URLs",
+    "Keep one URL for each code. Tell regional versions apart by region, as in de-DE and de-AT.",
+    value=_LINK,
+    bad=_links("de") + _links("DE", href="https://example.at/tee"),
+    good=_links("de") + _links("de-AT", href="https://example.at/tee"),
+)
+def hreflang_conflict(now: datetime) -> pl.Expr:
+    code = pl.col("hreflang").str.to_lowercase()
+    repeated = ~pl.struct("entry", code).is_first_distinct()
+    return repeated & pl.struct("entry", code, "href").is_first_distinct()

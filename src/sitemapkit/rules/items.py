@@ -1,0 +1,92 @@
+"""How a rule about one image, alternate, video or news block is declared and run."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from datetime import datetime
+
+import polars as pl
+
+from sitemapkit.core.findings import Rule, Severity
+
+EXAMPLE_LOC = "https://example.com/shop/tea"
+EXAMPLE_NOW = datetime.fromisoformat("2026-03-10T12:00:00Z")
+
+Test = Callable[[datetime], pl.Expr]
+
+
+@dataclass(frozen=True, kw_only=True)
+class ItemRule(Rule):
+    """`test` takes the time of the run and is true for a breach. It sees what `items_of` returns.
+
+    `value` is what a report quotes. `build` drops a faulty item, unless there is a `fix`.
+    `bad` and `good` are values of `column`, for the page `EXAMPLE_LOC` at `EXAMPLE_NOW`.
+    """
+
+    column: str
+    test: Test
+    value: pl.Expr
+    fix: pl.Expr | None
+    bad: object
+    good: object
+
+    __eq__ = Rule.__eq__  # an expression has no truth value, so only the words are compared
+    __hash__ = Rule.__hash__
+
+
+ITEM_RULES: list[ItemRule] = []
+
+
+def item_rule(
+    column: str,
+    message: str,
+    advice: str,
+    *,
+    value: str | pl.Expr,
+    bad: object,
+    good: object,
+    severity: Severity = "error",
+    fix: pl.Expr | None = None,
+) -> Callable[[Test], ItemRule]:
+    """Declare a rule. Its id is the function's name."""
+
+    def declare(test: Test) -> ItemRule:
+        made = ItemRule(
+            *(test.__name__, severity, message, advice),
+            column=column,
+            test=test,
+            value=pl.col(value) if isinstance(value, str) else value,
+            fix=fix,
+            bad=bad,
+            good=good,
+        )
+        ITEM_RULES.append(made)
+        return made
+
+    return declare
+
+
+def items_of(entries: pl.DataFrame, column: str) -> pl.DataFrame:
+    """Return a row for each item: `entry` (its entry's row), that entry's `loc`, and its fields.
+
+    An image's one field is `image`.
+    """
+    rows = entries.select("loc", column).with_row_index("entry").drop_nulls(column)
+    if column != "news":
+        rows = rows.filter(pl.col(column).list.len() > 0).explode(column).drop_nulls(column)
+    return rows.rename({column: "image"}) if column == "images" else rows.unnest(column)
+
+
+def verdicts(items: pl.DataFrame, rules: Sequence[ItemRule], now: datetime) -> pl.DataFrame:
+    """Return a column for each rule, under its id: true where the item breaks it."""
+    return items.select(rule.test(now).fill_null(False).alias(rule.id) for rule in rules)
+
+
+def is_url(text: pl.Expr, schemes: str = "https?") -> pl.Expr:
+    """Tell whether text is an absolute URL, encoded or not, with no password. Null stays null."""
+    return text.str.contains(rf"^(?i-u:{schemes})://[^\s/?#@]+(?:[/?#]|$)")
+
+
+def missing(fields: Sequence[str]) -> pl.Expr:
+    """Name those of the fields that an item lacks."""
+    names = (pl.when(pl.col(field).is_null()).then(pl.lit(field)) for field in fields)
+    return pl.concat_str(names, separator=", ", ignore_nulls=True)
