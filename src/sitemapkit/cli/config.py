@@ -100,10 +100,11 @@ def _convert(ctx: click.Context, option: click.Parameter, key: str, value: Any, 
     takes_many = option.multiple or option.nargs == -1
     if isinstance(value, list) and not takes_many:
         raise click.BadParameter("expected one value, not a list")
+    is_flag = isinstance(option.type, click.types.BoolParamType)
     converted = []
     for item in value if isinstance(value, list) else [value]:
-        if isinstance(item, bool) != (option.type is click.BOOL):
-            expected = "true or false" if option.type is click.BOOL else "text or a number"
+        if isinstance(item, bool) != is_flag:
+            expected = "true or false" if is_flag else "text or a number"
             raise click.BadParameter(f"expected {expected}, not {item!r}")
         text = str(item)
         if isinstance(option.type, click.Path) and text != "-" and "://" not in text:

@@ -77,6 +77,7 @@ class Placement:
         self._welcomes = pl.Series(
             [ids.get(f.section or "") if f.number else None for f in old], dtype=pl.UInt32
         )
+        self._stayable = pl.repeat(True, len(old), eager=True)
         self._displaced = ledger.dropped.clear()
         self._plan = Plan()
 
@@ -106,7 +107,8 @@ class Placement:
             if self._rules.keep_sections:
                 kept = pl.when(~is_named(facts["label"])).then(welcome)
                 facts = facts.with_columns(section=pl.coalesce(kept, "section"))
-            stays = (welcome == facts["section"]).fill_null(False) & ~page.mask(self._displaced)
+            stays = (welcome == facts["section"]) & self._stayable.gather(homes // 2)
+            stays = stays.fill_null(False) & ~page.mask(self._displaced)
             facts = facts.with_columns(home=homes // 2, same=homes % 2 == 1, stays=stays)
         else:
             facts = facts.with_columns(home=pl.lit(None, pl.UInt32), same=False, stays=False)
@@ -172,7 +174,7 @@ class Placement:
             room = Load()
             for part in parts:
                 if needs[section].fits(room):
-                    self._welcomes[part.id] = None
+                    self._stayable[part.id] = False
                     del self._parts[part.id]
                 # Entries are not divisible, so the last bytes of a file may go unused.
                 room += part.capacity - Load(bytes=largest[section] - 1)

@@ -60,7 +60,7 @@ def carry_over(run: Run, touched: UrlSet) -> None:
 
     if not (target.repack or previous.interrupted or any(map(tight, previous.files))):
         return
-    labeller = Labeller()
+    labeller, pages, delta = Labeller(), run.ledger.pages, len(run.ledger.pages)
     for file in previous.files:
         rows = previous.entries(file)
         rows = rows.filter(file.is_untouched(rows.height))
@@ -69,5 +69,6 @@ def carry_over(run: Run, touched: UrlSet) -> None:
         )
         run.ledger.add(run.ledger.draft(rows["loc"], rows["xml"], labels, rows["news"]))
         file.untouched = Load()
+    pages[:] = pages[delta:] + pages[:delta]  # the order in which they would be written anyway
     run.old_hashes = Buckets(run.ledger.spill, HASHES)
     previous.scan(run.old_hashes, target.progress)

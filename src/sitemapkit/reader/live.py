@@ -166,8 +166,10 @@ class LiveSite:
             url = ada_url.URL(reference, base)
         except ValueError:
             return None
+        if url.protocol not in ("http:", "https:"):
+            return None
         url.username = url.password = url.hash = ""
-        return url.href if url.protocol in ("http:", "https:") else None
+        return url.href
 
     def _get(self, url: str) -> IO[bytes] | str:
         """Return the body, or where a redirect points."""

@@ -5,7 +5,7 @@ import os
 from collections.abc import Callable, Iterator
 from itertools import chain
 from pathlib import Path
-from typing import IO
+from typing import IO, TYPE_CHECKING, cast
 
 import polars as pl
 from polars.io.plugins import register_io_source
@@ -13,6 +13,9 @@ from polars.io.plugins import register_io_source
 from sitemapkit.core.errors import ConfigError
 from sitemapkit.core.output import replacing, spreadsheet_safe
 from sitemapkit.core.parallel import ordered_map
+
+if TYPE_CHECKING:
+    from _typeshed import ReadableBuffer
 
 Frames = Iterator[pl.DataFrame]
 Output = str | os.PathLike[str] | IO[bytes]
@@ -54,19 +57,31 @@ def write_jsonl(frames: Frames, schema: pl.Schema, file: IO[bytes]) -> None:
 
 def write_parquet(frames: Frames, schema: pl.Schema, file: IO[bytes]) -> None:
     """Write one Parquet file."""
-    failure: list[BaseException] = []
+    # Polars would hand back what Python raises inside it as an error of its own.
+    failures: list[BaseException] = []
 
     def source(*_: object) -> Frames:
         try:
             yield from frames
-        except BaseException as error:  # Polars would hand it back as an error of its own
-            failure.append(error)
+        except BaseException as error:
+            failures.append(error)
+            raise
 
-    register_io_source(source, schema=schema).sink_parquet(
-        file, compression="snappy", statistics=False, row_group_size=50_000
-    )
-    if failure:
-        raise failure[0]
+    class Sink(io.RawIOBase):
+        def write(self, data: "ReadableBuffer") -> int:
+            try:
+                return file.write(data)
+            except OSError as error:
+                failures.append(error)
+                raise
+
+    try:
+        register_io_source(source, schema=schema).sink_parquet(
+            cast(IO[bytes], Sink()), compression="snappy", statistics=False, row_group_size=50_000
+        )
+    except BaseException as error:
+        raise (failures or [error])[0] from None
+    file.flush()
 
 
 _WRITERS: dict[str, Callable[[Frames, pl.Schema, IO[bytes]], None]] = {

@@ -1,0 +1,136 @@
+import os
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+from support import BASE, listing, locs, pages, write
+
+import sitemapkit
+
+COMMAND = [sys.executable, "-m", "sitemapkit"]
+CONFIG = f'sources = "list.txt"\nbase-url = "{BASE}"\nout = "public"\n'
+
+
+def test_the_summary(cli):
+    write("list.txt", "\n".join(pages("products", 1200) + pages("статьи", 300)))
+    done = cli("build", "list.txt", "--base-url", BASE, "--out", "out", "--max-urls", 1000)
+    lines = [line.split() for line in done.stdout.splitlines()]
+    assert [line[:3] for line in lines[:4]] == [
+        ["Section", "URLs", "Files"],
+        ["products", "1,200", "2"],
+        ["статьи", "300", "1"],
+        ["total", "1,500", "3"],
+    ]
+    assert ["Sitemap:", f"{BASE}sitemap.xml"] in lines
+    assert [f"{BASE}sitemap-stati.xml"] in lines
+    assert done.exit_code == 0
+
+
+def test_a_bare_build_takes_everything_from_the_config(cli):
+    rules = '[[sections]]\nname = "goods"\nprefix = "/p/"\n[[exclude]]\nregex = "1$"\n'
+    write("site/sitemapkit.toml", f"{CONFIG}no-gzip = true\n[build]\nmax_urls = 2\n{rules}")
+    write("site/list.txt", "\n".join(pages("p", 4)))
+    assert cli("build", "--config", "site/sitemapkit.toml").exit_code == 0
+    assert list(listing("site/public")) == ["sitemap-goods-1.xml", "sitemap-goods-2.xml"]
+    os.chdir("site")
+    assert cli("build", "--gzip", "--out", "other").exit_code == 0
+    assert list(listing("other")) == ["sitemap-goods-1.xml.gz", "sitemap-goods-2.xml.gz"]
+    assert cli("urls").stdout.split() == locs("public")
+
+
+@pytest.mark.parametrize(
+    ("text", "words"),
+    [
+        ("max-url = 5", "max-url: unknown key; did you mean max-urls?"),
+        ("max-urls = 60000", "max-urls: 60000 is not in the range"),
+        ('strict = "no"', "strict: expected true or false"),
+        ("timezone = ['a', 'b']", "timezone: expected one value"),
+        ('timezone = "Mars/Base"', "timezone"),
+        ("[build]\nchild = 'x'", "build.child: unknown key"),
+        ("[[section]]\nname = 'a'", "section: unknown key; did you mean sections?"),
+        ("[sections]\nname = 'a'", "[[sections]]"),
+        ("[[sections]]\nprefix = '/a'", "sections[1].name"),
+        ("[[sections]]\nname = 'a'\nprefx = '/a'", "sections[1].prefx: unknown key"),
+        ("[[exclude]]\nprefix = '/a'\n[[exclude]]\nregex = '(?<=a)b'", "exclude[2].regex"),
+        ("[[exclude]]\nprefix = 'cart/'", "write '/cart/'"),
+        ("strict = ", "line 4"),
+    ],
+)
+def test_a_mistake_in_the_config_is_named_with_its_key(cli, text, words):
+    write("list.txt", "/a")
+    write("sitemapkit.toml", f"{CONFIG}{text}\n")
+    done = cli("build")
+    assert (done.exit_code, Path("public").exists()) == (2, False)
+    assert words in done.stderr
+
+
+@pytest.mark.parametrize(
+    "base_url",
+    [
+        "example.com",
+        "ftp://example.com/",
+        f"{BASE}sitemap.xml",
+        f"{BASE}?a",
+        "https://ann:hunter2@example.com/",
+    ],
+)
+def test_a_wrong_base_url_is_refused(cli, base_url):
+    done = cli("build", write("list.txt", "/a"), "--base-url", base_url, "--out", "out")
+    assert (done.exit_code, "--base-url" in done.stderr, "hunter2" in done.stderr) == (
+        2,
+        True,
+        False,
+    )
+
+
+def test_help_loads_no_engine():
+    done = subprocess.run(
+        [sys.executable, "-X", "importtime", *COMMAND[1:], "--help"],
+        capture_output=True,
+        text=True,
+        check=True,
+    )
+    loaded = {
+        line.rpartition("|")[2].strip().partition(".")[0] for line in done.stderr.splitlines()
+    }
+    assert "click" in loaded
+    assert not loaded & {"polars", "lxml", "httpx2", "isal", "rich", "jinja2", "google"}
+
+
+def test_every_export_exists():
+    assert all(getattr(sitemapkit, name).__name__ == name for name in sitemapkit.__all__)
+
+
+@pytest.mark.skipif(os.name != "posix", reason="needs a pseudo-terminal")
+def test_progress_shows_on_a_terminal_and_not_in_a_pipe():
+    source = write("list.txt", "\n".join(pages("a", 10) + pages("b", 10)))
+    command = [*COMMAND, "build", source, "--base-url", BASE, "--format", "json", "--out"]
+    assert (
+        b"files written"
+        not in subprocess.run([*command, "a"], capture_output=True, check=True).stderr
+    )
+    screen, terminal = os.openpty()
+    subprocess.run(
+        [*command, "b"],
+        stdout=subprocess.DEVNULL,
+        stderr=terminal,
+        check=True,
+        env={**os.environ, "TERM": "xterm"},
+    )
+    assert b"2 of 2 files written" in os.read(screen, 10_000)
+    os.close(screen)
+    os.close(terminal)
+
+
+@pytest.mark.parametrize("format", ["text", "parquet"])
+def test_a_closed_pipe_ends_quietly(format):
+    sitemapkit.build(pages("p", 100_000), base_url=BASE, out="out")
+    with subprocess.Popen(
+        [*COMMAND, "urls", "out", "--format", format],
+        stdout=subprocess.PIPE,
+        stderr=subprocess.PIPE,
+    ) as process:
+        process.stdout.read(10)
+        process.stdout.close()
+        assert (process.stderr.read(), process.wait()) == (b"", 141)
