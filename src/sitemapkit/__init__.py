@@ -8,9 +8,24 @@ from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
     from sitemapkit.api.build import build as build
+    from sitemapkit.api.coverage import coverage as coverage
+    from sitemapkit.api.coverage import coverage_csv as coverage_csv
+    from sitemapkit.api.coverage import coverage_html as coverage_html
+    from sitemapkit.api.demo import DemoResult as DemoResult
+    from sitemapkit.api.demo import demo as demo
     from sitemapkit.api.diff import DiffResult as DiffResult
     from sitemapkit.api.diff import diff as diff
+    from sitemapkit.api.import_ import ImportResult as ImportResult
+    from sitemapkit.api.import_ import import_ as import_
+    from sitemapkit.api.inspect import InspectResult as InspectResult
+    from sitemapkit.api.inspect import inspect as inspect
+    from sitemapkit.api.login import LoginResult as LoginResult
+    from sitemapkit.api.login import login as login
     from sitemapkit.api.split import split as split
+    from sitemapkit.api.status import StatusResult as StatusResult
+    from sitemapkit.api.status import status as status
+    from sitemapkit.api.submit import SubmitResult as SubmitResult
+    from sitemapkit.api.submit import submit as submit
     from sitemapkit.api.urls import UrlsResult as UrlsResult
     from sitemapkit.api.urls import UrlStream as UrlStream
     from sitemapkit.api.urls import urls as urls
@@ -23,18 +38,30 @@ if TYPE_CHECKING:
     from sitemapkit.core.findings import Finding as Finding
     from sitemapkit.core.selectors import Match as Match
     from sitemapkit.core.selectors import Section as Section
+    from sitemapkit.indexing.results import CoverageResult as CoverageResult
+    from sitemapkit.indexing.results import SectionCoverage as SectionCoverage
     from sitemapkit.pipeline.result import BuildResult as BuildResult
+    from sitemapkit.searchconsole.errors import AccessError as AccessError
 
 _MODULES = {
     "api.build": ("build",),
+    "api.coverage": ("coverage", "coverage_csv", "coverage_html"),
+    "api.demo": ("demo", "DemoResult"),
     "api.diff": ("diff", "DiffResult"),
+    "api.import_": ("import_", "ImportResult"),
+    "api.inspect": ("inspect", "InspectResult"),
+    "api.login": ("login", "LoginResult"),
     "api.split": ("split",),
+    "api.status": ("status", "StatusResult"),
+    "api.submit": ("submit", "SubmitResult"),
     "api.urls": ("urls", "UrlStream", "UrlsResult"),
     "core.errors": ("SitemapkitError", "ConfigError", "SourceError", "PublishError", "ShrinkError"),
     "core.fetching": ("Fetching",),
     "core.findings": ("Finding",),
     "core.selectors": ("Section", "Match"),
+    "indexing.results": ("CoverageResult", "SectionCoverage"),
     "pipeline.result": ("BuildResult",),
+    "searchconsole.errors": ("AccessError",),
 }
 
 if not TYPE_CHECKING:

@@ -1,0 +1,96 @@
+"""The whole loop on an invented shop, with no network and no account."""
+
+import json
+import time
+from collections import Counter
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import polars as pl
+
+from sitemapkit.api.build import build
+from sitemapkit.api.coverage import coverage, coverage_html
+from sitemapkit.api.import_ import ImportResult, import_
+from sitemapkit.api.inspect import InspectResult, inspect
+from sitemapkit.api.status import StatusResult, status
+from sitemapkit.api.submit import submit
+from sitemapkit.api.survey import Place
+from sitemapkit.core.errors import ConfigError
+from sitemapkit.core.progress import Progress, silent
+from sitemapkit.example import shop
+from sitemapkit.example.google import INDEXED, FakeGoogle, PassingClock
+from sitemapkit.indexing.clock import DAY, day_of
+from sitemapkit.indexing.results import CoverageResult
+from sitemapkit.indexing.store import Store
+from sitemapkit.pipeline.result import BuildResult
+
+BUDGET = 600
+_NOTICE = "SAMPLE-DATA.txt"
+
+
+@dataclass(frozen=True)
+class DemoResult:
+    """What each command returned, and where the report is."""
+
+    build: BuildResult
+    status: StatusResult
+    inspections: tuple[InspectResult, ...]
+    imported: ImportResult
+    coverage: CoverageResult
+    report: Path
+
+
+def demo(folder: Place = "sitemapkit-demo", *, progress: Progress = silent) -> DemoResult:
+    """Build, submit, inspect for four weeks, import and report, all inside `folder`."""
+    folder = Path(folder)
+    if any(folder.glob("*")) and not (folder / _NOTICE).exists():
+        raise ConfigError(f"{folder} holds files that the demo did not write. Run it elsewhere.")
+    folder.mkdir(parents=True, exist_ok=True)
+    (folder / _NOTICE).write_text("Everything here is invented. `sitemapkit demo` rewrites it.\n")
+    tree, store, login = folder / "public", folder / "coverage.sqlite", folder / "login.json"
+    for old in (store, *tree.glob("sitemap*.xml*")):
+        old.unlink(missing_ok=True)
+    with Store(store) as saved:
+        saved.mark_as_sample()
+
+    today = day_of(time.time())
+    pages = shop.pages(today)
+    rows = pl.DataFrame({"loc": [p.loc for p in pages], "lastmod": [p.lastmod for p in pages]})
+    rows.write_csv(folder / "urls.csv")
+    built = build(folder / "urls.csv", base_url=shop.BASE_URL, out=tree)
+
+    clock = PassingClock(time.time() - 7 * (shop.WEEKS - 1) * DAY)
+    with FakeGoogle(shop.PROPERTY, {}, clock) as google:
+        login.write_text(json.dumps(google.login()))
+        google.counts = Counter(_sitemap(page) for page in pages)
+        google.counts[f"{shop.BASE_URL}sitemap.xml"] = len(pages)
+        google.shown = [p.url for p in pages[::2] if p.state(0) == INDEXED]
+        access: dict[str, Any] = {"credentials": login, "api": google.url}
+        submit(tree, clock=clock, **access)
+        runs = []
+        for week in range(shop.WEEKS):
+            clock.sleep(7 * DAY if week else 0)
+            google.states = {page.url: page.state(week) for page in pages}
+            run = inspect(
+                tree,
+                store=store,
+                budget=BUDGET,
+                workers=4,
+                clock=clock,
+                progress=progress,
+                **access,
+            )
+            runs.append(run)
+        standing = status(tree, **access)
+
+    catalog, export = f"{shop.BASE_URL}sitemap-catalog.xml", folder / "catalog-export.zip"
+    shop.write_export(export, catalog, [p for p in pages if _sitemap(p) == catalog], today)
+    imported = import_(export, store=store, clock=clock)
+    result, report = coverage(tree, store=store, clock=clock), folder / "report.html"
+    report.write_text(coverage_html(result), encoding="utf-8")
+    return DemoResult(built, standing, tuple(runs), imported, result, report)
+
+
+def _sitemap(page: shop.Page) -> str:
+    return f"{shop.BASE_URL}sitemap-{page.loc.split('/')[4]}.xml"

@@ -1,0 +1,96 @@
+"""`sitemapkit coverage`."""
+
+import contextlib
+import io
+import sys
+from pathlib import Path
+from typing import Any
+
+import click
+
+import sitemapkit
+from sitemapkit.cli import indexing, show
+
+_FORMATS = ("text", "json", "csv", "html")
+
+
+def _share(_: click.Context, __: click.Parameter, text: str | None) -> float | None:
+    if text is None:
+        return None
+    with contextlib.suppress(ValueError):
+        number = float(text.replace(",", ".").removesuffix("%"))
+        if 0 <= number <= 100:
+            return number / 100 if number > 1 or text.endswith("%") else number
+    raise click.BadParameter("write a share such as 80% or 0.8")
+
+
+@click.command("coverage")
+@click.option(
+    "--format",
+    "style",
+    type=click.Choice(_FORMATS, case_sensitive=False),
+    help="Form of the output.  [default: by the output's suffix, else text]",
+)
+@click.option(
+    "--output",
+    "-o",
+    type=click.Path(allow_dash=True),
+    default="-",
+    help="Write here, not to standard output.",
+)
+@click.option(
+    "--by",
+    type=click.Choice(["section", "language"], case_sensitive=False),
+    default="section",
+    show_default=True,
+    help="What each row is.",
+)
+@click.option(
+    "--engine",
+    type=click.Choice(["google", "yandex"], case_sensitive=False),
+    default="google",
+    show_default=True,
+    help="Whose index to report on.",
+)
+@click.option(
+    "--fail-under",
+    callback=_share,
+    metavar="SHARE",
+    help="Exit 1 if a section's whole interval is under this share, such as 80%.",
+)
+@indexing.store
+@indexing.reading
+def command(style: str | None, output: str, **given: Any) -> None:
+    """Say how much of each section is indexed, and why the rest is not.
+
+    It uses what `inspect` and `import` have stored, and makes no call to Google.
+    """
+    from sitemapkit.core.output import replacing
+
+    with show.progress() as progress:
+        result = sitemapkit.coverage(**indexing.tree_options(given), progress=progress)
+    style = style or Path(output).suffix.lower()[1:]
+    with contextlib.ExitStack() as stack:
+        file = sys.stdout.buffer if output == "-" else stack.enter_context(replacing(output))
+        if style == "html":
+            file.write(sitemapkit.coverage_html(result).encode())
+        elif style == "csv":  # without the mark, Excel garbles names that are not Latin
+            text = sitemapkit.coverage_csv(result)
+            file.write(text.encode("utf-8" if output == "-" or text.isascii() else "utf-8-sig"))
+        else:
+            with contextlib.redirect_stdout(io.StringIO()) as shown:
+                (show.as_json if style == "json" else indexing.coverage)(result)
+            file.write(shown.getvalue().encode())
+        file.flush()
+
+    show.findings(result.findings)
+    notes = [*result.notes, *([f"Written to {output}."] if output != "-" else [])]
+    unmeasured = [each.name for each in result.sections if each.share is None]
+    is_blind = given["fail_under"] is not None and len(unmeasured) == len(result.sections)
+    if result.failing:
+        notes.append(f"Under {given['fail_under'] * 100:g}%: {', '.join(result.failing)}.")
+    if given["fail_under"] is not None and unmeasured:
+        notes.append(f"No share to hold against --fail-under: {', '.join(unmeasured)}.")
+    indexing.remarks(notes, result.complete)
+    if result.failing or is_blind or not result.complete:
+        sys.exit(1)

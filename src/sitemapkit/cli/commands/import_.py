@@ -1,0 +1,45 @@
+"""`sitemapkit import`."""
+
+import sys
+from datetime import datetime
+from typing import Any
+
+import click
+
+import sitemapkit
+from sitemapkit.cli import indexing, options, show
+
+
+@click.command("import")
+@click.argument("files", nargs=-1, required=True, type=click.Path(), metavar="FILE...")
+@click.option("--section", metavar="NAME", help="The section that exported totals are for.")
+@click.option("--site", metavar="PROPERTY", help="The site, for totals that name none.")
+@click.option(
+    "--engine",
+    type=click.Choice(["google", "yandex"], case_sensitive=False),
+    help="The search engine that a plain table speaks of.  [default: told from the file]",
+)
+@click.option(
+    "--date",
+    type=click.DateTime(["%Y-%m-%d"]),
+    metavar="YYYY-MM-DD",
+    help="The day of a table that gives none.",
+)
+@indexing.store
+@options.formats("text", "json")
+@options.configurable
+def command(style: str, date: datetime | None, **given: Any) -> None:
+    """Take exports of index status into the store, with no credentials.
+
+    A FILE is a Page indexing or Performance export from Search Console (zip, folder or xlsx, in
+    any language), Screaming Frog's Search Console tab, Yandex Webmaster's pages, or any table of
+    URL and status.
+    """
+    result = sitemapkit.import_(date=date.date() if date else None, **given)
+    if style == "json":
+        show.as_json(result)
+    else:
+        indexing.imports(result)
+    show.findings(result.findings)
+    if any(finding.severity == "error" for finding in result.findings):
+        sys.exit(1)

@@ -1,0 +1,124 @@
+"""Options and tables that the commands about indexing share."""
+
+from collections.abc import Iterable, Sequence
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from sitemapkit.cli import config, options, show
+from sitemapkit.core.fetching import Fetching
+
+if TYPE_CHECKING:
+    from sitemapkit import CoverageResult, ImportResult, SectionCoverage, StatusResult
+
+REASONS_SHOWN = 3
+PARTS_SHOWN = 4
+
+store = click.option(
+    "--store",
+    type=click.Path(),
+    help="The file of evidence.  [default: coverage.sqlite in your own sitemapkit folder]",
+)
+account = options.together(
+    click.option(
+        "--site",
+        metavar="PROPERTY",
+        help="sc-domain:example.com or https://example.com/.  [default: looked up]",
+    ),
+    click.option(
+        "--credentials",
+        type=click.Path(),
+        help="A service account's key.  [default: GOOGLE_APPLICATION_CREDENTIALS, else the login]",
+    ),
+)
+reading = options.together(
+    options.tree, options.tree_base_url, options.fetching, options.configurable
+)
+
+
+def tree_options(given: dict[str, Any]) -> dict[str, Any]:
+    """Turn a command's options into its function's."""
+    fetching = Fetching.take(given)
+    return {**given, "sections": config.rules("sections"), "fetching": fetching}
+
+
+def remarks(notes: Iterable[str], complete: bool = True) -> None:
+    """Print what qualifies a result."""
+    for note in notes:
+        show.message(note)
+    if not complete:
+        show.message("Incomplete: some sitemaps could not be read, and their URLs are not counted.")
+
+
+def shares(sections: Sequence["SectionCoverage"], by: str = "section") -> None:
+    """Print a row for each section."""
+    from sitemapkit.indexing import wording
+
+    header = (by.title(), "URLs", "Indexed", "95% range", "Sample", "Missing", "Change", "Evidence")
+    rows = [
+        (
+            *(s.name, s.urls, wording.percent(s.share), wording.interval(s), s.sample or "–"),
+            *("–" if s.missing is None else s.missing, wording.change(s), wording.evidence(s)),
+        )
+        for s in sections
+    ]
+    if any(each.change for each in sections):
+        show.table(header, rows, left=(0, 6, 7))
+    else:
+        show.table((*header[:6], header[7]), [(*row[:6], row[7]) for row in rows], left=(0, 6))
+
+
+def coverage(result: "CoverageResult") -> None:
+    """Print the summary, the table, and why each weak section is weak."""
+    from sitemapkit.indexing import wording
+
+    marked = " (sample data)" if result.sample_data else ""
+    show.data(f"{result.engine.title()} indexing of {result.site}{marked}\n")
+    rows = [*result.sections, result.total, *([result.whole_site] if result.whole_site else [])]
+    shares(rows, result.by)
+    for section in rows:
+        if section.notes or section.reasons:
+            show.data("\n" + show.plain(section.name))
+        for note in section.notes:
+            show.data(f"  {note}")
+        for reason in section.reasons[:REASONS_SHOWN]:
+            example = f", such as {reason.examples[0]}" if reason.examples else ""
+            show.data(show.plain(f"  {reason.title}: {wording.pages(section, reason)}{example}"))
+        for by in dict.fromkeys(part.by for part in section.parts):
+            parts = [part for part in section.parts if part.by == by][:PARTS_SHOWN]
+            listed = (f"{p.name} {wording.percent(p.share)} ({wording.interval(p)})" for p in parts)
+            show.data(show.plain(f"  By {by}: {', '.join(listed)}"))
+    show.data("\n" + "\n".join(map(show.plain, result.summary)))
+
+
+def status(result: "StatusResult") -> None:
+    """Print what Google made of each section."""
+    header = ("Section", "State", "Last read", "URLs", "Google counts", "Errors", "Warnings")
+    rows = [
+        (
+            s.name,
+            s.state,
+            s.last_read and s.last_read[:10],
+            s.urls,
+            s.google_urls,
+            s.errors,
+            s.warnings,
+        )
+        for s in (*result.sections, result.top)
+    ]
+    show.table(header, (["–" if cell is None else cell for cell in row] for row in rows), (0, 1, 2))
+
+
+def imports(result: "ImportResult") -> None:
+    """Print a row for each export."""
+    rows = []
+    for each in result.imports:
+        scope = each.sitemap or each.section or "the whole site"
+        what = {
+            "totals": f"totals for {scope}",
+            "statuses": f"status of {each.rows:,} URLs",
+            "impressions": f"{each.rows:,} URLs with impressions",
+        }[each.kind]
+        state = "imported" if each.new else "already there"
+        rows.append((each.file, each.engine, what, each.date or "not given", state))
+    show.table(("File", "Engine", "Holds", "Date", ""), rows, left=range(5))

@@ -1,0 +1,1 @@
+"""How much of each section is indexed: the evidence, its store, the estimates and the report."""

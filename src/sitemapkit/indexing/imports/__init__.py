@@ -1,0 +1,1 @@
+"""Reads what people export from Search Console, Yandex Webmaster and crawlers."""

@@ -1,0 +1,186 @@
+"""Archives, folders, workbooks and CSV files, as grids of text."""
+
+import codecs
+import csv
+import io
+import os
+import zipfile
+import zlib
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from itertools import islice
+from pathlib import Path, PurePosixPath
+
+import polars as pl
+
+from sitemapkit.core.errors import SourceError
+from sitemapkit.sources.delimited import Shape, _parse
+from sitemapkit.sources.lines import decode
+
+MAX_BYTES = 512 << 20
+MAX_CELLS = 50_000_000
+MAX_COLUMNS = 2_000
+_TEXT = (".csv", ".tsv", ".txt")
+_PACKED = (".zip", ".xlsx")
+_SEPARATORS = "\t;,|"
+
+
+@dataclass(frozen=True)
+class Grid:
+    """A table's cells, trimmed, with nulls for the empty ones. Empty rows and columns are gone."""
+
+    name: str
+    lines: pl.Series
+    columns: list[pl.Series]
+
+    def filter(self, rows: pl.Series) -> "Grid":
+        """Return some of the rows."""
+        return Grid(self.name, self.lines.filter(rows), [c.filter(rows) for c in self.columns])
+
+    def split(self, is_data: pl.Series) -> tuple[list[str], "Grid"]:
+        """Return the header in lower case, and the rows from the first one that is data."""
+        start = is_data.arg_true()[0]
+        body = self.filter(self.lines >= self.lines[start])
+        above = [[(c[row] or "").lower() for c in self.columns] for row in range(start)[-20:]]
+        # A title, or a line of units, is less full than the header.
+        header = max(reversed(above), key=lambda row: sum(map(bool, row)), default=None)
+        kept = [n for n, c in enumerate(body.columns) if c.count() or (header and header[n])]
+        columns = [body.columns[n] for n in kept]
+        return [header[n] if header else "" for n in kept], Grid(self.name, body.lines, columns)
+
+
+@dataclass(frozen=True)
+class Bundle:
+    """The tables of one download."""
+
+    path: Path
+    grids: list[Grid]
+
+
+def bundles(paths: Iterable[str | os.PathLike[str]]) -> Iterator[Bundle]:
+    """Read the files. Loose tables from one folder stay together, as an unpacked export's must."""
+    loose: defaultdict[Path, list[Path]] = defaultdict(list)
+    for given in dict.fromkeys(map(Path, paths)):
+        if not given.exists():
+            raise SourceError(f"{given}: no such file or folder.")
+        files = _inside(given) if given.is_dir() else [given]
+        if not files:
+            raise SourceError(f"{given} holds no CSV, zip or xlsx file.")
+        for path in files:
+            if path.suffix.lower() in _PACKED or zipfile.is_zipfile(path):
+                yield from _unpacked(path)
+            else:
+                loose[path.parent].append(path)
+    for folder, files in loose.items():
+        grids = [_delimited(_read(path), str(path)) for path in files]
+        yield Bundle(files[0] if len(files) == 1 else folder.resolve(), grids)
+
+
+def _inside(folder: Path) -> list[Path]:
+    found = (path for pattern in ("*", "*/*") for path in folder.glob(pattern))
+    return sorted(
+        path
+        for path in found
+        if path.suffix.lower() in _TEXT + _PACKED and not path.name.startswith((".", "~$"))
+    )
+
+
+def _read(path: Path) -> bytes:
+    _check_size(path, path.stat().st_size)
+    return path.read_bytes()
+
+
+def _check_size(path: Path, size: int) -> None:
+    if size > MAX_BYTES:
+        raise SourceError(
+            f"{path} holds more than {MAX_BYTES >> 20} MiB. Keep only the columns of URL and "
+            "status, or import it in parts."
+        )
+
+
+def _unpacked(path: Path) -> Iterator[Bundle]:
+    try:
+        with zipfile.ZipFile(path) as archive:
+            # zipfile reads no further than a member's stated size.
+            _check_size(path, sum(member.file_size for member in archive.infolist()))
+            if "xl/workbook.xml" in archive.namelist():
+                yield Bundle(path, _sheets(path, archive))
+                return
+            folders = defaultdict(list)
+            for name in archive.namelist():
+                member = PurePosixPath(name)
+                if member.suffix.lower() in _TEXT and not member.name.startswith("."):
+                    grid = _delimited(archive.read(name), f"{path}/{name}")
+                    folders[member.parent].append(grid)
+    except (zipfile.BadZipFile, zlib.error, RuntimeError, EOFError) as error:
+        raise SourceError(f"Cannot unpack {path}: {error}. Download it again.") from error
+    if not folders:
+        raise SourceError(f"{path} holds no CSV file. Export it as CSV or Excel.")
+    for folder, grids in folders.items():
+        yield Bundle(path / folder if len(folders) > 1 else path, grids)
+
+
+def _sheets(path: Path, archive: zipfile.ZipFile) -> list[Grid]:
+    import fastexcel
+
+    for name in archive.namelist():
+        if name.startswith("xl/worksheets/") and _area(archive.read(name)) > MAX_CELLS:
+            raise SourceError(
+                f"{path} has a sheet of more than {MAX_CELLS:,} cells, empty ones included. "
+                "Delete the stray cells far from the table, or save it as CSV."
+            )
+    try:
+        book = fastexcel.read_excel(path.read_bytes())
+        return [
+            _grid(f"{path}[{name}]", sheet.to_polars().with_row_index("line", 1))
+            for name in book.sheet_names
+            if (
+                sheet := book.load_sheet(name, header_row=None, skip_rows=0, dtypes="string")
+            ).height
+        ]
+    except fastexcel.FastExcelError as error:
+        reason = str(error).partition("\n")[0]
+        raise SourceError(f"Cannot read {path}: {reason}. Save it again, or as CSV.") from error
+
+
+def _area(sheet: bytes) -> int:
+    """Return how many cells a sheet spans: the reader makes room for them all."""
+    cells = pl.Series([sheet.decode(errors="replace")]).str.extract_all(r' r="[A-Z]+\d{1,9}"')
+    places = cells.explode().drop_nulls().str.strip_chars(' r="')
+    letters = places.str.strip_chars_end("0123456789").unique()
+    widths = (sum((ord(c) - 64) * 26**n for n, c in enumerate(each[::-1])) for each in letters)
+    return max(widths, default=0) * max(places.str.extract(r"(\d+)").cast(int).top_k(1), default=0)
+
+
+def _delimited(data: bytes, name: str) -> Grid:
+    data = data.removeprefix(codecs.BOM_UTF8)
+    head = decode(data, 1, name)[:100_000]
+    if "\r" in head and "\n" not in head:
+        raise SourceError(f"{name}: its lines end in a bare CR. Save it as plain CSV.")
+
+    def widths(separator: str) -> list[int]:
+        rows = csv.reader(io.StringIO(head, newline=None), delimiter=separator)
+        return [len(row) for row in islice(rows, 200) if len(row) > 1] or [1]
+
+    def regularity(separator: str) -> int:
+        width, rows = Counter(widths(separator)).most_common(1)[0]
+        return rows if width > 1 else 0
+
+    separator = max(_SEPARATORS, key=regularity)
+    width = min(max(2, *widths(separator)), MAX_COLUMNS)
+    shape = Shape(separator, width, {"loc": 0} | {str(n): n for n in range(1, width)})
+    cells = _parse(data, 1, shape, name)
+    if "ragged" in cells.columns and cells["ragged"].any():
+        raise SourceError(
+            f"{name}:{cells.filter('ragged')['line'][0]}: this row has more cells than those "
+            f"above. Put quotes round each value that holds {separator!r}."
+        )
+    return _grid(name, cells.drop("ragged", strict=False))
+
+
+def _grid(name: str, cells: pl.DataFrame) -> Grid:
+    text = pl.exclude("line")
+    cells = cells.with_columns(text.cast(pl.String).str.strip_chars().replace("", None))
+    cells = cells.filter(pl.any_horizontal(text.is_not_null()))
+    return Grid(name, cells["line"], [column for column in cells.drop("line") if column.count()])

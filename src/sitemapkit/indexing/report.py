@@ -1,0 +1,56 @@
+"""The report as one HTML file that needs no script and no network."""
+
+from collections.abc import Sequence
+
+import jinja2
+
+from sitemapkit.indexing import wording
+from sitemapkit.indexing.results import CoverageResult, Point
+
+WEAK = 0.6
+FAIR = 0.85
+
+
+def html(coverage: CoverageResult) -> str:
+    """Render the report."""
+    templates = jinja2.Environment(
+        loader=jinja2.PackageLoader(__package__),
+        autoescape=True,
+        undefined=jinja2.StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    templates.filters |= {
+        "percent": wording.percent,
+        "interval": wording.interval,
+        "method": wording.method,
+        "dates": wording.dates,
+        "pages": wording.pages,
+        "change": wording.change,
+        "count": "{:,}".format,
+        "along": "{:.2%}".format,
+        "tone": _tone,
+        "plotted": _plotted,
+    }
+    return templates.get_template("coverage.html").render(coverage=coverage)
+
+
+def _tone(share: float | None) -> str:
+    return (
+        "none" if share is None else "weak" if share < WEAK else "fair" if share < FAIR else "good"
+    )
+
+
+def _plotted(trend: Sequence[Point]) -> dict[str, str]:
+    """Return the points of the line and of its band, in a box of 100 by 100."""
+    span = (trend[-1].date - trend[0].date).days
+
+    def points(name: str, order: Sequence[Point]) -> str:
+        return " ".join(
+            f"{(each.date - trend[0].date).days / span * 100:.1f},"
+            f"{100 - getattr(each, name) * 100:.1f}"
+            for each in order
+        )
+
+    band = f"{points('high', trend)} {points('low', trend[::-1])}"
+    return {"line": points("share", trend), "band": band}

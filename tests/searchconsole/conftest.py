@@ -1,0 +1,1 @@
+from searchconsole.world import google, tree  # noqa: F401
