@@ -85,7 +85,7 @@ def test_index_addresses_come_from_the_base_url_alone(tmp_path):
 def test_too_many_files_give_more_indexes_and_then_a_refusal(monkeypatch, shared):
     monkeypatch.setattr(protocol, "MAX_INDEX_FILES", 4)
     monkeypatch.setattr(protocol, "MAX_INDEXES", 3)
-    urls = pages("p", 11) + ["/a"]
+    urls = [*pages("p", 11), "/a"]
     result = build(urls, max_urls=1)
     assert result.indexes == tuple(
         BASE + name for name in ("sitemap.xml", "sitemap.2.xml", "sitemap.3.xml")
@@ -105,7 +105,7 @@ def each(pattern, count):
 
 def test_wordpress_sections():
     urls = each("/{year}/05/post-{n}/", 40) + each("/category/c{n}/", 12) + each("/tag/t{n}/", 10)
-    urls += each("/author/a{n}/", 9) + ["/", "/about/", "/?p=5"]
+    urls += [*each("/author/a{n}/", 9), "/", "/about/", "/?p=5"]
     assert sections(urls) == {"dated": 40, "category": 12, "tag": 10, "other": 12}
 
 
@@ -182,7 +182,7 @@ def test_the_column_outranks_rules_and_the_first_rule_outranks_later_ones():
 @pytest.mark.parametrize("gzip", [True, False])
 def test_names_never_collide(gzip, shared):
     given = ["товары", "tovary", "Товары", "Blog", "blog", "products", "products-1", "products_1"]
-    given += ["../up", "a--b -->", "😀", "?", "x" * 300, "x" * 301, "2", "moving"]
+    given += ["../up", "a--b -->", "😀", "?", "😀" * 200, "😀" * 199, "2", "moving"]
     rows = [{"loc": f"/{n}", "section": name} for n, name in enumerate(given)]
     build(rows, gzip=gzip)
     assert len({name.lower() for name in names()}) == 2 * len(given) + 1

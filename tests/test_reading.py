@@ -13,6 +13,9 @@ from support import BASE, NAMESPACE, NS, index, locs, pages, rules, urlset, writ
 
 import sitemapkit
 from sitemapkit.reader import faults, unpack
+from sitemapkit.reader.bare import BareElements
+from sitemapkit.reader.document import Document
+from sitemapkit.reader.elements import Elements
 from sitemapkit.reader.naming import section_from_name
 from sitemapkit.reader.tokens import tokenise_any, tokenise_plain
 
@@ -89,8 +92,10 @@ def test_a_declared_code_page_is_honoured():
 
 
 def test_feeds():
-    rss = "<rss><channel><link>no</link><item><link>https://a.example/1</link><pubDate>Thu, 05 Jan 2017 13:34:51 +0100</pubDate></item></channel></rss>"
-    atom = "<feed><link href='no'/><entry><link rel='edit' href='no'/><link href='https://a.example/1'/><updated>2017-01-05T13:34:51+01:00</updated></entry></feed>"
+    rss = """<rss><channel><link>no</link><item><link>https://a.example/1</link>
+        <pubDate>Thu, 05 Jan 2017 13:34:51 +0100</pubDate></item></channel></rss>"""
+    atom = """<feed><link href='no'/><entry><link rel='edit' href='no'/>
+        <link href='https://a.example/1'/><updated>2017-01-05T13:34:51+01:00</updated></entry></feed>"""
     for feed in (rss, atom):
         assert read(feed).frame.select("loc", "lastmod").rows() == [
             ("https://a.example/1", "2017-01-05T13:34:51+01:00")
@@ -130,6 +135,16 @@ def test_salvage(blocks, data, expected, rule, line):
     result = read(data)
     assert (found(result), result.complete) == (expected, False)
     assert {f.rule: f.examples[0].line for f in result.findings}[rule] == line
+
+
+def test_a_long_tail_of_junk_costs_no_entry():
+    urls = pages("p", 3000)
+    assert found(read(urlset(urls) + "<p>" * 100_000)) == urls
+
+
+def test_the_output_never_replaces_the_input(cli):
+    assert cli("urls", write("s.xml", PLAIN), "--output", "./s.xml").exit_code == 2
+    assert Path("s.xml").read_text() == PLAIN
 
 
 def test_a_flipped_bit_in_gzip_yields_no_wrong_url():
@@ -184,7 +199,9 @@ EXTRA = st.sampled_from(
 def document(texts):
     entry = st.tuples(EXTRA, texts, st.none() | texts).map(
         lambda e: (
-            f"<url>{e[0]}<loc>u{e[1]}</loc>{'' if e[2] is None else f'<lastmod>{e[2]}</lastmod>'}</url>"
+            f"<url>{e[0]}<loc>u{e[1]}</loc>"
+            + (f"<lastmod>{e[2]}</lastmod>" if e[2] else "")
+            + "</url>"
         )
     )
     return st.lists(entry, max_size=6).map(lambda entries: urlset(entries, ' xmlns:x="urn:x"'))
@@ -209,9 +226,47 @@ def test_the_reader_agrees_with_lxml(blocks, text):
     assert (result.frame.select("loc", "lastmod").rows(), result.findings) == (expected, ())
 
 
+def test_the_short_cut_for_bare_entries_proves_only_what_lxml_accepts():
+    rng = random.Random(2)
+    document = Document("urlset", namespaces={"": NAMESPACE})
+    entries = [
+        "<url><loc>a&amp;b</loc></url>\n",
+        "<url> <lastmod>1</lastmod><loc> я </loc><loc/></url>",
+    ]
+    entries += ["<url><priority></priority><loc>b</loc><loc>c</loc></url>", "<url>bare</url>"]
+    junk = [
+        "<url>",
+        "</url>",
+        "<loc>",
+        "</loc>",
+        "<urlset>",
+        "</urlset>",
+        "&",
+        "&#1;",
+        "&x;",
+        "&#97;",
+    ]
+    junk += ["\x00", "\x1f", "\ufffe", "\t", "<", ">", "]]>", "<loc", "<url<loc>a>", "", "", ""]
+    proven = 0
+    for _ in range(600):
+        body = "".join(rng.choices(entries, [6, 1, 3, 1], k=3))
+        at = rng.choice([n for n, char in enumerate(body) if char in "<>"]) + rng.randint(0, 1)
+        xml = document.wrap((body[:at] + rng.choice(junk) + body[at:]).encode())
+        tokens = tokenise_plain(xml)
+        if tokens is not None and (bare := BareElements.proven(xml, tokens, 1, document)):
+            proven += 1
+            etree.fromstring(xml)
+            full = Elements(xml, tokenise_any(xml), 1, document)
+            assert (bare.names, bare.entries.rows()) == (full.names, full.entries.rows())
+            assert bare.sources().equals(full.sources())
+            assert all(bare.field(name).equals(full.field(name)) for name in ("loc", "priority"))
+    assert 50 < proven < 300
+
+
 def test_no_entity_or_dtd_is_loaded(site):
     secret = write("secret.txt", "hunter2").resolve()
-    doctype = f'<!DOCTYPE urlset SYSTEM "{site.url}x.dtd" [<!ENTITY a SYSTEM "{secret.as_uri()}"><!ENTITY b "&a;&a;">]>'
+    entities = f'<!ENTITY a SYSTEM "{secret.as_uri()}"><!ENTITY b "&a;&a;">'
+    doctype = f'<!DOCTYPE urlset SYSTEM "{site.url}x.dtd" [{entities}]>'
     result = read(doctype + urlset([f"{BASE}&a;", f"{BASE}&b;", BASE]))
     assert (found(result), result.complete, site.requests) == ([BASE], False, [])
 
@@ -319,7 +374,8 @@ def test_output_builds_again(cli, format):
 
 
 def test_extensions_reach_the_table_and_text_stays_text(cli):
-    extensions = '<i:image><i:loc>https://i.example/1</i:loc></i:image><h:link href="/de?a&amp;b" hreflang="de"/>'
+    extensions = "<i:image><i:loc>https://i.example/1</i:loc></i:image>"
+    extensions += '<h:link href="/de?a&amp;b" hreflang="de"/>'
     entries = [f"<url><loc>{BASE}</loc>{extensions}</url>", "=1+1\x9b"]
     row, bare = read(urlset(entries, ' xmlns:i="urn:i" xmlns:h="urn:h"')).frame.iter_rows(
         named=True

@@ -13,6 +13,7 @@ from sitemapkit.core import table, urltext
 from sitemapkit.core.faults import Faults
 from sitemapkit.core.fetching import Fetching
 from sitemapkit.core.findings import Finding
+from sitemapkit.core.output import refuse_overwriting
 from sitemapkit.core.parallel import ordered_map
 from sitemapkit.core.progress import Progress, silent
 from sitemapkit.core.selectors import SectionRules
@@ -70,6 +71,8 @@ def diff(
     parquet. The user's headers go only to the first live site named.
     """
     format = table_format(format, output, default="csv")
+    refuse_overwriting(old, output)
+    refuse_overwriting(new, output)
     sections, faults = list(sections), Faults()
     totals: defaultdict[str, Counter[str]] = defaultdict(Counter)
     with Spill() as spill:

@@ -30,6 +30,12 @@ REPEATED = Rule(
     "Some URLs are listed more than once, and every copy was kept",
     "To drop the copies, pass the output of `sitemapkit urls` to `sitemapkit build`.",
 )
+ORIGINAL_KEPT = Rule(
+    "original_kept",
+    "advice",
+    "The sitemap that was split is still in the folder, as it was",
+    "Delete it, or redirect its address to the new sitemap.xml.",
+)
 
 
 def split(
@@ -105,6 +111,8 @@ def split(
             run.faults.add(
                 breach(REPEATED, tree.files[0].address, None, f"{copies:,} extra copies")
             )
+        if in_place and not run.replaces_input and not tree.files[0].document.mark:
+            run.faults.add(breach(ORIGINAL_KEPT, tree.files[0].address))
         return run.finish(verbatim)
 
 

@@ -15,6 +15,7 @@ from sitemapkit.core.errors import ConfigError
 from sitemapkit.core.fetching import Fetching
 from sitemapkit.core.findings import Finding
 from sitemapkit.core.mark import PART_NAME
+from sitemapkit.core.output import refuse_overwriting
 from sitemapkit.core.progress import Progress, silent
 from sitemapkit.core.selectors import SectionRules
 from sitemapkit.core.slugs import slug
@@ -142,6 +143,7 @@ def urls(
     `section` narrow the reading. With `index`, the files that the index lists are the entries.
     """
     format = table_format(format, output, default="text")
+    refuse_overwriting(tree, output)
     stream = UrlStream(
         tree,
         base_url=base_url,

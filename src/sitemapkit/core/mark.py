@@ -7,9 +7,11 @@ import re
 from dataclasses import dataclass
 from urllib.parse import quote, unquote
 
-from sitemapkit.core.errors import SourceError
+from sitemapkit.core.errors import ConfigError, SourceError
 
 FORMAT = 1
+HEAD_BYTES = 4096  # the mark, and the root tag of a file that we built, lie within these
+LONGEST_SECTION = 200
 TOP_INDEX = "sitemap.xml"
 TOP_INDEX_NAME = re.compile(r"sitemap(?:\.(?P<number>\d+))?\.xml")
 PART_NAME = re.compile(r"sitemap-(?P<slug>[a-z0-9_-]+)-(?P<number>\d+)\.xml(?:\.gz)?")
@@ -30,6 +32,11 @@ class Mark:
     lines: bool = False
 
     def __str__(self) -> str:
+        if self.section and len(self.section) > LONGEST_SECTION:
+            raise ConfigError(
+                f"The section name {self.section[:40]!r}… is over {LONGEST_SECTION} characters long. "
+                "Shorten it, or name the section by a rule."
+            )
         words = {"file": self.file, "section": self.section, "entries": self.lines and "lines"}
         text = " ".join(f"{key}={quote(value, safe='')}" for key, value in words.items() if value)
         return f"<!-- sitemapkit format={FORMAT} {text.replace('--', '-%2D')} -->"

@@ -10,7 +10,7 @@ from typing import IO
 import polars as pl
 import polars.selectors as cs
 
-from sitemapkit.core.errors import PublishError
+from sitemapkit.core.errors import ConfigError, PublishError
 
 FORMULA_START = r"[=+\-@\t\r]"
 
@@ -40,6 +40,14 @@ def replacing(path: str | os.PathLike[str]) -> Iterator[IO[bytes]]:
         raise PublishError(
             f"Cannot write {os.fspath(path)}: {error.strerror or error}. Choose another place."
         ) from error
+
+
+def refuse_overwriting(source: object, output: object) -> None:
+    """Raise if both name the same file."""
+    if isinstance(source, str | os.PathLike) and isinstance(output, str | os.PathLike):
+        with contextlib.suppress(OSError, ValueError):
+            if Path(source).is_file() and Path(source).samefile(output):
+                raise ConfigError(f"{output} is the input. Write the output to another file.")
 
 
 def spreadsheet_safe(frame: pl.DataFrame) -> pl.DataFrame:

@@ -10,6 +10,7 @@ from collections.abc import Collection, Sequence
 import polars as pl
 
 from sitemapkit.core import urltext
+from sitemapkit.core.mark import LONGEST_SECTION
 from sitemapkit.core.selectors import Match, Section
 from sitemapkit.core.spill import Buckets, Spill
 from sitemapkit.core.table import before, patch
@@ -174,7 +175,8 @@ class Census:
             for bucket in self._counts
         )
         named = {each: each.removeprefix(_NAMED) for each in totals.filter(is_named)["label"]}
-        folders = totals.filter(~is_named, ~label.is_in(["", REST]))
+        short = label.str.len_bytes() <= LONGEST_SECTION
+        folders = totals.filter(~is_named, short, ~label.is_in(["", REST]))
         largest = folders.sort("urls", "label", descending=[True, False])["label"]
         largest = largest.head(MAX_FOLDER_SECTIONS if room is None else max(room, 0))
         known = pl.Series([*published, *named.values()], dtype=pl.String)

@@ -113,7 +113,7 @@ class Published:
         file.lastmod = self._dates.get(file.name) if file.checksum in self._checksums else None
         # A file that is just as we left it needs no parser: each of its lines is an entry.
         if file.lines and file.lastmod:
-            opening = open_document(iter([data[:8192]]), str(path))
+            opening = open_document(iter([data[: mark.HEAD_BYTES]]), str(path))
             file.namespaces = _extra(opening.document.namespaces)
             xml = _lines(data)
             news = entries.has_news(xml) if "news" in file.namespaces else False

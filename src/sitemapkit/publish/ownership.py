@@ -6,9 +6,7 @@ from pathlib import Path
 from isal import igzip, isal_zlib
 
 from sitemapkit.core.errors import PublishError
-from sitemapkit.core.mark import Mark, find_mark
-
-_MARK_BYTES = 4096
+from sitemapkit.core.mark import HEAD_BYTES, Mark, find_mark
 
 
 def marked_files(folder: Path) -> dict[str, Mark]:
@@ -51,8 +49,8 @@ def _start(path: Path) -> bytes:
         return b""
     with path.open("rb") as file:
         if not file.peek(2).startswith(b"\x1f\x8b"):
-            return file.read(_MARK_BYTES)
+            return file.read(HEAD_BYTES)
         try:
-            return bytes(igzip.open(file).read1(_MARK_BYTES))  # type: ignore[no-untyped-call]
+            return bytes(igzip.open(file).read1(HEAD_BYTES))  # type: ignore[no-untyped-call]
         except (OSError, EOFError, isal_zlib.error):  # type: ignore[misc]
             return b""

@@ -11,11 +11,13 @@ from sitemapkit.core import protocol, table, xmltext
 from sitemapkit.core.faults import Breach, breaches
 from sitemapkit.core.findings import Rule
 from sitemapkit.reader import faults, feeds
+from sitemapkit.reader.bare import BareElements
 from sitemapkit.reader.blocks import Block
 from sitemapkit.reader.document import Document
 from sitemapkit.reader.elements import Elements
 from sitemapkit.reader.extensions import foreign_elements, read_extensions
 from sitemapkit.reader.salvage import salvage
+from sitemapkit.reader.tokens import tokenise_any, tokenise_plain
 from sitemapkit.reader.wellformed import first_fault
 
 _ABSOLUTE = r"(?i)^https?://"
@@ -90,7 +92,8 @@ class Batch:
 
     def entries(self, columns: Collection[str] = table.ENTRIES.names()) -> pl.DataFrame:
         """Return the entries that have an address; see `all_entries`."""
-        return self.all_entries(columns).drop_nulls("loc")
+        frame = self.all_entries(columns)
+        return frame.drop_nulls("loc") if frame["loc"].has_nulls() else frame
 
     def all_entries(self, columns: Collection[str]) -> pl.DataFrame:
         """Return `loc`, and those of the columns that the block has anything for.
@@ -128,17 +131,16 @@ class Batch:
     def _core_tags(self) -> list[str]:
         return [self.file.document.prefix + name for name in table.FIELDS]
 
-    @cached_property
+    @property
     def _names(self) -> set[str]:
-        assert self.elements
-        return set(self.elements.table["name"].unique())
+        return self.elements.names if self.elements else set()
 
     @property
     def _has_foreign(self) -> bool:
         return bool(self._names - {self.file.document.entry_tag, *self._core_tags})
 
     def _read_text(self, block: Block) -> pl.DataFrame:
-        text = pl.Series("loc", [block.body.decode(errors="replace")])
+        text = pl.Series("loc", [str(block.body, errors="replace")])
         lines = text.str.replace_all("\r\n?", "\n").str.split("\n").explode().str.strip_chars()
         rows = lines.to_frame().with_row_index("line", block.line).filter(pl.col("loc") != "")
         is_url = rows["loc"].str.contains(_ABSOLUTE)
@@ -150,11 +152,15 @@ class Batch:
     def _read_xml(self, block: Block) -> Elements:
         document = self.file.document
         xml = document.wrap(block.body)
+        tokens = tokenise_plain(xml)
+        if tokens is not None and (bare := BareElements.proven(xml, tokens, block.line, document)):
+            return bare
         if first_fault(xml):
-            body, found = salvage(block.body, block.line, document, self.file.address)
+            body, found = salvage(bytes(block.body), block.line, document, self.file.address)
             self.breaches += found
             xml = document.wrap(body)
-        return Elements(xml, block.line, document)
+            tokens = tokenise_plain(xml)
+        return Elements(xml, tokenise_any(xml) if tokens is None else tokens, block.line, document)
 
     def _addresses(self, elements: Elements) -> pl.DataFrame:
         document = self.file.document

@@ -10,14 +10,14 @@ from sitemapkit.reader.document import MISC, Document, Opened
 from sitemapkit.reader.unpack import ReadingStopped
 
 _HIDING = ((b"<!--", b"-->"), (b"<![CDATA[", b"]]>"))
-_CLOSING_BYTES = 1000
+_GAP_BYTES = 1000  # room for the space and comments between two tags
 
 
 @dataclass(frozen=True)
 class Block:
     """Entries that start on `line`, with the faults that were met while cutting them."""
 
-    body: bytes
+    body: bytes | memoryview
     line: int
     breaches: tuple[Breach, ...]
 
@@ -30,7 +30,7 @@ def blocks(opened: Opened, address: str) -> Iterator[Block]:
     try:
         for chunk in opened.content:
             if len(rest) >= unpack.CHUNK_BYTES // 2 and (cut := _last_boundary(rest, document)):
-                yield Block(rest[:cut], line, found)
+                yield Block(memoryview(rest)[:cut], line, found)
                 rest, line, found = rest[cut:], line + rest.count(b"\n", 0, cut), ()
             if len(rest) > faults.MAX_ENTRY_BYTES:
                 rest = b""
@@ -42,18 +42,18 @@ def blocks(opened: Opened, address: str) -> Iterator[Block]:
         found += (breach(stop.rule, address, line + rest.count(b"\n"), str(stop)),)
 
     broke_off = stop is not None and not stop.intact
-    near_end = max(0, rest.rfind(f"</{document.root_tag}".encode()) - _CLOSING_BYTES)
+    end = len(rest)
+    near_end = max(0, rest.rfind(f"</{document.root_tag}".encode()) - _GAP_BYTES)
     if document.kind == "text":
-        rest = rest[: rest.rfind(b"\n") + 1] if broke_off else rest
+        end = rest.rfind(b"\n") + 1 if broke_off else end
     elif closing := _closing(document, at_end=True).search(rest, near_end):
-        rest = rest[: closing.start()]
+        end = closing.start()
     elif not _closing(document, at_end=False).search(rest, near_end):
         end = _last_entry_end(rest, document)
         if not broke_off:
             last = rest[end:].rstrip()[-60:].decode(errors="replace").strip()
             found += (breach(faults.CUT_SHORT, address, line + rest.rstrip().count(b"\n"), last),)
-        rest = rest[:end]
-    yield Block(rest, line, found)
+    yield Block(memoryview(rest)[:end], line, found)
 
 
 def visible(data: bytes, offset: int) -> int:
@@ -81,7 +81,7 @@ def _last_boundary(data: bytes, document: Document) -> int:
     starts_entry = re.compile(rb"(?s)</%b\s*>%b<%b[\s>]" % (re.escape(tag), MISC, re.escape(tag)))
     end = len(data)
     while (offset := data.rfind(b"</" + tag, 0, end)) > 0:
-        found = starts_entry.match(data, offset)
+        found = starts_entry.match(data, offset, offset + _GAP_BYTES)
         end = visible(data, offset) if found else offset
         if found and end == offset:
             return found.end() - len(tag) - 2

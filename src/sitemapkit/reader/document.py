@@ -51,7 +51,7 @@ class Document:
         """The root element's name."""
         return self.prefix + self.kind
 
-    def wrap(self, body: bytes) -> bytes:
+    def wrap(self, body: bytes | memoryview) -> bytes:
         """Make a run of entries a document of its own, adding no line."""
         opening = f"<{self.root_tag}{declarations(self.namespaces)}>"
         return b"".join((opening.encode(), body, f"</{self.root_tag}>".encode()))
@@ -86,7 +86,7 @@ def open_document(chunks: Iterator[bytes], address: str) -> Opened:
     if _HTML.search(head, 0, root.start() if root else 4096):
         raise ReadingStopped(faults.HTML_PAGE, "")
     if not root:
-        if head.startswith(b"<", start) or not re.search(rb"(?im)^\s*https?://", head):
+        if head.startswith(b"<", start) or not re.search(rb"(?im)^[ \t]*https?://", head):
             sample = head[start : start + 60].decode(errors="replace")
             raise ReadingStopped(
                 faults.NOT_A_SITEMAP, f"it starts {sample!r}" if sample else "empty"
@@ -123,7 +123,7 @@ def open_document(chunks: Iterator[bytes], address: str) -> Opened:
     document = Document(kind, prefix, namespaces, mark)  # type: ignore[arg-type]
     end = (channel or root).end()
     closing = f"</{document.root_tag}>".encode() if root[0].endswith(b"/>") else b""
-    content = chain([closing, head[end:]], chunks)
+    content = chain([closing + head[end:]], chunks)
     return Opened(document, content, head.count(b"\n", 0, end) + 1, tuple(found))
 
 

@@ -7,7 +7,7 @@ import polars as pl
 from sitemapkit.core import xmltext
 from sitemapkit.core.table import patch
 from sitemapkit.reader.document import Document
-from sitemapkit.reader.tokens import TOKEN_BYTES, tokenise
+from sitemapkit.reader.tokens import TOKEN_BYTES
 
 
 class Elements:
@@ -22,30 +22,35 @@ class Elements:
     level   0 for an entry, 1 for an entry's child, and so on
     """
 
-    def __init__(self, xml: bytes, first_line: int, document: Document) -> None:
+    def __init__(
+        self, xml: bytes, tokens: pl.DataFrame, first_line: int, document: Document
+    ) -> None:
         self._xml = xml
+        self._tokens = tokens
         self._first_line = first_line
-        self._tokens = tokenise(xml)
-        tag = self._tokens["tag"]
-        self._closes, self._empty = tag.str.starts_with("/"), tag.str.ends_with("/")
-        opens = (~self._closes & ~self._empty).cast(pl.Int32)
-        self._depth = (opens - self._closes.cast(pl.Int32)).cum_sum() - opens
+        self._document = document
 
+    @cached_property
+    def table(self) -> pl.DataFrame:
+        """Every element."""
+        closes, empty, depth = self._nesting
         table = self._tokens.with_row_index("token").with_columns(
-            depth=self._depth, leaf=self._closes.shift(-1) & ~self._empty
+            depth, leaf=closes.shift(-1) & ~empty
         )
-        table = table.filter(~self._closes).slice(1)
+        table = table.filter(~closes).slice(1)
         name = table["tag"].alias("name")
         name = patch(name, name.str.contains(r"[ \t\r\n/]"), _first_word)
-        named, depth = name == document.entry_tag, table["depth"]
+        named, depth = name == self._document.entry_tag, table["depth"]
         is_entry = named & (depth == 1)
         if named.sum() == is_entry.sum():
             level = depth - 1
         else:  # entries in a wrapper count; an extension's element of that name does not
-            holds_loc = (name.shift(-1) == f"{document.prefix}loc") & (depth.shift(-1) > depth)
+            holds_loc = (name.shift(-1) == f"{self._document.prefix}loc") & (
+                depth.shift(-1) > depth
+            )
             is_entry |= named & holds_loc.fill_null(False)
             level = depth - depth.set(~is_entry, None).forward_fill()
-        self.table = table.select(
+        return table.select(
             "token",
             name,
             "tag",
@@ -54,8 +59,33 @@ class Elements:
             entry=is_entry.cast(pl.Int32).cum_sum() - 1,
             level=level,
         )
-        self.entries = self.table.filter(is_entry)
-        self.strays = self.table.filter((depth == 1) & ~is_entry)
+
+    @cached_property
+    def entries(self) -> pl.DataFrame:
+        """The rows of `table` that are entries."""
+        return self.table.filter(self._is_entry)
+
+    @cached_property
+    def strays(self) -> pl.DataFrame:
+        """The rows of `table` that are children of the root, but no entries."""
+        return self.table.filter((self.table["depth"] == 1) & ~self._is_entry)
+
+    @cached_property
+    def names(self) -> set[str]:
+        """The names of the elements."""
+        return set(self.table["name"].unique())
+
+    @cached_property
+    def _is_entry(self) -> pl.Series:
+        return self.table["entry"] != self.table["entry"].shift(fill_value=-1)
+
+    @cached_property
+    def _nesting(self) -> tuple[pl.Series, pl.Series, pl.Series]:
+        """For each token: whether it closes an element, whether it is an empty one, its depth."""
+        tag = self._tokens["tag"]
+        closes, empty = tag.str.starts_with("/"), tag.str.ends_with("/")
+        opens = (~closes & ~empty).cast(pl.Int32)
+        return closes, empty, ((opens - closes.cast(pl.Int32)).cum_sum() - opens).alias("depth")
 
     def children(self, name: str) -> pl.DataFrame:
         """Return the entries' own children of that name."""
@@ -102,8 +132,8 @@ class Elements:
     @cached_property
     def _ends(self) -> pl.Series:
         """The token that closes each entry."""
-        ends = pl.DataFrame({"depth": self._depth}).with_row_index("end")
-        ends = ends.filter(self._closes | self._empty)
+        closes, empty, depth = self._nesting
+        ends = depth.to_frame().with_row_index("end").filter(closes | empty)
         if self.strays.is_empty() and self.entries["depth"].max() == 1:
             return ends.filter(pl.col("depth") == 1)["end"]
         return self.entries.select("token", "depth").join_asof(

@@ -75,7 +75,7 @@ def _sound_pieces(
 def _middle(body: bytes, document: Document) -> int:
     """Return the start of an entry, near the middle if there is one, or 0."""
     opener = re.compile(rb"<%b[\s>]" % re.escape(document.entry_tag.encode()))
-    for start in (max(len(body) // 2, 1), 1):
+    for start in (len(body) >> shift for shift in range(1, len(body).bit_length())):
         while found := opener.search(body, start):
             hider = visible(body, found.start())
             closer = b"-->" if body.startswith(b"<!--", hider) else b"]]>"

@@ -1,7 +1,8 @@
 """Well-formed XML as a table of tags, with no Python work per tag.
 
 A token is what stands inside one pair of angle brackets (`tag`) and the raw text up to the next
-tag (`text`), which includes any CDATA, comments and instructions. Two tokenisers give this one
+tag (`text`), which includes any CDATA, comments and instructions, and is null if empty.
+ Two tokenisers give this one
 table: a CSV reader where the XML is plain, and a regex everywhere.
 """
 
@@ -16,28 +17,28 @@ _TOKEN = rf"(?s)<{_TAG}>(?:[^<]|<!--.*?-->|<!\[CDATA\[.*?\]\]>|<\?.*?\?>)*"
 TOKEN_BYTES = pl.col("tag").str.len_bytes() + pl.col("text").str.len_bytes().fill_null(0) + 2
 
 
-def tokenise(document: bytes) -> pl.DataFrame:
-    """Tokenise a document that starts with its root's tag. Empty text is null."""
-    tokens = tokenise_plain(document)
-    return tokenise_any(document) if tokens is None else tokens
-
-
 def tokenise_plain(document: bytes) -> pl.DataFrame | None:
-    """Return None unless every < and > belongs to a tag."""
+    """Tokenise a document from its root's tag, if every < and > in it belongs to a tag."""
     if b"!" in document and b"<!" in document:
         return None
-    tokens = pl.read_csv(
-        document,
-        has_header=False,
-        skip_rows=1,
-        eol_char="<",
-        separator=">",
-        quote_char=None,
-        schema=_SCHEMA,
-        truncate_ragged_lines=True,
-    ).rechunk()
-    lossless = tokens.select(TOKEN_BYTES.sum()).item() == len(document)
-    return tokens if lossless and not tokens["tag"].str.starts_with("?").any() else None
+    try:
+        tokens = pl.read_csv(
+            document,
+            has_header=False,
+            skip_rows=1,
+            eol_char="<",
+            separator=">",
+            quote_char=None,
+            schema=_SCHEMA,
+            truncate_ragged_lines=True,
+        ).rechunk()
+    except pl.exceptions.PolarsError:  # not UTF-8, or not XML
+        return None
+    # Each token must have had its one >, and lost no other.
+    tag, text = tokens
+    size = tag.str.len_bytes().sum() + text.str.len_bytes().sum() + 2 * tokens.height
+    whole = size == len(document) and not tag.has_nulls()
+    return tokens if whole and not (b"?" in document and tag.str.starts_with("?").any()) else None
 
 
 def tokenise_any(document: bytes) -> pl.DataFrame:

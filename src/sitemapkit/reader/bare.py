@@ -1,0 +1,105 @@
+"""A short cut for the commonest block: entries that hold nothing but the protocol's own fields.
+
+Those nest only two deep, so looking at neighbouring tags proves the block well-formed, and each
+tag alone says where it stands. A test holds the result equal to lxml's and to `Elements`.
+"""
+
+from functools import cached_property
+from typing import Self
+
+import polars as pl
+
+from sitemapkit.core import xmltext
+from sitemapkit.core.table import FIELDS
+from sitemapkit.reader.document import Document
+from sitemapkit.reader.elements import Elements
+
+# Each name's opening tag has an even code, and its closing tag the next.
+_ENTRY, _ENTRY_END = 0, 1
+_FIELD_CODES = range(2, 2 + 2 * len(FIELDS), 2)
+_CODES = 16
+_NEIGHBOURS = [
+    before * _CODES + after
+    for before, after in (
+        (_ENTRY_END, _ENTRY),
+        *((_ENTRY, field) for field in _FIELD_CODES),
+        *((field, field + 1) for field in _FIELD_CODES),
+        *((field + 1, after) for field in _FIELD_CODES for after in (_ENTRY_END, *_FIELD_CODES)),
+    )
+]
+_FORBIDDEN = (*(bytes([n]) for n in range(32) if n not in b"\t\n\r"), b"\xef")
+_SLICE_BYTES = 1 << 18
+_PREDEFINED = "&(?:amp|lt|gt|quot|apos);"
+
+
+class BareElements(Elements):
+    """Answers the usual questions from the tags' codes, without building `table`."""
+
+    _codes: pl.Series
+
+    @classmethod
+    def proven(
+        cls, xml: bytes, tokens: pl.DataFrame, first_line: int, document: Document
+    ) -> Self | None:
+        """Return the elements, if the tokens show them to be bare and well-formed."""
+        names = [document.entry_tag, *(document.prefix + name for name in FIELDS)]
+        tags = pl.Enum([tag for name in names for tag in (name, f"/{name}")])
+        inside = tokens["tag"].slice(1, max(tokens.height - 2, 0))
+        if inside.is_empty() or inside.head(50).cast(tags, strict=False).has_nulls():
+            return None
+        codes = inside.cast(tags, strict=False).to_physical()
+        if codes.has_nulls() or codes[-1] != _ENTRY_END:
+            return None
+        pairs = (codes.shift(fill_value=_ENTRY_END) * _CODES + codes).unique()
+        if not set(pairs) <= set(_NEIGHBOURS) or not _is_sound_text(xml, tokens["text"]):
+            return None
+        made = cls(xml, tokens, first_line, document)
+        made._codes = codes
+        made.names = {names[pair % _CODES // 2] for pair in pairs}
+        return made
+
+    @cached_property
+    def entries(self) -> pl.DataFrame:
+        token = self._where(_ENTRY)
+        name, number = pl.lit(self._document.entry_tag), pl.int_range(pl.len(), dtype=pl.Int32)
+        return token.to_frame("token").with_columns(
+            name=name, tag=name, text=pl.lit(None, pl.String), depth=1, entry=number, level=0
+        )
+
+    @cached_property
+    def strays(self) -> pl.DataFrame:
+        return self.entries.clear()
+
+    def field(self, name: str) -> pl.Series:
+        local = name.removeprefix(self._document.prefix)
+        if local not in FIELDS or name != self._document.prefix + local:
+            return super().field(name)
+        token = self._where(_FIELD_CODES[FIELDS.index(local)])
+        values, starts = xmltext.content(self._tokens["text"].gather(token)), self.entries["token"]
+        if len(token) == len(starts) and ((token > starts) & (token < self._ends)).all():
+            return values
+        return self.spread(self._entry_numbers.gather(token - 1), values)
+
+    @cached_property
+    def _ends(self) -> pl.Series:
+        return self._where(_ENTRY_END)
+
+    @cached_property
+    def _entry_numbers(self) -> pl.Series:
+        return (self._codes == _ENTRY).cum_sum() - 1
+
+    def _where(self, code: int) -> pl.Series:
+        return (self._codes == code).arg_true() + 1  # the root's tag comes first
+
+
+def _is_sound_text(xml: bytes, texts: pl.Series) -> bool:
+    """Leave anything doubtful to lxml: control characters, U+F000 to U+FFFF, other references."""
+    # One memchr for each byte, over a slice that stays in the cache, beats any regex here.
+    for start in range(0, len(xml), _SLICE_BYTES):
+        if any(xml.find(byte, start, start + _SLICE_BYTES) >= 0 for byte in _FORBIDDEN):
+            return False
+    if b"&" not in xml:
+        return True
+    texts = texts.drop_nulls()
+    escaped = texts.filter(texts.str.contains("&", literal=True))
+    return not escaped.str.replace_all(_PREDEFINED, "").str.contains("&", literal=True).any()
