@@ -1,6 +1,7 @@
 import errno
 import itertools
 import os
+import random
 import shutil
 import signal
 import subprocess
@@ -10,7 +11,7 @@ import time
 from pathlib import Path
 
 import pytest
-from support import BASE, children, content, listing, locs, pages, snapshot, urlset, write
+from support import BASE, children, content, listing, locs, pages, snapshot, urlset, walk, write
 
 import sitemapkit
 from sitemapkit.core import protocol
@@ -89,6 +90,51 @@ def test_the_tree_is_sound_after_every_step_and_the_next_run_finishes(monkeypatc
         build(out=out, **options)
         assert contents(out) == contents("calm"), stop
     assert stop > 12
+
+
+def test_random_nights_keep_every_promise_at_every_step(monkeypatch):
+    rng = random.Random(4)
+    site, staying, before = {}, set(), {}
+    real = Path.replace
+
+    def checked(draft, target):
+        real(draft, target)
+        if staying:
+            assert set(locs("out")) >= staying
+
+    monkeypatch.setattr(Path, "replace", checked)
+    for night in range(40):
+        old = site
+        site = {loc: row for loc, row in old.items() if rng.random() > 0.15}
+        update = [
+            {
+                "loc": f"{BASE}p/{n}",
+                "section": rng.choice("aabc"),
+                "lastmod": rng.choice([None, "2025-01-01T10:00:00Z"]),
+            }
+            for n in rng.sample(range(60), rng.randint(1, 14))
+        ]
+        site |= {row["loc"]: row for row in update}
+        staying = set(old) & set(site)
+        limits = {"max_urls": rng.choice([4, 6, 6]), "max_bytes": rng.choice([500, 600, 600])}
+        options = {**limits, "gzip": night % 15 < 12, "repack": night % 7 == 6}
+        if night % 3 == 2:
+            build(update=update, remove=[*(set(old) - set(site))], **options)
+        else:
+            build(rng.sample(list(site.values()), len(site)), **options)
+
+        files = walk("out")
+        written = [
+            (e["loc"], name.split("-")[1], e.get("lastmod")) for name in files for e in files[name]
+        ]
+        assert sorted(written) == sorted(tuple(row.values()) for row in site.values())
+        assert all(0 < len(entries) <= limits["max_urls"] for entries in files.values())
+        assert all(len(content(f"out/{name}")) <= limits["max_bytes"] for name in files)
+        now = snapshot("out")
+        for name in files.keys() & before.keys():
+            same = sorted(map(str, files[name])) == before[name][0]
+            assert same == (now[name] == before[name][1]), (night, name)
+        before = {name: (sorted(map(str, files[name])), now[name]) for name in files}
 
 
 KILLER = """

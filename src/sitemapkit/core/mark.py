@@ -34,7 +34,7 @@ class Mark:
     def __str__(self) -> str:
         if self.section and len(self.section) > LONGEST_SECTION:
             raise ConfigError(
-                f"The section name {self.section[:40]!r}… is over {LONGEST_SECTION} characters long. "
+                f"The section name {self.section[:40]!r}… has over {LONGEST_SECTION} characters. "
                 "Shorten it, or name the section by a rule."
             )
         words = {"file": self.file, "section": self.section, "entries": self.lines and "lines"}

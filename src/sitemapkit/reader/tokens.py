@@ -36,7 +36,7 @@ def tokenise_plain(document: bytes) -> pl.DataFrame | None:
         return None
     # Each token must have had its one >, and lost no other.
     tag, text = tokens
-    size = tag.str.len_bytes().sum() + text.str.len_bytes().sum() + 2 * tokens.height
+    size = sum(int(column.str.len_bytes().sum()) for column in (tag, text)) + 2 * tokens.height
     whole = size == len(document) and not tag.has_nulls()
     return tokens if whole and not (b"?" in document and tag.str.starts_with("?").any()) else None
 
