@@ -11,7 +11,8 @@ Item = TypeVar("Item")
 Result = TypeVar("Result")
 
 # Each worker holds a batch in memory, so many cores must not mean many batches.
-WORKERS = min(pl.thread_pool_size(), 8)
+CORES = min(pl.thread_pool_size(), 8)
+WORKERS = CORES + 1  # one is usually waiting for the GIL or the disk
 
 # glibc gives every large buffer back to the system until it has freed a larger one. Freeing one
 # now lets batches reuse their memory, which spares a million page faults per ten million URLs.

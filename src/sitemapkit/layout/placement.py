@@ -39,7 +39,7 @@ class FileRules:
 
 @dataclass
 class Plan:
-    """`assignments` has for each page the `place` and `part` of its entries in changed files.
+    """`assignments` has for each page the `place` and `part` of its entries.
 
     `givers` are the parts that hand a URL to another. Where a giver also receives one, no order
     of replacing files keeps every URL listed, so `bridges` list those URLs meanwhile.
@@ -203,7 +203,8 @@ class Placement:
 
         def prepare(page: Page) -> tuple[Page, pl.DataFrame, pl.DataFrame, pl.DataFrame]:
             facts = self._facts(page)
-            newcomers = facts.filter(~pl.col("stays")).sort("section", maintain_order=True)
+            newcomers = facts.filter(~facts["stays"])
+            newcomers = pl.concat(newcomers.partition_by("section") or [newcomers], rechunk=True)
             return page, facts.filter("stays"), newcomers, running_totals(newcomers)
 
         fillers = {}
@@ -220,24 +221,24 @@ class Placement:
             for length, section in newcomers["section"].rle().struct.unnest().iter_rows():
                 runs += fillers[section].pour(totals, start, start + length)
                 start += length
-            placed = pl.concat(
-                [staying.with_columns(part="home"), newcomers.with_columns(part=spread_runs(runs))]
-            )
-            moved = pl.col("home") != pl.col("part")
-            moves.update(placed.filter(moved).select("home", "part").unique().iter_rows())
-            self._count(placed.filter(~pl.col("stays") | ~pl.col("same")), moved)
-            kept = placed.select("place", "part", "size", "news", moved=moved.fill_null(False))
-            self._plan.assignments.append(
-                (
-                    page,
-                    self._ledger.spill.put(kept if self._matches else kept.select("place", "part")),
+                if not self._matches:
+                    self._plan.changes[self._names[section]]["added"] += length
+            placed = newcomers.with_columns(part=spread_runs(runs))
+            if self._matches:
+                moved = (pl.col("home") != pl.col("part")).fill_null(False)
+                placed = pl.concat([staying.with_columns(part="home"), placed]).with_columns(
+                    moved=moved
                 )
-            )
+                moves.update(placed.filter("moved").select("home", "part").unique().iter_rows())
+                self._count(placed.filter(~pl.col("stays") | ~pl.col("same")))
+            needed = ("size", "news", "moved") if self._matches and placed["moved"].any() else ()
+            ticket = self._ledger.spill.put(placed.select("place", "part", *needed))
+            self._plan.assignments.append((page, ticket))
         return moves
 
-    def _count(self, rows: pl.DataFrame, moved: pl.Expr) -> None:
+    def _count(self, rows: pl.DataFrame) -> None:
         known = pl.col("home").is_not_null()
-        kinds = {"added": ~known, "changed": known & ~pl.col("same"), "moved": moved}
+        kinds = {"added": ~known, "changed": known & ~pl.col("same"), "moved": pl.col("moved")}
         counts = rows.group_by("section").agg(**{kind: test.sum() for kind, test in kinds.items()})
         for row in counts.iter_rows(named=True):
             self._plan.changes[self._names[row.pop("section")]].update(row)
@@ -248,7 +249,10 @@ class Placement:
             return
         filler = Filler((), partial(self._new_part, None))
         for page, ticket in list(self._plan.assignments):
-            movers = self._ledger.spill.get(ticket).filter("moved", pl.col("part").is_in(tangled))
+            rows = self._ledger.spill.get(ticket)
+            if "moved" not in rows.columns:
+                continue
+            movers = rows.filter("moved", pl.col("part").is_in(tangled))
             runs = filler.pour(running_totals(movers), 0, movers.height)
             self._plan.assignments.append((page, movers.select("place", part=spread_runs(runs))))
         self._plan.bridges = [part for part in self._parts.values() if part.section is None]

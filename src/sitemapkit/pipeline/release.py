@@ -120,7 +120,7 @@ class Release:
             )
             if rows.is_empty():
                 return []
-            rows = rows.sort("place")
+            rows = rows.sort("place") if old else rows  # a first build has them in order, by file
             return [
                 (drafts[id], text) for id, text in item[0].xml.lines(rows["place"], rows["part"])
             ]

@@ -10,7 +10,7 @@ from sitemapkit.core.errors import SourceError
 from sitemapkit.core.faults import Breach, Faults, breach
 from sitemapkit.core.fetching import Fetching
 from sitemapkit.core.findings import Rule
-from sitemapkit.core.parallel import ordered_map
+from sitemapkit.core.parallel import CORES, ordered_map
 from sitemapkit.core.progress import Progress, silent
 from sitemapkit.reader import faults
 from sitemapkit.reader.batch import Batch, SitemapFile
@@ -107,7 +107,7 @@ class Tree:
             for block in blocks(opened, file.address)
         )
         count = 0
-        for result, height, found, broken in ordered_map(parse, pieces):
+        for result, height, found, broken in ordered_map(parse, pieces, CORES):
             self.faults.add(*found)
             self.complete &= not broken
             count += height
