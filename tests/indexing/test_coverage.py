@@ -96,6 +96,20 @@ def test_a_file_or_a_url_that_is_listed_twice_counts_once():
     assert [(s.urls, s.sample) for s in sections("site").values()] == [(201, 1)]
 
 
+def test_a_table_that_fits_no_url_is_pointed_out_but_not_to_the_client(tree, cli):
+    take({"https://www.example.org/blog/1": INDEXED})
+    result = cli("coverage", tree, *STORE, "--format", "html")
+    assert "example.org" in result.stderr
+    assert "example.org" not in result.stdout
+
+
+def test_a_live_tree_is_measured_like_a_local_one(site):
+    urls = [f"{site.url}blog/{number}" for number in range(20)]
+    site.routes = {"/robots.txt": f"Sitemap: {site.url}s.xml", "/s.xml": urlset(urls)}
+    take(dict.fromkeys(urls[:5], INDEXED) | dict.fromkeys(urls[5:], DECLINED))
+    assert sections(site.url)["blog"].share == 0.25
+
+
 def test_a_missing_file_makes_the_report_incomplete(tree, cli):
     next(Path(tree).glob("*products-2*")).unlink()
     result = cli("coverage", tree, *STORE, "--format", "html")

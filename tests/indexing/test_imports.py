@@ -214,7 +214,8 @@ def test_a_performance_export_gives_a_floor():
     ("top", "yes", "no"),
     [
         ("url,status\n", "{},indexed", "{},not indexed"),
-        ("url,status\n", "{},indexed", "{},duplicate"),
+        ("url,status\n", "{},Indexed.", "{},duplicate"),
+        ("url,status,date\n", "{},indexed,\nTotal,,none", "{},no,"),
         ("", "{},Indexed", "{},NOT_INDEXED"),
         ("\ufeffОтчёт за март\n\nАдрес;В индексе\n", "{};Да\r", "{};нет\r\n;"),
         ("indexed\tpage\n", "TRUE\t {} ", "0\t{}"),
@@ -265,8 +266,8 @@ def test_a_later_table_is_compared_with_the_one_before():
 @pytest.mark.parametrize("days", ["01.03.2026 02.03.2026", "3/1/2026 3/2/2026", "1/3/26 2/3/26"])
 def test_a_chart_that_a_spreadsheet_saved_reads_the_same(days):
     first, second = days.split()
-    chart = f"Дата;Нет;Да;Показы\n{first};1 000;1 000;5\n{second};1 200;800;5\n"
-    take(write("chart.csv", chart), section="blog")
+    chart = f"Дата;Нет;Да;Показы\n{first};1 000;1 000;5\n{second};1 200;800;5\nИтого;1;1;1"
+    take(write("chart.csv", chart.replace("\n", "\r")), section="blog")
     assert (sections()["blog"].share, sections()["blog"].date) == (0.4, date(2026, 3, 2))
 
 

@@ -67,7 +67,7 @@ def coverage(
         by=by,
         date=day_of(now),
         urls=urls,
-        summary=wording.summary(found, by),
+        summary=wording.summary(found, by, whole_site),
         sections=tuple(found),
         total=evidence.total(chosen, urls),
         whole_site=whole_site,
@@ -101,7 +101,8 @@ class _Assessor:
         self._by_section = by_section
         self._records = store.records(now) if engine == "google" else {}
         self._impressions = latest_impressions(store.exports("impressions", engine))
-        statuses = evidence.statuses(store.exports("statuses", engine))
+        self._tables = store.exports("statuses", engine)
+        statuses = evidence.statuses(self._tables)
         known = pl.concat([statuses["key"], pl.Series(list(self._records), dtype=pl.UInt64)]).sort()
         survey.read(keep=known)
         seen = seen_keys(self._impressions)
@@ -155,6 +156,11 @@ class _Assessor:
             for each in self._exports
             if not each.site and not self._is_ours(None)
         ]
+        if self._tables and self._statuses.is_empty():
+            notes.append(
+                f"No imported URL is in this tree. Compare {self._tables[-1].rows['url'].first()!s} "
+                f"with {self._survey.examples[0]}: scheme, host and final slash all count."
+            )
         if self._exports and not self._by_section:
             notes.append("Google's exported totals are not used: they cannot be split by language.")
         if self._engine == "google" and "yandex" in self._store.engines():

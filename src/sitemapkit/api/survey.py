@@ -136,7 +136,10 @@ class Survey:
         spread = examples[:: len(examples) // _EXAMPLES + 1]
         urls = [url for url in normalised(pl.Series(spread, dtype=pl.String)) if _origin(url)]
         if not urls:
-            raise SourceError("The tree lists no full URLs.", self.tree.faults.findings())
+            raise SourceError(
+                "The tree lists no URL that starts with http. `sitemapkit urls` shows what it has.",
+                self.tree.faults.findings(),
+            )
         origin = Counter(map(_origin, urls)).most_common(1)[0][0]
         self.examples = sorted(urls, key=lambda url: _origin(url) != origin)
         base = self.tree.site.base_url

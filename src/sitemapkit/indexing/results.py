@@ -92,7 +92,8 @@ class CoverageResult:
     """The sections, those with the most pages missing first.
 
     `total` weighs the measured sections by size. `whole_site` is from an export that belongs to
-    no one section. `failing` names the sections that are surely under `fail_under`.
+    no one section. `failing` names the sections that are surely under `fail_under`. `notes` are for
+    whoever runs the command: they may name other sites, and stay out of the HTML report.
     """
 
     site: str

@@ -78,13 +78,16 @@ def weakest(sections: Sequence[SectionCoverage]) -> SectionCoverage | None:
     )
 
 
-def summary(sections: Sequence[SectionCoverage], by: str) -> tuple[str, str, str]:
+def summary(
+    sections: Sequence[SectionCoverage], by: str, site: SectionCoverage | None
+) -> tuple[str, str, str]:
     """Return three sentences: the weakest section, the main cause and the next step."""
     worst = weakest(sections)
     if worst is None:
+        whole = f", but {percent(site.share)} of the whole site is indexed" if site else ""
         return (
-            f"No {by} has a measured share yet.",
-            "Nothing can be said about causes until one has.",
+            f"No {by} has a measured share yet{whole}.",
+            _main_cause(site) if site and site.reasons else "No cause can be named yet.",
             "Next step: run sitemapkit inspect, or import a Page indexing export for each section.",
         )
     unmeasured = sum(each.share is None for each in sections)
@@ -104,10 +107,11 @@ def summary(sections: Sequence[SectionCoverage], by: str) -> tuple[str, str, str
     if not worst.reasons:
         unknown = "The evidence gives no reason for that."
         return first, unknown, "Next step: run sitemapkit inspect to learn the reasons."
-    main = worst.reasons[0]
-    part = percent(main.pages / max(sum(each.pages for each in worst.reasons), 1))
-    return (
-        first,
-        f"The main cause: {part} of the missing pages {CAUSES[main.cause].clause}.",
-        f"Next step: {main.advice[0].lower()}{main.advice[1:]}",
-    )
+    advice = worst.reasons[0].advice
+    return first, _main_cause(worst), f"Next step: {advice[0].lower()}{advice[1:]}"
+
+
+def _main_cause(section: SectionCoverage) -> str:
+    main = section.reasons[0]
+    part = percent(main.pages / max(sum(each.pages for each in section.reasons), 1))
+    return f"The main cause: {part} of the missing pages {CAUSES[main.cause].clause}."

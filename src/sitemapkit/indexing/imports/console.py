@@ -45,7 +45,8 @@ def exports(bundle: Bundle, faults: Faults, has_section: bool) -> list[Export]:
     if not found:
         raise SourceError(
             f"{bundle.path} holds nothing to import. Give a Page indexing or Performance export "
-            "from Search Console, or a table with a column of full URLs and one named status."
+            "with its columns as Search Console wrote them, or a table that has rows with a full "
+            "URL and a column named status."
         )
     if named:
         day = pl.Series([named["day"]]).str.to_date("%Y-%m-%d", strict=False).item()
@@ -77,11 +78,19 @@ def _sort(grid: Grid, members: _Members, faults: Faults) -> Iterator[Export]:
             "URL Inspection and export the Search Console tab: Indexability is only its opinion."
         )
     elif is_day.any():
-        members.charts.append(grid.split(is_day)[1])
+        members.charts.append(_chart(*grid.split(is_day)))
     elif len(grid.columns) == 4 and (is_count := cells.numbers(last).is_not_null()).any():
         body = grid.split(is_count)[1]
         listed = pl.DataFrame({"reason": body.columns[0], "pages": cells.counts(body, -1)})
         members.issues.append(listed.drop_nulls())
+
+
+def _chart(header: list[str], body: Grid) -> Grid:
+    """Drop a row of totals, and undo a swap of the two counts where the header shows one."""
+    columns = body.columns
+    if len(header) > 2 and re.match(r"not |не |nicht |sin |non |não |未", header[2]):
+        columns = [columns[0], columns[2], columns[1], *columns[3:]]
+    return replace(body, columns=columns).filter(cells.fits(columns[0], r"\d"))
 
 
 def _has_crawl_dates(table: UrlTable) -> bool:

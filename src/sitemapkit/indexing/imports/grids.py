@@ -155,9 +155,8 @@ def _area(sheet: bytes) -> int:
 
 def _delimited(data: bytes, name: str) -> Grid:
     data = data.removeprefix(codecs.BOM_UTF8)
+    data = data if b"\n" in data else data.replace(b"\r", b"\n")  # as Excel for Mac saves it
     head = decode(data, 1, name)[:100_000]
-    if "\r" in head and "\n" not in head:
-        raise SourceError(f"{name}: its lines end in a bare CR. Save it as plain CSV.")
 
     def widths(separator: str) -> list[int]:
         rows = csv.reader(io.StringIO(head, newline=None), delimiter=separator)

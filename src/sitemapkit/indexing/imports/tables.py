@@ -35,10 +35,11 @@ STATUS_CONFLICT = Rule(
 )
 
 _YES = r"yes|y|true|1(?:[.,]0+)?|\+|да|истина|pass|in (?:the )?index|в индексе|в поиске|searchable"
-_YES += r"|(?:про)?индексирован[аоы]?|ja|wahr|oui|s[ií]|indexiert|indexée?|indexad[ao]"
+_YES += r"|indexed|(?:про)?индексирован[аоы]?|ja|wahr|oui|s[ií]|indexiert|indexée?|indexad[ao]"
 _NO = r"no|n|false|0(?:[.,]0+)?|нет|ложь|neutral|fail|excluded|исключен[аоы]?|nein|falsch|non"
-_NO += rf"|(?:not|non|не|nicht|no|un|de) ?(?:indexed|{_YES})|(?:url is )?not on google.*"
+_NO += rf"|(?:not|non|не|nicht|no|un|de) ?(?:{_YES})|(?:url is )?not on google.*"
 _YANDEX_WORDS = r"(?i)^(?:searchable|low_demand|redirect_notsearchable)$"
+_INDEX_WORDS = r"(?i)(?:\b|_)indexed|on google|индексе|проиндекс|searchable"
 _URL_NAMES = r"url|address|loc|page|link|inspection ?url|адрес.*|страница|ссылка"
 _STATUS_NAMES = (
     r"verdict|summary",
@@ -98,8 +99,12 @@ def statuses(table: UrlTable, faults: Faults) -> Export | None:
         {"line": table.body.lines, "url": table.urls, "said": said, "indexed": _verdicts(said)}
     ).with_columns(
         reason=worded if why is None else columns[why].fill_null(worded),
-        day=pl.lit(None, pl.Date) if when is None else cells.dates(table.body, when),
+        day=pl.lit(None, pl.Date),
     )
+    if when is not None:
+        listed = cells.fits(table.urls, cells.URL)
+        days = cells.dates(table.body.filter(listed), when)
+        rows = rows.with_columns(rows["day"].clone().scatter(listed.arg_true(), days))
     if is_yandex:  # its list of reasons is open, and every one of them means out of search
         rows = rows.with_columns(indexed=said.str.to_lowercase() == "searchable", reason=said)
 
@@ -139,18 +144,17 @@ def _status_column(table: UrlTable) -> int | None:
         said = table.body.columns[place].drop_nulls()
         return cells.mostly(_verdicts(said).is_not_null())
 
+    def is_telling(place: int) -> bool:
+        return cells.fits(table.body.columns[place], _INDEX_WORDS).any()
+
     # A crawler's Status and Indexability Status are about HTTP and tags, not about any index.
     is_crawl = table.find("indexability|status code|индексируемость|код ответа") is not None
     for names in _STATUS_NAMES[: -1 if is_crawl else None]:
         place = table.find(names)
-        if place is not None and is_understood(place):
+        if place is not None and (is_understood(place) or is_telling(place)):
             return place
-    for place, column in enumerate(table.body.columns):
-        # Under any other name, only words that speak of an index will do.
-        telling = cells.fits(column, r"(?i)(?:\b|_)indexed|on google|индексе|проиндекс|searchable")
-        if place != table.place and telling.any() and is_understood(place):
-            return place
-    return None
+    others = (n for n in range(len(table.header)) if n != table.place)
+    return next((n for n in others if is_telling(n) and is_understood(n)), None)
 
 
 def _verdicts(said: pl.Series) -> pl.Series:
@@ -160,7 +164,7 @@ def _verdicts(said: pl.Series) -> pl.Series:
 
 
 def _verdict(text: str) -> bool | None:
-    words = " ".join(text.lower().replace("_", " ").replace("-", " ").split())
+    words = " ".join(text.lower().rstrip(".").replace("_", " ").replace("-", " ").split())
     if re.fullmatch(_YES, words):
         return True
     if re.fullmatch(_NO, words):
