@@ -156,9 +156,9 @@ class _Assessor:
             for each in self._exports
             if not each.site and not self._is_ours(None)
         ]
-        if self._tables and self._statuses.is_empty():
+        if self._tables and self._tables[-1].rows.height and self._statuses.is_empty():
             notes.append(
-                f"No imported URL is in this tree. Compare {self._tables[-1].rows['url'].first()!s} "
+                f"No imported URL is in this tree. Compare {self._tables[-1].rows['url'][0]} "
                 f"with {self._survey.examples[0]}: scheme, host and final slash all count."
             )
         if self._exports and not self._by_section:
