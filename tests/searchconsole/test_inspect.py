@@ -27,6 +27,7 @@ def failing(google, fails, reply):
 
 
 def test_the_share_is_that_of_the_urls_google_was_asked_about(google, cli):
+    google.delay = 0.1
     assert cli("inspect", "public", "--budget", 160, *OPTIONS).exit_code == 0
     found = json.loads(cli("coverage", "public", *OPTIONS[4:], "--format", "json").stdout)
     assert len(set(asked(google))) == len(asked(google)) == 160
@@ -213,6 +214,16 @@ def test_answers_expire_after_30_days_and_are_then_renewed(google):
     assert "30 days" in blog.notes[0]
     inspect(google, 20)
     assert sorted(asked(google)[:20]) == sorted(asked(google)[20:])
+
+
+def test_asking_again_and_again_does_not_grow_the_store(google):
+    for state in (DECLINED, DECLINED, INDEXED, DECLINED):
+        google.states = dict.fromkeys(TRUTH, state)
+        google.clock.sleep(DAY)
+        inspect(google, 20, refresh_after=0)
+    assert sections(google=google)["blog"].change.shift == -1
+    with closing(sqlite3.connect("store.db")) as db:
+        assert db.execute("SELECT count(*) FROM answers").fetchone() == (40,)
 
 
 def test_one_store_keeps_two_sites_apart(google):

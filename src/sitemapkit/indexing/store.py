@@ -141,8 +141,13 @@ class Store:
         return [at for (at,) in self._read(query, site, now - DAY)]
 
     def add_answer(self, site: str, url: str, at: float, indexed: bool | None, reason: str) -> None:
-        """Save an answer, or with None a failed call."""
+        """Save an answer, or with None a failed call. A URL keeps its last two answers."""
+        last = "SELECT max(rowid) FROM answers WHERE url = :url AND indexed NOT NULL"
         with self._writing() as db:
+            if indexed is not None:
+                db.execute(
+                    f"DELETE FROM answers WHERE url = :url AND rowid < ({last})", {"url": url}
+                )
             db.execute(
                 "INSERT INTO answers VALUES (?, ?, ?, ?, ?)", (site, url, at, indexed, reason)
             )
@@ -226,6 +231,7 @@ class Store:
                 for table in _TABLES:
                     db.execute(f"CREATE TABLE IF NOT EXISTS {table}")
                 db.execute("CREATE INDEX IF NOT EXISTS calls_in_order ON calls (site, at)")
+                db.execute("CREATE INDEX IF NOT EXISTS answers_by_url ON answers (url)")
                 db.execute(f"PRAGMA application_id = {APPLICATION}")
                 db.execute(f"PRAGMA user_version = {FORMAT}")
         if self._read("PRAGMA application_id") != [(APPLICATION,)]:
