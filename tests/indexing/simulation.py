@@ -35,7 +35,7 @@ class Site:
         start = len(self.truth)
         numbers = pl.int_range(start, start + count, eager=True).cast(pl.String)
         new = keys(f"https://{self.name}.example/{section}/" + numbers)
-        self._frames.append(new.to_frame().with_columns(label=pl.lit(section), file=0))
+        self._frames.append(new.to_frame().with_columns(label=FIVE.index(section), file=0))
         self.pages[section] += (listed := new.to_list())
         indexed = round(count * share)
         self.truth |= dict.fromkeys(listed, False)
@@ -55,7 +55,8 @@ class Site:
     def strata(self, depth):
         with Spill() as spill:
             population = Population(spill)
-            population.add(pl.concat(self._frames).cast({"file": pl.UInt32}))
+            population.add(pl.concat(self._frames).cast({"label": pl.UInt64, "file": pl.UInt32}))
+            population.section_of = pl.Series(FIVE).gather
             seen = pl.Series(self.seen, dtype=pl.UInt64).sort()
             return population.strata(seen, self.records, depth)[0]
 

@@ -87,6 +87,13 @@ def test_anyones_tree_has_sections(names, rules, expected):
     assert sorted(each.share for each in found.values()) == [0.4, 0.9]
 
 
+def test_a_flat_sites_few_folders_get_all_their_urls():
+    flat = [f"{BASE}post-{number}/" for number in range(3000)]
+    files = {"sitemap-1.xml": flat[:1500] + BLOG[:20], "sitemap-2.xml": flat[1500:] + BLOG[20:21]}
+    found = sections(foreign(files))
+    assert {name: each.urls for name, each in found.items()} == {"other": 3000, "blog": 21}
+
+
 def test_a_file_or_a_url_that_is_listed_twice_counts_once():
     write("site/posts.xml", urlset([*BLOG, f"{BASE}blog/чай", f"{BASE}blog/%d1%87%d0%b0%d0%b9"]))
     for name in "ab":

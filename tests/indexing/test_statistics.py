@@ -70,9 +70,11 @@ def test_a_population_on_disk_has_each_url_once_and_in_order(monkeypatch):
     found = keys(pl.Series([f"https://example.com/{number}" for number in range(2000)]))
     with spill.Spill() as room:
         population = Population(room)
-        for label, part in (("a", found[:1200]), ("b", found[1000:])):
+        for label, part in enumerate((found[:1200], found[1000:])):
             population.add(
-                part.to_frame().with_columns(label=pl.lit(label), file=pl.lit(0, pl.UInt32))
+                part.to_frame().with_columns(
+                    label=pl.lit(label, pl.UInt64), file=pl.lit(0, pl.UInt32)
+                )
             )
         a, b = population.strata(NO_KEYS, set(sorted(found[:1200])[:30]), 50)[0]
     assert (a.size, a.front) == (1200, sorted(found[:1200])[:110])

@@ -24,7 +24,7 @@ from sitemapkit.indexing.listings import Listing
 from sitemapkit.indexing.population import NO_KEYS, Population, among
 from sitemapkit.indexing.sampler import FRESH_DAYS
 from sitemapkit.indexing.store import Export
-from sitemapkit.layout.sections import _LANGUAGE, Census
+from sitemapkit.layout.sections import _LANGUAGE, REST, Census, is_named
 from sitemapkit.reader.batch import Batch, SitemapFile
 from sitemapkit.reader.tree import Address, Tree
 
@@ -32,6 +32,7 @@ Place = str | os.PathLike[str]
 NO_LANGUAGE = "default"
 _PAGES = pl.Schema({"key": pl.UInt64, "loc": pl.String, "lastmod": pl.String})
 _EXAMPLES = 200
+_MANY_FOLDERS = 1_000
 
 
 class Survey:
@@ -69,27 +70,36 @@ class Survey:
         """Read the tree. `pages` will know the sorted keys in `keep`; with None, all, undated."""
         columns = [] if keep is None or keep.is_empty() else ["lastmod"]
 
-        def work(batch: Batch) -> tuple[SitemapFile, pl.DataFrame, pl.DataFrame, pl.DataFrame]:
+        def work(batch: Batch) -> tuple[SitemapFile, pl.DataFrame, pl.DataFrame, list[str]]:
             entries = batch.entries(columns)
             urls = entries["loc"]
             entries = entries.with_columns(keys(urls))
-            rows = entries.select("key", "loc", self._labeller.labels(batch, urls))
+            labels = self._labeller.labels(batch, urls)
+            rows = entries.select("key", labels.hash())
             if self._by_language:
                 rows = rows.with_columns(group=languages(urls))
             if keep is not None:
                 entries = entries.filter(among(entries["key"], keep))
             if entries.height:  # a copy, or a few rows would pin the whole batch in memory
                 self._pages.append(self._spill.put(entries if keep is None else _copied(entries)))
-            return batch.file, rows, Census.count(rows["label"]), rows.head(1)
+            return batch.file, rows, _counted(labels), urls.head(1).to_list()
 
-        census, examples = Census(self._spill), []
+        census, counted, examples = Census(self._spill), [], []
         for file, rows, counts, first in self.tree.map(work):
             number = self._files.setdefault(file, len(self._files))
-            self.population.add(rows.drop("loc").with_columns(file=pl.lit(number, pl.UInt32)))
+            self.population.add(rows.with_columns(file=pl.lit(number, pl.UInt32)))
             census.add(counts)
-            examples += first["loc"].to_list()
+            counted.append(self._spill.put(counts))
+            examples += first
         self.tree.require_readable()
-        self.population.section_of = census.sections().of
+        sections = census.sections()
+        names: dict[int, str] = {}
+        for counts in map(self._spill.get, counted):
+            named = counts.select("key", sections.of(counts["label"]))
+            names |= dict(named.filter(pl.col("section") != REST).iter_rows())
+        self.population.section_of = lambda labels: labels.replace_strict(
+            names, default=REST, return_dtype=pl.String
+        )
         self._find_home(examples)
 
     def pages(self, wanted: pl.Series) -> pl.DataFrame:
@@ -165,6 +175,14 @@ def latest_impressions(exports: Sequence[Export]) -> list[tuple[Export, pl.Serie
 def seen_keys(impressions: Sequence[tuple[Export, pl.Series]]) -> pl.Series:
     """Return the keys of all pages with impressions, sorted."""
     return pl.concat([NO_KEYS, *(found for _, found in impressions)]).sort()
+
+
+def _counted(labels: pl.Series) -> pl.DataFrame:
+    """Count labels. On a flat site every page is a folder, and those are not worth carrying."""
+    hashes = labels.hash()
+    if hashes.n_unique() > _MANY_FOLDERS:
+        labels = labels.filter(hashes.is_duplicated() | is_named(labels))
+    return _copied(Census.count(labels))
 
 
 def _copied(rows: pl.DataFrame) -> pl.DataFrame:

@@ -11,7 +11,7 @@ from sitemapkit.indexing.sampler import Stratum
 NO_KEYS = pl.Series("key", [], pl.UInt64)
 # Buckets are numbered by the top bits of the key, so that they come in the order of sampling.
 _SPAN = pl.lit(2**64 // BUCKET_COUNT, pl.UInt64)
-_ROWS = pl.Schema({"key": pl.UInt8, "rank": pl.UInt64, "label": pl.String, "file": pl.UInt32})
+_ROWS = pl.Schema({"key": pl.UInt8, "rank": pl.UInt64, "label": pl.UInt64, "file": pl.UInt32})
 
 Cell = tuple[str, str, bool]
 
@@ -24,12 +24,15 @@ def among(keys: pl.Series, ordered: pl.Series) -> pl.Series:
 
 
 class Population:
-    """Takes rows of `key`, `label` and `file`; and of `group`, if it is not the section."""
+    """Takes rows of `key`, `label` and `file`; and of `group`, if it is not the section.
+
+    A label is a number. Set `section_of` once it is known which section each stands for.
+    """
 
     def __init__(self, spill: Spill, grouped: bool = False) -> None:
         self._grouped = grouped
         self._rows = Buckets(spill, pl.Schema(_ROWS | ({"group": pl.String()} if grouped else {})))
-        self.section_of: Callable[[pl.Series], pl.Series] = lambda labels: labels
+        self.section_of: Callable[[pl.Series], pl.Series] = lambda n: n.cast(pl.String)
 
     def add(self, rows: pl.DataFrame) -> None:
         """Take more rows. Call it from one thread."""
