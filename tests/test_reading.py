@@ -21,6 +21,15 @@ from sitemapkit.reader.tokens import tokenise_any, tokenise_plain
 
 URLS = pages("p", 4)
 PLAIN = urlset(URLS)
+MIXED = urlset(
+    [
+        URLS[0],
+        f"<s:url><s:loc>{URLS[1]}</s:loc></s:url>",
+        f"<url><s:loc>{URLS[2]}</s:loc></url>",
+        URLS[3],
+    ],
+    f' xmlns:s="{NAMESPACE}"',
+)
 DECLARATION = '<?xml version="1.0" encoding="UTF-8"?>\n'
 
 
@@ -69,6 +78,14 @@ def test_every_real_file_gives_its_manifests_count(shared):
         (
             PLAIN.replace(
                 "</url>", '<loc xmlns="urn:x">no</loc><i:loc xmlns:i="urn:i">no</i:loc></url>'
+            ),
+            None,
+        ),
+        (MIXED, None),
+        (MIXED.replace("urlset", "s:urlset"), None),
+        (
+            PLAIN.replace("<url>", f'<s:url xmlns:s="{NAMESPACE}">', 1).replace(
+                "</url>", "</s:url>", 1
             ),
             None,
         ),
@@ -144,7 +161,9 @@ def test_a_long_tail_of_junk_costs_no_entry():
 
 def test_the_output_never_replaces_the_input(cli):
     assert cli("urls", write("s.xml", PLAIN), "--output", "./s.xml").exit_code == 2
+    assert cli("urls", write("t.xml", PLAIN), "--format", "text", "-o", "s.xml").exit_code == 2
     assert Path("s.xml").read_text() == PLAIN
+    assert "--format" in cli("urls", "s.xml", "--output", "urls.xlsx").stderr
 
 
 def test_a_flipped_bit_in_gzip_yields_no_wrong_url():
@@ -392,4 +411,6 @@ def test_entries_come_as_they_are_read():
     stream = sitemapkit.UrlStream("out", columns=["loc"])
     frames = iter(stream)
     assert (next(frames).height, stream.result().files < 15) == (10, True)
+    assert not stream.result().complete
     assert sum(frame.height for frame in frames) == 290
+    assert stream.result().complete

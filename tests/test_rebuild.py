@@ -7,7 +7,19 @@ from pathlib import Path
 
 import polars as pl
 import pytest
-from support import BASE, content, homes, listing, locs, pages, snapshot, urlset, walk, write
+from support import (
+    BASE,
+    children,
+    content,
+    homes,
+    listing,
+    locs,
+    pages,
+    snapshot,
+    urlset,
+    walk,
+    write,
+)
 
 import sitemapkit
 
@@ -155,6 +167,27 @@ def test_a_damaged_file_is_healed_by_a_build_and_stops_an_update(damage):
     assert homes("out") == old
 
 
+def test_a_trees_only_file_is_healed_too():
+    build(pages("a", 10))
+    write("out/sitemap-a-1.xml.gz", "")
+    build(pages("a", 10))
+    assert locs("out") == pages("a", 10)
+
+
+def test_a_sitemap_added_to_our_index_by_hand_stays_listed():
+    build(pages("a", 30))
+    names = ["forum.xml", "sitemap-wiki-1.xml", "shop/sitemap-a-1.xml.gz"]
+    added = "".join(f"<sitemap><loc>{BASE}{name}</loc></sitemap>" for name in names)
+    write("out/sitemap-wiki-1.xml", urlset(pages("wiki", 3)))
+    write(
+        "out/sitemap.xml",
+        Path("out/sitemap.xml").read_text().replace("</sitemapindex>", f"{added}</sitemapindex>"),
+    )
+    assert build(pages("a", 30)).files_written == ("sitemap.xml",)
+    build(update=["/a/new"])
+    assert children("out/sitemap.xml")[4:] == [{"loc": BASE + name} for name in names]
+
+
 def test_a_lost_index_loses_no_state():
     build(pages("a", 30))
     before = snapshot("out")
@@ -253,6 +286,8 @@ def test_an_update_needs_a_tree_and_cannot_empty_it():
     with pytest.raises(sitemapkit.SourceError, match="whole list"):
         build(update=["/a"])
     build(["/a"])
+    with pytest.raises(sitemapkit.ConfigError, match="published at"):
+        build(update=["/a"], base_url="https://www.example.com/")
     with pytest.raises(sitemapkit.SourceError, match="No URLs would be left"):
         build(remove=["/a"])
 
@@ -335,7 +370,7 @@ def test_diff_agrees_with_the_builds_summary(cli):
 
 
 def test_diff_of_a_live_foreign_tree_ignores_spelling(site):
-    image = '<i:image xmlns:i="i"><i:loc>{}</i:loc></i:image>'
+    image = '<x:any xmlns:x="x"><x:thing>{}</x:thing></x:any>'
     entries = [f"<url><loc>{BASE}{path}</loc>{image}</url>" for path in "ab"]
     site.routes["/sitemap.xml"] = urlset([f"{BASE}чай", entries[0].format(1), entries[1].format(1)])
     write(

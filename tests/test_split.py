@@ -115,6 +115,13 @@ def test_files_that_give_a_prefix_different_meanings():
     assert meaning(parts()) == meaning(documents)
 
 
+def test_prefixed_entries_stay_readable_after_a_split_in_place():
+    entries = "".join(f"<s:url><s:loc>{url}</s:loc></s:url>" for url in pages("p", 12))
+    split(write("out/sitemap.xml", f'<s:urlset xmlns:s="{NAMESPACE}">{entries}</s:urlset>'))
+    sitemapkit.build(update=["/p/12"], base_url=BASE, out="out")
+    assert sorted(sitemapkit.urls("out").frame["loc"]) == locs("out") == sorted(pages("p", 13))
+
+
 def test_a_text_sitemap_is_split_too():
     split(write("list.txt", f"{BASE}a?b&c\n{BASE}чай\n"))
     assert locs("out") == [f"{BASE}a?b&c", f"{BASE}чай"]

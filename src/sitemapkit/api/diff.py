@@ -9,7 +9,8 @@ from urllib.parse import urlsplit
 import polars as pl
 
 from sitemapkit.api.trees import TreeLabeller
-from sitemapkit.core import table, urltext
+from sitemapkit.core import table, urltext, xmltext
+from sitemapkit.core.errors import ConfigError
 from sitemapkit.core.faults import Faults
 from sitemapkit.core.fetching import Fetching
 from sitemapkit.core.findings import Finding
@@ -32,7 +33,7 @@ SCHEMA = pl.Schema(
         pl.String,
     )
 )
-_CONTENT = (*table.FIELDS[1:], *table.EXTENSIONS)
+_CONTENT = (*table.FIELDS[1:], "alternates")
 _SIDE = pl.Schema(
     [("key", pl.UInt64), ("content", pl.UInt64)]
     + [(name, pl.String) for name in ("loc", "label", "file", "lastmod")]
@@ -71,6 +72,8 @@ def diff(
     parquet. The user's headers go only to the first live site named.
     """
     format = table_format(format, output, default="csv")
+    if old == new == "-":
+        raise ConfigError("Only one of the two trees can come from standard input.")
     refuse_overwriting(old, output)
     refuse_overwriting(new, output)
     sections, faults = list(sections), Faults()
@@ -122,7 +125,11 @@ def _read(tree: Tree, sections: SectionRules, spill: Spill, census: Census) -> B
     labeller = TreeLabeller(tree, sections)
 
     def work(batch: Batch) -> pl.DataFrame:
-        rows = batch.entries(_CONTENT)
+        rows = (
+            batch.all_entries(_CONTENT)
+            .with_columns(extensions=_extensions(batch))
+            .drop_nulls("loc")
+        )
         given = rows["loc"]
         encoded = table.patch(
             given,
@@ -138,9 +145,7 @@ def _read(tree: Tree, sections: SectionRules, spill: Spill, census: Census) -> B
         ]
         return table.conform(rows, pl.Schema({"lastmod": pl.String})).with_columns(
             key=loc.hash(),
-            content=rows.with_columns(content=pl.sum_horizontal(pl.lit(0, pl.UInt64), *content))[
-                "content"
-            ],
+            content=rows.with_columns(content=pl.sum_horizontal("extensions", *content))["content"],
             loc=loc,
             label=labeller.labels(batch, encoded),
             file=pl.lit(batch.file.name),
@@ -151,6 +156,17 @@ def _read(tree: Tree, sections: SectionRules, spill: Spill, census: Census) -> B
         side.add(rows)
         census.add(Census.count(rows["label"]))
     return side
+
+
+def _extensions(batch: Batch) -> pl.Series | pl.Expr:
+    """Hash what each entry's extensions say, known to us or not, whatever their prefixes."""
+    if not (batch.elements and batch.file.document.kind == "urlset" and batch.has_foreign):
+        return pl.lit(0, pl.UInt64)
+    found = batch.foreign.filter(pl.col("kind") != "link")
+    attributes = pl.col("tag").str.strip_prefix(pl.col("name")).str.strip_chars(" \t\r\n/")
+    said = pl.struct("local", attributes, text=pl.lit(xmltext.content(found["text"]))).hash()
+    sums = found.select("entry", said=said).group_by("entry", maintain_order=True).sum()
+    return batch.elements.spread(sums["entry"], sums["said"]).fill_null(0)
 
 
 def _compare(

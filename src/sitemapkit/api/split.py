@@ -30,6 +30,12 @@ REPEATED = Rule(
     "Some URLs are listed more than once, and every copy was kept",
     "To drop the copies, pass the output of `sitemapkit urls` to `sitemapkit build`.",
 )
+NOT_AN_ENTRY = Rule(
+    "not_an_entry",
+    "warning",
+    "An element outside the entries was not copied",
+    "Search engines read only the <url> elements.",
+)
 ORIGINAL_KEPT = Rule(
     "original_kept",
     "advice",
@@ -111,7 +117,7 @@ def split(
             run.faults.add(
                 breach(REPEATED, tree.files[0].address, None, f"{copies:,} extra copies")
             )
-        if in_place and not run.replaces_input and not tree.files[0].document.mark:
+        if in_place and not (run.replaces_input or overwrite or tree.files[0].document.mark):
             run.faults.add(breach(ORIGINAL_KEPT, tree.files[0].address))
         return run.finish(verbatim)
 
@@ -127,6 +133,9 @@ def _take(run: Run, tree: Tree, labeller: TreeLabeller, screen: Screen) -> None:
                 p: uri for p, uri in needed if not p or run.namespaces.setdefault(p, uri) != uri
             }
         batch.breaches += screen.report(rows, batch.file.address, batch.lines)
+        if batch.elements and batch.file.document.kind == "urlset":
+            for name in batch.elements.strays["name"].unique(maintain_order=True):
+                batch.breaches.append(breach(NOT_AN_ENTRY, batch.file.address, None, name))
         locs: pl.Series = rows["loc"]
         xml = declare_locally(rows["xml"], clashing)
         return run.ledger.draft(locs, xml, labeller.labels(batch, locs), rows["news"])

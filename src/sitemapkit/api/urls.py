@@ -68,8 +68,12 @@ class UrlStream:
         )
         self._labeller = TreeLabeller(self._tree, sections)
         self._count = 0
+        self._started = self._finished = False
 
     def __iter__(self) -> Iterator[pl.DataFrame]:
+        if self._started:
+            raise ConfigError("A UrlStream can be read once. Make a new one.")
+        self._started = True
         listed: list[pl.DataFrame] = []
 
         def on_index(batch: Batch) -> None:
@@ -83,13 +87,18 @@ class UrlStream:
             self._count += sum(frame.height for frame in listed)
             yield from listed
             tree.require_readable()
+        self._finished = True
 
     def result(self, frame: pl.DataFrame | None = None) -> UrlsResult:
         """Say how the reading went."""
         tree = self._tree
         frame = self.schema.to_frame() if frame is None else frame
         return UrlsResult(
-            self._count, len(tree.files), tree.complete, tree.faults.findings(), frame
+            self._count,
+            len(tree.files),
+            tree.complete and self._finished,
+            tree.faults.findings(),
+            frame,
         )
 
     def _wanted(self, file: SitemapFile) -> bool:

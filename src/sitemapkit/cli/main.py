@@ -1,9 +1,7 @@
 """The `sitemapkit` command."""
 
 import importlib
-import os
 import pkgutil
-import sys
 from typing import Any
 
 import click
@@ -34,8 +32,7 @@ class Commands(click.Group):
         try:
             return super().invoke(ctx)
         except BrokenPipeError:
-            # Python would report the closed pipe again when it flushes at exit.
-            os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+            show.abandon_stdout()
             ctx.exit(PIPE_CLOSED)
         except (SitemapkitError, OSError) as error:
             show.findings(getattr(error, "findings", ()))

@@ -3,6 +3,7 @@
 import contextlib
 import dataclasses
 import json
+import os
 import re
 import sys
 from collections.abc import Iterable, Iterator, Sequence
@@ -73,13 +74,23 @@ def findings(found: Iterable[Finding]) -> None:
         message(f"  {finding.advice}")
 
 
-def size(count: float) -> str:
+def count(number: int, noun: str) -> str:
+    """Word a number of things."""
+    return f"{number:,} {noun}{'' if number == 1 else 's'}"
+
+
+def abandon_stdout() -> None:
+    """After a failed write, keep Python from failing again when it flushes at exit."""
+    os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+
+
+def size(amount: float) -> str:
     """Word a number of bytes."""
     for unit in ("B", "kB", "MB"):
-        if count < 1000:
-            return f"{count:.0f} B" if unit == "B" else f"{count:.1f} {unit}"
-        count /= 1000
-    return f"{count:,.1f} GB"
+        if amount < 1000:
+            return f"{amount:.0f} B" if unit == "B" else f"{amount:.1f} {unit}"
+        amount /= 1000
+    return f"{amount:,.1f} GB"
 
 
 @contextlib.contextmanager
@@ -95,4 +106,4 @@ def progress(wanted: bool = True) -> Iterator[Progress]:
 
     spinner = Spinner("dots", "starting")
     with Live(spinner, console=Console(stderr=True), transient=True, redirect_stdout=False):
-        yield lambda what, count: spinner.update(text=f"{count:,} {what}")
+        yield lambda what, done: spinner.update(text=f"{done:,} {what}")

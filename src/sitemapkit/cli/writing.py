@@ -80,10 +80,12 @@ how = options.together(
 
 def report(result: BuildResult, style: str) -> NoReturn:
     """Print a result and exit with its code."""
-    if style == "json":
-        show.as_json(result)
-    else:
-        _summary(result)
+    try:
+        show.as_json(result) if style == "json" else _summary(result)
+    except OSError as error:  # exit 2 would say that nothing has changed
+        show.abandon_stdout()
+        show.message(f"The run ended well, but its summary could not be printed: {error.strerror}.")
+        sys.exit(1)
     show.findings(result.findings)
     sys.exit(0 if result.ok else 1)
 
@@ -109,7 +111,8 @@ def _summary(result: BuildResult) -> None:
         result.sections, ("urls", "files", "bytes", *(_CHANGES if result.had_previous else ()))
     )
     show.data(
-        f"\n{result.rows:,} rows: {result.written:,} written, {result.duplicates:,} duplicates, "
+        f"\n{show.count(result.rows, 'row')}: {result.written:,} written, "
+        f"{show.count(result.duplicates, 'duplicate')}, "
         f"{result.excluded:,} excluded, {result.rejected:,} rejected."
     )
     if result.dry_run:
@@ -122,7 +125,7 @@ def _summary(result: BuildResult) -> None:
     ):
         if names:
             named = result.had_previous and len(names) <= _FILES_NAMED
-            count = f"{len(names):,} file{'s' * (len(names) > 1)}"
+            count = show.count(len(names), "file")
             listing = f": {', '.join(names)}" if named else "."
             show.data(f"{planned if result.dry_run else done} {count}{listing}")
     show.data("\nFor robots.txt:")

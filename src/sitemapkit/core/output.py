@@ -2,6 +2,7 @@
 
 import contextlib
 import os
+import re
 import shutil
 from collections.abc import Iterator
 from pathlib import Path
@@ -9,10 +10,15 @@ from typing import IO
 
 import polars as pl
 import polars.selectors as cs
+from isal import igzip, isal_zlib
 
 from sitemapkit.core.errors import ConfigError, PublishError
+from sitemapkit.core.mark import HEAD_BYTES
 
 FORMULA_START = r"[=+\-@\t\r]"
+_SITEMAP = re.compile(
+    rb"(?s)(?:\xef\xbb\xbf)?\s*(?:<[?!].*?)?<(?:\w+:)?(?:urlset|sitemapindex)[\s>]"
+)
 
 
 @contextlib.contextmanager
@@ -24,6 +30,10 @@ def replacing(path: str | os.PathLike[str]) -> Iterator[IO[bytes]]:
                 yield file
             return
         target = Path(path).resolve()
+        if _SITEMAP.match(file_start(target)):
+            raise ConfigError(
+                f"{os.fspath(path)} is a sitemap, and was left alone. Name another file."
+            )
         draft = target.with_name(f".{target.name}.sitemapkit")
         draft.unlink(missing_ok=True)  # what a killed run left
         try:
@@ -40,6 +50,19 @@ def replacing(path: str | os.PathLike[str]) -> Iterator[IO[bytes]]:
         raise PublishError(
             f"Cannot write {os.fspath(path)}: {error.strerror or error}. Choose another place."
         ) from error
+
+
+def file_start(path: Path) -> bytes:
+    """Return a file's first bytes, unpacked; none if it is missing or cannot be unpacked."""
+    if not path.is_file():
+        return b""
+    with path.open("rb") as file:
+        if not file.peek(2).startswith(b"\x1f\x8b"):
+            return file.read(HEAD_BYTES)
+        try:
+            return bytes(igzip.open(file).read1(HEAD_BYTES))  # type: ignore[no-untyped-call]
+        except (OSError, EOFError, isal_zlib.error):  # type: ignore[misc]
+            return b""
 
 
 def refuse_overwriting(source: object, output: object) -> None:

@@ -1,7 +1,7 @@
 """Which indexes a tree has, and what each of them lists."""
 
 from collections import defaultdict
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 
 from sitemapkit.core import mark, protocol
 from sitemapkit.core.errors import PublishError
@@ -13,12 +13,20 @@ from sitemapkit.render.documents import Listed
 class Indexes:
     """The top indexes, and one for each section if there are several. None lists an index."""
 
-    def __init__(self, parts: Sequence[Part], listed_before: Sequence[str], base_url: str) -> None:
+    def __init__(
+        self,
+        parts: Sequence[Part],
+        listed_before: Sequence[str],
+        guests: Iterable[str],
+        base_url: str,
+    ) -> None:
         self._base_url = base_url
         self.capacity = documents.index_capacity(base_url)
         self._listed_before = listed_before
         ordered = sorted(parts, key=lambda part: (part.slug, part.number))
         self._names = [part.name for part in ordered]
+        own = {base_url + name for name in self._names}
+        self._names += [guest for guest in guests if guest not in own]
         self.tops = self._tops(self._names)
         if len(self.tops) > protocol.MAX_INDEXES:
             raise PublishError(

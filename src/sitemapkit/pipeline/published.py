@@ -1,5 +1,6 @@
 """Reads the state back from the published files."""
 
+from collections import Counter
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -15,7 +16,7 @@ from sitemapkit.layout.filling import Load
 from sitemapkit.layout.ledger import keys, sizes
 from sitemapkit.layout.previous import OldFile
 from sitemapkit.pipeline.verbatim import verbatim
-from sitemapkit.publish.ownership import marked_files
+from sitemapkit.publish.ownership import is_wreck, marked_files
 from sitemapkit.reader.batch import Batch, SitemapFile
 from sitemapkit.reader.blocks import blocks
 from sitemapkit.reader.document import open_document
@@ -55,19 +56,24 @@ class Published:
         self.folder = folder
         self.marks = marked_files(folder)
         self.listed: dict[str, str | None] = {}
+        self.guests: dict[str, str | None] = {}
+        """Addresses that someone added to our index, with their dates."""
+        self.base_url: str | None = None
         self.interrupted = False
-        self._dates: dict[str, str | None] = {}
+        self._addresses: dict[str, str | None] = {}
         self._checksums: set[int] = set()
         tops = {
             int(n["number"] or 1): n[0] for n in map(mark.TOP_INDEX_NAME.fullmatch, self.marks) if n
         }
         self.is_live = 1 in tops and all(self._read_index(tops[n]) for n in sorted(tops))
         if self.is_live:
-            self.listed = dict(self._dates)
+            self._sort_out_listing()
         else:
             for name, found in self.marks.items():
                 if found.section and not mark.PART_NAME.fullmatch(name):
                     self._read_index(name)
+        listed = self._addresses.items()
+        self._dates = {a.rpartition("/")[2]: date for a, date in listed if a not in self.guests}
         names = self.listed if self.is_live else self.marks
         self.files = sorted(
             filter(None, map(self._file, names)), key=lambda f: (f.slug, f.number or 0)
@@ -127,6 +133,7 @@ class Published:
         except ReadingStopped:
             file.damaged = True
         rows = pl.concat(frames)
+        file.damaged |= rows.is_empty()  # we never write an empty file
         # Edited by hand, and no longer a line for each entry.
         reshaped = file.lines and data.count(b"\n") != rows.height + _HEADER_LINES + 1
         file.stale |= file.damaged or reshaped
@@ -160,6 +167,19 @@ class Published:
             else None
         )
 
+    def _sort_out_listing(self) -> None:
+        places = [address.rpartition("/") for address in self._addresses]
+        ours = Counter(f"{folder}/" for folder, _, name in places if name in self.marks)
+        self.base_url = max(ours, key=ours.__getitem__, default=None)
+        for (address, date), (folder, _, name) in zip(self._addresses.items(), places, strict=True):
+            file = self._file(name) if self.base_url in (None, f"{folder}/") else None
+            if file and (
+                file.number or not (self.folder / name).exists() or is_wreck(self.folder / name)
+            ):
+                self.listed[name] = date
+            else:
+                self.guests[address] = date
+
     def _drop_twins(self) -> None:
         """A switch of gzip that was cut short leaves two files for one place. One keeps it."""
         places = {(file.slug, file.number): file for file in self.files}
@@ -175,7 +195,7 @@ class Published:
             return False
         for batch in batches:
             for row in batch.entries(["lastmod"]).iter_rows(named=True):
-                self._dates[row["loc"].rpartition("/")[2]] = row.get("lastmod")
+                self._addresses[row["loc"]] = row.get("lastmod")
         checksums, interim = documents.read_checksums(data)
         self._checksums |= checksums
         self.interrupted |= interim

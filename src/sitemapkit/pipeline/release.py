@@ -47,6 +47,7 @@ class Release:
         self._now_ns, self._epoch = time.time_ns(), fixed_clock()
         self._old = {file.name: file for file in previous.files if not file.damaged}
         self._listed = {name: self._as_before(file) for name, file in self._old.items()}
+        self._listed |= {guest: Listed(guest, date) for guest, date in previous.guests.items()}
         self._before = dict(self._listed)
         self._drafts: dict[str, Path] = {}
         self._steps: list[dict[str, Path]] = []

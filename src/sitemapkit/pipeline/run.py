@@ -126,7 +126,9 @@ class Run:
             raise SourceError(
                 "No URLs would be left, and an empty sitemap is an error. Nothing was changed."
             )
-        indexes = Indexes(plan.parts, list(self.previous.listed), target.base_url)
+        indexes = Indexes(
+            plan.parts, list(self.previous.listed), self.previous.guests, target.base_url
+        )
         written, removed = self._publish(plan, indexes)
 
         summaries = self._summarise(plan, indexes, old, matches)

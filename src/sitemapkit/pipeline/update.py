@@ -5,7 +5,7 @@ from collections.abc import Iterable
 import polars as pl
 
 from sitemapkit.core import mark, urltext
-from sitemapkit.core.errors import SourceError
+from sitemapkit.core.errors import ConfigError, SourceError
 from sitemapkit.core.spill import Buckets
 from sitemapkit.layout.filling import Load
 from sitemapkit.layout.previous import HASHES
@@ -40,6 +40,11 @@ def carry_over(run: Run, touched: UrlSet) -> None:
         raise SourceError(
             f"{target.previous or target.out} holds no sitemaps of ours to update. "
             "Build from the whole list first."
+        )
+    if previous.base_url not in (None, target.base_url):
+        raise ConfigError(
+            f"The tree was published at {previous.base_url}, and an update cannot move it. "
+            "Give that as --base-url, or build from the whole list."
         )
     run.is_update = True
     previous.scan(run.old_hashes, target.progress, touched.contains)

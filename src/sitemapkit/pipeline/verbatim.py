@@ -21,7 +21,8 @@ def root_namespaces(batch: Batch) -> dict[str, str]:
     document = batch.file.document
     if document.kind != "urlset":
         return {}
-    needed = {"": "", **batch.namespaces, document.prefix[:-1]: protocol.NAMESPACE}
+    own = {prefix[:-1]: protocol.NAMESPACE for prefix in document.core_prefixes}
+    needed = {"": "", **batch.namespaces, **own}
     if needed[""] in (protocol.NAMESPACE, ""):
         del needed[""]
     return needed

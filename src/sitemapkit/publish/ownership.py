@@ -3,16 +3,15 @@
 from collections.abc import Collection, Iterable
 from pathlib import Path
 
-from isal import igzip, isal_zlib
-
 from sitemapkit.core.errors import PublishError
-from sitemapkit.core.mark import HEAD_BYTES, Mark, find_mark
+from sitemapkit.core.mark import Mark, find_mark
+from sitemapkit.core.output import file_start
 
 
 def marked_files(folder: Path) -> dict[str, Mark]:
     """Return the files in a folder that we wrote, under the names that they still have."""
     marks = {
-        path.name: find_mark(_start(path), str(path))
+        path.name: find_mark(file_start(path), str(path))
         for path in sorted(folder.glob("sitemap*.xml*"))
     }
     return {name: mark for name, mark in marks.items() if mark and mark.file == name}
@@ -21,7 +20,9 @@ def marked_files(folder: Path) -> dict[str, Mark]:
 def is_wreck(path: Path) -> bool:
     """Tell whether a file is too damaged to be anyone's sitemap."""
     return (
-        path.is_file() and b"<urlset" not in _start(path) and b"<sitemapindex" not in _start(path)
+        path.is_file()
+        and b"<urlset" not in file_start(path)
+        and b"<sitemapindex" not in file_start(path)
     )
 
 
@@ -42,15 +43,3 @@ def refuse_foreign(
             f"{folder / taken[0]} was not written by sitemapkit{more}, so nothing was changed. "
             "Pass --overwrite to replace it, or choose another --out."
         )
-
-
-def _start(path: Path) -> bytes:
-    if not path.is_file():
-        return b""
-    with path.open("rb") as file:
-        if not file.peek(2).startswith(b"\x1f\x8b"):
-            return file.read(HEAD_BYTES)
-        try:
-            return bytes(igzip.open(file).read1(HEAD_BYTES))  # type: ignore[no-untyped-call]
-        except (OSError, EOFError, isal_zlib.error):  # type: ignore[misc]
-            return b""

@@ -115,7 +115,7 @@ class Batch:
             for name in table.FIELDS[1:]
             if name in columns and document.prefix + name in self._names
         ]
-        if self._has_foreign and set(columns) & set(table.EXTENSIONS):
+        if self.has_foreign and set(columns) & set(table.EXTENSIONS):
             found += read_extensions(elements, self.foreign, columns)
         if "xml" in columns:
             found.append(elements.sources())
@@ -136,7 +136,8 @@ class Batch:
         return self.elements.names if self.elements else set()
 
     @property
-    def _has_foreign(self) -> bool:
+    def has_foreign(self) -> bool:
+        """Tell whether any element is not one of the protocol's own."""
         return bool(self._names - {self.file.document.entry_tag, *self._core_tags})
 
     def _read_text(self, block: Block) -> pl.DataFrame:
@@ -183,13 +184,18 @@ class Batch:
         if document.kind in ("rss", "feed"):
             return
         if not elements.strays.is_empty():  # the schema lets other namespaces' elements be
-            own = pl.col("name").str.extract("^[^:]*:", 0).fill_null("") == document.prefix
+            own = (
+                pl.col("name")
+                .str.extract("^[^:]*:", 0)
+                .fill_null("")
+                .is_in({"", *document.core_prefixes})
+            )
             self._note(faults.UNEXPECTED_ELEMENT, elements.strays.filter(own))
         prefixes = {name.partition(":")[0] for name in self._names if ":" in name}
         for prefix in sorted(prefixes - self.namespaces.keys() - {"xml"}):
             declares = pl.col("tag").str.contains(rf"xmlns:{pl.escape_regex(prefix)}\s*=")
             undeclared = elements.table.filter(
-                pl.col("name").str.starts_with(f"{prefix}:"), ~declares.any().over("entry")
+                pl.col("tag").str.starts_with(f"{prefix}:"), ~declares.any().over("entry")
             )
             if not undeclared.is_empty():
                 self._note(faults.UNDECLARED_PREFIX, undeclared.head(1))

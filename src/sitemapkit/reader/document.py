@@ -21,10 +21,9 @@ Kind = Literal["urlset", "sitemapindex", "rss", "feed", "text"]
 
 MISC = rb"(?:\s++|<!--(?>.*?-->)|<\?(?>.*?\?>))*+"
 _ENTRY_TAGS = {"urlset": "url", "sitemapindex": "sitemap", "rss": "item", "feed": "entry"}
+_PREFIX = rb"(?:[A-Za-z_][A-Za-z0-9_.-]*:)?"
 _PROLOG = re.compile(rb"(?s)%b(<!DOCTYPE[^\[>]*+(?:\[(?>.*?\]\s*>)|>))?%b" % (MISC, MISC))
-_ROOT = re.compile(
-    rb"<((?:[A-Za-z_][A-Za-z0-9_.-]*:)?)(urlset|sitemapindex|rss|feed)(?:\s[^<>]*)?/?>"
-)
+_ROOT = re.compile(rb"<(%b)(urlset|sitemapindex|rss|feed)(?:\s[^<>]*)?/?>" % _PREFIX)
 _CHANNEL = re.compile(rb"<channel(?:\s[^<>]*)?>")
 _DECLARATION = re.compile(rb"""\s*<\?xml\s[^>]*?encoding\s*=\s*["']([A-Za-z0-9_.-]+)""")
 _NAMESPACE = re.compile(r"""xmlns(?::([A-Za-z_][\w.-]*))?\s*=\s*(?:"([^"]*)"|'([^']*)')""")
@@ -40,6 +39,8 @@ class Document:
     prefix: str = ""
     namespaces: dict[str, str] = field(default_factory=dict)
     mark: Mark | None = None
+    root_prefix: str | None = None
+    """Where it differs from `prefix`, which is that of the first entry."""
 
     @property
     def entry_tag(self) -> str:
@@ -49,7 +50,14 @@ class Document:
     @property
     def root_tag(self) -> str:
         """The root element's name."""
-        return self.prefix + self.kind
+        return (self.prefix if self.root_prefix is None else self.root_prefix) + self.kind
+
+    @property
+    def core_prefixes(self) -> set[str]:
+        """Every prefix that the root binds to the sitemap's own namespace."""
+        own = {protocol.NAMESPACE, self.namespaces.get(self.root_tag.rpartition(":")[0])}
+        bound = {name for name, address in self.namespaces.items() if address in own}
+        return {self.prefix, *(name and f"{name}:" for name in bound)}
 
     def wrap(self, body: bytes | memoryview) -> bytes:
         """Make a run of entries a document of its own, adding no line."""
@@ -120,7 +128,10 @@ def open_document(chunks: Iterator[bytes], address: str) -> Opened:
         namespaces.setdefault(prefix[:-1], protocol.NAMESPACE)
 
     mark = find_mark(head[: root.start()], address)
-    document = Document(kind, prefix, namespaces, mark)  # type: ignore[arg-type]
+    first = re.compile(rb"%b<(%b)%b[\s>]" % (MISC, _PREFIX, _ENTRY_TAGS[kind].encode()), re.DOTALL)
+    entry = first.match(head, root.end())
+    entry_prefix = entry[1].decode() if entry else prefix
+    document = Document(kind, entry_prefix, namespaces, mark, prefix)  # type: ignore[arg-type]
     end = (channel or root).end()
     closing = f"</{document.root_tag}>".encode() if root[0].endswith(b"/>") else b""
     content = chain([closing + head[end:]], chunks)

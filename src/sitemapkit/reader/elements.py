@@ -5,7 +5,7 @@ from functools import cached_property
 import polars as pl
 
 from sitemapkit.core import xmltext
-from sitemapkit.core.table import patch
+from sitemapkit.core.table import FIELDS, patch
 from sitemapkit.reader.document import Document
 from sitemapkit.reader.tokens import TOKEN_BYTES
 
@@ -14,7 +14,7 @@ class Elements:
     """`table` has a row for each element below the root, in document order:
 
     token   its place among the tokens
-    name    with its prefix
+    name    with its prefix; the protocol's own elements all get the document's
     tag     all that its opening tag holds
     text    its raw content; null if it is empty or holds other elements
     depth   1 for a child of the root
@@ -40,6 +40,7 @@ class Elements:
         table = table.filter(~closes).slice(1)
         name = table["tag"].alias("name")
         name = patch(name, name.str.contains(r"[ \t\r\n/]"), _first_word)
+        name = self._under_one_prefix(name, table["depth"])
         named, depth = name == self._document.entry_tag, table["depth"]
         is_entry = named & (depth == 1)
         if named.sum() == is_entry.sum():
@@ -74,6 +75,19 @@ class Elements:
     def names(self) -> set[str]:
         """The names of the elements."""
         return set(self.table["name"].unique())
+
+    def _under_one_prefix(self, names: pl.Series, depth: pl.Series) -> pl.Series:
+        """A file may spell the sitemap's namespace with several prefixes."""
+        document = self._document
+        entry = document.entry_tag.removeprefix(document.prefix)
+        odd = names.filter((depth == 1) & (names != document.entry_tag)).unique()
+        prefixes = {name.removesuffix(entry) for name in odd if name.rpartition(":")[2] == entry}
+        spellings = {
+            prefix + local: document.prefix + local
+            for prefix in (prefixes | document.core_prefixes) - {document.prefix}
+            for local in (entry, *FIELDS)
+        }
+        return names.replace(spellings) if spellings else names
 
     @cached_property
     def _is_entry(self) -> pl.Series:

@@ -60,7 +60,9 @@ def _inflated(chunks: Iterator[bytes]) -> Iterator[bytes]:
         if len(data) < len(GZIP_MAGIC):
             data += next(chunks, b"")
         if not data.startswith(GZIP_MAGIC):
-            detail = f"junk after the end of the stream: {data[:40]!r}"
+            detail = (
+                f"junk after the end of the stream: {data[:40].decode(errors='replace').strip()}"
+            )
             raise ReadingStopped(faults.BROKEN_GZIP, detail, intact=True)
         member = isal_zlib.decompressobj(wbits=31)
         while not member.eof:

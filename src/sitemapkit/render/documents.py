@@ -16,11 +16,14 @@ _CHECKSUMS = re.compile(rb"<!-- (interim )?checksums([ 0-9a-f]*) -->\s*\Z")
 
 @dataclass(frozen=True)
 class Listed:
-    """A file as an index lists it. `checksum` is the CRC-32 of its unpacked content."""
+    """A file as an index lists it. `checksum` is the CRC-32 of its unpacked content.
+
+    Someone else's file has no checksum, and its whole address for a name.
+    """
 
     name: str
-    lastmod: str
-    checksum: int
+    lastmod: str | None
+    checksum: int | None = None
 
 
 def header(mark: Mark, namespaces: Mapping[str, str]) -> bytes:
@@ -35,14 +38,20 @@ def index(mark: Mark, base_url: str, files: Sequence[Listed], interim: bool = Fa
     Its last line tells a later run which content the dates are true for, and whether it was
     written in the middle of a change.
     """
-    base = escape(base_url)
-    entries = (
-        f"<sitemap><loc>{base}{file.name}</loc><lastmod>{file.lastmod}</lastmod></sitemap>"
-        for file in files
-    )
-    checksums = " ".join(f"{file.checksum:08x}" for file in files)
+
+    def entry(file: Listed) -> str:
+        loc = file.name if file.checksum is None else base_url + file.name
+        lastmod = f"<lastmod>{escape(file.lastmod)}</lastmod>" if file.lastmod else ""
+        return f"<sitemap><loc>{escape(loc)}</loc>{lastmod}</sitemap>"
+
+    checksums = " ".join(f"{file.checksum:08x}" for file in files if file.checksum is not None)
     lines = (
-        *(_DECLARATION, str(mark), f'<sitemapindex xmlns="{protocol.NAMESPACE}">', *entries),
+        *(
+            _DECLARATION,
+            str(mark),
+            f'<sitemapindex xmlns="{protocol.NAMESPACE}">',
+            *map(entry, files),
+        ),
         *("</sitemapindex>", f"<!-- {'interim ' * interim}checksums {checksums} -->\n"),
     )
     return "\n".join(lines).encode()

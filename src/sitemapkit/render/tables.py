@@ -19,6 +19,7 @@ if TYPE_CHECKING:
 
 Frames = Iterator[pl.DataFrame]
 Output = str | os.PathLike[str] | IO[bytes]
+_OTHER_SUFFIXES = (".gz", ".json", ".ods", ".tsv", ".xls", ".xlsx", ".xml", ".zip")
 _SUFFIXES = {".csv": "csv", ".jsonl": "jsonl", ".ndjson": "jsonl", ".parquet": "parquet"}
 
 
@@ -95,6 +96,10 @@ _WRITERS: dict[str, Callable[[Frames, pl.Schema, IO[bytes]], None]] = {
 def table_format(format: str | None, output: Output | None, default: str) -> str:
     """Return the format that was asked for, else the one that the output's suffix names."""
     suffix = Path(output).suffix.lower() if isinstance(output, str | os.PathLike) else ""
+    if not format and suffix in _OTHER_SUFFIXES:
+        raise ConfigError(
+            f"Cannot write {suffix}. End the name in {', '.join(_SUFFIXES)}, or give --format."
+        )
     format = format or _SUFFIXES.get(suffix, default)
     if format not in _WRITERS:
         raise ConfigError(f"No format {format!r}; there are {', '.join(_WRITERS)}.")

@@ -48,9 +48,13 @@ def command(output: str | None, **given: Any) -> None:
         )
     show.findings(result.findings)
     if not result.complete:
-        show.message(f"Incomplete: {result.count:,} URLs were read, and some may be missing.")
+        show.message(
+            f"Incomplete: read {show.count(result.count, 'URL')}, and some may be missing."
+        )
         sys.exit(1)
     if output not in (None, "-"):
-        show.message(f"{result.count:,} URLs written to {output}.")
-    if not result.count and (given["child"] or given["section"]):
+        show.message(f"{show.count(result.count, 'URL')} written to {output}.")
+    if not result.count and given["index"]:
+        show.message("There is no index here. Leave --index out to list the pages.")
+    elif not result.count and (given["child"] or given["section"]):
         show.message("Nothing fits the filter. --index lists the tree's files.")
