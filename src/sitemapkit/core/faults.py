@@ -6,16 +6,15 @@ from dataclasses import dataclass
 
 import polars as pl
 
-from sitemapkit.core.findings import Example, Finding, Rule
+from sitemapkit.core.findings import SEVERITIES, Example, Finding, Rule
 from sitemapkit.core.spill import Spill, Ticket
 
 PLACES = pl.Schema({"file": pl.String, "line": pl.Int64, "value": pl.String})
-_SEVERITIES = ("error", "warning", "advice")
 
 
 @dataclass(frozen=True)
 class Breach:
-    """Places that break one rule, as a frame of `PLACES`."""
+    """Places that break one rule, as a frame of `PLACES`. More columns may follow."""
 
     rule: Rule
     places: pl.DataFrame
@@ -43,18 +42,16 @@ class Faults:
 
     def __init__(self, spill: Spill | None = None) -> None:
         self.counts: Counter[Rule] = Counter()
-        self._examples: defaultdict[Rule, list[Example]] = defaultdict(list)
+        self._examples: defaultdict[Rule, list[pl.DataFrame]] = defaultdict(list)
         self._spill = spill
         self._kept: list[tuple[Rule, Ticket]] = []
 
     def add(self, *found: Breach) -> None:
         """Take breaches, in the order they should be shown. Call it from one thread."""
         for each in found:
+            if (room := each.rule.shown - self.counts[each.rule]) > 0:
+                self._examples[each.rule].append(each.places.head(room))
             self.counts[each.rule] += each.places.height
-            examples = self._examples[each.rule]
-            if len(examples) < each.rule.shown:
-                shown = _presentable(each.places.head(each.rule.shown - len(examples)))
-                examples += [Example(*place) for place in shown.iter_rows()]
             if self._spill:
                 self._kept.append((each.rule, self._spill.put(each.places)))
 
@@ -69,11 +66,16 @@ class Faults:
 
     def findings(self) -> tuple[Finding, ...]:
         """Return one finding a rule, the gravest first."""
-        rules = sorted(self.counts, key=lambda rule: _SEVERITIES.index(rule.severity))
+        rules = sorted(self.counts, key=lambda rule: SEVERITIES.index(rule.severity))
         return tuple(
-            Finding(r.id, r.severity, self.counts[r], r.message, r.advice, tuple(self._examples[r]))
+            Finding(r.id, r.severity, self.counts[r], r.message, r.advice, self.examples(r))
             for r in rules
         )
+
+    def examples(self, rule: Rule) -> tuple[Example, ...]:
+        """Return the first places that broke a rule."""
+        places = pl.concat([PLACES.to_frame(), *self._examples[rule]], how="diagonal_relaxed")
+        return tuple(Example(*row) for row in _presentable(places[PLACES.names()]).iter_rows())
 
     def everything(self) -> Iterator[Breach]:
         """Yield every place that was kept."""

@@ -1,20 +1,29 @@
 """What is reported about bad data. Importing this loads no engine."""
 
-from dataclasses import dataclass
-from typing import Literal
+from dataclasses import dataclass, field
+from typing import Literal, get_args
 
 Severity = Literal["error", "warning", "advice"]
+SEVERITIES: tuple[Severity, ...] = get_args(Severity)
 
 
 @dataclass(frozen=True)
 class Rule:
-    """One kind of fault. Its id is permanent. A finding names up to `shown` places."""
+    """One kind of fault. Its id is permanent. A finding names up to `shown` places.
+
+    `in_check` is the severity in `check`, for a fault that other commands can read past.
+    `bad` and `good` are examples; see `core.examples`. `needs` is the option that turns it on.
+    """
 
     id: str
     severity: Severity
     message: str
     advice: str
     shown: int = 5
+    in_check: Severity | None = field(default=None, kw_only=True)
+    needs: str = field(default="", kw_only=True)
+    bad: object = field(default=None, kw_only=True, compare=False)
+    good: object = field(default=None, kw_only=True, compare=False)
 
 
 @dataclass(frozen=True)

@@ -1,0 +1,190 @@
+"""Find what is wrong with a tree."""
+
+import os
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
+from datetime import UTC, datetime
+from pathlib import Path
+from typing import IO, Literal
+
+import polars as pl
+
+from sitemapkit.api.trees import TreeLabeller
+from sitemapkit.checking import catalogue, console
+from sitemapkit.checking.audit import Audit
+from sitemapkit.checking.engines import AGENTS
+from sitemapkit.checking.pages import Sampling, Visitor
+from sitemapkit.checking.results import CheckFinding, CheckResult
+from sitemapkit.checking.tally import Tally
+from sitemapkit.checking.territory import NOWHERE, Territory
+from sitemapkit.core.errors import ConfigError, SourceError
+from sitemapkit.core.faults import without_passwords
+from sitemapkit.core.fetching import Fetching
+from sitemapkit.core.findings import SEVERITIES, Severity
+from sitemapkit.core.progress import Progress, silent
+from sitemapkit.core.selectors import SectionRules
+from sitemapkit.core.spill import Spill
+from sitemapkit.layout.sections import Sections
+from sitemapkit.reader import faults
+from sitemapkit.reader.batch import Batch
+from sitemapkit.reader.tree import Address, Tree, is_live
+from sitemapkit.render.tables import write_table
+from sitemapkit.rules.scope import Scope
+
+PLACES = pl.Schema(
+    {
+        name: pl.Int64 if name == "line" else pl.String
+        for name in ("rule", "severity", "section", "file", "line", "value", "message")
+    }
+)
+
+
+def check(
+    tree: Address,
+    *,
+    base_url: str | None = None,
+    engine: str | Sequence[str] = (),
+    select: str | Sequence[str] = (),
+    ignore: str | Sequence[str] = (),
+    fail_on: Severity | Literal["never"] = "error",
+    cross_site: str | Sequence[str] = (),
+    search_console: bool = False,
+    pages: int | Literal["all"] = 0,
+    rate: float = 2.0,
+    sections: SectionRules = (),
+    csv: Address | IO[bytes] | None = None,
+    fetching: Fetching | None = None,
+    now: datetime | None = None,
+    progress: Progress = silent,
+) -> CheckResult:
+    """Check every file of a tree, and the tree as a whole.
+
+    `pages` requests that many pages of each section of a live tree, at `rate` a second.
+    `csv` receives every place that breaks a rule; the result has only the first few.
+    """
+    address = os.fspath(tree)
+    engines = [name for name in dict.fromkeys(_many(engine)) if name != "google"]
+    _check_options(address, engines, fail_on, pages, rate)
+    active = catalogue.active(_many(select), _many(ignore), engines)
+    verified = Scope.of(NOWHERE, cross_site=cross_site).origins[1:]
+    base_url = Scope.of(base_url).base if base_url else None
+    fetching = fetching or Fetching()
+    fetching = replace(fetching, allow_hosts=[*fetching.allow_hosts, *verified])
+    sections = list(sections)
+
+    with Spill() as spill:
+        tally = Tally(spill, active, keep=csv is not None)
+        with Tree(
+            address, base_url=base_url, fetching=fetching, found=tally, progress=progress
+        ) as opened:
+            labeller = TreeLabeller(opened, sections)
+
+            def labels(batch: Batch, urls: pl.Series) -> pl.Series | None:
+                is_settled = batch.file.section and (batch.file.document.mark or not sections)
+                return None if is_settled else labeller.labels(batch, urls)
+
+            folder = Path(address) if Path(address).is_dir() else Path(address).parent
+            territory = Territory(opened, folder, verified, search_console)
+            moment = now.astimezone(UTC) if now else datetime.now(UTC)
+            audit = Audit(opened, tally, territory, spill, labels, engines, moment)
+            audit.run()
+            _require_an_answer(opened, tally)
+            settled = audit.census.sections()
+            unchecked = list(audit.unchecked())
+            if pages:
+                sampling = Sampling(None if pages == "all" else pages, rate, fetching)
+                visitor = Visitor(opened, territory.robots, sampling)
+                for found in visitor.visit(audit.register, settled, list(audit.origins), progress):
+                    tally.add(found)
+                unchecked += visitor.unchecked()
+            else:
+                where = "" if is_live(address) else " with the live site's address"
+                unchecked.append(
+                    f"The pages themselves: status, noindex and canonical. Pass --pages N{where}."
+                )
+
+        of_file = {
+            file.address: file.section
+            for file in opened.files
+            if file.section and file.document.kind != "sitemapindex"
+        }
+        if csv is not None:
+            write_table(_places(tally, settled, of_file), PLACES, csv, "csv")
+        findings = _findings(tally, settled, of_file)
+
+    failing = () if fail_on == "never" else SEVERITIES[: SEVERITIES.index(fail_on) + 1]
+    return CheckResult(
+        tree=pl.select(without_passwords(pl.lit(address))).item(),
+        ok=not any(finding.severity in failing for finding in findings),
+        complete=audit.complete,
+        files=len(opened.files),
+        urls=audit.register.starts[-1],
+        findings=findings,
+        unchecked=tuple(unchecked),
+    )
+
+
+def check_html(result: CheckResult) -> str:
+    """Render a result as one HTML file that needs no script and no network."""
+    from sitemapkit.render.reports import templates
+
+    return templates("sitemapkit.checking").get_template("check.html").render(health=result)
+
+
+def _many(given: str | Sequence[str]) -> Sequence[str]:
+    return [given] if isinstance(given, str) else given
+
+
+def _check_options(
+    address: str, engines: Sequence[str], fail_on: str, pages: object, rate: float
+) -> None:
+    if unknown := set(engines) - AGENTS.keys():
+        raise ConfigError(f"No engine {unknown.pop()!r}; there are google, {', '.join(AGENTS)}.")
+    if fail_on not in (*SEVERITIES, "never"):
+        raise ConfigError(f"--fail-on must be {', '.join(SEVERITIES)} or never.")
+    if pages != "all" and not (isinstance(pages, int) and pages >= 0):
+        raise ConfigError("--pages must be a number of pages for each section, or all.")
+    if not rate > 0:
+        raise ConfigError("--rate must be a number of requests a second, above 0.")
+    if pages and not is_live(address):
+        raise ConfigError(
+            "--pages needs a live tree, since a local one never touches the network. "
+            "Give the URL of the site or of its sitemap."
+        )
+
+
+def _require_an_answer(tree: Tree, tally: Tally) -> None:
+    """An error page in a sitemap's place is a finding. A server that is not there is not."""
+    failures = tally.examples(faults.FILE_UNREAD)
+    if not tree.files and failures and not any(x.value.startswith("HTTP ") for x in failures):
+        unread = [each for each in tally.findings() if each.rule == faults.FILE_UNREAD.id]
+        raise SourceError("No sitemap could be read.", unread)
+
+
+def _findings(
+    tally: Tally, sections: Sections, of_file: Mapping[str, str]
+) -> tuple[CheckFinding, ...]:
+    findings = [
+        CheckFinding(
+            rule=rule.id,
+            severity=catalogue.severity(rule),
+            count=tally.counts[rule],
+            message=rule.message,
+            advice=rule.advice,
+            examples=tally.examples(rule),
+            sections=dict(
+                sorted(tally.by_section(rule, sections, of_file).items(), key=lambda x: (-x[1], x))
+            ),
+            console=console.wordings(rule),
+        )
+        for rule in catalogue.RULES.values()
+        if tally.counts[rule]
+    ]
+    return tuple(sorted(findings, key=lambda finding: SEVERITIES.index(finding.severity)))
+
+
+def _places(tally: Tally, sections: Sections, of_file: Mapping[str, str]) -> Iterator[pl.DataFrame]:
+    for each in tally.with_sections(sections, of_file):
+        rule = each.rule
+        words = {"rule": rule.id, "severity": catalogue.severity(rule), "message": rule.message}
+        yield each.places.with_columns(**{k: pl.lit(v) for k, v in words.items()})[PLACES.names()]

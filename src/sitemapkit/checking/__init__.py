@@ -1,0 +1,1 @@
+"""Finds what is wrong with a tree of sitemaps. Each rule is declared beside its test."""

@@ -1,0 +1,197 @@
+"""What robots.txt says about a tree: whether it is declared, allowed, and granted other sites."""
+
+import threading
+from collections.abc import Iterable, Iterator, Sequence
+from pathlib import Path
+
+import ada_url
+import polars as pl
+
+from sitemapkit.checking.robotstxt import MAX_BYTES, RobotsFile
+from sitemapkit.core import urltext
+from sitemapkit.core.examples import PAGE, SHOP, files, page, times
+from sitemapkit.core.faults import Breach, breach
+from sitemapkit.core.findings import Rule
+from sitemapkit.reader import faults
+from sitemapkit.reader.batch import SitemapFile
+from sitemapkit.reader.local import LocalSite
+from sitemapkit.reader.tree import Tree
+from sitemapkit.reader.unpack import ReadingStopped, unpacked
+
+GOOGLEBOT = ("googlebot",)
+_DECLARED = f"Sitemap: {SHOP}sitemap.xml"
+_PICTURED = page("tea", f"<image:image><image:loc>{SHOP}tea.jpg</image:loc></image:image>")
+
+
+def site(robots: str, sitemap: str = PAGE) -> str:
+    """Return an example whose robots.txt has these lines and declares the sitemap."""
+    return files({"/robots.txt": f"{robots}\n{_DECLARED}".strip(), "sitemap.xml": sitemap})
+
+
+SITEMAP_NOT_DECLARED = Rule(
+    "sitemap_not_declared",
+    "warning",
+    "robots.txt does not name the sitemap",
+    "Add a Sitemap line with its full URL. Without one, only the engines that you submit it to "
+    "will find it.",
+    bad=files({"/robots.txt": "User-agent: *\nDisallow:", "sitemap.xml": PAGE}),
+    good=site("User-agent: *\nDisallow:"),
+)
+SITEMAP_DISALLOWED = Rule(
+    "sitemap_disallowed",
+    "error",
+    "robots.txt forbids Googlebot to fetch a sitemap",
+    "Narrow the Disallow line, or add a longer Allow line for the sitemaps.",
+    bad=site("User-agent: *\nDisallow: /*.xml"),
+    good=site("User-agent: *\nDisallow: /*.xml\nAllow: /shop/sitemap"),
+)
+URL_DISALLOWED = Rule(
+    "url_disallowed",
+    "error",
+    "robots.txt forbids Googlebot to fetch a listed URL",
+    "Take the URL out of the sitemaps or, if the page should be found, narrow the Disallow line.",
+    bad=site("User-agent: *\nDisallow: /shop/t"),
+    good=site("User-agent: *\nDisallow: /shop/t/"),
+)
+MEDIA_DISALLOWED = Rule(
+    "media_disallowed",
+    "warning",
+    "robots.txt forbids Google to fetch a listed image or video",
+    "Allow its folder, or leave it out of the sitemaps.",
+    bad=site("User-agent: Googlebot-Image\nDisallow: /", _PICTURED),
+    good=site("User-agent: Googlebot-Image\nDisallow: /cart/", _PICTURED),
+)
+ROBOTS_UNREACHABLE = Rule(
+    "robots_unreachable",
+    "error",
+    "robots.txt fails to load",
+    "Google stops crawling a site while that lasts. Make it answer 200, or 404 if there is none.",
+    bad=files({"/robots.txt, HTTP 501": "", "sitemap.xml": PAGE}),
+    good=site(""),
+)
+ROBOTS_TOO_LARGE = Rule(
+    "robots_too_large",
+    "warning",
+    f"robots.txt is over {MAX_BYTES:,} bytes, and Google drops the rest",
+    "Merge rules with wildcards, and name indexes rather than each sitemap.",
+    bad=site("User-agent: *\n" + times("Disallow: /private/customers/orders/{n}/", 15_000)),
+    good=site("User-agent: *\nDisallow: /private/"),
+)
+ROBOTS_SITEMAP_RELATIVE = Rule(
+    "robots_sitemap_relative",
+    "warning",
+    "A Sitemap line in robots.txt is not a full URL",
+    "Write it in full, with its scheme and host.",
+    bad=files({"/robots.txt": "Sitemap: /shop/sitemap.xml", "sitemap.xml": PAGE}),
+    good=site(""),
+)
+
+
+def origin_of(url: str) -> str:
+    """Return a valid URL's scheme, host and port."""
+    return ada_url.URL(url).origin
+
+
+def comparable(urls: Iterable[str]) -> pl.Series:
+    """Return valid URLs of files in the spelling by which they are compared."""
+    parsed = [ada_url.URL(url) for url in urls]
+    paths = urltext.encode(pl.Series([url.pathname + url.search for url in parsed], dtype=pl.String))
+    return pl.Series([url.origin for url in parsed], dtype=pl.String) + urltext.identity(paths)
+
+
+class Robots:
+    """Reads each robots.txt once, within the reader's limits. Any thread may use it."""
+
+    def __init__(self, tree: Tree, folder: Path) -> None:
+        self._site = tree.site
+        self._folder = folder
+        self._files: dict[str, RobotsFile | None] = {}
+        self._declared: dict[str, set[str]] = {}
+        self._failures: list[Breach] = []
+        self._lock = threading.Lock()
+
+    def of(self, origin: str) -> RobotsFile | None:
+        """Return a site's robots.txt, which is empty if it has none; None if it is not known."""
+        with self._lock:
+            if origin not in self._files:
+                if not self.may_read(origin):
+                    return None
+                file = self._files[origin] = self._read(origin)
+                lines = file.parsed.sitemaps if file else ()
+                urls = (url for line in lines if (url := _join(origin, line)))
+                self._declared[origin] = set(comparable(urls))
+            return self._files[origin]
+
+    def may_read(self, origin: str) -> bool:
+        """Tell whether a site's robots.txt is within reach."""
+        if isinstance(self._site, LocalSite):
+            return self._site.base_url == f"{origin}/" and (self._folder / "robots.txt").is_file()
+        from sitemapkit.reader.live import LiveSite
+
+        assert isinstance(self._site, LiveSite)
+        return "@" not in origin and self._site.may_fetch(origin)
+
+    def declared(self, origin: str) -> set[str]:
+        """Return the sitemaps that a site's robots.txt names."""
+        return self._declared[origin] if self.of(origin) else set()
+
+    def grants(self, origin: str, sitemaps: Sequence[str]) -> bool:
+        """Tell whether a site's robots.txt names one of the sitemaps."""
+        declared = self.declared(origin)
+        return bool(declared) and not declared.isdisjoint(comparable(sitemaps))
+
+    def blocks(self, urls: pl.Series, origins: Iterable[str], agents: Sequence[str]) -> pl.Series:
+        """Tell which of the URLs on those sites are known to be disallowed."""
+        blocked = pl.repeat(False, len(urls), eager=True)
+        for file in filter(None, map(self.of, origins)):
+            blocked |= file.blocks(urls, agents)
+        return blocked
+
+    def blocked_files(
+        self, rule: Rule, urls: dict[SitemapFile, str], agents: Sequence[str]
+    ) -> Iterator[Breach]:
+        """Yield a breach for each sitemap that the crawler may not fetch."""
+        origins = set(map(origin_of, urls.values()))
+        blocked = self.blocks(comparable(urls.values()), origins, agents)
+        for (file, url), is_blocked in zip(urls.items(), blocked, strict=True):
+            if is_blocked:
+                yield breach(rule, file.address, None, url)
+
+    def faults(self) -> Iterator[Breach]:
+        """Yield what is wrong with the robots.txt files themselves."""
+        yield from self._failures
+        for file in filter(None, self._files.values()):
+            if file.is_cut:
+                yield breach(ROBOTS_TOO_LARGE, file.address)
+            for line in file.parsed.sitemaps:
+                if not line.lower().startswith(("https://", "http://")):
+                    yield breach(ROBOTS_SITEMAP_RELATIVE, file.address, None, line)
+
+    def _read(self, origin: str) -> RobotsFile | None:
+        if isinstance(self._site, LocalSite):
+            path = self._folder / "robots.txt"
+            with path.open("rb") as file:
+                return RobotsFile(str(path), origin, file.read(MAX_BYTES + 1))
+        from sitemapkit.reader.live import LiveSite, Refused
+
+        assert isinstance(self._site, LiveSite)
+        url = f"{origin}/robots.txt"
+        try:
+            body = self._site.fetch(url, once=False)
+            assert body
+            with body:
+                return RobotsFile(url, origin, next(unpacked(body), b""))
+        except ReadingStopped as error:
+            if isinstance(error, Refused) and error.status < 500 and error.status != 429:
+                return RobotsFile(url, origin, b"")
+            if error.rule is not faults.OTHER_SITE:
+                self._failures.append(breach(ROBOTS_UNREACHABLE, url, None, str(error)))
+            return None
+
+
+def _join(origin: str, line: str) -> str | None:
+    try:
+        url = ada_url.join_url(origin, line)
+    except ValueError:
+        return None
+    return url if url.startswith(("https://", "http://")) else None

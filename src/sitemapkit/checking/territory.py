@@ -1,0 +1,137 @@
+"""Where each file of a tree is published, and so which URLs it may list."""
+
+from collections import Counter
+from collections.abc import Collection, Iterator, Sequence
+from dataclasses import replace
+from pathlib import Path
+from urllib.parse import quote
+
+import ada_url
+import polars as pl
+
+from sitemapkit.checking import addresses
+from sitemapkit.checking.robots import SITEMAP_NOT_DECLARED, Robots, comparable, origin_of
+from sitemapkit.core.faults import Breach, breach
+from sitemapkit.core.mark import TOP_INDEX
+from sitemapkit.reader.batch import SitemapFile
+from sitemapkit.reader.local import LocalSite
+from sitemapkit.reader.tree import Tree
+from sitemapkit.rules import locs
+from sitemapkit.rules.scope import Scope
+
+NOWHERE = "https://unknown.invalid/"
+_GUESS_FROM = 200
+_NAMED = 3
+
+
+class Territory:
+    """`verified` are the sites that the user vouches for. Any thread may use it."""
+
+    def __init__(
+        self, tree: Tree, folder: Path, verified: Sequence[str], search_console: bool
+    ) -> None:
+        self.robots = Robots(tree, folder)
+        self._tree = tree
+        self._is_local = isinstance(tree.site, LocalSite)
+        self._was_told = tree.site.base_url is not None
+        self._verified = tuple(verified)
+        self._search_console = search_console
+        self._unasked: dict[str, None] = {}
+
+    @property
+    def _base(self) -> str | None:
+        base = self._tree.site.base_url
+        return None if base == NOWHERE else base
+
+    def url(self, file: SitemapFile) -> str | None:
+        """Return a file's public address, if it is known."""
+        if file.url or file.parent or not self._base:
+            return file.url
+        return self._base + quote(file.name)
+
+    def scope(self, file: SitemapFile, listed: pl.Series, for_index: bool = False) -> Scope:
+        """Return what a file may list without the leave of any robots.txt.
+
+        Where its address is unknown, its URLs must at least agree on one site.
+        """
+        url = self.url(file)
+        if url is None:
+            sample = locs.repair(listed.head(_GUESS_FROM).drop_nulls(), NOWHERE).drop_nulls()
+            sites = Counter(origin_of(each) for each in sample if not each.startswith(NOWHERE))
+            origin = max(sites, key=sites.__getitem__, default=NOWHERE.rstrip("/"))
+            return Scope(f"{origin}/", tuple(dict.fromkeys((origin, *self._verified))), True)
+        origin = origin_of(url)
+        home = [origin_of(self._base)] if self._base and origin in self._verified else []
+        origins = tuple(dict.fromkeys((origin, *home, *self._verified)))
+        folder = comparable([ada_url.join_url(url, ".")]).item()
+        return Scope(folder, origins, self._search_console and not for_index)
+
+    def granted(self, file: SitemapFile, scope: Scope, urls: pl.Series) -> Scope:
+        """Add those of the URLs' sites whose robots.txt names the file, or an index above it."""
+        lineage = []
+        above: SitemapFile | None = file
+        while above:
+            lineage += filter(None, [self.url(above)])
+            above = above.parent
+        granting = []
+        for origin in addresses.origins(urls):
+            if origin in scope.origins or "@" in origin:
+                continue
+            if self.robots.grants(origin, lineage):
+                granting.append(origin)
+            elif len(self._unasked) <= _NAMED and not self.robots.may_read(origin):
+                self._unasked[origin] = None
+        return replace(scope, origins=(*scope.origins, *granting))
+
+    def undeclared(self, origins: Collection[str]) -> Iterator[Breach]:
+        """Yield each top file that no robots.txt names, as far as that can be known."""
+        for file, url in self._undeclared(origins):
+            robots = self.robots.of(origin_of(url))
+            if robots and not self._may_be_listed(file, url):
+                yield breach(SITEMAP_NOT_DECLARED, robots.address, None, url)
+
+    def unchecked(self, origins: Collection[str]) -> Iterator[str]:
+        """Say what is not known about the tree's place."""
+        base = self._base
+        if base is None:
+            yield "Whether the URLs suit the sitemap's address, and robots.txt. Pass --base-url."
+            return
+        if not self._was_told:
+            yield f"The folder's address: {base} was told from the index. Pass --base-url."
+        unread = [each for each in (origin_of(base), *origins) if not self.robots.of(each)]
+        if unread and self._is_local:
+            yield (
+                f"The robots.txt of {_some(unread)}: a local one is read only from the tree's "
+                "folder, when that is the site's root."
+            )
+        elif unread:
+            yield f"The robots.txt of {_some(unread)}, which could not be read."
+        if self._unasked:
+            remedy = "" if self._is_local else " Pass --allow-host to have it read."
+            yield f"Whether the robots.txt of {_some(self._unasked)} names these sitemaps.{remedy}"
+        read = set(comparable(filter(None, map(self.url, self._tree.files))))
+        if self._tree.complete and (others := self.robots.declared(origin_of(base)) - read):
+            yield f"Other sitemaps that robots.txt names: {_some(others)}."
+
+    def _undeclared(self, origins: Collection[str]) -> Iterator[tuple[SitemapFile, str]]:
+        for file in self._tree.files:
+            if not file.parent and (url := self.url(file)):
+                sites = {origin_of(url), origin_of(self._base or url), *origins}
+                if not any(self.robots.grants(site, [url]) for site in sites):
+                    yield file, url
+
+    def _may_be_listed(self, file: SitemapFile, url: str) -> bool:
+        """A part of a tree need not be declared itself, if an index that was not read is."""
+        mark = file.document.mark
+        is_part = file.document.kind != "sitemapindex" or bool(mark and mark.section)
+        origin = origin_of(url)
+        return (
+            is_part
+            and file.name != TOP_INDEX
+            and any(each.startswith(f"{origin}/") for each in self.robots.declared(origin))
+        )
+
+
+def _some(names: Collection[str]) -> str:
+    distinct = sorted(set(names))
+    return ", ".join(distinct[:_NAMED]) + " and more" * (len(distinct) > _NAMED)

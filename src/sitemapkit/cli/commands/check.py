@@ -1,0 +1,172 @@
+"""`sitemapkit check`."""
+
+import contextlib
+import io
+import sys
+from pathlib import Path
+from typing import Any
+
+import click
+
+from sitemapkit.checking.results import CheckFinding, CheckResult
+from sitemapkit.cli import config, options, show
+from sitemapkit.core.fetching import Fetching
+from sitemapkit.core.findings import SEVERITIES, Example
+
+EXAMPLES_SHOWN = 20
+SECTIONS_SHOWN = 8
+_FORMATS = ("text", "json", "csv", "github", "html")
+_IN_MESSAGES = "%\r\n"
+_IN_PROPERTIES = "%\r\n:,"
+
+
+def _pages(_: click.Context, __: click.Parameter, text: str) -> int | str:
+    return int(text) if text.isdecimal() else text.lower()
+
+
+@click.command("check")
+@options.tree
+@options.tree_base_url
+@click.option(
+    "--format",
+    "style",
+    type=click.Choice(_FORMATS, case_sensitive=False),
+    help="csv lists every place, github gives annotations.  [default: by the output's suffix, "
+    "else text]",
+)
+@click.option(
+    "--output", "-o", type=config.Place(), default="-", help="Write here, not to standard output."
+)
+@click.option(
+    "--engine",
+    multiple=True,
+    type=click.Choice(["google", "yandex", "bing", "baidu"], case_sensitive=False),
+    help="Add this engine's rules to Google's.",
+)
+@click.option("--select", multiple=True, metavar="RULE", help="Apply only these; * is a wildcard.")
+@click.option("--ignore", multiple=True, metavar="RULE", help="Do not apply these.")
+@click.option(
+    "--fail-on",
+    type=click.Choice([*SEVERITIES, "never"], case_sensitive=False),
+    default="error",
+    show_default=True,
+    help="Exit 1 on a finding this grave, or graver.",
+)
+@click.option(
+    "--search-console",
+    is_flag=True,
+    help="The sitemaps are submitted there, so they may list URLs above their folder.",
+)
+@click.option(
+    "--cross-site",
+    multiple=True,
+    metavar="URL",
+    help="This site is verified along with the tree's own, so they may list each other's URLs.",
+)
+@click.option(
+    "--pages",
+    default="0",
+    callback=_pages,
+    metavar="N|all",
+    help="Also request N pages of each section of a live tree, or all.",
+)
+@click.option(
+    "--rate",
+    type=click.FloatRange(min=0, min_open=True),
+    default=2.0,
+    show_default=True,
+    help="Requests for pages a second.",
+)
+@options.fetching
+@options.configurable
+def command(style: str | None, output: str, **given: Any) -> None:
+    """Find the faults in a tree of sitemaps.
+
+    TREE is a sitemap or index file, a folder that holds sitemap.xml, a sitemap's URL, or a
+    site's URL. For a local tree, give --base-url. `sitemapkit explain` lists the rules.
+    """
+    from sitemapkit.api.check import check, check_html
+    from sitemapkit.core.output import replacing
+
+    suffix = Path(output).suffix.lower()[1:]
+    style = style or (suffix if suffix in _FORMATS else "text")
+    with contextlib.ExitStack() as stack:
+        file = sys.stdout.buffer if output == "-" else stack.enter_context(replacing(output))
+        with show.progress(wanted=not (style == "csv" and file.isatty())) as progress:
+            result = check(
+                sections=config.rules("sections"),
+                csv=file if style == "csv" else None,
+                fetching=Fetching.take(given),
+                progress=progress,
+                **given,
+            )
+        if style == "html":
+            file.write(check_html(result).encode())
+        elif style != "csv":
+            with contextlib.redirect_stdout(io.StringIO()) as shown:
+                {"text": _text, "json": show.as_json, "github": _annotations}[style](result)
+            file.write(shown.getvalue().encode())
+        file.flush()
+    if style == "csv":
+        show.message("\n".join(_closing(result)))
+    elif output != "-":
+        show.message(f"{result.summary} Written to {output}.")
+    sys.exit(0 if result.ok else 1)
+
+
+def _text(result: CheckResult) -> None:
+    for finding in result.findings:
+        lines = [f"{finding.severity}: {finding.message} ({finding.count:,}) [{finding.rule}]"]
+        examples = finding.examples[:EXAMPLES_SHOWN]
+        lines += (f"  {_place(each)}{': ' * bool(each.value)}{_value(each)}" for each in examples)
+        if more := finding.count - len(examples):
+            lines.append(f"  and {more:,} more; --format csv lists them all")
+        if finding.sections:
+            lines.append(f"  Sections: {_sections(finding)}")
+        if finding.console:
+            lines.append(f"  Search Console: {' / '.join(finding.console)}")
+        show.data("\n".join(map(show.plain, [*lines, f"  To do: {finding.advice}", ""])))
+    show.data("\n".join(_closing(result)))
+
+
+def _closing(result: CheckResult) -> list[str]:
+    unchecked = [f"  {show.plain(each)}" for each in result.unchecked]
+    return [*(["Not checked:", *unchecked, ""] if unchecked else []), result.summary]
+
+
+def _annotations(result: CheckResult) -> None:
+    for finding in result.findings:
+        level = "notice" if finding.severity == "advice" else finding.severity
+        for each in finding.examples[:EXAMPLES_SHOWN]:
+            title = f"{finding.rule} ({finding.count:,})"
+            where = {"file": each.file, "line": each.line, "title": title}
+            quoted = f": {_value(each)}" if each.value else "."
+            _annotate(level, f"{finding.message}{quoted}\n{finding.advice}", where)
+    for text in result.unchecked:
+        _annotate("notice", text, {"title": "Not checked"})
+    show.data(result.summary)
+
+
+def _annotate(level: str, text: str, properties: dict[str, Any]) -> None:
+    """Escape as GitHub's workflow commands require, so that no value can start a command."""
+
+    def escaped(value: object, specials: str) -> str:
+        return "".join(f"%{ord(c):02X}" if c in specials else c for c in str(value))
+
+    pairs = (f"{k}={escaped(v, _IN_PROPERTIES)}" for k, v in properties.items() if v is not None)
+    show.data(f"::{level} {','.join(pairs)}::{escaped(text, _IN_MESSAGES)}")
+
+
+def _place(example: Example) -> str:
+    return example.file if example.line is None else f"{example.file}:{example.line}"
+
+
+def _value(example: Example) -> str:
+    cut = "…" * (len(example.value) > show.LONGEST_VALUE)
+    return example.value[: show.LONGEST_VALUE] + cut
+
+
+def _sections(finding: CheckFinding) -> str:
+    hits = [f"{name} ({count:,})" for name, count in finding.sections.items()]
+    more = f" and {len(hits) - SECTIONS_SHOWN} more" if len(hits) > SECTIONS_SHOWN else ""
+    return ", ".join(hits[:SECTIONS_SHOWN]) + more
