@@ -59,7 +59,9 @@ LOC_WWW_MISMATCH = Rule(
 
 UNESCAPED = r'[\s"<>\\^`{|}]|%(?:[0-9A-Fa-f]?$|[^0-9A-Fa-f]|[0-9A-Fa-f][^0-9A-Fa-f])'
 _ORIGIN = "^https?://[^/]*"
-_PLAIN_ORIGIN = re.compile(r"https?://[a-z0-9-]+(?:\.[a-z0-9-]+)*(?::(?!80/|443/)[1-9]\d{1,3})?(?=/)")
+_PLAIN_ORIGIN = re.compile(
+    r"https?://[a-z0-9-]+(?:\.[a-z0-9-]+)*(?::(?!80/|443/)[1-9]\d{1,3})?(?=/)"
+)
 _SAMPLE_ROWS = 200
 _SAMPLE_ORIGINS = 8
 _PLACEMENT = (locs.loc_other_host, locs.loc_other_scheme, locs.loc_outside_folder)
@@ -80,13 +82,17 @@ def normalised(given: pl.Series, scope: Scope) -> tuple[pl.Series, pl.Series]:
     sample = (_PLAIN_ORIGIN.match(url) for url in given.head(_SAMPLE_ROWS).drop_nulls())
     seen = list(dict.fromkeys(found[0] for found in sample if found))[:_SAMPLE_ORIGINS]
     # Wherever the URLs point, those that are well spelt need no repair.
-    anywhere = replace(scope, origins=tuple(dict.fromkeys([*scope.origins, *seen])), any_folder=True)
+    anywhere = replace(
+        scope, origins=tuple(dict.fromkeys([*scope.origins, *seen])), any_folder=True
+    )
     suspect = ~locs.is_clean(given, anywhere) & given.is_not_null()
     repaired = patch(given, suspect, lambda odd: locs.repair(odd, scope.base))
     return urltext.identity(repaired), suspect
 
 
-def check_spelling(sheet: Sheet, urls: pl.Series, suspect: pl.Series, scope: Scope, relative: Rule = LOC_RELATIVE) -> None:
+def check_spelling(
+    sheet: Sheet, urls: pl.Series, suspect: pl.Series, scope: Scope, relative: Rule = LOC_RELATIVE
+) -> None:
     """Apply every rule about an address that does not depend on where the sitemap is."""
     if not suspect.any():
         return

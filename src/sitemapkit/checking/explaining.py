@@ -95,7 +95,8 @@ def _page_lines() -> Iterator[str]:
         for each in map(explanation, group):
             needs = f", with `{each.needs}`" if each.needs else ""
             yield f"### {each.rule}\n"
-            yield f"**{each.severity.title()}**{needs}. {_prose(f'{each.message}. {each.advice}')}\n"
+            words = _prose(f"{each.message}. {each.advice}")
+            yield f"**{each.severity.title()}**{needs}. {words}\n"
             yield f"Bad:\n```\n{each.bad}\n```\nGood:\n```\n{each.good}\n```\n"
 
 

@@ -205,12 +205,12 @@ def _is_for_news(file: SitemapFile) -> bool:
 
 def _check_identical(sitemaps: Mapping[SitemapFile, Dates]) -> Iterator[Breach]:
     def is_flat(found: Dates) -> bool:
-        return found.count >= MIN_IDENTICAL_DATES and len(found.distinct) == 1
+        return found.count >= MIN_IDENTICAL_DATES and found.are_identical
 
     everywhere = is_flat(sum(sitemaps.values(), Dates()))
     for file, found in sitemaps.items():
         if found.count and (everywhere or is_flat(found)):
-            value = f"{min(found.distinct)} on {found.count:,} URLs"
+            value = f"{found.extremes[0]} on {found.count:,} URLs"
             yield breach(LASTMOD_IDENTICAL, file.address, None, value)
 
 

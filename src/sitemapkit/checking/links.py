@@ -113,7 +113,9 @@ def check_alternates(sheet: Sheet, urls: pl.Series, scope: Scope) -> Links | Non
     sheet.flag(HREFLANG_NO_SELF, "loc", omits.scatter(links["entry"].filter(is_self), False))
     links = links.filter(~is_self).with_row_index("link")
     source, target = pl.col("source").hash(), pl.col("url").hash()
-    pairs = links.select("link", key=source ^ target, up=source < target, target=target, row="entry")
+    pairs = links.select(
+        "link", key=source ^ target, up=source < target, target=target, row="entry"
+    )
     return Links(pairs, links.select(target="url"))
 
 

@@ -209,12 +209,12 @@ class Visitor:
             return [(PAGE_REDIRECTS, f"HTTP {reply.status_code} to {reply.headers['Location']}")]
         if reply.status_code != 200:
             return [(PAGE_FAILS, f"HTTP {reply.status_code} {reply.reason_phrase}")]
-        found = {
-            PAGE_NOINDEX: f"X-Robots-Tag: {value}"
-            for value in reply.headers.get_list("X-Robots-Tag")
-            if _says_noindex(value)
-        }
-        canonicals = [link["url"] for link in reply.links.values() if link.get("rel") == "canonical"]
+        found = {}
+        for value in filter(_says_noindex, reply.headers.get_list("X-Robots-Tag")):
+            found[PAGE_NOINDEX] = f"X-Robots-Tag: {value}"
+        canonicals = [
+            link["url"] for link in reply.links.values() if link.get("rel") == "canonical"
+        ]
         base = url
         for element in self._markup(reply):
             name, content = element.get("name", "").lower(), element.get("content", "")

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from itertools import pairwise
 
 import polars as pl
 
@@ -28,7 +29,7 @@ URL_DUPLICATE = Rule(
 
 _KEYS = pl.Schema({"key": pl.UInt64, "row": pl.UInt32})
 _CANDIDATES = pl.Schema(
-    {**_KEYS, "proof": pl.UInt64, "file": pl.UInt32, "purpose": pl.UInt8},
+    {"key": pl.UInt64, "row": pl.UInt32, "proof": pl.UInt64, "file": pl.UInt32, "purpose": pl.UInt8},
 )
 # A page may well stand in a sitemap of its images, videos or news, and in a feed, besides its own.
 _PURPOSES = {"images": 1, "videos": 2, "news": 4}
@@ -87,7 +88,7 @@ class Register:
     def runs(self, rows: pl.Series) -> Iterator[tuple[int, int, int]]:
         """Cut sorted rows by batch: yield its number, and the offset and length of its rows."""
         cuts = rows.search_sorted(pl.Series(self.starts, dtype=pl.UInt32), side="left")
-        for number, (start, end) in enumerate(zip(cuts[:-1], cuts[1:], strict=True)):
+        for number, (start, end) in enumerate(pairwise(cuts)):
             if end > start:
                 yield number, start, end - start
 

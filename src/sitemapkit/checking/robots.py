@@ -95,7 +95,9 @@ def origin_of(url: str) -> str:
 def comparable(urls: Iterable[str]) -> pl.Series:
     """Return valid URLs of files in the spelling by which they are compared."""
     parsed = [ada_url.URL(url) for url in urls]
-    paths = urltext.encode(pl.Series([url.pathname + url.search for url in parsed], dtype=pl.String))
+    paths = urltext.encode(
+        pl.Series([url.pathname + url.search for url in parsed], dtype=pl.String)
+    )
     return pl.Series([url.origin for url in parsed], dtype=pl.String) + urltext.identity(paths)
 
 

@@ -100,6 +100,7 @@ _KNOWN = [
         video=" ".join(field.name for field in table.VIDEO.fields),
     ),
 ]
+_PATHS = pl.Enum(sorted(set(_KNOWN)))
 
 
 def check_structure(sheet: Sheet) -> None:
@@ -157,7 +158,7 @@ def _check_extensions(sheet: Sheet, foreign: pl.DataFrame) -> None:
     _check_links(sheet, tops.filter(kind="link"))
 
     inner = foreign.filter(pl.col("level") == 2, pl.col("owner").is_in(tops["token"].implode()))
-    path = (pl.col("kind") + "/" + pl.col("local")).cast(pl.Enum(_KNOWN), strict=False)
+    path = (pl.col("kind") + "/" + pl.col("local")).cast(_PATHS, strict=False)
     inner = inner.with_columns(path=path)
     path = pl.col("path")
     sheet.flag_elements(ELEMENT_UNKNOWN, inner.filter(path.is_null()))

@@ -47,7 +47,9 @@ class Tally(Faults):
             else:
                 self._by_file[rule].update(dict(places["file"].value_counts().iter_rows()))
 
-    def by_section(self, rule: Rule, sections: Sections, of_file: Mapping[str, str]) -> Counter[str]:
+    def by_section(
+        self, rule: Rule, sections: Sections, of_file: Mapping[str, str]
+    ) -> Counter[str]:
         """Count a rule's breaches in each section that it hits."""
         hits: Counter[str] = Counter()
         for file, count in self._by_file[rule].items():

@@ -68,7 +68,7 @@ class Territory:
 
     def granted(self, file: SitemapFile, scope: Scope, urls: pl.Series) -> Scope:
         """Add those of the URLs' sites whose robots.txt names the file, or an index above it."""
-        lineage = []
+        lineage: list[str] = []
         above: SitemapFile | None = file
         while above:
             lineage += filter(None, [self.url(above)])

@@ -74,22 +74,29 @@ DAY_LENGTH = len("2000-01-01")
 # A day starts this much earlier in the furthest zone than in UTC.
 EARLIEST_ZONE = timedelta(hours=14)
 CLOCK_SLACK = timedelta(hours=1)
+_SECOND_LENGTH = len("2000-01-01T00:00:00")
 _YEAR_OR_MONTH = r"^[1-9][0-9]{3}(?:-(?:0[1-9]|1[0-2]))?$"
 _PRIORITY = r"^(?:\+?(?:0*1(?:\.0*)?|0+(?:\.[0-9]*)?|\.[0-9]+)|-0+(?:\.0*)?)$"
 
 
 @dataclass(frozen=True)
 class Dates:
-    """What a batch's dates say about its file. `distinct` holds two of them at most."""
+    """What a batch's dates say about its file. `extremes` are the first and last as text."""
 
     count: int = 0
-    distinct: frozenset[str] = frozenset()
+    extremes: tuple[str, ...] = ()
     newest: str | None = None
 
     def __add__(self, other: "Dates") -> "Dates":
         latest = [each for each in (self.newest, other.newest) if each]
-        distinct = frozenset(sorted(self.distinct | other.distinct)[:2])
-        return Dates(self.count + other.count, distinct, max(latest, key=earliest, default=None))
+        texts = sorted(self.extremes + other.extremes)
+        newest = max(latest, key=earliest, default=None)
+        return Dates(self.count + other.count, (*texts[:1], *texts[-1:]), newest)
+
+    @property
+    def are_identical(self) -> bool:
+        """Tell whether they all name the same second, or the same day if that is all they name."""
+        return len({text[:_SECOND_LENGTH] for text in self.extremes}) == 1
 
 
 def earliest(valid: str) -> datetime:
@@ -107,11 +114,10 @@ def check_dates(sheet: Sheet, now: datetime) -> Dates:
     valid = _respelt(sheet, given)
     future = _is_future(valid, now)
     sheet.flag(LASTMOD_FUTURE, "lastmod", future)
-    written = given.drop_nulls()
-    if written.is_empty():
+    if not given.count():
         return Dates()
-    distinct = [*written.head(1), *written.filter(written != written.first()).head(1)]
-    return Dates(len(written), frozenset(distinct), _newest(valid.filter(~future)))
+    extremes = (str(given.min()), str(given.max()))
+    return Dates(given.count(), extremes, _newest(valid.filter(~future)))
 
 
 def check_hints(sheet: Sheet) -> None:
