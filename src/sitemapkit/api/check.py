@@ -128,7 +128,7 @@ def check_html(result: CheckResult) -> str:
     """Render a result as one HTML file that needs no script and no network."""
     from sitemapkit.render.reports import templates
 
-    return templates("sitemapkit.checking").get_template("check.html").render(health=result)
+    return templates().get_template("check.html").render(health=result)
 
 
 def _many(given: str | Sequence[str]) -> Sequence[str]:

@@ -47,15 +47,6 @@ LOC_FRAGMENT = Rule(
     bad=page("tea#reviews"),
     good=PAGE,
 )
-LOC_WWW_MISMATCH = Rule(
-    "loc_www_mismatch",
-    "error",
-    "The URL and the sitemap's own address differ by www",
-    "They are two sites. List the form that the site really serves, and publish the sitemap, "
-    "or give --base-url, under that form.",
-    bad=page("https://www.example.com/shop/tea"),
-    good=PAGE,
-)
 
 UNESCAPED = r'[\s"<>\\^`{|}]|%(?:[0-9A-Fa-f]?$|[^0-9A-Fa-f]|[0-9A-Fa-f][^0-9A-Fa-f])'
 _ORIGIN = "^https?://[^/]*"
@@ -71,7 +62,6 @@ _PLACEMENT = (locs.loc_other_host, locs.loc_other_scheme, locs.loc_outside_folde
 class Misplaced:
     """Which URLs a scope does not cover. Each is in one of the masks at most."""
 
-    www: pl.Series
     host: pl.Series
     scheme: pl.Series
     folder: pl.Series
@@ -133,19 +123,13 @@ def origins(urls: pl.Series) -> list[str]:
 
 def misplaced(urls: pl.Series, scope: Scope) -> Misplaced:
     """Say why each URL is out of scope, if it is."""
-    host = scope.origin.partition("://")[2]
-    twin = host.removeprefix("www.") if host.startswith("www.") else f"www.{host}"
     other_host, other_scheme, _ = (rule.test(scope) for rule in _PLACEMENT)
-    www = locs.VALUE.str.starts_with(f"https://{twin}/") | locs.VALUE.str.starts_with(
-        f"http://{twin}/"
-    )
     # A password is a fault of its own, and says nothing about the host.
     urls = patch(
         urls, urls.str.contains("@", literal=True), lambda u: u.str.replace("//[^/]*@", "//")
     )
     masks = urls.to_frame("value").select(
-        www=other_host & www,
-        host=other_host & ~www,
+        host=other_host,
         scheme=~other_host & other_scheme,
         folder=~other_scheme & pl.lit(outside(urls, scope)),
     )
@@ -155,6 +139,5 @@ def misplaced(urls: pl.Series, scope: Scope) -> Misplaced:
 def check_placement(sheet: Sheet, urls: pl.Series, scope: Scope) -> None:
     """Note the pages that the sitemap may not list."""
     found = misplaced(urls, scope)
-    sheet.flag(LOC_WWW_MISMATCH, "loc", found.www)
     for rule, mask in zip(_PLACEMENT, (found.host, found.scheme, found.folder), strict=True):
         sheet.flag(rule, "loc", mask)

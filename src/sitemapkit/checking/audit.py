@@ -142,7 +142,7 @@ class Audit:
             addresses.check_spelling(sheet, urls, suspect, scope, relative=files.CHILD_RELATIVE)
             values.check_dates(sheet, self._now)
             found = addresses.misplaced(urls, self._territory.granted(batch.file, scope, urls))
-            sheet.flag(files.CHILD_OTHER_SITE, "loc", found.www | found.host | found.scheme)
+            sheet.flag(files.CHILD_OTHER_SITE, "loc", found.host | found.scheme)
             sheet.flag(files.CHILD_OUTSIDE_FOLDER, "loc", found.folder)
             sheet.flag(files.CHILD_REPEATED, "loc", urls.is_not_null() & ~urls.is_first_distinct())
             self._tally.add(*batch.breaches)

@@ -29,7 +29,13 @@ URL_DUPLICATE = Rule(
 
 _KEYS = pl.Schema({"key": pl.UInt64, "row": pl.UInt32})
 _CANDIDATES = pl.Schema(
-    {"key": pl.UInt64, "row": pl.UInt32, "proof": pl.UInt64, "file": pl.UInt32, "purpose": pl.UInt8},
+    {
+        "key": pl.UInt64,
+        "row": pl.UInt32,
+        "proof": pl.UInt64,
+        "file": pl.UInt32,
+        "purpose": pl.UInt8,
+    },
 )
 # A page may well stand in a sitemap of its images, videos or news, and in a feed, besides its own.
 _PURPOSES = {"images": 1, "videos": 2, "news": 4}

@@ -1,13 +1,14 @@
 """What robots.txt says about a tree: whether it is declared, allowed, and granted other sites."""
 
+import re
 import threading
 from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 
 import ada_url
 import polars as pl
+from protego import Protego
 
-from sitemapkit.checking.robotstxt import MAX_BYTES, RobotsFile
 from sitemapkit.core import urltext
 from sitemapkit.core.examples import PAGE, SHOP, files, page, times
 from sitemapkit.core.faults import Breach, breach
@@ -17,8 +18,10 @@ from sitemapkit.reader.batch import SitemapFile
 from sitemapkit.reader.local import LocalSite
 from sitemapkit.reader.tree import Tree
 from sitemapkit.reader.unpack import ReadingStopped, unpacked
+from sitemapkit.rules.disallow import MAX_BYTES, Disallowed
 
 GOOGLEBOT = ("googlebot",)
+_AGENT = re.compile(r"(?:^|[\r\n])[ \t]*user-agent[ \t]*:[ \t]*([\w-]+)")
 _DECLARED = f"Sitemap: {SHOP}sitemap.xml"
 _PICTURED = page("tea", f"<image:image><image:loc>{SHOP}tea.jpg</image:loc></image:image>")
 
@@ -99,6 +102,26 @@ def comparable(urls: Iterable[str]) -> pl.Series:
         pl.Series([url.pathname + url.search for url in parsed], dtype=pl.String)
     )
     return pl.Series([url.origin for url in parsed], dtype=pl.String) + urltext.identity(paths)
+
+
+class RobotsFile:
+    """`address` is the path or URL that it was read from."""
+
+    def __init__(self, address: str, origin: str, data: bytes) -> None:
+        self.address = address
+        self.is_cut = len(data) > MAX_BYTES
+        self._origin = origin
+        self._text = data[:MAX_BYTES].decode("utf-8-sig", errors="replace")
+        self.parsed = Protego.parse(self._text)
+        self._agents = set(_AGENT.findall(self._text.lower()))
+        self._rules: dict[str, Disallowed] = {}
+
+    def blocks(self, urls: pl.Series, agents: Sequence[str]) -> pl.Series:
+        """Tell which URLs a crawler may not fetch. The first of its names with a group counts."""
+        agent = next((name for name in agents if name in self._agents), "*")
+        if agent not in self._rules:
+            self._rules[agent] = Disallowed(self._text, self._origin, agent)
+        return self._rules[agent](urls)
 
 
 class Robots:

@@ -6,7 +6,7 @@ from sitemapkit.checking.sheet import Sheet
 from sitemapkit.core import protocol, table, xmltext
 from sitemapkit.core.examples import PAGE, SHOP, page, urlset
 from sitemapkit.core.findings import Rule
-from sitemapkit.reader.elements import attribute
+from sitemapkit.reader.elements import Elements, attribute
 
 _DATE = "<lastmod>2026-03-09</lastmod>"
 _IMAGE = f"<image:image><image:loc>{SHOP}tea.jpg</image:loc></image:image>"
@@ -110,6 +110,8 @@ def check_structure(sheet: Sheet) -> None:
         return
     known = table.FIELDS if document.kind == "urlset" else table.FIELDS[:2]
     tags = pl.Enum([document.prefix + name for name in known])
+    if _is_plain(sheet, elements, list(tags.categories)):
+        return
     own = elements.table.select("token", "name", "tag", "entry", "level").filter(level=1)
     if not elements.strays.is_empty():
         own = own.filter(elements.inside_entries(own))
@@ -122,6 +124,20 @@ def check_structure(sheet: Sheet) -> None:
         unknown = pl.col("name").is_in(names.implode()) & ~pl.col("tag").str.contains("xmlns")
         sheet.flag_elements(ELEMENT_UNKNOWN, others.filter(unknown))
         _check_extensions(sheet, sheet.batch.foreign)
+
+
+def _is_plain(sheet: Sheet, elements: Elements, tags: list[str]) -> bool:
+    """Prove cheaply that entries hold only the protocol's fields: filled, once each, in order."""
+    if not elements.names <= {sheet.file.document.entry_tag, *tags}:
+        return False
+    expected = elements.entries["token"] + 1
+    for tag, name in zip(tags, table.FIELDS, strict=False):
+        if tag in elements.names:
+            filled = sheet.rows[name].is_not_null()
+            if not elements.children(tag)["token"].equals(expected.filter(filled)):
+                return False
+            expected += filled.cast(pl.UInt32) * 2  # an opening and a closing tag
+    return True
 
 
 def _check_core(sheet: Sheet, core: pl.DataFrame) -> None:
