@@ -132,7 +132,7 @@ def _folders(urls: pl.Series, base_url: str | None) -> pl.Series:
     folder = patch(
         folder, is_language, lambda _: path.filter(is_language).str.splitn("/", 3).struct[1]
     )
-    folder = patch(folder, folder.str.contains(r"[^a-z_\-]"), _tidy)
+    folder = patch(folder, folder.str.contains(r"^[0-9]|[^a-z0-9_\-]"), _tidy)
     return folder.fill_null("")
 
 
