@@ -1,32 +1,49 @@
 """Turn lists of URLs into sitemaps by section, under indexes."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from datetime import UTC, datetime
 from pathlib import Path
 
 import polars as pl
 
-from sitemapkit.core import protocol, table
+from sitemapkit.core import mark, protocol, table
 from sitemapkit.core.errors import ConfigError, SourceError
 from sitemapkit.core.faults import Faults
 from sitemapkit.core.fetching import Fetching
 from sitemapkit.core.output import replacing, spreadsheet_safe
-from sitemapkit.core.parallel import ordered_map
 from sitemapkit.core.progress import Progress, silent
 from sitemapkit.core.selectors import ExcludeRules, Match, Section, SectionRules, parse_selectors
+from sitemapkit.layout import languages
+from sitemapkit.layout.alternates import Alternates, Notes
 from sitemapkit.layout.duplicates import drop_duplicates
-from sitemapkit.layout.ledger import Draft
 from sitemapkit.layout.sections import Labeller, matcher
+from sitemapkit.pipeline.intake import Intake, declare
+from sitemapkit.pipeline.refresh import carry_over_extensions, expire_news
+from sitemapkit.pipeline.release import fixed_clock
 from sitemapkit.pipeline.result import BuildResult
 from sitemapkit.pipeline.run import Run, Target, running
-from sitemapkit.pipeline.update import UrlSet, carry_over
+from sitemapkit.pipeline.update import UrlSet
 from sitemapkit.reader.batch import Batch
 from sitemapkit.reader.tree import Address
 from sitemapkit.render import entries
-from sitemapkit.rules import dates
+from sitemapkit.rules import dates, exclusions, hreflang
+from sitemapkit.rules.day_order import DayOrder
+from sitemapkit.rules.disallow import DEFAULT_AGENT, Disallowed
 from sitemapkit.rules.scope import Scope
-from sitemapkit.rules.screen import REJECTING, Screen, Screened
+from sitemapkit.rules.screen import REJECTING, Screen
 from sitemapkit.sources.any import Rows, read_rows
-from sitemapkit.sources.chunk import Chunk
+from sitemapkit.sources.chunk import Reading
+from sitemapkit.sources.columns import Columns, SourceColumns
+from sitemapkit.sources.inventory import Inventory
+from sitemapkit.sources.robots import read_robots
+
+
+@dataclass(frozen=True)
+class Built(BuildResult):
+    """What `build` returns: also which columns of each source it used."""
+
+    columns: tuple[SourceColumns, ...]
 
 
 def build(
@@ -36,6 +53,16 @@ def build(
     out: Address,
     update: Rows | None = None,
     remove: Rows | None = None,
+    sql: str | Sequence[str] = (),
+    database: Address | None = None,
+    columns: Mapping[str, str | int | None] | None = None,
+    encoding: str | None = None,
+    sheets: str | Sequence[str] = (),
+    date_format: str | None = None,
+    robots: Address | None = None,
+    robots_agent: str = DEFAULT_AGENT,
+    x_default: str | None = None,
+    split_languages: bool = False,
     sections: SectionRules = (),
     exclude: ExcludeRules = (),
     timezone: str | None = None,
@@ -54,24 +81,35 @@ def build(
     update_robots: Address | None = None,
     fetching: Fetching | None = None,
     progress: Progress = silent,
-) -> BuildResult:
+) -> Built:
     """Publish `rows` as sitemaps in `out`, whose public address is `base_url`.
 
-    `rows`, `update` and `remove` each take a path, a frame, or an iterable of paths, frames,
-    URLs, mappings or tuples. Without `rows`, the other two change the published tree. The rest
-    are the command's options. If it raises, nothing published has changed.
+    `rows`, `update` and `remove` each take a SOURCE, a frame, or an iterable of paths, frames,
+    URLs, mappings or tuples. Without `rows` or a query, the other two change the published tree.
+    `columns` maps a field to a column's name or number, or to None to leave it out. The rest
+    are the command's options.
+    If it raises, nothing published has changed.
     """
-    if rows is not None and update is not None:
+    named = parse_selectors(Section, "sections", sections, queries=True)
+    is_delta = rows is None and not sql and (update is not None or remove is not None)
+    if update is not None and not is_delta:
         raise ConfigError("Give either the whole list or --update, not both.")
-    if rows is None and update is None and remove is None:
+    inventory = Inventory(update) if is_delta else Inventory(rows, sql, database, named)
+    if inventory.is_empty and not is_delta:
         raise ConfigError(
             "Give a list of URLs: sitemapkit build urls.csv, or sources in sitemapkit.toml."
         )
-    screen = Screen(Scope.of(base_url, search_console, cross_site), timezone)
-    labeller = Labeller(parse_selectors(Section, "sections", sections))
+    if x_default and not hreflang.is_code(x_default):
+        raise ConfigError(f"--x-default takes a language, such as en or en-GB, not {x_default!r}.")
+    scope, epoch = Scope.of(base_url, search_console, cross_site), fixed_clock()
+    now = datetime.now(UTC) if epoch is None else datetime.fromtimestamp(epoch, UTC)
+    screen = Screen(scope, timezone, now)
+    disallowed = (
+        Disallowed(read_robots(robots, fetching), scope.origin, robots_agent) if robots else None
+    )
     excluded = matcher(parse_selectors(Match, "exclude", exclude))
     target = Target(
-        base_url=screen.scope.base,
+        base_url=scope.base,
         out=Path(out),
         gzip=gzip,
         max_urls=max_urls,
@@ -86,7 +124,16 @@ def build(
         progress=progress,
     )
     with running(target, keep_faults=rejects is not None) as run:
-        gone = list(_removals(remove, screen, run.faults)) if remove is not None else []
+        reading = Reading(
+            columns=Columns(columns),
+            encoding=encoding,
+            sheets=[sheets] if isinstance(sheets, str) else sheets,
+            base_url=scope.base,
+            out=target.out,
+            fetching=fetching,
+            faults=run.faults,
+        )
+        gone = list(_removals(remove, screen, reading)) if remove is not None else []
         removals = UrlSet(gone)
         run.removals = removals.keys
 
@@ -94,69 +141,64 @@ def build(
             named = removals.contains(urls)
             return named | excluded.first(urls).is_not_null() if excluded else named
 
-        source = update if rows is None else rows
-        batches = _take(
-            run,
-            () if source is None else source,
-            screen,
-            labeller,
-            excludes if excluded or gone else None,
+        alternates = Alternates(run.ledger, run.faults, scope.base, x_default)
+        alternates.add(Notes(gone=removals.keys.alias("key")), 0)
+        intake = Intake(
+            run=run,
+            screen=Screen(scope, timezone, now, disallowed),
+            labeller=Labeller([each for each in named if each.patterns()]),
+            alternates=alternates,
+            day_order=DayOrder(date_format),
+            excludes=excludes if excluded or gone else None,
+            disallowed=disallowed,
+            x_default=x_default,
+            split_languages=split_languages,
         )
-        if rows is None:
+        batches = intake.take(inventory.chunks(reading))
+        if is_delta:
             touched = UrlSet([*gone, *batches])
         else:
             for _ in batches:
                 pass
+            reading.columns.require_mapped()
         taken = run.ledger.height
-        if rows is None:
-            carry_over(run, touched)
+        if is_delta:
+            carry_over_extensions(run, touched, alternates)
 
         drop_duplicates(
             run.ledger, entries.loc_of, lambda xml: dates.instant(entries.lastmod_of(xml))
         )
         run.counts["duplicates"] = int((run.ledger.dropped < taken).sum())
         run.counts["written"] = taken - run.counts["duplicates"]
+        alternates.complete()
+        if is_delta and run.lines:
+            expire_news(run, now)
+        if alternates.in_use:
+            declare(run, "alternates")
+        if split_languages:
+            published = {file.section for file in run.previous.files if file.section}
+            languages.split_sections(run.ledger, published, is_delta)
         if rejects is not None:
             _write_rejects(run.faults, rejects)
         _refuse_unfit(run, strict)
 
         def as_written(batch: Batch) -> pl.DataFrame:
-            kept = screen(batch.entries([*table.ENTRIES, "line"]), batch.file.address).entries
-            return kept.with_columns(entries.render(kept))
+            kept = screen(batch.entries([*table.ENTRIES, "line"]), batch.file.address)
+            return kept.entries.with_columns(entries.render(kept.entries, items=kept.items))
 
-        return run.finish(as_written)
-
-
-def _take(
-    run: Run,
-    rows: Rows,
-    screen: Screen,
-    labeller: Labeller,
-    excludes: Callable[[pl.Series], pl.Series] | None,
-) -> Iterator[pl.Series]:
-    """Add the rows to the run's ledger, yielding the URLs of each batch."""
-
-    def work(chunk: Chunk) -> tuple[Screened, Draft]:
-        screened = screen(chunk.load(), chunk.source, excludes)
-        kept = screened.entries
-        labels = labeller.labels(kept, screen.scope.base)
-        return screened, run.ledger.draft(kept["loc"], entries.render(kept), labels)
-
-    for screened, draft in ordered_map(work, read_rows(rows)):
-        run.ledger.add(draft)
-        run.faults.add(*screened.breaches)
-        run.counts.update(excluded=screened.excluded, rejected=screened.rejected)
-        run.target.progress("rows read", run.ledger.height + run.counts.total())
-        yield screened.entries["loc"]
+        top = target.out / mark.TOP_INDEX
+        inputs = (Path(address) for address in reading.trees)
+        run.replaces_input = top.exists() and any(p.exists() and p.samefile(top) for p in inputs)
+        return Built(**vars(run.finish(as_written)), columns=(*reading.columns.sources.values(),))
 
 
-def _removals(rows: Rows, screen: Screen, faults: Faults) -> Iterator[pl.Series]:
-    for chunk in read_rows(rows):
+def _removals(rows: Rows, screen: Screen, reading: Reading) -> Iterator[pl.Series]:
+    for chunk in read_rows(rows, reading):
         loaded = chunk.load()
         screened = screen(
             loaded.select(table.present(loaded, ("line", "loc", "ragged"))), chunk.source
         )
-        faults.add(*screened.breaches)
+        reading.faults.add(*screened.breaches)
         yield screened.entries["loc"]
 
 
@@ -179,6 +221,7 @@ def _write_rejects(faults: Faults, path: Address) -> None:
         for each in faults.everything():
             rule = each.rule
             outcome = "rejected" if rule in REJECTING else "URL kept"
+            outcome = "excluded" if rule in exclusions.EXCLUDING else outcome
             rows = each.places.with_columns(
                 reason=pl.lit(rule.message), rule=pl.lit(rule.id), outcome=pl.lit(outcome)
             )

@@ -44,7 +44,7 @@ def load(ctx: click.Context, _: click.Parameter, given: Path | None) -> None:
         try:
             if not isinstance(listed, list):
                 raise ConfigError(f"{key}: start each rule with a line [[{key}]]")
-            ctx.meta[key] = parse_selectors(kind, key, listed)
+            ctx.meta[key] = parse_selectors(kind, key, listed, queries=True)
         except ConfigError as error:
             mistakes += str(error).splitlines()
     mistakes += _unknown_keys(ctx, document)

@@ -32,9 +32,10 @@ class Match:
 
 @dataclass(frozen=True)
 class Section(Match):
-    """Sends the URLs that it picks to the section `name`."""
+    """Sends the URLs that it picks, and in `build` the rows of `sql`, to the section `name`."""
 
     name: str
+    sql: str | None = None
 
 
 SectionRules = Iterable[Section | Mapping[str, object]]
@@ -42,8 +43,13 @@ ExcludeRules = Iterable[Match | Mapping[str, object]]
 Selector = TypeVar("Selector", bound=Match)
 
 
-def parse_selectors(kind: type[Selector], key: str, given: Iterable[object]) -> list[Selector]:
-    """Turn mappings into selectors, naming every mistake with its key."""
+def parse_selectors(
+    kind: type[Selector], key: str, given: Iterable[object], queries: bool = False
+) -> list[Selector]:
+    """Turn mappings into selectors, naming every mistake with its key.
+
+    A section that has only a query picks no URL, so it is left out unless `queries` are wanted.
+    """
     known = [field.name for field in fields(kind)]
     parsed, mistakes = [], []
     for number, item in enumerate(given, 1):
@@ -56,14 +62,16 @@ def parse_selectors(kind: type[Selector], key: str, given: Iterable[object]) -> 
             parsed.append(kind(**values))
     if mistakes:
         raise ConfigError("\n".join(mistakes))
-    return parsed
+    return [each for each in parsed if queries or each.patterns()]
 
 
 def _mistakes(values: Mapping[str, object], known: list[str]) -> Iterable[str]:
     name = values.get("name")
     if "name" in known and not (isinstance(name, str) and name.strip()):
         yield '.name: give the section a name, such as name = "products"'
-    if not any(values.get(kind) for kind in KINDS):
+    if not isinstance(values.get("sql") or "", str):
+        yield ".sql: expected one query, in quotes"
+    if not any(values.get(kind) for kind in (*KINDS, "sql")):
         yield ': give a prefix, a glob or a regex, such as prefix = "/products/"'
     for key, value in values.items():
         if key not in known:

@@ -13,6 +13,8 @@ from sitemapkit.reader.elements import Elements, attribute
 
 _VIDEO_ATTRIBUTES = ("restriction_relationship", "uploader_info", "platform_relationship")
 _NEWS_ELEMENTS = {"name": "publication_name", "language": "publication_language"}
+_TAKEN_ATTRIBUTES = "^(?:rel|hreflang|href|relationship|info|xmlns.*)$"
+_USUAL_LINK = r"""^\S+(?: (?:rel|hreflang|href)="[^"]*")*\s*/?$"""
 
 
 def foreign_elements(elements: Elements, core_tags: Collection[str]) -> pl.DataFrame:
@@ -98,3 +100,32 @@ def _records(
     for field in (*fields, *lists):
         records = records.join(field, on="owner", how="left", maintain_order="left")
     return records.select("entry", item=conform(records, schema).to_struct())
+
+
+def left_behind(foreign: pl.DataFrame) -> pl.DataFrame:
+    """Return the `entry` and `name` of each element and attribute that no column takes."""
+    kind, local, level = pl.col("kind"), pl.col("local"), pl.col("level")
+    video = [*(field.name for field in VIDEO.fields), "tag"]
+    news = ["publication", *_NEWS_ELEMENTS, *(field.name for field in NEWS.fields)]
+    is_link = (kind == "link") & (level == 1) & pl.col("tag").str.contains(r"\shreflang\s*=")
+    taken = (
+        is_link
+        | (kind.is_in(["image", "video", "news"]) & (level == 1))
+        | ((kind == "image") & (local == "loc"))
+        | ((kind == "video") & (level == 2) & local.is_in(video))
+        | ((kind == "news") & local.is_in(news))
+    ).fill_null(False)
+    holders = foreign.filter(taken, pl.col("tag").str.contains("=", literal=True))
+    holders = holders.filter(~pl.col("tag").str.contains(_USUAL_LINK))
+    names = (
+        pl.col("tag").str.replace_all(r""""[^"]*"|'[^']*'""", "").str.extract_all(r"[\w:.-]+\s*=")
+    )
+    attributes = holders.select("entry", "name", attribute=names).explode("attribute")
+    attribute = pl.col("attribute").str.strip_chars(" =")
+    attributes = attributes.filter(~attribute.str.contains(_TAKEN_ATTRIBUTES))
+    return pl.concat(
+        [
+            foreign.filter(~taken).select("entry", "name"),
+            attributes.select("entry", name=pl.format("{} {}", "name", attribute)),
+        ]
+    )

@@ -1,14 +1,19 @@
 """Entries as XML, one line each, and the way back from such a line."""
 
+from collections.abc import Mapping
+
 import polars as pl
 
 from sitemapkit.core import table, xmltext
+from sitemapkit.render import extensions
 
 _START = "<url><loc>"
 
 
-def render(entries: pl.DataFrame, checked: bool = True) -> pl.Series:
-    """Render a batch. Fields that the rules have `checked` need no escaping."""
+def render(
+    entries: pl.DataFrame, checked: bool = True, items: Mapping[str, pl.DataFrame] | None = None
+) -> pl.Series:
+    """Render a batch, with its extensions' `items`. Fields that are `checked` need no escaping."""
     template, values = _START + "{}</loc>", [pl.lit(xmltext.escape(entries["loc"]))]
     for name in table.present(entries, table.FIELDS[1:]):
         value = pl.lit(entries[name] if checked else xmltext.escape(entries[name]))
@@ -17,6 +22,10 @@ def render(entries: pl.DataFrame, checked: bool = True) -> pl.Series:
             element, value = "{}", pl.format(element, value).fill_null("")
         template += element
         values.append(value)
+    for column in extensions.PREFIXES:
+        if items and column in items:
+            template += "{}"
+            values.append(pl.lit(extensions.render(column, items[column], entries.height)))
     return entries.select(xml=pl.format(template + "</url>", *values)).to_series()
 
 

@@ -7,6 +7,7 @@ import polars as pl
 
 from sitemapkit.core.errors import ConfigError
 from sitemapkit.core.table import patch
+from sitemapkit.rules import spellings
 
 _LEAP_YEAR = "(?:[0-9]{2}(?:0[48]|[2468][048]|[13579][26])|(?:[2468][048]|[13579][26])00)"
 _DAY = (
@@ -20,9 +21,9 @@ VALID = f"^{_DAY}(?:{_TIME}(?:Z|{_OFFSET}))?$"
 
 _ISO_LIKE = (
     r"(?i)^(?<year>[0-9]{4})-(?<month>[0-9]{1,2})-(?<day>[0-9]{1,2})"
-    r"(?:(?:T|\s+)(?<hour>[0-9]{1,2}):(?<minute>[0-9]{2})"
-    r"(?::(?<second>[0-9]{2}(?:[.,][0-9]{1,9})?))?)?"
-    r"\s*(?:(?<utc>Z|UTC|GMT)|(?<hours>[+-][0-9]{2})(?::?(?<minutes>[0-9]{2}))?)?$"
+    r"(?:(?:T|,?\s+(?:at\s+|в\s+)?)(?<hour>[0-9]{1,2}):(?<minute>[0-9]{2})"
+    r"(?::(?<second>[0-9]{2}(?:[.,][0-9]{1,9})?))?(?:\s*(?<half>[AP])M)?)?"
+    r"\s*(?:(?<utc>Z|UTC|GMT)|(?:UTC|GMT)?(?<hours>[+-][0-9]{2})(?::?(?<minutes>[0-9]{2}))?)?$"
 )
 
 
@@ -62,7 +63,7 @@ def _respell(texts: pl.Series, timezone: str | None) -> pl.Series:
     near = texts.str.replace(" ", "T", literal=True)
     near = patch(near, near.str.contains(r":[0-9.]+[+-][0-9]{2}$"), lambda short: short + ":00")
     far = ~near.str.contains(f"^{_DAY}(?:{_TIME}(?:Z|{_OFFSET})?)?$")
-    dates = patch(near, far, lambda _: _from_parts(texts.filter(far)))
+    dates = patch(near, far, lambda _: _from_parts(spellings.year_first(texts.filter(far))))
     dates = patch(
         dates, dates.str.contains(f"^{_DAY}{_TIME}$"), lambda local: _zoned(local, timezone)
     )
@@ -75,7 +76,11 @@ def _from_parts(texts: pl.Series) -> pl.Series:
     second = part("second").str.replace(",", ".", literal=True).fill_null("00")
     offset = pl.format("{}:{}", "hours", part("minutes").fill_null("00"))
     zone = pl.when(part("utc").is_not_null()).then(pl.lit("Z")).otherwise(offset).fill_null("")
-    time = pl.format("T{}:{}:{}{}", part("hour").str.zfill(2), "minute", second, zone)
+    half, hour = part("half").str.to_uppercase(), part("hour").cast(pl.Int8)
+    hour = (
+        pl.when(half.is_null() | (hour > 12)).then(hour).otherwise(hour % 12 + (half == "P") * 12)
+    )
+    time = pl.format("T{}:{}:{}{}", hour.cast(pl.String).str.zfill(2), "minute", second, zone)
     return (
         texts.str.extract_groups(_ISO_LIKE)
         .struct.unnest()

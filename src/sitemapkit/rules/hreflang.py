@@ -14,6 +14,11 @@ CODE = f"^(?i-u:{X_DEFAULT}|{_LANGUAGE}(?:-{_SCRIPT})?(?:-{_REGION})?)$"
 _LINK = pl.concat_str("hreflang", "href", separator=" ", ignore_nulls=True)
 
 
+def is_code(text: str) -> bool:
+    """Tell whether one text is a valid hreflang."""
+    return bool(pl.Series([text]).str.contains(CODE).item())
+
+
 def _links(*codes: str, href: str = EXAMPLE_LOC) -> list[dict[str, str]]:
     return [{"hreflang": code, "href": href} for code in codes]
 

@@ -1,15 +1,18 @@
 """Applies the rules to a batch."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from datetime import UTC, datetime
 from functools import partial
 
 import polars as pl
 
 from sitemapkit.core.faults import Breach, breaches
 from sitemapkit.core.findings import Rule
-from sitemapkit.core.table import FIELDS, patch, present
-from sitemapkit.rules import dates, fields, locs
+from sitemapkit.core.output import FORMULA_START
+from sitemapkit.core.table import EXTENSIONS, FIELDS, patch, present
+from sitemapkit.rules import dates, exclusions, fields, locs
+from sitemapkit.rules.item_repairs import ItemScreen
 from sitemapkit.rules.registry import RULES
 from sitemapkit.rules.scope import Scope
 
@@ -30,20 +33,33 @@ REJECTING = frozenset({ROW_RAGGED, *(rule for rule in RULES if rule.column == "l
 
 @dataclass(frozen=True)
 class Screened:
-    """The rows that may be published, repaired, and what became of the others."""
+    """The rows that may be published, repaired, and what became of the others.
+
+    `items` has the extensions, an item a row; `aside` the rows that were excluded or rejected.
+    """
 
     entries: pl.DataFrame
     excluded: int
     rejected: int
     breaches: list[Breach]
+    aside: pl.DataFrame
+    items: dict[str, pl.DataFrame] = field(default_factory=dict)
 
 
 class Screen:
     """Repairs entries, and sets aside those that no sitemap in the scope may list."""
 
-    def __init__(self, scope: Scope, timezone: str | None = None) -> None:
+    def __init__(
+        self,
+        scope: Scope,
+        timezone: str | None = None,
+        now: datetime | None = None,
+        disallowed: Callable[[pl.Series], pl.Series] | None = None,
+    ) -> None:
         dates.check_timezone(timezone)
         self.scope = scope
+        self._disallowed = disallowed
+        self._items = ItemScreen(scope.base, timezone, now or datetime.now(UTC))
         self._repairs: dict[str, Callable[[pl.Series], pl.Series]] = {
             "lastmod": partial(dates.repair, timezone=timezone),
             "changefreq": fields.repair_changefreq,
@@ -70,14 +86,27 @@ class Screen:
             given=given,
             suspect=suspect,
         )
-        readable = rows.height
+        readable, aside = rows.height, [rows.clear()]
+
+        def without(rows: pl.DataFrame, unwanted: pl.Series) -> pl.DataFrame:
+            unwanted = unwanted.fill_null(False)
+            aside.append(rows.filter(unwanted))
+            return rows.filter(~unwanted)
+
         if excludes:
-            rows = rows.filter(~excludes(rows["loc"]).fill_null(False))
+            rows = without(rows, excludes(rows["loc"]))
+        if "verdict" in rows.columns:
+            for rule in (*exclusions.EXCLUDING, exclusions.UNANSWERED):
+                found += breaches(rule, source, rows.filter(verdict=rule.id), "given")
+            rows = without(rows, rows["verdict"] != exclusions.UNANSWERED.id)
+        if self._disallowed:
+            rows = without(rows, self._disallowed(rows["loc"]))
+            found += breaches(exclusions.DISALLOWED, source, aside[-1], "given")
         excluded = readable - rows.height
 
         faulty, reasons = self._judge(rows, "loc", rows["suspect"].arg_true(), source)
         if len(faulty):
-            rows = rows.filter(~pl.int_range(pl.len()).is_in(faulty.implode()))
+            rows = without(rows, pl.repeat(False, rows.height, eager=True).scatter(faulty, True))
         found += reasons
 
         for column in present(rows, self._repairs):
@@ -87,10 +116,15 @@ class Screen:
             lost = (rows[column].is_null() & rows["given"].is_not_null()).arg_true()
             found += self._judge(rows, column, lost, source)[1]
         if "section" in rows.columns:
-            name = pl.col("section").str.strip_chars()
+            name = pl.col("section").str.strip_chars().str.replace(f"^'({FORMULA_START})", "$1")
             rows = rows.with_columns(pl.when(name != "").then(name))
-        rows = rows.drop("given", "suspect")
-        return Screened(rows, excluded, height - excluded - rows.height, found)
+        items = {}
+        for column in present(rows, EXTENSIONS):
+            items[column], reasons = self._items(rows, column, source)
+            found += reasons
+        rows = rows.drop("given", "suspect", *items)
+        rejected = height - excluded - rows.height
+        return Screened(rows, excluded, rejected, found, pl.concat(aside), items)
 
     def report(
         self, rows: pl.DataFrame, source: str, lines: Callable[[], pl.Series]

@@ -9,48 +9,65 @@ from typing import Any
 import polars as pl
 
 from sitemapkit.core.errors import SourceError
-from sitemapkit.sources.chunk import Chunk
-from sitemapkit.sources.files import read_file
+from sitemapkit.reader.tree import is_live
+from sitemapkit.sources.chunk import Chunk, Reading
+from sitemapkit.sources.databases import is_database_url
+from sitemapkit.sources.files import STDIN, read_file
 from sitemapkit.sources.frames import read_frame
 from sitemapkit.sources.objects import SOURCE, read_objects
+from sitemapkit.sources.trees import read_tree
 
 Rows = str | os.PathLike[str] | pl.DataFrame | pl.LazyFrame | Iterable[Any]
 
 
 class Files(tuple[str, ...]):
-    """Strings that are certainly names of files, and not URLs."""
+    """Strings that are certainly names of sources, and not rows."""
 
 
-def read_rows(rows: Rows) -> Iterator[Chunk]:
-    """Read a file, a frame, an iterable of either, or an iterable of rows."""
+def read_rows(rows: Rows, reading: Reading) -> Iterator[Chunk]:
+    """Read a place, a frame, an iterable of either, or an iterable of rows."""
     if isinstance(rows, str | os.PathLike):
-        yield from read_file(rows)
+        yield from _read_place(os.fspath(rows), reading)
     elif isinstance(rows, pl.DataFrame | pl.LazyFrame):
-        yield from read_frame(rows, SOURCE)
+        yield from read_frame(rows, SOURCE, reading)
     elif isinstance(rows, pl.Series):
-        yield from read_frame(rows.alias("loc").to_frame(), SOURCE)
+        yield from read_frame(rows.alias("loc").to_frame(), SOURCE, reading)
     elif hasattr(rows, "itertuples"):  # pandas, which needs no pyarrow this way
         pandas: Any = rows
         yield from read_objects(
-            pandas.astype(object).where(pandas.notna(), None).to_dict("records")
+            pandas.astype(object).where(pandas.notna(), None).to_dict("records"), reading
         )
     elif hasattr(rows, "__arrow_c_stream__"):
-        yield from read_frame(pl.DataFrame(rows), SOURCE)
+        yield from read_frame(pl.DataFrame(rows), SOURCE, reading)
     elif not isinstance(rows, Iterable):
         raise SourceError(
             f"Cannot read rows from a {type(rows).__name__}. Give a path, a frame or an iterable."
         )
     elif isinstance(rows, Files) or (isinstance(rows, list | tuple) and all(map(_is_file, rows))):
         for path in rows:
-            yield from read_file(path)
+            yield from _read_place(os.fspath(path), reading)
     else:
         items = iter(rows)
         for first in items:
             if isinstance(first, os.PathLike | pl.DataFrame | pl.LazyFrame):
                 for item in chain([first], items):
-                    yield from read_rows(item)
+                    yield from read_rows(item, reading)
             else:
-                yield from read_objects(chain([first], items))
+                yield from read_objects(chain([first], items), reading)
+
+
+def _read_place(place: str, reading: Reading) -> Iterator[Chunk]:
+    """Read a live tree, a static site's folder, a tree's folder or a file."""
+    if is_live(place):
+        return read_tree(place, reading)
+    if is_database_url(place):  # never quoted: it may hold a password
+        raise SourceError("A database needs a query: --sql 'SELECT url FROM pages'.")
+    if place == STDIN or not Path(place).is_dir():
+        return read_file(place, reading)
+
+    from sitemapkit.sources.sites import is_site, read_site
+
+    return (read_site if is_site(Path(place)) else read_tree)(place, reading)
 
 
 def _is_file(item: object) -> bool:

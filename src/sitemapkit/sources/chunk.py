@@ -1,12 +1,17 @@
-"""What every source yields."""
+"""What every source is given, and what it yields."""
 
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+import codecs
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
 
 import polars as pl
 
-from sitemapkit.core import table
-from sitemapkit.core.errors import SourceError
+from sitemapkit.core.errors import ConfigError, SourceError
+from sitemapkit.core.faults import Faults
+from sitemapkit.core.fetching import Fetching
+from sitemapkit.sources.columns import Columns
+from sitemapkit.sources.nested import is_nested
 
 CHUNK_ROWS = 100_000
 
@@ -15,42 +20,55 @@ CHUNK_ROWS = 100_000
 class Chunk:
     """Some rows of a source. `load` parses them, so that the work can be done in any thread.
 
-    It returns a batch of the entries table with `line`, and perhaps `ragged`: true for a row
-    with more cells than the header, whose `loc` is then the whole row.
+    It returns `line` and the fields that `columns` picked, as text unless they are nested. It may
+    add `ragged`: true for a row with more cells than the header, whose `loc` is then the whole
+    row; and `verdict`: the id of a rule in `rules.exclusions`. With `rules_first`, the user's
+    rules outrank its `section`.
     """
 
     source: str
     load: Callable[[], pl.DataFrame]
+    rules_first: bool = False
 
 
-def pick_columns(names: Sequence[str], source: str) -> dict[str, str]:
-    """Map each column of the entries table to the source's name for it."""
-    picked: dict[str, str] = {}
-    for name in names:
-        if (column := name.strip().lower()) in table.ENTRIES:
-            picked.setdefault(column, name)
-    if "loc" not in picked:
-        found = ", ".join(repr(name[:40]) for name in names[:12]) or "none"
-        raise SourceError(
-            f"{source} has no column named loc (it has {found}). Name the column of URLs loc."
-        )
-    return picked
+@dataclass(frozen=True, kw_only=True)
+class Reading:
+    """The user's options for reading sources, and what the sources have to tell."""
+
+    columns: Columns = field(default_factory=Columns)
+    encoding: str | None = None
+    sheets: Sequence[str] = ()
+    base_url: str = "https://unknown.invalid/"
+    out: Path | None = None
+    fetching: Fetching | None = None
+    faults: Faults = field(default_factory=Faults)
+    trees: list[str] = field(default_factory=list)
+    """The top files of the trees that were read."""
+
+    def __post_init__(self) -> None:
+        try:
+            "".encode(codecs.lookup(self.encoding or "utf-8").name)
+        except LookupError:
+            raise ConfigError(
+                f"--encoding {self.encoding!r} is unknown. Give a name such as windows-1251."
+            ) from None
 
 
-def as_entries(frame: pl.DataFrame, first_line: int, source: str) -> pl.DataFrame:
-    """Turn a frame of any types into a batch of the entries table."""
+def as_entries(
+    frame: pl.DataFrame, picked: Mapping[str, int], first_line: int, source: str
+) -> pl.DataFrame:
+    """Turn the picked columns of a frame of any types into what a chunk loads."""
     columns = []
-    for column, name in pick_columns(frame.columns, source).items():
-        values, dtype = pl.col(name), frame.schema[name]
+    for name, place in picked.items():
+        values, dtype = pl.nth(place), frame.dtypes[place]
         if isinstance(dtype, pl.Datetime):
             values = values.dt.to_string(
                 "%Y-%m-%dT%H:%M:%S%.f" + ("%:z" if dtype.time_zone else "")
             )
         elif dtype.is_float():
             values = values.fill_nan(None)
-        columns.append(
-            (values if column in table.EXTENSIONS else values.cast(pl.String)).alias(column)
-        )
+        keeps_type = is_nested(name) and dtype.is_nested()
+        columns.append((values if keeps_type else values.cast(pl.String)).alias(name))
     try:
         return frame.select(columns).with_row_index("line", first_line)
     except pl.exceptions.PolarsError as error:

@@ -6,64 +6,101 @@ import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import partial
-from typing import IO
+from itertools import islice
 
 import polars as pl
 
 from sitemapkit.core.errors import SourceError
-from sitemapkit.sources.chunk import Chunk, pick_columns
-from sitemapkit.sources.lines import MAX_ROW_BYTES, after_last_line, decode, line_blocks
+from sitemapkit.sources.chunk import Chunk, Reading
+from sitemapkit.sources.columns import SAMPLE_ROWS
+from sitemapkit.sources.heading import Heading, find_heading
+from sitemapkit.sources.lines import MAX_ROW_BYTES, Readable, after_last_line, decode, line_blocks
+from sitemapkit.sources.names import ABSOLUTE, CONTENT, is_url, mostly
 
-_SEPARATORS = "\t;,"
+_SEPARATORS = "\t;,|"
 _NO_SEPARATOR = "\x1f"
-_URL_FIRST = re.compile(r'(?i)\s*"?\s*(?:https?://|/)')
+_SAMPLE_BYTES = 1 << 20
+_DATE_CELL = re.compile(r'[,;]"?\s*\d{4}-\d\d?-\d\d?(?:[T ][^,;]*)?"?(?:[,;]|$)')
 _OVERFLOW = "overflow"
 
 
 @dataclass(frozen=True)
 class Shape:
-    """`columns` maps each column of the entries table to its place among `width` cells."""
+    """`columns` maps each field to its place among `width` cells."""
 
     separator: str
     width: int
     columns: dict[str, int]
 
 
-_PLAIN_LIST = Shape(_NO_SEPARATOR, 1, {"loc": 0})
-
-
-def read_delimited(head: bytes, stream: IO[bytes], source: str) -> Iterator[Chunk]:
-    """Read a table with a header, or a list with one URL a line."""
-    first = re.match(rb"(?:[ \t,;\r]*\n)*([^\n]*)\n?", head)
-    assert first
-    line = 1 + head.count(b"\n", 0, first.start(1))
-    shape = _header(decode(first[1], line, source), head, source)
-    if shape:
-        head, line = head[first.end() :], line + 1
-    shape = shape or _PLAIN_LIST
-    for block, start in line_blocks(head, stream, line, source, partial(_after_last_row, shape)):
+def read_delimited(head: bytes, stream: Readable, source: str, reading: Reading) -> Iterator[Chunk]:
+    """Read a table, or a list with one URL a line."""
+    while head.count(b"\n", 0, _SAMPLE_BYTES) <= SAMPLE_ROWS and len(head) < _SAMPLE_BYTES:
+        if not (more := stream.read(_SAMPLE_BYTES)):
+            break
+        head += more
+    sample = head[:_SAMPLE_BYTES]
+    sample = sample[: after_last_line(sample)] if len(head) >= _SAMPLE_BYTES else sample
+    lines = decode(sample, 1, source).split("\n", 5 * SAMPLE_ROWS)[: 5 * SAMPLE_ROWS]
+    separator, heading, skipped = _layout(lines, source, reading)
+    picked = reading.columns.pick(heading.names, heading.samples, source)
+    shape = Shape(separator, len(heading.names), picked)
+    head = b"".join(head.split(b"\n", skipped)[skipped:])
+    cut = partial(_after_last_row, shape)
+    for block, start in line_blocks(head, stream, skipped + 1, source, cut):
         yield Chunk(source, partial(_parse, block, start, shape, source))
 
 
-def _header(text: str, head: bytes, source: str) -> Shape | None:
-    """Return None if the first line is no header, and the file a plain list."""
-    if "\r" in text.rstrip("\r"):
-        raise SourceError(f"{source}: its lines end in a bare CR. Save it as plain CSV or text.")
-    separator = max(_SEPARATORS, key=text.count)
-    names = next(csv.reader([text[:100_000]], delimiter=separator, skipinitialspace=True), [])
-    if _URL_FIRST.match(text):
-        # A comma may be part of a URL, but a date after it is a second cell.
-        if re.search(rb'\t\S|[,;]"?\s*\d{4}-\d\d?-\d', head[:10_000]):
-            raise SourceError(
-                f"{source} has several columns but no header. Add a first line such as loc,lastmod."
-            )
-        return None
-    if len(names) <= 1:
-        return _PLAIN_LIST if text.strip(' "\r').lower() == "loc" else None
-    picked = pick_columns(names, source)
-    return Shape(
-        separator, len(names), {column: names.index(name) for column, name in picked.items()}
-    )
+def _layout(lines: list[str], source: str, reading: Reading) -> tuple[str, Heading, int]:
+    """Return the separator, the heading, and how many lines stand above the data."""
+    csv.field_size_limit(max(csv.field_size_limit(), MAX_ROW_BYTES))
+
+    def attempt(separator: str) -> tuple[str, Heading, int]:
+        texts = (line.replace("\r", "") + "\n" for line in lines)
+        reader = csv.reader(texts, delimiter=separator, skipinitialspace=True)
+        rows, starts = [], [0]
+        for row in islice(reader, SAMPLE_ROWS):
+            rows.append([cell.strip() for cell in row])
+            starts.append(reader.line_num)
+        heading = find_heading(rows, reading.columns)
+        return separator, heading, starts[heading.start]
+
+    whole = attempt(_NO_SEPARATOR)
+    used = [each for each in _SEPARATORS if any(each in line for line in lines)]
+    tables = [each for each in map(attempt, used) if len(each[1].names) > 1]
+    tables.sort(key=lambda each: -len(each[1].names))
+    for table in tables:
+        if table[1].is_named:
+            return table
+    if whole[1].is_named:
+        return whole
+    filled = [line.strip() for line in lines[:SAMPLE_ROWS] if line.strip()]
+    for table in tables:
+        if _is_table(*table[:2], filled):
+            return table
+    # A comma may be part of a URL, so nothing is cut off one on a guess.
+    everywhere = any(all(each in line for line in filled) for each, _, _ in tables)
+    if (everywhere and ".csv" in source.lower()) or any(map(_DATE_CELL.search, filled)):
+        raise SourceError(
+            f"{source} has no header, and its commas or semicolons may part cells or belong to the "
+            "URLs. Add a first line: loc alone if each line is one URL, else such as loc,lastmod."
+        )
+    return whole
+
+
+def _is_table(separator: str, heading: Heading, lines: list[str]) -> bool:
+    """Tell whether the separator parts cells, in a file with no header that we know."""
+    first, *others = heading.samples
+    parted = [line for line in lines if separator in line]
+    if separator == "\t":
+        return bool(parted)
+    if 2 * len(parted) < len(lines):
+        return False
+    if any(heading.names) or not mostly(first):
+        return any(map(mostly, heading.samples)) or not any(map(is_url, lines))
+    plain_urls = all(is_url(line) and " " not in line and line[-1] != separator for line in parted)
+    typed = any(mostly(cells, form) for cells in others for form in CONTENT.values())
+    return typed or not plain_urls or any(mostly(cells, ABSOLUTE) for cells in others)
 
 
 def _after_last_row(shape: Shape, data: bytes) -> int:

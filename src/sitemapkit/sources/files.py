@@ -6,6 +6,7 @@ import contextlib
 import io
 import lzma
 import os
+import re
 import shutil
 import sys
 import tempfile
@@ -17,11 +18,12 @@ import polars as pl
 from isal import igzip, isal_zlib
 
 from sitemapkit.core.errors import SourceError
-from sitemapkit.sources.chunk import Chunk
+from sitemapkit.sources.chunk import Chunk, Reading
 from sitemapkit.sources.delimited import read_delimited
 from sitemapkit.sources.frames import read_frame
-from sitemapkit.sources.jsonl import read_jsonl
-from sitemapkit.sources.lines import BLOCK_BYTES
+from sitemapkit.sources.jsonl import read_array, read_jsonl
+from sitemapkit.sources.lines import BLOCK_BYTES, Readable, Recoded
+from sitemapkit.sources.trees import read_tree
 
 STDIN = "-"
 _UNPACKERS: dict[bytes, Callable[[Any], Any]] = {
@@ -31,13 +33,13 @@ _UNPACKERS: dict[bytes, Callable[[Any], Any]] = {
 }
 _UNREADABLE = {
     b"\x28\xb5\x2f\xfd": "is packed with zstd. Pipe it in: zstd -dc FILE | sitemapkit build -",
-    b"PK\x03\x04": "is a zip archive or a workbook. Unpack it, or save it as CSV",
-    b"<": "is XML or HTML, not a list of URLs. For a sitemap, use split or urls",
+    b"SQLite format 3\0": "is a database. Pass a query: --sql 'SELECT url FROM pages'",
 }
+_WORKBOOKS = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
 _FAILURES: tuple[Any, ...] = (OSError, EOFError, lzma.LZMAError, isal_zlib.error)
 
 
-def read_file(path: str | os.PathLike[str]) -> Iterator[Chunk]:
+def read_file(path: str | os.PathLike[str], reading: Reading) -> Iterator[Chunk]:
     """Read one file. One that breaks off raises, so that a part is never taken for the whole."""
     source = "<stdin>" if path == STDIN else os.fspath(path)
     try:
@@ -48,8 +50,14 @@ def read_file(path: str | os.PathLike[str]) -> Iterator[Chunk]:
             for magic, unpack in _UNPACKERS.items():
                 if start.startswith(magic):
                     stream = stack.enter_context(unpack(stream))
-            in_place = stream is file and path != STDIN and Path(path).is_file()
-            yield from _read_stream(stream, source, Path(path) if in_place else None)
+            on_disk = Path(path) if path != STDIN and Path(path).is_file() else None
+            head = stream.read(BLOCK_BYTES)
+            if head.startswith(b"PAR1") and on_disk and stream is file:
+                yield from read_frame(
+                    pl.scan_parquet(on_disk.resolve(), glob=False), source, reading
+                )
+            else:
+                yield from _read_stream(head, stream, source, on_disk, reading)
     except _FAILURES as error:
         if isinstance(error, OSError) and error.strerror:
             raise SourceError(f"Cannot read {source}: {error.strerror}. Check the path.") from error
@@ -58,21 +66,51 @@ def read_file(path: str | os.PathLike[str]) -> Iterator[Chunk]:
         ) from error
 
 
-def _read_stream(stream: IO[bytes], source: str, path: Path | None) -> Iterator[Chunk]:
-    head = stream.read(BLOCK_BYTES).removeprefix(codecs.BOM_UTF8)
-    start = head[:1000].lstrip()
+def _read_stream(
+    head: bytes, stream: IO[bytes], source: str, path: Path | None, reading: Reading
+) -> Iterator[Chunk]:
     for magic, complaint in _UNREADABLE.items():
-        if start.startswith(magic):
+        if head.startswith(magic):
             raise SourceError(f"{source} {complaint}.")
-    if head.startswith(b"PAR1") and path:
-        yield from read_frame(pl.scan_parquet(path.resolve(), glob=False), source)
+    if head.startswith(_WORKBOOKS):
+        from sitemapkit.sources.workbooks import MAX_BYTES, read_workbook
+
+        yield from read_workbook(head + stream.read(MAX_BYTES), source, reading)
     elif head.startswith(b"PAR1"):  # Parquet is read from its end
         with tempfile.TemporaryFile() as copy:
             copy.write(head)
             shutil.copyfileobj(stream, copy)
             copy.seek(0)
-            yield from read_frame(pl.scan_parquet(copy), source)
-    elif start.startswith(b"{"):
-        yield from read_jsonl(head, stream, source)
+            yield from read_frame(pl.scan_parquet(copy), source, reading)
     else:
-        yield from read_delimited(head, stream, source)
+        head, text = _as_utf8(head, stream, source, reading.encoding)
+        start = head[:1000].lstrip()
+        if start.startswith(b"<"):
+            if path is None:
+                raise SourceError(f"{source} is XML or HTML. Give a sitemap by its path or URL.")
+            yield from read_tree(source, reading)
+        elif start.startswith(b"{"):
+            yield from read_jsonl(head, text, source, reading)
+        elif re.match(rb'\[\s*(?:[\]{"\[]|$)', start):
+            yield from read_array(head, text, source, reading)
+        else:
+            yield from read_delimited(head, text, source, reading)
+
+
+def _as_utf8(
+    head: bytes, stream: Readable, source: str, encoding: str | None
+) -> tuple[bytes, Readable]:
+    if head.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
+        encoding = "utf-16"
+    elif encoding and not head.isascii() and "\ufffd" not in head.decode(errors="replace")[:-1]:
+        encoding = None  # one --encoding serves every source, and would garble a UTF-8 one
+    if not encoding and re.search(rb"\r[^\r\n]", head[:1000].partition(b"\n")[0]):
+        encoding = "utf-8"  # only for its line ends
+    if encoding:
+        stream = Recoded(head, stream, encoding, source)
+        head = stream.read(BLOCK_BYTES)
+    if head.count(b"\0", 0, 200) > 3:
+        raise SourceError(
+            f"{source} is not text, or is UTF-16 with no mark. If so, pass --encoding utf-16-le."
+        )
+    return head.removeprefix(codecs.BOM_UTF8), stream

@@ -1,49 +1,156 @@
-"""JSON Lines."""
+"""JSON Lines, and JSON arrays, which are cut into such lines."""
 
+import codecs
 import json
 from collections.abc import Iterator
 from functools import partial
-from typing import IO
 
 import polars as pl
 
 from sitemapkit.core import table
 from sitemapkit.core.errors import SourceError
-from sitemapkit.sources.chunk import Chunk, pick_columns
-from sitemapkit.sources.lines import decode, line_blocks
+from sitemapkit.sources import lines as text_lines
+from sitemapkit.sources import names
+from sitemapkit.sources.chunk import Chunk, Reading
+from sitemapkit.sources.columns import SAMPLE_ROWS
+from sitemapkit.sources.lines import MAX_ROW_BYTES, Readable, decode, line_blocks
+
+_STRING = r'"(?:[^"\\]|\\.)*"'
+_VALUE = r"[^\s\S]"
+for _ in range(8):  # a regex cannot count brackets, so depth has a limit
+    _VALUE = rf'[\[{{](?:[^"\[\]{{}}]|{_STRING}|{_VALUE})*[\]}}]'
+_ELEMENT = rf"\s*(?:{_VALUE}|{_STRING}|null)\s*"
+# The last piece is whatever is not a whole element yet, so that no piece starts inside one.
+_PIECES = rf"(?s){_ELEMENT},|.+"
+# Shapes that the parser would take without a word, and get wrong.
+_ODD = {"images": r"\[\s*\{", "news": r"[^{n\s]"}
 
 
-def read_jsonl(head: bytes, stream: IO[bytes], source: str) -> Iterator[Chunk]:
+def read_jsonl(head: bytes, stream: Readable, source: str, reading: Reading) -> Iterator[Chunk]:
     """Read an object a line. A key may first appear on any line."""
-    first = head.lstrip().partition(b"\n")[0]
-    line = head.count(b"\n", 0, head.find(first)) + 1
-    spellings = pick_columns(list(_object(decode(first, line, source), line, source)), source)
+    keys = _Keys(source, reading)
     for block, start in line_blocks(head, stream, 1, source):
-        yield Chunk(source, partial(_parse, block, start, spellings, source))
+        if not keys.picked:
+            texts = decode(block, start, source).split("\n", SAMPLE_ROWS)[:SAMPLE_ROWS]
+            keys.learn([_object(x, n, source) for n, x in enumerate(texts, start) if x.strip()])
+        yield Chunk(source, partial(_load_lines, block, start, keys))
 
 
-def _parse(block: bytes, line: int, spellings: dict[str, str], source: str) -> pl.DataFrame:
-    keys = {spellings.get(name, name): name for name in table.ENTRIES}
-    keys = {
-        key: name for key, name in keys.items() if name == "loc" or f'"{key}"'.encode() in block
-    }
+def read_array(head: bytes, stream: Readable, source: str, reading: Reading) -> Iterator[Chunk]:
+    """Read an array of objects or of URLs, however it is laid out, in flat memory."""
+    keys = _Keys(source, reading)
+    opening, _, data = head.partition(b"[")
+    line, rest, decoder = opening.count(b"\n") + 1, "", codecs.getincrementaldecoder("utf-8")()
+    while True:
+        more = stream.read(text_lines.BLOCK_BYTES)
+        try:
+            text = rest + decoder.decode(data, final=not more)
+        except UnicodeDecodeError as error:
+            decode(error.object, line + rest.count("\n"), source)
+            raise
+        if not more and text.rstrip().endswith("]"):
+            text = text.rstrip()[:-1].rstrip().removesuffix(",")
+            text += ",]" if text else "]"
+        pieces = pl.Series([text + " "]).str.extract_all(_PIECES).explode()
+        rest, pieces = pieces[-1][:-1], pieces.head(-1)
+        breaks = pieces.str.count_matches("\n", literal=True)
+        rows = pieces.str.strip_chars_start().str.strip_suffix(",")
+        numbers = breaks.cum_sum() - rows.str.count_matches("\n", literal=True) + line
+        line += int(breaks.sum())
+        if len(rest) > MAX_ROW_BYTES or not (more or rest == "]"):
+            line += rest[: len(rest) - len(rest.lstrip())].count("\n")
+            raise SourceError(
+                f"{source}:{line}: the JSON array is broken or cut short here "
+                f"({rest.strip()[:40]!r}). Export it again, as an array of objects or of URLs."
+            )
+        rows = rows.str.replace_all("[\r\n]", " ").str.replace(r"^null\s*$", "{}")
+        rows = table.patch(rows, rows.str.starts_with('"'), lambda url: '{"loc":' + url + "}")
+        if len(rows):
+            if not keys.picked:
+                first = zip(rows.head(SAMPLE_ROWS), numbers, strict=False)
+                keys.learn([_object(row, number, source) for row, number in first])
+            yield Chunk(source, partial(_load_rows, rows, numbers, keys))
+        if not more:
+            return
+        data = more
+
+
+class _Keys:
+    """Which key holds what. The first rows decide, and later ones can add to it."""
+
+    def __init__(self, source: str, reading: Reading) -> None:
+        self.source, self._columns = source, reading.columns
+        self._cells: dict[str, list[str]] = {}
+        self.picked: dict[str, str] = {}
+
+    def learn(self, rows: list[dict[str, object]]) -> None:
+        if not rows:
+            return
+        for key, value in (item for row in rows for item in row.items()):
+            cells = self._cells.setdefault(key, [])
+            if value is not None and not isinstance(value, list | dict) and str(value).strip():
+                cells.append(str(value).strip())
+        self.picked = self._pick(self._cells)
+        words = [name for name, (field, _) in names.FIELD_OF.items() if field not in self.picked]
+        forms = [name.replace("_", "[ _:-]?") for name in words]
+        forms += [names.NUMBERED_IMAGE, names.LANGUAGE_COLUMN.replace("_", "[_-]")]
+        forms += map(pl.escape_regex, set(self._columns.given_names) - self._cells.keys())
+        # It starts at a line's start and steps over nested values, whose keys do not count.
+        other = rf'(?:[^"\[\]{{}}\n]|{_STRING}|{_VALUE})'
+        self._late = rf'"(?i:{"|".join(forms)})"\s*:'
+        self._outer = rf"(?m)^[ \t]*\{{{other}*?"
+
+    def of(self, text: pl.Series) -> dict[str, str]:
+        """Return the key of each field in a block."""
+        found = text.str.extract_all(self._late).explode().drop_nulls().unique().sort()
+        late: dict[str, list[str]] = {
+            key: []
+            for spelt, key in zip(found, found.str.extract('"(.*)"'), strict=True)
+            if key not in self._cells
+            and text.str.contains(self._outer + pl.escape_regex(spelt)).item()
+        }
+        return self._pick(self._cells | late) if late else self.picked
+
+    def _pick(self, cells: dict[str, list[str]]) -> dict[str, str]:
+        picked = self._columns.pick(list(cells), list(cells.values()), self.source)
+        return {field: list(cells)[place] for field, place in picked.items()}
+
+
+def _load_lines(block: bytes, line: int, keys: _Keys) -> pl.DataFrame:
     try:
-        lines = pl.Series([block]).cast(pl.String).str.split("\n").explode()
-        numbers = (lines.str.strip_chars() != "").arg_true() + line
-        if numbers.is_empty():
-            return pl.DataFrame({"line": numbers}, {"line": pl.UInt32}).with_columns(loc=pl.lit(""))
-        rows = pl.read_ndjson(
-            block, schema={key: table.ENTRIES[name] for key, name in keys.items()}
-        )
-        return rows.rename(keys).rechunk().with_columns(line=numbers)
-    except pl.exceptions.PolarsError as error:
-        for number, text in enumerate(decode(block, line, source).split("\n"), line):
-            if text.strip():
-                _object(text, number, source)
-        reason = str(error).partition("\n")[0]
-        raise SourceError(
-            f"{source}: a value from line {line} on has the wrong type: {reason}"
-        ) from error
+        text = pl.Series([block]).cast(pl.String)
+    except pl.exceptions.PolarsError:
+        decode(block, line, keys.source)
+        raise
+    rows = text.str.split("\n").explode()
+    return _load(block, text, (rows.str.strip_chars() != "").arg_true() + line, keys)
+
+
+def _load_rows(rows: pl.Series, numbers: pl.Series, keys: _Keys) -> pl.DataFrame:
+    text = rows.str.join("\n")
+    return _load(text.cast(pl.Binary).item(), text, numbers, keys)
+
+
+def _load(block: bytes, text: pl.Series, numbers: pl.Series, keys: _Keys) -> pl.DataFrame:
+    if numbers.is_empty():
+        return pl.DataFrame({"line": numbers}, {"line": pl.UInt32}).with_columns(loc=pl.lit(""))
+    picked = keys.of(text)
+    as_text = dict.fromkeys(picked.values(), pl.String())
+    typed = as_text | {picked[f]: table.ENTRIES[f] for f in table.EXTENSIONS if f in picked}
+    # An extension of another shape is read as text, for `nested` to make sense of.
+    signs = [f'"{pl.escape_regex(picked[f])}"\\s*:\\s*{x}' for f, x in _ODD.items() if f in picked]
+    odd = signs and text.str.contains("|".join(signs)).item()
+    for schema in (as_text,) if odd or typed == as_text else (typed, as_text):
+        try:
+            rows = pl.read_ndjson(block, schema=schema).rechunk()
+            fields = (rows[key].alias(field) for field, key in picked.items())
+            return pl.DataFrame([*fields, numbers.cast(pl.UInt32).alias("line")])
+        except pl.exceptions.PolarsError as error:
+            reason = str(error).partition("\n")[0]
+    filled = (each for each in block.decode().split("\n") if each.strip())
+    for number, each in zip(numbers, filled, strict=True):
+        _object(each, number, keys.source)
+    raise SourceError(f"{keys.source}: cannot read the rows from line {numbers[0]} on: {reason}")
 
 
 def _object(text: str, line: int, source: str) -> dict[str, object]:
@@ -53,7 +160,7 @@ def _object(text: str, line: int, source: str) -> dict[str, object]:
         value = getattr(error, "msg", "nested too deep")
     if not isinstance(value, dict):
         raise SourceError(
-            f"{source}:{line}: this line is not one JSON object ({str(value)[:60]}). "
-            'Write each row on a line of its own, as {"loc": "https://…"}.'
+            f"{source}:{line}: this is not one JSON object ({str(value)[:60]}). Write each row as "
+            '{"loc": "https://…"}, on a line of its own or in an array with nothing around it.'
         )
     return value

@@ -1,12 +1,37 @@
 """Cuts a text source into blocks of whole lines."""
 
+import codecs
+import io
 from collections.abc import Callable, Iterator
-from typing import IO
+from typing import Protocol
 
 from sitemapkit.core.errors import SourceError
 
 BLOCK_BYTES = 5 << 20
 MAX_ROW_BYTES = 16 << 20
+_REMEDY = "Name its encoding, as in --encoding windows-1251, or save it as UTF-8."
+
+
+class Readable(Protocol):
+    """A stream of bytes."""
+
+    def read(self, size: int, /) -> bytes: ...
+
+
+class Recoded:
+    """A stream whose `head` has been read, as UTF-8 with one kind of line end."""
+
+    def __init__(self, head: bytes, stream: Readable, encoding: str, source: str) -> None:
+        self._head, self._stream, self._source = head, stream, source
+        self._decoder = io.IncrementalNewlineDecoder(codecs.getincrementaldecoder(encoding)(), True)
+
+    def read(self, size: int, /) -> bytes:
+        data, self._head = self._head or self._stream.read(size), b""
+        try:
+            text = self._decoder.decode(data, final=not data)
+        except UnicodeError as error:
+            raise SourceError(f"{self._source} cannot be decoded: {error}. {_REMEDY}") from None
+        return text.encode() if text or not data else self.read(size)
 
 
 def after_last_line(data: bytes) -> int:
@@ -16,7 +41,7 @@ def after_last_line(data: bytes) -> int:
 
 def line_blocks(
     head: bytes,
-    stream: IO[bytes],
+    stream: Readable,
     line: int,
     source: str,
     cut: Callable[[bytes], int] = after_last_line,
@@ -43,6 +68,4 @@ def decode(block: bytes, line: int, source: str) -> str:
         return block.decode()
     except UnicodeDecodeError as error:
         line += block.count(b"\n", 0, error.start)
-        raise SourceError(
-            f"{source}:{line}: this is not UTF-8 text. Save the file as UTF-8."
-        ) from None
+        raise SourceError(f"{source}:{line}: this is not UTF-8 text. {_REMEDY}") from None

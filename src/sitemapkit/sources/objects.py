@@ -9,38 +9,60 @@ from typing import Any
 import polars as pl
 
 from sitemapkit.core import table
-from sitemapkit.sources.chunk import CHUNK_ROWS, Chunk, as_entries, pick_columns
+from sitemapkit.sources.chunk import CHUNK_ROWS, Chunk, Reading, as_entries
+from sitemapkit.sources.columns import SAMPLE_ROWS
+from sitemapkit.sources.frames import rows_per_chunk
+from sitemapkit.sources.names import field_of
+from sitemapkit.sources.nested import as_json, is_nested
 
 SOURCE = "<rows>"
 
 
-def read_objects(items: Iterable[object]) -> Iterator[Chunk]:
+def read_objects(items: Iterable[object], reading: Reading) -> Iterator[Chunk]:
     """Draw the items a batch at a time, in the caller's thread, as a database cursor needs."""
     iterator, row = iter(items), 1
     while batch := list(islice(iterator, CHUNK_ROWS)):
         # At once, since a generator may change and reuse what it has yielded.
-        yield Chunk(SOURCE, partial(as_entries, _frame(batch), row, SOURCE))
+        yield from chunks_of(_columns(batch), row, SOURCE, reading)
         row += len(batch)
 
 
-def _frame(items: list[Any]) -> pl.DataFrame:
+def chunks_of(
+    columns: Sequence[tuple[str, Sequence[Any]]], row: int, source: str, reading: Reading
+) -> Iterator[Chunk]:
+    """Turn named columns of Python values into chunks whose first row is number `row`."""
+    samples = [
+        [cell.strip() for cell in map(_text, values[:SAMPLE_ROWS]) if cell and cell.strip()]
+        for _, values in columns
+    ]
+    picked = reading.columns.pick([name for name, _ in columns], samples, source)
+    frame = pl.DataFrame(
+        _texts(field, as_json(columns[place][1]) if is_nested(field) else columns[place][1])
+        for field, place in picked.items()
+    )
+    places = {field: place for place, field in enumerate(picked)}
+    for part in frame.iter_slices(rows_per_chunk(frame)):
+        yield Chunk(source, partial(as_entries, part, places, row, source))
+        row += part.height
+
+
+def _columns(items: list[Any]) -> list[tuple[str, Sequence[Any]]]:
     kinds = set(map(type, items))
     if kinds == {str}:
-        return _texts("loc", items).to_frame()
+        return [("loc", items)]
     rows = items if kinds == {dict} else list(map(_as_mapping, items))
     keys = sorted(key for key in set().union(*rows) if isinstance(key, str))
-    return pl.DataFrame(
-        _texts(column, [row.get(key) for row in rows])
-        for column, key in pick_columns(keys, SOURCE).items()
-        if column not in table.EXTENSIONS
-    )
+    return [(key, [row.get(key) for row in rows]) for key in keys]
 
 
 def _as_mapping(item: Any) -> Mapping[str, object]:
     if isinstance(item, Mapping):
         return item
+    if any(map(field_of, getattr(item, "_fields", ()))):  # a named tuple, or SQLAlchemy's row
+        return dict(zip(item._fields, item, strict=True))
     if hasattr(item, "loc"):
-        return {name: getattr(item, name) for name in table.ENTRIES if hasattr(item, name)}
+        names = (*table.ENTRIES, "language", "group")
+        return {name: getattr(item, name) for name in names if hasattr(item, name)}
     if hasattr(item, "keys"):
         return dict(item)
     if isinstance(item, Sequence) and not isinstance(item, str | bytes):
@@ -48,7 +70,7 @@ def _as_mapping(item: Any) -> Mapping[str, object]:
     return {"loc": item}
 
 
-def _texts(name: str, values: list[Any]) -> pl.Series:
+def _texts(name: str, values: Sequence[Any]) -> pl.Series:
     if set(map(type, values)) <= {str, type(None)}:
         try:
             return pl.Series(name, values, pl.String)

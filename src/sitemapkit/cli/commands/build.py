@@ -1,12 +1,13 @@
 """`sitemapkit build`."""
 
+from dataclasses import replace
 from typing import Any
 
 import click
 from click.core import ParameterSource
 
 import sitemapkit
-from sitemapkit.cli import config, options, show, writing
+from sitemapkit.cli import config, options, show, sourcing, writing
 from sitemapkit.cli.config import Place
 from sitemapkit.core.fetching import Fetching
 
@@ -24,6 +25,23 @@ from sitemapkit.core.fetching import Fetching
     ),
     click.option(
         "--remove", multiple=True, type=Place(), metavar="FILE", help="Take these URLs out."
+    ),
+    sourcing.options,
+    click.option(
+        "--robots", type=Place(), metavar="FILE|URL", help="Exclude what this robots.txt disallows."
+    ),
+    click.option(
+        "--robots-agent",
+        default="Googlebot",
+        show_default=True,
+        metavar="NAME",
+        help="The crawler whose rules in --robots count.",
+    ),
+    click.option(
+        "--x-default", metavar="LANGUAGE", help="Make each page's version in it the x-default."
+    ),
+    click.option(
+        "--split-languages", is_flag=True, help="Give each section one part for each language."
     ),
     click.option(
         "--timezone",
@@ -48,28 +66,40 @@ def command(
 ) -> None:
     """Turn lists of URLs into sitemaps by section, under indexes.
 
-    A SOURCE is CSV, TSV, a plain list, JSON Lines or Parquet, packed or not; - is standard
-    input. Its columns are loc and, if you have them, lastmod, changefreq, priority and section.
+    A SOURCE is a table or list (CSV, text, xlsx, xls, ods, JSON, Parquet; - is standard input),
+    a static site's folder, or a tree of sitemaps. The summary says which columns were used.
     A rebuild keeps each URL in its file and rewrites only the files that change.
     """
     from sitemapkit.sources.any import Files
+    from sitemapkit.sources.inventory import names_database
 
     typed = {
         name for name in ctx.params if ctx.get_parameter_source(name) is ParameterSource.COMMANDLINE
     }
-    if "sources" in typed and "update" not in typed:
+    sections = config.rules("sections")
+    # What the command line gives to read takes the place of all that the config gives.
+    lists = "sources" in typed and not all(map(names_database, sources))
+    if lists or typed & {"sql", "update"} or ("remove" in typed and "sources" not in typed):
+        sources = (
+            sources
+            if "sources" in typed
+            else tuple(filter(names_database, sources)) * ("sql" in typed)
+        )
+        given["sql"] = given["sql"] if "sql" in typed else ()
+        sections = [replace(each, sql=None) for each in sections if each.patterns()]
+    if typed & {"sources", "sql"} and "update" not in typed:
         update = ()
-    elif "sources" not in typed and typed & {"update", "remove"}:
-        sources = ()  # a delta on the command line outranks the config's whole list
     with show.progress() as progress:
         result = sitemapkit.build(
             Files(sources) or None,
             update=Files(update) or None,
             remove=Files(remove) or None,
-            sections=config.rules("sections"),
+            sections=sections,
             exclude=config.rules("exclude"),
             fetching=Fetching.take(given),
             progress=progress,
             **given,
         )
+    if style == "text":
+        sourcing.show_columns(result.columns)
     writing.report(result, style)

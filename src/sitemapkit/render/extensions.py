@@ -1,0 +1,97 @@
+"""Images, video, news and hreflang as XML on one line, and the way back for links and news."""
+
+import polars as pl
+
+from sitemapkit.core import table, xmltext
+
+# In the order of writing. Links come last, so that they can be replaced.
+PREFIXES = {"images": "image", "videos": "video", "news": "news", "alternates": "xhtml"}
+
+_LINK_START = '<xhtml:link rel="alternate" hreflang="'
+_LINK_MIDDLE, _LINK_END = '" href="', '"/>'
+_END = "</url>"
+_ESCAPES = {"&": "&amp;", "<": "&lt;", ">": "&gt;", '"': "&quot;", "\n": "&#10;", "\r": "&#13;"}
+_VIDEO_ATTRIBUTES = {"restriction": "relationship", "uploader": "info", "platform": "relationship"}
+
+
+def render(column: str, items: pl.DataFrame, height: int) -> pl.Series:
+    """Return for each of `height` entries the XML of its items, which are sorted by `entry`."""
+    xml = {"images": _images, "videos": _videos, "news": _news, "alternates": _links}[column](items)
+    joined = items.select("entry", xml=xml).group_by(
+        pl.col("entry").set_sorted(), maintain_order=True
+    )
+    found = joined.agg(pl.col("xml").str.join(""))
+    if found.height == height:
+        return found["xml"]
+    return pl.repeat("", height, eager=True).scatter(found["entry"], found["xml"])
+
+
+def links_of(lines: pl.Series) -> pl.DataFrame:
+    """Return the `entry`, `hreflang` and `href` of each link in lines that were rendered here."""
+    pieces = lines.str.split(_LINK_START).list.slice(1).alias("piece").to_frame()
+    links = pieces.with_row_index("entry").filter(pl.col("piece").list.len() > 0).explode("piece")
+    code, rest = links["piece"].str.splitn(_LINK_MIDDLE, 2).struct.unnest().get_columns()
+    href = rest.str.strip_suffix(_END).str.strip_suffix(_LINK_END)
+    href = table.patch(href, href.str.contains("&", literal=True), xmltext.unescape)
+    return links.select("entry", hreflang=code, href=href)
+
+
+def with_links(lines: pl.Series, links: pl.DataFrame) -> pl.Series:
+    """Return the lines with these links in place of their own."""
+    start = table.before(lines.str.strip_suffix(_END), _LINK_START)
+    whole = pl.format("{}{}" + _END, start, render("alternates", links, len(lines)))
+    return pl.select(xml=whole).to_series()
+
+
+def news_dates(lines: pl.Series) -> pl.Series:
+    """Return the publication date in each line that was rendered here."""
+    return lines.str.extract("<news:publication_date>([^<]*)")
+
+
+def without_news(lines: pl.Series) -> pl.Series:
+    """Return the lines without their news blocks."""
+    return lines.str.replace("<news:news>.*</news:news>", "")
+
+
+def _images(items: pl.DataFrame) -> pl.Expr:
+    url = xmltext.escape(items["image"])
+    return pl.format("<image:image><image:loc>{}</image:loc></image:image>", url)
+
+
+def _links(items: pl.DataFrame) -> pl.Expr:
+    template = f"{_LINK_START}{{}}{_LINK_MIDDLE}{{}}{_LINK_END}"
+    return pl.format(template, "hreflang", xmltext.escape(items["href"]))
+
+
+def _news(items: pl.DataFrame) -> pl.Expr:
+    template = (
+        "<news:news><news:publication><news:name>{}</news:name><news:language>{}</news:language>"
+        "</news:publication><news:publication_date>{}</news:publication_date>"
+        "<news:title>{}</news:title></news:news>"
+    )
+    return pl.format(template, *(_text(items[field.name]) for field in table.NEWS.fields))
+
+
+def _videos(items: pl.DataFrame) -> pl.Expr:
+    elements = []
+    for name in (field.name for field in table.VIDEO.fields):
+        if items[name].null_count() == items.height or name.split("_")[0] in (
+            _VIDEO_ATTRIBUTES.keys() - {name}
+        ):
+            continue
+        if name == "tags":
+            escaped = pl.element().str.replace_many(_ESCAPES)
+            tag = pl.format("<video:tag>{}</video:tag>", escaped)
+            elements.append(pl.col(name).list.eval(tag).list.join(""))
+            continue
+        extra = pl.lit("")
+        if attribute := _VIDEO_ATTRIBUTES.get(name):
+            extra = pl.format(f' {attribute}="{{}}"', _text(items[f"{name}_{attribute}"]))
+        template = f"<video:{name}{{}}>{{}}</video:{name}>"
+        elements.append(pl.format(template, extra.fill_null(""), _text(items[name])))
+    whole = (pl.lit("<video:video>"), *elements, pl.lit("</video:video>"))
+    return pl.concat_str(whole, ignore_nulls=True)
+
+
+def _text(texts: pl.Series) -> pl.Series:
+    return texts.str.replace_many(_ESCAPES)

@@ -1,0 +1,121 @@
+"""Whether 03/04/2026 is in March or in April. A whole column settles it, never one row."""
+
+import re
+import threading
+from collections import defaultdict
+
+import polars as pl
+
+from sitemapkit.core.errors import ConfigError, SourceError
+from sitemapkit.core.table import patch, present
+from sitemapkit.rules import dates, spellings
+
+DATE_COLUMNS = (
+    *("lastmod", "news_publication_date"),
+    *("video_publication_date", "video_expiration_date"),
+)
+
+_START = "^ *[0-9]{1,2}[./-]"
+_NUMERIC = f"^(?<a>[0-9]{{1,2}})(?<mark>[./-])(?<b>[0-9]{{1,2}})[./-]{spellings.YEAR_AND_REST}"
+_LETTERS = {"YYYY": "%Y", "YY": "%y", "MM": "%m", "DD": "%d", "M": "%m", "D": "%d"}
+_REMEDY = "Pass --date-format DD/MM/YYYY or --date-format MM/DD/YYYY."
+
+_A, _B = pl.col("a").cast(pl.Int8), pl.col("b").cast(pl.Int8)
+_OPEN = _A.is_between(1, 12) & _B.is_between(1, 12) & (_A != _B)
+_SIGNS = {
+    "day first": _A.is_between(13, 31) & _B.is_between(1, 12),
+    "month first": _B.is_between(13, 31) & _A.is_between(1, 12),
+    "open": _OPEN,
+    "open without dots": _OPEN & (pl.col("mark") != "."),
+}
+
+
+class DayOrder:
+    """Rewrites dates in digits to have the year first. Any thread may call it."""
+
+    def __init__(self, date_format: str | None = None) -> None:
+        self._format = date_format and _strptime_format(date_format)
+        self._signs: defaultdict[tuple[str, str], dict[str, tuple[int, str]]] = defaultdict(dict)
+        self._lock = threading.Lock()
+
+    def apply(self, rows: pl.DataFrame, source: str, all_seen: bool = False) -> pl.DataFrame | None:
+        """Return None for rows that do not show their order: give them again once `all_seen`."""
+        waits = False
+        for column in present(rows, DATE_COLUMNS):
+            given = rows[column]
+            if self._format:
+                given = _by_format(given, self._format)
+                rows = rows.with_columns(given)
+            numeric = given.str.contains(_START)
+            if not numeric.any():
+                continue
+            found = rows.select("line", given=given.str.strip_chars()).filter(numeric)
+            parts = found.with_columns(found["given"].str.extract_groups(_NUMERIC).struct.unnest())
+            if self._format:
+                month_first = bool(re.search("%m.*%[de]", self._format))
+            else:
+                signs = self._note(parts, source, column, all_seen)
+                waits |= not all_seen and signs <= {"open", "open without dots"} and bool(signs)
+                month_first = "month first" in signs
+            day, month = map(pl.col, "ba" if month_first else "ab")
+            turned = spellings.joined(day, month)
+            # One that does not exist is left for the report to quote, in a form that is not read.
+            exists = turned.str.head(len("2000-01-01")).str.contains(dates.VALID)
+            unread = pl.col("given") + (" (month first)" if month_first else "")
+            result = pl.when(exists).then(turned).when(turned.is_not_null()).then(unread)
+            changed = parts.select(result.otherwise("given")).to_series()
+            rows = rows.with_columns(patch(given, numeric, lambda _: changed))  # noqa: B023
+        return None if waits else rows
+
+    def require_settled(self) -> None:
+        """Once every row is seen, refuse a column that shows both orders, or neither."""
+        for (source, column), signs in sorted(self._signs.items()):
+            shown = {sign: f"{value!r} in row {line}" for sign, (line, value) in signs.items()}
+            if {"day first", "month first"} <= signs.keys():
+                raise SourceError(
+                    f"{source}: {column} has the day first ({shown['day first']}) and also the "
+                    f"month first ({shown['month first']}). {_REMEDY}"
+                )
+            if signs.keys() == {"open", "open without dots"}:
+                raise SourceError(
+                    f"{source}: no {column} shows whether the day or the month comes first, as in "
+                    f"{shown['open without dots']}. {_REMEDY}"
+                )
+
+    def _note(self, parts: pl.DataFrame, source: str, column: str, all_seen: bool) -> set[str]:
+        """Return the signs that may decide: until `all_seen`, only these rows' own."""
+        firsts = {
+            sign: found.row(0)
+            for sign, test in _SIGNS.items()
+            if (found := parts.filter(test).select("line", "given")).height
+        }
+        with self._lock:
+            known = self._signs[source, column]
+            known |= {sign: min(first, known.get(sign, first)) for sign, first in firsts.items()}
+            return set(known if all_seen else firsts)
+
+
+def _strptime_format(given: str) -> str:
+    format = given
+    if re.fullmatch("(?i)dmy|mdy", given):
+        format = "/".join(f"%{letter}" for letter in given.lower()).replace("%y", "%Y")
+    elif "%" not in given:
+        format = re.sub("|".join(_LETTERS), lambda found: _LETTERS[found[0]], given.upper())
+    try:
+        _by_format(pl.Series([""]), format)
+        if all(re.search(f"%-?[{letters}]", format) for letters in ("Yy", "mbB", "de")):
+            return format
+    except (pl.exceptions.PolarsError, pl.exceptions.PanicException):
+        pass
+    raise ConfigError(
+        f"--date-format {given!r} must name a day, a month and a year: write it as DD/MM/YYYY, "
+        "or as in strptime, '%d/%m/%Y %H:%M'."
+    )
+
+
+def _by_format(given: pl.Series, format: str) -> pl.Series:
+    time = "T%H:%M:%S" * bool(re.search("%-?[HITR]", format))
+    zone = "%:z" * bool(time and re.search("%[:#]?z", format))
+    parsed = given.str.strip_chars().str.to_datetime(format, strict=False)
+    texts = parsed.dt.to_string(f"%Y-%m-%d{time}{zone}")
+    return texts.set(texts.str.starts_with("0").fill_null(False), None).fill_null(given)

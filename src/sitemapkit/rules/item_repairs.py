@@ -1,0 +1,145 @@
+"""Mends the items of extensions, where that cannot change what is meant, and drops the rest."""
+
+from datetime import datetime
+
+import polars as pl
+
+from sitemapkit.core import protocol, urltext
+from sitemapkit.core.faults import Breach, breaches
+from sitemapkit.core.table import VIDEO, patch
+from sitemapkit.rules import dates, locs, video
+from sitemapkit.rules.extensions import rules_of
+from sitemapkit.rules.items import items_of, verdicts
+
+# Most URLs need nothing but their letters encoded, and this proves it in one pass.
+_SEGMENT = rf"(?:[{urltext.SAFE}\p{{Cyrillic}}&&[^/.]][{urltext.SAFE}\p{{Cyrillic}}&&[^/]]*)?"
+_ORDINARY = rf"^https?://(?:[a-z0-9-]+\.)+[a-z][a-z0-9-]*(?:/{_SEGMENT})+$"
+_FORBIDDEN_IN_XML = r"[\x00-\x08\x0b\x0c\x0e-\x1f\ufffe\uffff]"
+_FLAGS = dict.fromkeys(("true", "t", "1", "да"), "yes")
+_FLAGS |= dict.fromkeys(("false", "f", "0", "нет"), "no")
+_CLOCK = "^(?:([0-9]{1,2}):)?([0-9]{1,3}):([0-5][0-9])$"
+_ISO_DURATION = "^PT(?:([0-9]{1,2})H)?(?:([0-9]{1,4})M)?(?:([0-9]{1,6})S)?$"
+
+
+class ItemScreen:
+    """Turns an extension column into the items that may be published."""
+
+    def __init__(self, base: str, timezone: str | None, now: datetime) -> None:
+        self._base, self._timezone, self._now = base, timezone, now
+
+    def __call__(
+        self, entries: pl.DataFrame, column: str, source: str
+    ) -> tuple[pl.DataFrame, list[Breach]]:
+        """Return the items as `items_of` does, and what was wrong. Alternates also get a `key`."""
+        given = items_of(entries, column)
+        items = given.with_columns(getattr(self, f"_{column}")(given))
+        rules, found = rules_of(column), []
+        faulty = pl.repeat(False, items.height, eager=True)
+        for rule, broken in zip(rules, verdicts(items, rules, self._now), strict=True):
+            if not broken.any():
+                continue
+            # A value that could not be mended is quoted as it came.
+            rows = given.select(value=rule.value).with_columns(
+                pl.col("value").fill_null(items.select(rule.value).to_series()),
+                line=entries["line"].gather(items["entry"]),
+            )
+            found += breaches(rule, source, rows.filter(broken), "value")
+            if rule.fix is None:
+                faulty |= broken
+            else:
+                name = rule.fix.meta.output_name()
+                items = items.with_columns(pl.when(broken).then(rule.fix).otherwise(name))
+        return items.filter(~faulty).drop("loc"), found
+
+    def _images(self, items: pl.DataFrame) -> list[pl.Series]:
+        return [self._urls(items["image"])]
+
+    def _alternates(self, items: pl.DataFrame) -> list[pl.Series]:
+        given = items["href"]
+        # The pages of a group repeat each other's links, and encoding is the costly step.
+        place = pl.int_range(pl.len(), dtype=pl.UInt32)
+        first = items.select(place.first().over(pl.col("href").hash())).to_series()
+        repeats = given.gather(first).eq_missing(given) & (first != items.select(place).to_series())
+        distinct = given.filter(~repeats)
+        urls = self._urls(distinct)
+        escaped = distinct.str.contains("%", literal=True)
+        keys = patch(urls, escaped, urltext.identity).hash().alias("key")
+        ranks = (~repeats).cum_sum() - 1
+        ranks = ranks.gather(first).zip_with(repeats, ranks)
+        return [codes(items["hreflang"]), urls.gather(ranks), keys.gather(ranks)]
+
+    def _videos(self, items: pl.DataFrame) -> list[pl.Series]:
+        names = [field.name for field in VIDEO.fields if field.name != "tags"]
+        given = items.select(_text(pl.col(names)))
+        word = pl.col("restriction", "platform").str.replace_all(r"[\s,;]+", " ")
+        whole = pl.col("duration", "view_count").str.replace(r"[.,]0+$", "")
+        mended = given.with_columns(word, whole).with_columns(
+            pl.col("restriction").str.to_uppercase(),
+            pl.col(
+                "platform", "restriction_relationship", "platform_relationship"
+            ).str.to_lowercase(),
+            pl.col(video.FLAGS).str.to_lowercase().replace(_FLAGS),
+            pl.col("rating").str.replace(",", ".", literal=True),
+            pl.coalesce(_seconds(_CLOCK), _seconds(_ISO_DURATION), "duration").alias("duration"),
+            items["tags"].list.eval(_text(pl.element())).list.drop_nulls(),
+            *(self._media_urls(given[name]) for name in video.URLS),
+            *(self._dates(given[name]) for name in video.DATES),
+        )
+        return mended.get_columns()
+
+    def _news(self, items: pl.DataFrame) -> list[pl.Series]:
+        given = items.select(_text(pl.exclude("entry", "loc")))
+        language = pl.col("publication_language").str.to_lowercase().str.replace("_", "-")
+        language = language.replace({"zh-hans": "zh-cn", "zh-hant": "zh-tw"})
+        bare = language.str.replace("^([a-z]{2,3})-[a-z]{2}$", "$1")
+        return given.with_columns(
+            pl.when(bare == "zh").then(language).otherwise(bare),
+            self._dates(given["publication_date"]),
+        ).get_columns()
+
+    def _dates(self, given: pl.Series) -> pl.Series:
+        return dates.repair(given, self._timezone).fill_null(given)
+
+    def _urls(self, given: pl.Series) -> pl.Series:
+        """What is no URL becomes empty text, which every rule refuses."""
+        ordinary = given.str.contains(_ORDINARY)
+        urls = patch(given, ordinary, urltext.encode)
+        urls = patch(urls, ~ordinary, self._odd_urls)
+        return patch(urls, urls.str.len_bytes() > protocol.MAX_LOC_LENGTH, _emptied)
+
+    def _odd_urls(self, given: pl.Series) -> pl.Series:
+        urls = locs.repair(given, self._base).fill_null("")
+        return patch(urls, given.str.contains("^[^#]*#[/!]"), _emptied)
+
+    def _media_urls(self, given: pl.Series) -> pl.Series:
+        """Unlike a page's, these may be on FTP, and a player may need its fragment."""
+        parts = given.str.splitn("#", 2).struct.unnest()
+        address, fragment = parts.get_columns()
+        is_ftp = address.str.starts_with("ftp://")
+        urls = self._urls(patch(address, is_ftp, lambda ftp: "http" + ftp.str.slice(len("ftp"))))
+        urls = patch(urls, is_ftp, lambda web: web.str.replace("^http", "ftp"))
+        return (urls + ("#" + urltext.encode(fragment)).fill_null("")).alias(given.name)
+
+
+def codes(given: pl.Series) -> pl.Series:
+    """Spell locales such as en_GB as hreflang does."""
+    return patch(
+        given,
+        given.str.contains(r"[_\s]"),
+        lambda odd: odd.str.strip_chars().str.replace_all("_", "-", literal=True),
+    )
+
+
+def _emptied(texts: pl.Series) -> pl.Series:
+    return texts.str.head(0)
+
+
+def _text(given: pl.Expr) -> pl.Expr:
+    return given.str.replace_all(_FORBIDDEN_IN_XML, "").str.strip_chars().replace("", None)
+
+
+def _seconds(form: str) -> pl.Expr:
+    given = pl.col("duration")
+    hours, minutes, seconds = (given.str.extract(form, n).cast(int).fill_null(0) for n in (1, 2, 3))
+    total = (hours * 60 + minutes) * 60 + seconds
+    return pl.when(given.str.contains(form)).then(total.cast(pl.String))

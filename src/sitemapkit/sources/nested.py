@@ -1,0 +1,165 @@
+"""Extensions, from nested values, from JSON in a cell, and from flat columns."""
+
+import json
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import polars as pl
+
+from sitemapkit.core import table
+from sitemapkit.core.table import ALTERNATE, ENTRIES, EXTENSIONS, NEWS, VIDEO, present
+
+# A comma may be part of a URL, so it parts two only where the next one plainly starts.
+_NEXT_URL = r"[\s,;|]+(https?://|/)"
+_NEXT_LINK = r"[\s,;|]+([A-Za-z][A-Za-z_-]*\s*[=: ]\s*(?:https?://|/))"
+_LINK = r"(?s)^(?:(?<hreflang>[A-Za-z0-9_-]+)\s*(?:[= ]|:\s|:\b)\s*)?(?<href>.*)$"
+
+
+def is_nested(field: str) -> bool:
+    """Tell whether a field's values may be more than text."""
+    return field in EXTENSIONS or field == "video_tags"
+
+
+def with_extensions(rows: pl.DataFrame) -> pl.DataFrame:
+    """Give the four extension columns the table's types, and fold the flat columns into them."""
+    rows = rows.with_columns(_shaped(rows[name]) for name in present(rows, EXTENSIONS))
+    numbered = sorted(_starting(rows, "image_"), key=int)
+    lists = {
+        "images": [pl.lit(_shaped(rows[f"image_{n}"].alias("images"))) for n in numbered],
+        "alternates": [
+            _only_if(
+                _cell(f"hreflang_{code}"), hreflang=pl.lit(code), href=_cell(f"hreflang_{code}")
+            )
+            for code in _starting(rows, "hreflang_")
+        ],
+        "videos": [],
+    }
+    if given := _starting(rows, "video_"):
+        fields = _fields("video_", given, VIDEO)
+        if "tags" in given:
+            fields["tags"] = pl.lit(_tags(rows["video_tags"]))
+        parts = ("thumbnail_loc", "title", "content_loc", "player_loc")
+        lists["videos"].append(_only_if(pl.coalesce(fields[name] for name in parts), **fields))
+    for column, more in lists.items():
+        if more:
+            each = [*map(pl.col, present(rows, [column])), *more]
+            empty = pl.lit([], ENTRIES[column])
+            rows = rows.with_columns(pl.concat_list(x.fill_null(empty) for x in each).alias(column))
+    if given := _starting(rows, "news_"):
+        fields = _fields("news_", given, NEWS)
+        # The publication's name and language are often filled down the whole sheet.
+        is_article = pl.coalesce(fields["title"], fields["publication_date"]).is_not_null()
+        flat = pl.when(is_article).then(_record(fields))
+        rows = rows.with_columns(news=pl.coalesce(*present(rows, ["news"]), flat))
+    return rows
+
+
+def as_json(values: Sequence[Any]) -> list[str | None]:
+    """Return Python values as cells. Text stays as it is."""
+
+    def plain(value: Any) -> object:
+        if hasattr(value, "isoformat"):
+            return value.isoformat()
+        if hasattr(value, "keys"):
+            return dict(value)
+        return list(value) if hasattr(value, "__iter__") else str(value)
+
+    return [
+        value if value is None or isinstance(value, str) else json.dumps(value, default=plain)
+        for value in values
+    ]
+
+
+def _starting(rows: pl.DataFrame, prefix: str) -> list[str]:
+    return [name.removeprefix(prefix) for name in rows.columns if name.startswith(prefix)]
+
+
+def _cell(name: str) -> pl.Expr:
+    return pl.col(name).str.strip_chars().replace("", None)
+
+
+def _fields(prefix: str, given: list[str], shape: pl.Struct) -> dict[str, pl.Expr]:
+    return {
+        each.name: _cell(prefix + each.name) if each.name in given else pl.lit(None, each.dtype)
+        for each in shape.fields
+    }
+
+
+def _only_if(sign: pl.Expr, **fields: pl.Expr) -> pl.Expr:
+    return pl.when(sign.is_not_null()).then(pl.concat_list(_record(fields)))
+
+
+def _record(fields: Mapping[str, pl.Expr]) -> pl.Expr:
+    return pl.struct(value.alias(name) for name, value in fields.items())
+
+
+def _tags(values: pl.Series) -> pl.Series:
+    if values.dtype.is_nested():
+        return values.cast(table.TEXTS)
+    return values.str.extract_all(r'[^,;|\n"\[\]]+')
+
+
+def _shaped(values: pl.Series) -> pl.Series:
+    column, dtype = values.name, ENTRIES[values.name]
+    if values.dtype == dtype:
+        return values
+    if values.null_count() == len(values):
+        return pl.Series(column, dtype=dtype).clear(len(values))
+    if values.dtype.is_nested():
+        wrapped = values.to_frame("v").to_struct().struct.json_encode()
+        values = wrapped.str.strip_prefix('{"v":').str.strip_suffix("}")
+    cells = values.str.strip_chars().replace(["", "null", "NaN"], None)
+    is_json = cells.str.contains(r"^[\[{]").fill_null(False)
+    if column in ("images", "alternates") and not is_json.any():
+        return _from_text(cells, column).alias(column)
+    if is_json.sum() == cells.count() and (column == "news" or cells.str.starts_with("[").all()):
+        try:
+            return cells.str.json_decode(dtype).alias(column)
+        except pl.exceptions.PolarsError:
+            pass
+    texts = _from_text(cells, column).to_list() if column in ("images", "alternates") else cells
+    loose = [
+        _loosely(column, cell) if holds_json or isinstance(text, str) else text
+        for cell, holds_json, text in zip(cells, is_json, texts, strict=True)
+    ]
+    return pl.Series(as_json(loose), dtype=pl.String).str.json_decode(dtype).alias(column)
+
+
+def _from_text(cells: pl.Series, column: str) -> pl.Series:
+    lines = cells.str.replace_all(_NEXT_URL if column == "images" else _NEXT_LINK, "\n$1")
+    pieces = lines.str.strip_chars_end(",;|").str.extract_all(r"\S[^\n]*")
+    if column == "images":
+        return pieces
+    return pieces.list.eval(pl.element().str.extract_groups(_LINK)).cast(pl.List(ALTERNATE))
+
+
+def _loosely(column: str, cell: str) -> object:
+    """Read one cell of any shape. What makes no sense becomes an item that the rules refuse."""
+    try:
+        value = json.loads(cell)
+    except (ValueError, RecursionError):
+        value = cell
+    if column == "alternates" and isinstance(value, Mapping) and "href" not in value:
+        value = [{"hreflang": code, "href": href} for code, href in value.items()]
+    items = [
+        _item(column, x) for x in (value if isinstance(value, list) else [value]) if x is not None
+    ]
+    return next(iter(items), None) if column == "news" else items
+
+
+def _item(column: str, value: Any) -> object:
+    if column == "images":
+        is_record = isinstance(value, Mapping)
+        return _text((value.get("loc") or value.get("url") or value) if is_record else value)
+    if not isinstance(value, Mapping):
+        return {"href" if column == "alternates" else "title": _text(value)}
+    record: dict[str, object] = {key: _text(each) for key, each in value.items()}
+    if tags := value.get("tags"):
+        record["tags"] = list(map(_text, tags)) if isinstance(tags, list) else str(tags).split(",")
+    else:
+        record["tags"] = None
+    return record
+
+
+def _text(value: object) -> str | None:
+    return None if value != value else as_json([value])[0]
