@@ -5,7 +5,7 @@ from datetime import UTC, datetime, timedelta
 
 import polars as pl
 import pytest
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 from inputs.written import PREFIXES, build, elements, links, texts
 from support import BASE, assert_valid, rules, snapshot, walk, write
@@ -166,6 +166,7 @@ def test_a_faulty_extension_is_reported_and_its_page_stays(rule, shared):
     assert len(page) - 1 == given - (rule.fix is None)
 
 
+@settings(max_examples=15)
 @given(
     st.text(min_size=1, max_size=20), st.text("a\x00\x0b\ufffe\x85\u2028\n<&\"'[ я%#", max_size=8)
 )

@@ -48,8 +48,9 @@ options = together(
 
 
 def show_columns(sources: Iterable["SourceColumns"]) -> None:
-    """Say what was taken from each source."""
-    for each in sources:
+    """Say what was taken from each source that is more than a list of URLs."""
+    tables = [each for each in sources if each.kind or each.unused or len(each.used) > 1]
+    for each in tables:
         used = ", ".join(
             field if field == name else f"{field} from {name}" for field, name in each.used.items()
         )
@@ -60,4 +61,5 @@ def show_columns(sources: Iterable["SourceColumns"]) -> None:
             f"Read {each.source} as {each.kind}" if each.kind else f"Columns used in {each.source}"
         )
         show.data(show.plain(f"{what}: {used}.{unused}"))
-    show.data()
+    if tables:
+        show.data()

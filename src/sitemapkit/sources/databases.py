@@ -38,7 +38,9 @@ _URL = re.compile(
 
 def is_database_url(place: str) -> bool:
     """Tell whether a place is an address of some other kind than a web site's."""
-    return bool(re.match(r"(?i)(?!https?:)[a-z][\w+:.-]+://", place))
+    return bool(
+        re.match(r"(?i)(?!https?:)[a-z][\w+:.-]+://|(?:postgres|mysql|mariadb)[\w+]*:", place)
+    )
 
 
 @dataclass(frozen=True)
@@ -168,8 +170,10 @@ class Database:
                 f"The MySQL URL has an unknown option, {min(unknown)}. It takes "
                 f"{', '.join(sorted(known))}."
             )
-        # With no conversions every value stays the server's own text.
-        connection = pymysql.connect(**settings, conv={}, connect_timeout=_CONNECT_SECONDS)
+        # With no decoders every value stays the server's own text.
+        connection = pymysql.connect(
+            **settings, conv=pymysql.converters.encoders, connect_timeout=_CONNECT_SECONDS
+        )
         try:
             cursor = connection.cursor(pymysql.cursors.SSCursor)
             cursor.execute("START TRANSACTION READ ONLY")

@@ -88,8 +88,8 @@ class _Keys:
             return
         for key, value in (item for row in rows for item in row.items()):
             cells = self._cells.setdefault(key, [])
-            if value is not None and not isinstance(value, list | dict) and str(value).strip():
-                cells.append(str(value).strip())
+            if value is not None and (cell := str(value).strip()):
+                cells.append(cell)
         self.picked = self._pick(self._cells)
         words = [name for name, (field, _) in names.FIELD_OF.items() if field not in self.picked]
         forms = [name.replace("_", "[ _:-]?") for name in words]
