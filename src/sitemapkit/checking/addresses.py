@@ -88,16 +88,21 @@ def check_spelling(
         return
     given = locs.GIVEN
     is_url = locs.VALUE.is_not_null()
+    beyond_ascii = given.str.len_bytes() > given.str.len_chars()
+    suspects = pl.DataFrame({"given": sheet.rows["loc"], "value": urls}).filter(suspect)
+    rare = suspects["given"].str.contains_any(["#", "[", "]"]).any()
+    has_brackets = given.str.contains(r"[^/]/(?:[^/].*)?[\[\]]") if rare else pl.lit(False)
     tests: dict[Rule, pl.Expr] = {
         rule: rule.test(scope) for rule in RULES if rule.column == "loc" and rule not in _PLACEMENT
     }
     tests |= {
         relative: is_url & ~given.str.contains("^(?i-u:https?)://"),
         LOC_UNESCAPED: is_url & given.str.contains(UNESCAPED),
-        LOC_NOT_ENCODED: is_url & given.str.contains(r"[^\x00-\x7f]|[^/]/[^/].*[\[\]]|/\?.*\["),
+        LOC_NOT_ENCODED: is_url & (beyond_ascii | has_brackets),
         LOC_FRAGMENT: is_url & given.str.contains("^[^#]*#(?:[^/!]|$)"),
     }
-    suspects = pl.DataFrame({"given": sheet.rows["loc"], "value": urls}).filter(suspect)
+    if not rare:  # one quick search has spared three slow ones
+        del tests[LOC_FRAGMENT], tests[locs.loc_hash_route]
     verdicts = suspects.select(test.fill_null(False).alias(r.id) for r, test in tests.items())
     for rule, broken in zip(tests, verdicts, strict=True):
         if broken.any():

@@ -21,6 +21,8 @@ class Sheet:
         self.rows = batch.all_entries([*table.FIELDS, *table.EXTENSIONS])
         self.labels: pl.Series | None = None
         """Each entry's label, unless the file's section holds for all."""
+        self.is_plain = False
+        """Whether entries are known to hold only the protocol's fields, `loc` first."""
         self._tally = tally
 
     def flag(self, rule: Rule, field: str, mask: pl.Series) -> None:
@@ -49,6 +51,8 @@ class Sheet:
         elements = self.batch.elements
         if elements is None:
             return self._starts
+        if field == "loc" and self.is_plain:
+            return elements.lines(elements.entries["token"] + 1)
         found = elements.children(self.file.document.prefix + field)
         lines = elements.spread(found["entry"], elements.lines(found["token"]))
         return lines.fill_null(self._starts) if lines.has_nulls() else lines

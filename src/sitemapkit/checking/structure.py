@@ -111,6 +111,7 @@ def check_structure(sheet: Sheet) -> None:
     known = table.FIELDS if document.kind == "urlset" else table.FIELDS[:2]
     tags = pl.Enum([document.prefix + name for name in known])
     if _is_plain(sheet, elements, list(tags.categories)):
+        sheet.is_plain = not sheet.rows["loc"].has_nulls()
         return
     own = elements.table.select("token", "name", "tag", "entry", "level").filter(level=1)
     if not elements.strays.is_empty():
