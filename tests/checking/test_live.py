@@ -94,6 +94,24 @@ def test_a_part_of_a_declared_tree_need_not_be_declared(site):
     assert (result.findings, "Other sitemaps" in result.unchecked[0]) == ((), True)
 
 
+@pytest.mark.parametrize(("declared", "given"), [("index", "sitemap"), ("sitemap", "index")])
+def test_a_redirect_to_the_declared_index_is_as_good(site, declared, given):
+    site.routes |= {
+        "/robots.txt": f"Sitemap: {site.url}{declared}.xml",
+        "/sitemap.xml": (301, {"Location": "/index.xml"}, ""),
+        "/index.xml": index([f"{site.url}a.xml"]),
+        "/a.xml": urlset([f"{site.url}a"]),
+        "/old.xml": index([f"{site.url}a.xml"]),
+    }
+    result = check(f"{site.url}{given}.xml")
+    assert (result.findings, len(result.unchecked)) == ((), 1)
+    assert rules(check(f"{site.url}old.xml")) == {"sitemap_not_declared": 1}
+
+
+def test_a_host_that_cannot_exist_is_a_finding(site):
+    assert rules(check(publish(site, ["http://1.2.3.999/page"]))) == {"loc_other_host": 1}
+
+
 def test_each_crawler_obeys_its_own_group(site):
     groups = {"*": "/a", "google": "/b", "Yandex": "/c", "bingbot": "/"}
     robots = "".join(f"User-agent: {name}\nDisallow: {path}\n" for name, path in groups.items())

@@ -5,6 +5,7 @@ import io
 import json
 import socket
 from datetime import UTC, datetime
+from pathlib import Path
 
 import pytest
 from hypothesis import given
@@ -126,7 +127,7 @@ def test_dates(rule, values):
 
 _FIELDS = {
     "lastmod": ["2024-05-10", "2024-02-30", "2024-5-1", ""],
-    "changefreq": ["daily", "Daily", "often", ""],
+    "changefreq": ["daily", "Daily", "often", " daily", ""],
     "priority": [
         "1",
         ".5",
@@ -338,8 +339,10 @@ def test_the_config_and_an_output_file(cli):
     options = 'fail-on = "advice"\nignore = ["loc_fragment"]\nengine = ["bing"]\npages = 0'
     write("sitemapkit.toml", f'out = "site"\nbase-url = "{BASE}"\n[check]\n{options}\n')
     assert cli("check", "--output", "found.json").exit_code == 1
-    with open("found.json") as file:  # noqa: PTH123
-        assert [each["rule"] for each in json.load(file)["findings"]] == ["bing_lastmod_no_time"]
+    findings = json.loads(Path("found.json").read_bytes())["findings"]
+    assert [each["rule"] for each in findings] == ["bing_lastmod_no_time"]
+    cli("check", "--output", "found.csv")
+    assert Path("found.csv").read_bytes().startswith("\ufeffrule,severity,".encode())
 
 
 def test_real_files(shared):

@@ -89,6 +89,11 @@ class Audit:
         if not self.complete:
             yield "Whatever was in the files, or parts of files, that could not be read."
         yield from self._territory.unchecked(self.origins)
+        if (
+            len({file.section for file in self._tree.files if file.parent and file.document.mark})
+            > 1
+        ):
+            yield "The sections' own indexes, which sitemap.xml does not list. Name one to check it."
         if self._returns.unknown:
             count = counted(self._returns.unknown, "hreflang link")
             yield f"The return of {count} to pages that these sitemaps were not seen to list."
@@ -103,11 +108,11 @@ class Audit:
 
         structure.check_structure(sheet)
         addresses.check_spelling(sheet, urls, suspect, scope)
-        strict = replace(scope, origins=scope.origins[:1], any_folder=False)
         if addresses.outside(urls, scope).any():
             scope = self._territory.granted(batch.file, scope, urls)
             addresses.check_placement(sheet, urls, scope)
         if "yandex" in self._engines and self._territory.url(batch.file):
+            strict = replace(scope, origins=scope.origins[:1], any_folder=False)
             waived = addresses.outside(urls, strict) & ~addresses.outside(urls, scope)
             sheet.flag(engines.YANDEX_OUT_OF_SCOPE, "loc", waived)
         dates = values.check_dates(sheet, self._now)
@@ -116,8 +121,7 @@ class Audit:
         if self._engines:
             engines.check_entries(sheet, urls)
         origins = [each for each in scope.origins if urls.str.starts_with(f"{each}/").any()]
-        for rule, agents in self._crawlers(robots.URL_DISALLOWED):
-            sheet.flag(rule, "loc", self._robots.blocks(urls, origins, agents))
+        self._check_robots(sheet, urls, origins)
 
         news = sheet.rows["news"].count() if "news" in sheet.rows.columns else 0
         return _Seen(
@@ -127,6 +131,15 @@ class Audit:
             None if sheet.labels is None else Census.count(sheet.labels),
             origins,
         )
+
+    def _check_robots(self, sheet: Sheet, urls: pl.Series, origins: Sequence[str]) -> None:
+        for file in filter(None, map(self._robots.of, origins)):
+            by_group: dict[str, pl.Series] = {}
+            for rule, agents in self._crawlers(robots.URL_DISALLOWED):
+                group = file.group(agents)
+                if group not in by_group:
+                    by_group[group] = file.blocks(urls, agents)
+                sheet.flag(rule, "loc", by_group[group])
 
     def _examine_indexes(self) -> None:
         """They wait until their children are located, since that may tell a folder's address."""

@@ -64,7 +64,7 @@ MESSAGES: dict[str, tuple[Rule, ...] | str] = {
     "Thumbnail too large": "Images are not downloaded, and Google states no upper limit.",
     "Thumbnail too small": "Images are not downloaded. A thumbnail needs 60 by 30 pixels.",
     "Video location and play page location are the same": (video.video_same_as_page,),
-    "Video location URL appears to be a play page URL": "Videos are not downloaded.",
+    "Video location URL appears to be a play page URL": (links.VIDEO_CONTENT_IS_PAGE,),
     "Too many News URLs": (files.TOO_MANY_NEWS,),
     "Missing <publication> tag": (news.news_incomplete,),
     "Sitemap contains URLs which are blocked by robots.txt": (robots.URL_DISALLOWED,),

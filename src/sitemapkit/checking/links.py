@@ -34,6 +34,14 @@ def _pictured(name: str) -> str:
     return page("tea", f"<image:image><image:loc>{SHOP}{name}</image:loc></image:image>")
 
 
+def _filmed(content: str, more: str = "") -> str:
+    fields = {"thumbnail_loc": f"{SHOP}tea.jpg", "title": "Tea", "description": "Brewing."}
+    fields["content_loc"] = SHOP + content
+    inside = "".join(f"<video:{name}>{text}</video:{name}>" for name, text in fields.items())
+    return page("tea", f"<video:video>{inside}{more}</video:video>")
+
+
+_UPLOADER = '<video:uploader info="https://{}/ann">Ann</video:uploader>'
 _ENGLISH = _version("en", "en", "de")
 _PAIR = _pair(_ENGLISH, _version("de", "en", "de"))
 
@@ -70,6 +78,22 @@ LINK_UNESCAPED = Rule(
     bad=_pictured("green tea.jpg"),
     good=_pictured("green%20tea.jpg"),
 )
+VIDEO_CONTENT_IS_PAGE = Rule(
+    "video_content_is_page",
+    "warning",
+    "A video's content_loc looks like an HTML page or Flash, not a media file",
+    "Give the media file there, or move the address to player_loc.",
+    bad=_filmed("watch.html"),
+    good=_filmed("tea.mp4"),
+)
+VIDEO_UPLOADER_ELSEWHERE = Rule(
+    "video_uploader_elsewhere",
+    "warning",
+    "A video's uploader info is on another domain than the page",
+    "Link to the uploader's page on your own site, or leave out the info attribute.",
+    bad=_filmed("tea.mp4", _UPLOADER.format("example.net")),
+    good=_filmed("tea.mp4", _UPLOADER.format("example.com")),
+)
 
 _MEDIA = {
     "images": ("googlebot-image", ["image"]),
@@ -96,10 +120,26 @@ def check_items(sheet: Sheet, scope: Scope, robots: Robots, now: datetime) -> No
     for column, (agent, fields) in _MEDIA.items():
         if column in sheet.rows.columns:
             items = items_of(sheet.rows, column)
+            if column == "videos":
+                _check_videos(sheet, items)
             for field in fields:
                 media = _addresses(sheet, items, field, scope)
                 blocked = robots.blocks(media["url"], scope.origins, (agent, *GOOGLEBOT))
                 sheet.flag_items(MEDIA_DISALLOWED, media.filter(blocked))
+
+
+def _check_videos(sheet: Sheet, videos: pl.DataFrame) -> None:
+    page_host, info_host = (
+        "." + pl.col(name).str.extract(r"//(?:www\.)?([^/:?#]*)").str.to_lowercase()
+        for name in ("loc", "uploader_info")
+    )
+    related = page_host.str.ends_with(info_host) | info_host.str.ends_with(page_host)
+    is_page = pl.col("content_loc").str.contains(r"(?i)^[^?#]*\.(?:s?html?|swf)(?:[?#]|$)")
+    for rule, test, field in (
+        (VIDEO_CONTENT_IS_PAGE, is_page, "content_loc"),
+        (VIDEO_UPLOADER_ELSEWHERE, ~related, "uploader_info"),
+    ):
+        sheet.flag_items(rule, videos.filter(test).select("entry", value=field))
 
 
 def check_alternates(sheet: Sheet, urls: pl.Series, scope: Scope) -> Links | None:

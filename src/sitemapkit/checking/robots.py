@@ -116,9 +116,13 @@ class RobotsFile:
         self._agents = set(_AGENT.findall(self._text.lower()))
         self._rules: dict[str, Disallowed] = {}
 
+    def group(self, agents: Sequence[str]) -> str:
+        """Return the group that a crawler obeys: that of the first of its names that has one."""
+        return next((name for name in agents if name in self._agents), "*")
+
     def blocks(self, urls: pl.Series, agents: Sequence[str]) -> pl.Series:
-        """Tell which URLs a crawler may not fetch. The first of its names with a group counts."""
-        agent = next((name for name in agents if name in self._agents), "*")
+        """Tell which URLs a crawler may not fetch."""
+        agent = self.group(agents)
         if agent not in self._rules:
             self._rules[agent] = Disallowed(self._text, self._origin, agent)
         return self._rules[agent](urls)
@@ -154,7 +158,19 @@ class Robots:
         from sitemapkit.reader.live import LiveSite
 
         assert isinstance(self._site, LiveSite)
-        return "@" not in origin and self._site.may_fetch(origin)
+        return "@" not in origin and ada_url.check_url(origin) and self._site.may_fetch(origin)
+
+    def was_reached(self, url: str) -> bool:
+        """Tell whether an address and one that was read lead to the same file, by a redirect."""
+        if isinstance(self._site, LocalSite):
+            return False
+        try:
+            body = self._site.open(SitemapFile(url, url))
+        except ReadingStopped:
+            return False
+        if body:
+            body.close()
+        return body is None
 
     def declared(self, origin: str) -> set[str]:
         """Return the sitemaps that a site's robots.txt names."""

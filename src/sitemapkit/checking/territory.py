@@ -22,6 +22,7 @@ from sitemapkit.rules.scope import Scope
 NOWHERE = "https://unknown.invalid/"
 _GUESS_FROM = 200
 _NAMED = 3
+_ALIASES_TRIED = 3
 
 
 class Territory:
@@ -37,6 +38,8 @@ class Territory:
         self._verified = tuple(verified)
         self._search_console = search_console
         self._unasked: dict[str, None] = {}
+        self._tried: set[str] = set()
+        self._aliases: set[str] = set()
 
     @property
     def _base(self) -> str | None:
@@ -87,7 +90,7 @@ class Territory:
         """Yield each top file that no robots.txt names, as far as that can be known."""
         for file, url in self._undeclared(origins):
             robots = self.robots.of(origin_of(url))
-            if robots and not self._may_be_listed(file, url):
+            if robots and not (self._may_be_listed(file, url) or self._is_an_alias(url)):
                 yield breach(SITEMAP_NOT_DECLARED, robots.address, None, url)
 
     def unchecked(self, origins: Collection[str]) -> Iterator[str]:
@@ -109,8 +112,7 @@ class Territory:
         if self._unasked:
             remedy = "" if self._is_local else " Pass --allow-host to have it read."
             yield f"Whether the robots.txt of {_some(self._unasked)} names these sitemaps.{remedy}"
-        read = set(comparable(filter(None, map(self.url, self._tree.files))))
-        if self._tree.complete and (others := self.robots.declared(origin_of(base)) - read):
+        if self._tree.complete and (others := self._declared_but_unread(base)):
             yield f"Other sitemaps that robots.txt names: {_some(others)}."
 
     def _undeclared(self, origins: Collection[str]) -> Iterator[tuple[SitemapFile, str]]:
@@ -119,6 +121,17 @@ class Territory:
                 sites = {origin_of(url), origin_of(self._base or url), *origins}
                 if not any(self.robots.grants(site, [url]) for site in sites):
                     yield file, url
+
+    def _declared_but_unread(self, site: str) -> set[str]:
+        read = set(comparable(filter(None, map(self.url, self._tree.files))))
+        return self.robots.declared(origin_of(site)) - read - self._aliases
+
+    def _is_an_alias(self, url: str) -> bool:
+        """Many sites redirect sitemap.xml to the index that their robots.txt names."""
+        unread = sorted(self._declared_but_unread(url) - self._tried)[:_ALIASES_TRIED]
+        self._tried.update(unread)
+        self._aliases.update(filter(self.robots.was_reached, unread))
+        return bool(self._aliases)
 
     def _may_be_listed(self, file: SitemapFile, url: str) -> bool:
         """A part of a tree need not be declared itself, if an index that was not read is."""

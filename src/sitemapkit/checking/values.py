@@ -61,6 +61,14 @@ CHANGEFREQ_MISSPELT = Rule(
     bad=_with("changefreq", "Daily"),
     good=_with("changefreq", "daily"),
 )
+CHANGEFREQ_PADDED = Rule(
+    "changefreq_padded",
+    "advice",
+    "The changefreq has spaces or line breaks around it",
+    "A validator fails on them. Write the word alone.",
+    bad=_with("changefreq", " daily "),
+    good=_with("changefreq", "daily"),
+)
 PRIORITY_MISSPELT = Rule(
     "priority_misspelt",
     "error",
@@ -128,6 +136,13 @@ def check_hints(sheet: Sheet) -> None:
         lost = patch(rows["changefreq"], odd, fields.repair_changefreq).is_null()
         sheet.flag(fields.changefreq_invalid, "changefreq", odd & lost)
         sheet.flag(CHANGEFREQ_MISSPELT, "changefreq", odd & ~lost)
+        if elements := sheet.batch.elements:
+            found = elements.children(f"{sheet.file.document.prefix}changefreq")
+            text = pl.col("text")
+            padded = found.filter(~text.is_in(protocol.CHANGEFREQS)).filter(
+                text.str.contains(r"^\s+\w|\w\s+$")
+            )
+            sheet.flag_elements(CHANGEFREQ_PADDED, padded, text)
     if "priority" in rows.columns:
         odd = ~rows["priority"].str.contains(_PRIORITY)
         lost = patch(rows["priority"], odd, fields.repair_priority).is_null()

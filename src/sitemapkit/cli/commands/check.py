@@ -1,5 +1,6 @@
 """`sitemapkit check`."""
 
+import codecs
 import contextlib
 import io
 import sys
@@ -92,6 +93,8 @@ def command(style: str | None, output: str, **given: Any) -> None:
     style = style or (suffix if suffix in _FORMATS else "text")
     with contextlib.ExitStack() as stack:
         file = sys.stdout.buffer if output == "-" else stack.enter_context(replacing(output))
+        if style == "csv" and output != "-":  # without the mark, Excel garbles Cyrillic
+            file.write(codecs.BOM_UTF8)
         with show.progress(wanted=not (style == "csv" and file.isatty())) as progress:
             result = check(
                 sections=config.rules("sections"),
