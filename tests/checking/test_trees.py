@@ -3,12 +3,13 @@
 import csv
 import io
 import json
+import re
 import socket
 from datetime import UTC, datetime
 from pathlib import Path
 
 import pytest
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 from lxml import etree, html
 from support import BASE, index, pages, rules, urlset, write
@@ -18,6 +19,8 @@ from sitemapkit.api.check import check
 from sitemapkit.core import spill
 from sitemapkit.core.protocol import EXTENSION_NAMESPACES
 from sitemapkit.reader import unpack
+from sitemapkit.rules.extensions import ITEM_RULES
+from sitemapkit.rules.items import EXAMPLE_LOC
 
 DECLARED = "".join(f' xmlns:{name}="{url}"' for name, url in EXTENSION_NAMESPACES.items())
 NOW = datetime(2026, 3, 10, 12, tzinfo=UTC)
@@ -75,6 +78,48 @@ def test_what_build_writes_is_clean(base):
         assert check(start, base_url=base, fail_on="advice").findings == ()
     result = check("out")
     assert (result.findings, result.urls) == ((), built.written)
+
+
+def test_no_extension_that_build_writes_is_an_error():
+    def row(n, rule, value):
+        page = f"{BASE}{rule.column}/{n}"
+        return {"loc": page, rule.column: json.loads(json.dumps(value).replace(EXAMPLE_LOC, page))}
+
+    values = [(rule, value) for rule in ITEM_RULES for value in (rule.bad, rule.good)]
+    rows = [row(n, *each) for n, each in enumerate(values)]
+    article = {"publication_name": "Tea", "publication_language": "en-US", "title": "A & B"}
+    article["publication_date"] = datetime.now(UTC).isoformat()
+    rows += [{"loc": url, "news": article, "images": ["/a b.jpg"]} for url in pages("n", 1001)]
+    sitemapkit.build(rows, base_url=BASE, out="out")
+    result = check("out", base_url=BASE)
+    assert (result.ok, result.urls) == (True, len(rows))
+    assert rules(result).keys() <= {"hreflang_no_self"}
+
+
+_RICH = urlset(
+    [
+        entry("я", link("ru", "я") + link("en", "b"), lastmod="2026-03-01T10:00:00Z", priority=1),
+        entry("b", "<image:image><image:loc>https://a.example/b</image:loc></image:image>"),
+        entry("c", '<video:video><video:platform relationship="allow"/></video:video>'),
+        entry("d", "<news:news><news:publication><news:name/></news:publication></news:news>"),
+    ],
+    DECLARED,
+)
+_PIECES = re.split("(<[^>]*>)", _RICH)
+
+
+@settings(max_examples=150)
+@given(st.lists(st.tuples(*[st.integers(0, len(_PIECES) - 1)] * 2), min_size=1, max_size=3))
+def test_no_damage_is_passed_or_ends_the_check(moves):
+    pieces = list(_PIECES)
+    for to, source in moves:
+        pieces[to] = _PIECES[source]
+    path = write("sitemap.xml", "".join(pieces))
+    result = check(path, base_url=BASE, engine=["yandex", "bing"], csv=io.BytesIO())
+    try:
+        etree.parse(path)
+    except etree.XMLSyntaxError:
+        assert rules(result).keys() & {"malformed_xml", "cut_short", "not_a_sitemap"}
 
 
 def test_a_local_tree_never_touches_the_network(monkeypatch, cli):

@@ -89,11 +89,9 @@ class Audit:
         if not self.complete:
             yield "Whatever was in the files, or parts of files, that could not be read."
         yield from self._territory.unchecked(self.origins)
-        if (
-            len({file.section for file in self._tree.files if file.parent and file.document.mark})
-            > 1
-        ):
-            yield "The sections' own indexes, which sitemap.xml does not list. Name one to check it."
+        ours = {file.section for file in self._tree.files if file.parent and file.document.mark}
+        if len(ours) > 1:
+            yield "The sections' indexes, which sitemap.xml does not list. Name one to check it."
         if self._returns.unknown:
             count = counted(self._returns.unknown, "hreflang link")
             yield f"The return of {count} to pages that these sitemaps were not seen to list."
