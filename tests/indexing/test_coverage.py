@@ -238,3 +238,10 @@ def test_the_report_fits_a_phone_and_a_desk_and_draws_its_bars_to_scale(demo):
     dom = subprocess.run(command, capture_output=True, check=True, timeout=120).stdout
     measured = json.loads(html.fromstring(dom).findtext("head/title"))
     assert measured == [[0, pytest.approx(demo.coverage.sections[0].share, abs=0.01)]] * 3
+
+
+def test_a_report_never_overwrites_the_store(tree, cli):
+    take(TRUTH)
+    result = cli("coverage", tree, *STORE, "--output", "store.db")
+    assert (result.exit_code, sections()["blog"].share) == (2, 0.4)
+    assert "left alone" in result.stderr

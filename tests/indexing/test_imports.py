@@ -125,6 +125,7 @@ def test_real_exports_count_for_the_site(shared, language, indexed, excluded, de
     take(shutil.make_archive("real", "zip", shared / f"real/exports/{language}-coverage-overview"))
     result = report()
     assert result.whole_site.share == indexed / (indexed + excluded)
+    assert "names no site" in result.whole_site.notes[0]
     assert {r.cause: r.pages for r in result.whole_site.reasons}["declined"] == declined
     assert sum(r.pages for r in result.whole_site.reasons if r.cause != "other") == excluded
     assert [s.share for s in result.sections] == [None, None]

@@ -146,6 +146,8 @@ class _Assessor:
             return None
         scope = f"the pages in {export.sitemap}" if export.sitemap else "pages outside sitemaps too"
         note = f"From {export.name}. It counts {scope}, and says nothing about any one section."
+        if not export.site:
+            note += " It names no site, and is taken to be this one's."
         return replace(self._explained(found, False), notes=(note,))
 
     def notes(self) -> list[str]:

@@ -65,8 +65,13 @@ def command(style: str | None, output: str, **given: Any) -> None:
 
     It uses what `inspect` and `import` have stored, and makes no call to Google.
     """
-    from sitemapkit.core.output import replacing
+    from sitemapkit.core.output import file_start, replacing
 
+    with contextlib.suppress(OSError):
+        if output != "-" and file_start(Path(output)).startswith(b"SQLite format 3\0"):
+            raise sitemapkit.ConfigError(
+                f"{output} is a database, and was left alone. Name another file as --output."
+            )
     with show.progress() as progress:
         result = sitemapkit.coverage(**indexing.tree_options(given), progress=progress)
     style = style or Path(output).suffix.lower()[1:]
