@@ -8,6 +8,8 @@ import polars as pl
 from sitemapkit.core.spill import BUCKET_COUNT, Buckets
 from sitemapkit.layout.ledger import Draft, Ledger, Page
 
+_ENTRIES_AT_ONCE = 5_000  # with their links they may grow tenfold
+
 
 @dataclass(frozen=True)
 class Revision:
@@ -63,6 +65,9 @@ class ByPage:
             facts = bucket.drop("key").sort("row", maintain_order=True)
             rows = facts["row"].unique(maintain_order=True)
             for page, places in list(self._ledger.pages_with(rows)):
-                start = facts["row"].search_sorted(page.start, "left")
-                own = facts.slice(start, len(page.own(facts["row"])))
-                yield page, places, own.with_columns(entry=pl.col("row").rle_id()).drop("row")
+                for first in range(0, len(places), _ENTRIES_AT_ONCE):
+                    some = places.slice(first, _ENTRIES_AT_ONCE)
+                    start = facts["row"].search_sorted(page.start + some[0], "left")
+                    end = facts["row"].search_sorted(page.start + some[-1], "right")
+                    own = facts.slice(start, end - start)
+                    yield page, some, own.with_columns(entry=pl.col("row").rle_id()).drop("row")

@@ -1,6 +1,8 @@
 """Mends the items of extensions, where that cannot change what is meant, and drops the rest."""
 
 from datetime import datetime
+from functools import partial
+from urllib.parse import quote
 
 import polars as pl
 
@@ -11,9 +13,12 @@ from sitemapkit.rules import dates, locs, video
 from sitemapkit.rules.extensions import rules_of
 from sitemapkit.rules.items import items_of, verdicts
 
-# Most URLs need nothing but their letters encoded, and this proves it in one pass.
-_SEGMENT = rf"(?:[{urltext.SAFE}\p{{Cyrillic}}&&[^/.]][{urltext.SAFE}\p{{Cyrillic}}&&[^/]]*)?"
-_ORDINARY = rf"^https?://(?:[a-z0-9-]+\.)+[a-z][a-z0-9-]*(?:/{_SEGMENT})+$"
+# Most URLs need nothing but their Cyrillic letters encoded, and this proves it in one pass.
+_LETTERS = {chr(code): quote(chr(code)) for code in range(0x400, 0x460)}
+_IN_SEGMENT = rf"{urltext.SAFE}\u0400-\u045f&&[^/]"
+_ORDINARY = (
+    rf"^https?://(?:[a-z0-9-]+\.)+[a-z][a-z0-9-]*(?:/(?:[{_IN_SEGMENT}&&[^.]][{_IN_SEGMENT}]*)?)+$"
+)
 _FORBIDDEN_IN_XML = r"[\x00-\x08\x0b\x0c\x0e-\x1f\ufffe\uffff]"
 _FLAGS = dict.fromkeys(("true", "t", "1", "да"), "yes")
 _FLAGS |= dict.fromkeys(("false", "f", "0", "нет"), "no")
@@ -30,9 +35,14 @@ class ItemScreen:
     def __call__(
         self, entries: pl.DataFrame, column: str, source: str
     ) -> tuple[pl.DataFrame, list[Breach]]:
-        """Return the items as `items_of` does, and what was wrong. Alternates also get a `key`."""
+        """Return the items as `items_of` does, and what was wrong. Alternates get a `key`.
+
+        `entries` has each `loc` repaired, and as it was `given`.
+        """
         given = items_of(entries, column)
-        items = given.with_columns(getattr(self, f"_{column}")(given))
+        repairs = {"images": self._images, "videos": self._videos, "news": self._news}
+        repair = repairs.get(column, partial(self._alternates, entries=entries))
+        items = given.with_columns(repair(given))
         rules, found = rules_of(column), []
         faulty = pl.repeat(False, items.height, eager=True)
         for rule, broken in zip(rules, verdicts(items, rules, self._now), strict=True):
@@ -54,19 +64,17 @@ class ItemScreen:
     def _images(self, items: pl.DataFrame) -> list[pl.Series]:
         return [self._urls(items["image"])]
 
-    def _alternates(self, items: pl.DataFrame) -> list[pl.Series]:
-        given = items["href"]
-        # The pages of a group repeat each other's links, and encoding is the costly step.
-        place = pl.int_range(pl.len(), dtype=pl.UInt32)
-        first = items.select(place.first().over(pl.col("href").hash())).to_series()
-        repeats = given.gather(first).eq_missing(given) & (first != items.select(place).to_series())
-        distinct = given.filter(~repeats)
-        urls = self._urls(distinct)
-        escaped = distinct.str.contains("%", literal=True)
+    def _alternates(self, items: pl.DataFrame, entries: pl.DataFrame) -> list[pl.Series]:
+        # Most links lead to pages of the same batch, and encoding is the costly step.
+        given, hashes = items["href"], entries["given"].hash()
+        order = hashes.arg_sort()
+        places = hashes.gather(order).search_sorted(given.hash()).clip(0, max(len(order) - 1, 0))
+        pages = order.gather(places)
+        other = entries["given"].gather(pages).ne_missing(given)
+        urls = patch(entries["loc"].gather(pages), other, lambda _: self._urls(given.filter(other)))
+        escaped = given.str.contains("%", literal=True)
         keys = patch(urls, escaped, urltext.identity).hash().alias("key")
-        ranks = (~repeats).cum_sum() - 1
-        ranks = ranks.gather(first).zip_with(repeats, ranks)
-        return [codes(items["hreflang"]), urls.gather(ranks), keys.gather(ranks)]
+        return [codes(items["hreflang"]), urls.alias("href"), keys]
 
     def _videos(self, items: pl.DataFrame) -> list[pl.Series]:
         names = [field.name for field in VIDEO.fields if field.name != "tags"]
@@ -102,14 +110,9 @@ class ItemScreen:
 
     def _urls(self, given: pl.Series) -> pl.Series:
         """What is no URL becomes empty text, which every rule refuses."""
-        ordinary = given.str.contains(_ORDINARY)
-        urls = patch(given, ordinary, urltext.encode)
-        urls = patch(urls, ~ordinary, self._odd_urls)
-        return patch(urls, urls.str.len_bytes() > protocol.MAX_LOC_LENGTH, _emptied)
-
-    def _odd_urls(self, given: pl.Series) -> pl.Series:
-        urls = locs.repair(given, self._base).fill_null("")
-        return patch(urls, given.str.contains("^[^#]*#[/!]"), _emptied)
+        urls = repair_urls(given, self._base).fill_null("").zip_with(given.is_not_null(), given)
+        unfit = urls.str.len_bytes() > protocol.MAX_LOC_LENGTH
+        return patch(urls, unfit | given.str.contains("#[/!]"), _emptied)
 
     def _media_urls(self, given: pl.Series) -> pl.Series:
         """Unlike a page's, these may be on FTP, and a player may need its fragment."""
@@ -119,6 +122,13 @@ class ItemScreen:
         urls = self._urls(patch(address, is_ftp, lambda ftp: "http" + ftp.str.slice(len("ftp"))))
         urls = patch(urls, is_ftp, lambda web: web.str.replace("^http", "ftp"))
         return (urls + ("#" + urltext.encode(fragment)).fill_null("")).alias(given.name)
+
+
+def repair_urls(given: pl.Series, base: str) -> pl.Series:
+    """Do what `locs.repair` does, in half the time where only letters need encoding."""
+    ordinary = given.str.contains(_ORDINARY)
+    urls = patch(given, ordinary, lambda plain: plain.str.replace_many(_LETTERS))
+    return patch(urls, ~ordinary, partial(locs.repair, base=base))
 
 
 def codes(given: pl.Series) -> pl.Series:

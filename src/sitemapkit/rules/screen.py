@@ -12,7 +12,7 @@ from sitemapkit.core.findings import Rule
 from sitemapkit.core.output import FORMULA_START
 from sitemapkit.core.table import EXTENSIONS, FIELDS, patch, present
 from sitemapkit.rules import dates, exclusions, fields, locs
-from sitemapkit.rules.item_repairs import ItemScreen
+from sitemapkit.rules.item_repairs import ItemScreen, repair_urls
 from sitemapkit.rules.registry import RULES
 from sitemapkit.rules.scope import Scope
 
@@ -82,7 +82,7 @@ class Screen:
         given = rows["loc"]
         suspect = ~locs.is_clean(given, self.scope)
         rows = rows.with_columns(
-            patch(given, suspect, partial(locs.repair, base=self.scope.base)),
+            patch(given, suspect, partial(repair_urls, base=self.scope.base)),
             given=given,
             suspect=suspect,
         )
@@ -109,6 +109,10 @@ class Screen:
             rows = without(rows, pl.repeat(False, rows.height, eager=True).scatter(faulty, True))
         found += reasons
 
+        items = {}
+        for column in present(rows, EXTENSIONS):
+            items[column], reasons = self._items(rows, column, source)
+            found += reasons
         for column in present(rows, self._repairs):
             rows = rows.with_columns(
                 self._repairs[column](rows[column]).alias(column), given=column
@@ -118,10 +122,6 @@ class Screen:
         if "section" in rows.columns:
             name = pl.col("section").str.strip_chars().str.replace(f"^'({FORMULA_START})", "$1")
             rows = rows.with_columns(pl.when(name != "").then(name))
-        items = {}
-        for column in present(rows, EXTENSIONS):
-            items[column], reasons = self._items(rows, column, source)
-            found += reasons
         rows = rows.drop("given", "suspect", *items)
         rejected = height - excluded - rows.height
         return Screened(rows, excluded, rejected, found, pl.concat(aside), items)

@@ -10,7 +10,7 @@ from sitemapkit.sources.chunk import CHUNK_ROWS, Chunk, Reading, as_entries
 from sitemapkit.sources.columns import SAMPLE_ROWS
 from sitemapkit.sources.names import Cells
 
-_CHUNK_BYTES = 12 << 20
+_CHUNK_BYTES = 5 << 20
 
 
 def read_frame(

@@ -22,8 +22,6 @@ for _ in range(8):  # a regex cannot count brackets, so depth has a limit
 _ELEMENT = rf"\s*(?:{_VALUE}|{_STRING}|null)\s*"
 # The last piece is whatever is not a whole element yet, so that no piece starts inside one.
 _PIECES = rf"(?s){_ELEMENT},|.+"
-# Shapes that the parser would take without a word, and get wrong.
-_ODD = {"images": r"\[\s*\{", "news": r"[^{n\s]"}
 
 
 def read_jsonl(head: bytes, stream: Readable, source: str, reading: Reading) -> Iterator[Chunk]:
@@ -69,7 +67,7 @@ def read_array(head: bytes, stream: Readable, source: str, reading: Reading) -> 
             if not keys.picked:
                 first = zip(rows.head(SAMPLE_ROWS), numbers, strict=False)
                 keys.learn([_object(row, number, source) for row, number in first])
-            yield Chunk(source, partial(_load_rows, rows, numbers, keys))
+            yield Chunk(source, partial(_load, rows, numbers, keys))
         if not more:
             return
         data = more
@@ -92,22 +90,24 @@ class _Keys:
                 cells.append(cell)
         self.picked = self._pick(self._cells)
         words = [name for name, (field, _) in names.FIELD_OF.items() if field not in self.picked]
+        words = [name for name in words if name != "hreflang" or "alternates" not in self.picked]
         forms = [name.replace("_", "[ _:-]?") for name in words]
         forms += [names.NUMBERED_IMAGE, names.LANGUAGE_COLUMN.replace("_", "[_-]")]
         forms += map(pl.escape_regex, set(self._columns.given_names) - self._cells.keys())
         # It starts at a line's start and steps over nested values, whose keys do not count.
         other = rf'(?:[^"\[\]{{}}\n]|{_STRING}|{_VALUE})'
         self._late = rf'"(?i:{"|".join(forms)})"\s*:'
-        self._outer = rf"(?m)^[ \t]*\{{{other}*?"
+        self._outer = rf"^[ \t]*\{{{other}*?"
 
-    def of(self, text: pl.Series) -> dict[str, str]:
-        """Return the key of each field in a block."""
-        found = text.str.extract_all(self._late).explode().drop_nulls().unique().sort()
+    def of(self, rows: pl.Series) -> dict[str, str]:
+        """Return the key of each field in some rows."""
+        rows = rows.filter(rows.str.contains(self._late))
+        found = rows.str.extract_all(self._late).explode().unique().sort()
         late: dict[str, list[str]] = {
             key: []
             for spelt, key in zip(found, found.str.extract('"(.*)"'), strict=True)
             if key not in self._cells
-            and text.str.contains(self._outer + pl.escape_regex(spelt)).item()
+            and rows.str.contains(self._outer + pl.escape_regex(spelt)).any()
         }
         return self._pick(self._cells | late) if late else self.picked
 
@@ -118,39 +118,34 @@ class _Keys:
 
 def _load_lines(block: bytes, line: int, keys: _Keys) -> pl.DataFrame:
     try:
-        text = pl.Series([block]).cast(pl.String)
+        rows = pl.Series([block]).cast(pl.String).str.split("\n").explode()
     except pl.exceptions.PolarsError:
         decode(block, line, keys.source)
         raise
-    rows = text.str.split("\n").explode()
-    return _load(block, text, (rows.str.strip_chars() != "").arg_true() + line, keys)
+    filled = rows.str.strip_chars() != ""
+    return _load(rows.filter(filled), filled.arg_true() + line, keys)
 
 
-def _load_rows(rows: pl.Series, numbers: pl.Series, keys: _Keys) -> pl.DataFrame:
-    text = rows.str.join("\n")
-    return _load(text.cast(pl.Binary).item(), text, numbers, keys)
-
-
-def _load(block: bytes, text: pl.Series, numbers: pl.Series, keys: _Keys) -> pl.DataFrame:
+def _load(rows: pl.Series, numbers: pl.Series, keys: _Keys) -> pl.DataFrame:
     if numbers.is_empty():
         return pl.DataFrame({"line": numbers}, {"line": pl.UInt32}).with_columns(loc=pl.lit(""))
-    picked = keys.of(text)
-    as_text = dict.fromkeys(picked.values(), pl.String())
+    picked = keys.of(rows)
+    as_text: dict[str, pl.DataType] = dict.fromkeys(picked.values(), pl.String())
     typed = as_text | {picked[f]: table.ENTRIES[f] for f in table.EXTENSIONS if f in picked}
-    # An extension of another shape is read as text, for `nested` to make sense of.
-    signs = [f'"{pl.escape_regex(picked[f])}"\\s*:\\s*{x}' for f, x in _ODD.items() if f in picked]
-    odd = signs and text.str.contains("|".join(signs)).item()
-    for schema in (as_text,) if odd or typed == as_text else (typed, as_text):
+    try:
         try:
-            rows = pl.read_ndjson(block, schema=schema).rechunk()
-            fields = (rows[key].alias(field) for field, key in picked.items())
-            return pl.DataFrame([*fields, numbers.cast(pl.UInt32).alias("line")])
-        except pl.exceptions.PolarsError as error:
-            reason = str(error).partition("\n")[0]
-    filled = (each for each in block.decode().split("\n") if each.strip())
-    for number, each in zip(numbers, filled, strict=True):
-        _object(each, number, keys.source)
-    raise SourceError(f"{keys.source}: cannot read the rows from line {numbers[0]} on: {reason}")
+            found = rows.str.json_decode(pl.Struct(typed)).struct.unnest()
+        except pl.exceptions.PolarsError:  # as text, `nested` can make sense of any other shape
+            found = pl.read_ndjson(rows.str.join("\n").cast(pl.Binary).item(), schema=as_text)
+        fields = (found[key].rechunk().alias(field) for field, key in picked.items())
+        return pl.DataFrame([*fields, numbers.cast(pl.UInt32).alias("line")])
+    except pl.exceptions.PolarsError as error:
+        for number, row in zip(numbers, rows, strict=True):
+            _object(row, number, keys.source)
+        reason = str(error).partition("\n")[0]
+        raise SourceError(
+            f"{keys.source}: cannot read the rows from line {numbers[0]} on: {reason}"
+        ) from error
 
 
 def _object(text: str, line: int, source: str) -> dict[str, object]:
