@@ -59,6 +59,7 @@ FORMS = {
     "misleading name": "Page,Where," + HEADER[4:] + "".join(f"Tea,{x}\n" for x in BODY.split()),
     "padded": (HEADER + BODY).replace(",", " , "),
     "array": json.dumps(RECORDS),
+    "NaN": "\n".join(json.dumps(each | {"section": float("nan")}) for each in RECORDS),
     "pretty array": json.dumps(RECORDS, indent=2, ensure_ascii=False),
     **{name: HEADER.replace("loc", name) + BODY for name in ("URL", "Address", "Page", "link")},
 }
@@ -170,9 +171,11 @@ def test_an_encoding_is_used_but_never_garbles_utf8(data):
         (json.dumps(RECORDS)[:-30], "cut short"),
         (json.dumps(RECORDS)[:-1], "cut short"),
         (json.dumps({"urls": RECORDS}, indent=1), "array with nothing around it"),
+        ("```json\n" + json.dumps(RECORDS), "code fence"),
+        ('{"loc": "/a"}\n' * 300 + '{"loc": "/b"},{"loc": "/c"}\n', "urls.csv:301"),
         (b"PK\x03\x04 broken", "not a workbook"),
     ],
-    ids=range(12),
+    ids=range(14),
 )
 def test_what_is_ambiguous_names_its_cause(cli, data, words):
     done = cli("build", write("urls.csv", data), "--base-url", BASE, "--out", "out")

@@ -93,6 +93,10 @@ def _read_stream(
             yield from read_jsonl(head, text, source, reading)
         elif re.match(rb'\[\s*(?:[\]{"\[]|$)', start):
             yield from read_array(head, text, source, reading)
+        elif re.match(rb'(?:(?:#|// |```).*\n\s*)+[\[{]\s*["{]', start):
+            raise SourceError(
+                f"{source} is JSON below a comment or a code fence. Delete that line."
+            )
         else:
             yield from read_delimited(head, text, source, reading)
 

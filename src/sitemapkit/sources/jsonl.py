@@ -136,6 +136,7 @@ def _load(rows: pl.Series, numbers: pl.Series, keys: _Keys) -> pl.DataFrame:
         try:
             found = rows.str.json_decode(pl.Struct(typed)).struct.unnest()
         except pl.exceptions.PolarsError:  # as text, `nested` can make sense of any other shape
+            rows = table.patch(rows, rows.str.contains("NaN|Infinity"), _without_nan)
             found = pl.read_ndjson(rows.str.join("\n").cast(pl.Binary).item(), schema=as_text)
         fields = (found[key].rechunk().alias(field) for field, key in picked.items())
         return pl.DataFrame([*fields, numbers.cast(pl.UInt32).alias("line")])
@@ -146,6 +147,14 @@ def _load(rows: pl.Series, numbers: pl.Series, keys: _Keys) -> pl.DataFrame:
         raise SourceError(
             f"{keys.source}: cannot read the rows from line {numbers[0]} on: {reason}"
         ) from error
+
+
+def _without_nan(rows: pl.Series) -> pl.Series:
+    """Python writes NaN for an empty cell, though JSON has no such word."""
+    pieces = rows.str.extract_all(rf"(?s){_STRING}|-?\w+|.")
+    return pieces.list.eval(
+        pl.element().replace(["NaN", "Infinity", "-Infinity"], "null")
+    ).list.join("")
 
 
 def _object(text: str, line: int, source: str) -> dict[str, object]:
