@@ -117,9 +117,8 @@ def test_no_password_reaches_a_message_or_a_config(server, cli):
     assert not re.search("fake|w#rd", "".join(outputs))
 
 
+@pytest.mark.parametrize("server", ["postgresql"], indirect=True)
 def test_postgresql_arrays_json_and_zones(server):
-    if not server.url.startswith("postgresql"):
-        return
     query = """SELECT '/a' AS loc, timestamptz '2026-03-04 05:06:07+03' AS lastmod,
         ARRAY['/1.jpg', '/2.jpg'] AS images, json_build_object('en', '/a') AS alternates"""
     build(sql=query, database=f"{server.url}?options=-c%20TimeZone%3DEurope/Moscow")

@@ -112,6 +112,9 @@ def ods(sheets):
                 kind, key = kinds.get(type(value), ("string", "stringvalue"))
                 cells.addElement(cell := table.TableCell(valuetype=kind, **{key: str(value)}))
                 cell.addElement(text.P(text=str(value)))
+        # LibreOffice fills a formatted sheet with empty cells to its very end.
+        sheet.addElement(cells := table.TableRow(numberrowsrepeated=1_000_000))
+        cells.addElement(table.TableCell(numbercolumnsrepeated=16_000))
     book.save("book.ods")
     return "book.ods"
 
@@ -144,6 +147,13 @@ def test_a_workbook_that_would_fill_memory_is_refused(monkeypatch):
         sheet.write("XFD1048576", "x")
     with pytest.raises(sitemapkit.SourceError, match="stray cells"):
         build("far.xlsx")
+    book = opendocument.OpenDocumentSpreadsheet()
+    book.spreadsheet.addElement(sheet := table.Table(name="S"))
+    sheet.addElement(row := table.TableRow(numberrowsrepeated=1_000_000))
+    row.addElement(table.TableCell(valuetype="string", stringvalue="/a", numbercolumnsrepeated=40))
+    book.save("repeats.ods")
+    with pytest.raises(sitemapkit.SourceError, match="unpacks to more"):
+        build("repeats.ods")
     monkeypatch.setattr("sitemapkit.sources.workbooks.MAX_BYTES", 1 << 20)
     with zipfile.ZipFile(xlsx({"S": GRID}), "a", zipfile.ZIP_DEFLATED) as archive:
         archive.writestr("xl/padding.xml", " " * (2 << 20))

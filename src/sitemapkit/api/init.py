@@ -163,13 +163,17 @@ def _sections(proposal: Proposal, counts: Mapping[str, int], built: Built) -> It
     if rules:
         yield "# A URL goes to the first section that it fits. Rename, merge or split them freely."
     for rule in rules:
-        yield from ("", f"[[sections]]  # {counts[rule.name]:,} URLs", f"name = {_toml(rule.name)}")
+        yield from ("", f"[[sections]]  # {_urls(counts[rule.name])}", f"name = {_toml(rule.name)}")
         yield f"prefix = {_toml(rule.prefix)}"
     if others := [name for name in counts if name not in {REST, *(rule.name for rule in rules)}]:
         yield "\n# These sections come from the source or from its folders, and need no rule:"
-        yield from (f"#   {_toml(name)}: {counts[name]:,} URLs" for name in others)
-    yield f'\n# Left over: {counts.get(REST, 0):,} URLs, which share the section "{REST}".'
+        yield from (f"#   {_toml(name)}: {_urls(counts[name])}" for name in others)
+    yield f'\n# Left over: {_urls(counts.get(REST, 0))}, in the section "{REST}".'
     yield from (f"#   {_toml(url)}" for url in proposal.examples if REST in counts)
+
+
+def _urls(count: int) -> str:
+    return f"{count:,} URL{'s' * (count != 1)}"
 
 
 def _listed(given: Address | Sequence[Address]) -> list[str]:

@@ -1,5 +1,7 @@
 """What an update owes to the entries that it does not touch: their links and their news."""
 
+import re
+import zlib
 from datetime import datetime
 
 import polars as pl
@@ -11,10 +13,10 @@ from sitemapkit.layout.ledger import Page
 from sitemapkit.pipeline.published import Published
 from sitemapkit.pipeline.run import Run
 from sitemapkit.pipeline.update import UrlSet, carry_over
-from sitemapkit.reader.document import open_document
-from sitemapkit.reader.unpack import ReadingStopped, unpacked
 from sitemapkit.render import entries, extensions
 from sitemapkit.rules import dates, news
+
+_START_BYTES = 4096
 
 
 def carry_over_extensions(run: Run, touched: UrlSet, alternates: Alternates) -> None:
@@ -52,7 +54,10 @@ def _prefixes(published: Published) -> set[str]:
     for file in published.files:
         try:
             with (published.folder / file.name).open("rb") as stream:
-                found |= open_document(unpacked(stream), file.name).document.namespaces.keys()
-        except (OSError, ReadingStopped):  # `carry_over` says what is wrong with it
+                start = stream.read(_START_BYTES)
+            if start.startswith(b"\x1f\x8b"):
+                start = zlib.decompressobj(31).decompress(start, _START_BYTES)
+            found.update(re.findall(r"xmlns:(\w+)", start.decode(errors="replace")))
+        except (OSError, zlib.error):  # `carry_over` says what is wrong with it
             continue
     return found

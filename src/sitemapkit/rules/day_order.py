@@ -18,7 +18,7 @@ DATE_COLUMNS = (
 _START = "^ *[0-9]{1,2}[./-]"
 _NUMERIC = f"^(?<a>[0-9]{{1,2}})(?<mark>[./-])(?<b>[0-9]{{1,2}})[./-]{spellings.YEAR_AND_REST}"
 _LETTERS = {"YYYY": "%Y", "YY": "%y", "MM": "%m", "DD": "%d", "M": "%m", "D": "%d"}
-_REMEDY = "Pass --date-format DD/MM/YYYY or --date-format MM/DD/YYYY."
+_REMEDY = "Pass --date-format DD/MM/YYYY or MM/DD/YYYY. To leave the dates out: --column {}="
 
 _A, _B = pl.col("a").cast(pl.Int8), pl.col("b").cast(pl.Int8)
 _OPEN = _A.is_between(1, 12) & _B.is_between(1, 12) & (_A != _B)
@@ -74,12 +74,12 @@ class DayOrder:
             if {"day first", "month first"} <= signs.keys():
                 raise SourceError(
                     f"{source}: {column} has the day first ({shown['day first']}) and also the "
-                    f"month first ({shown['month first']}). {_REMEDY}"
+                    f"month first ({shown['month first']}). {_REMEDY.format(column)}"
                 )
             if signs.keys() == {"open", "open without dots"}:
                 raise SourceError(
                     f"{source}: no {column} shows whether the day or the month comes first, as in "
-                    f"{shown['open without dots']}. {_REMEDY}"
+                    f"{shown['open without dots']}. {_REMEDY.format(column)}"
                 )
 
     def _note(self, parts: pl.DataFrame, source: str, column: str, all_seen: bool) -> set[str]:

@@ -81,7 +81,7 @@ def _texts(name: str, values: Sequence[Any]) -> pl.Series:
 
 def _text(value: object) -> str | None:
     """Keep each time's own zone, or lack of one: a typed column would force one on all."""
-    if value is None or value != value:
+    if value is None or (not hasattr(value, "__len__") and value != value):
         return None
     if isinstance(value, date):
         return value.isoformat()

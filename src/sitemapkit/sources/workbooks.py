@@ -100,8 +100,38 @@ def _refuse_oversize(data: bytes, source: str) -> None:
         for member in archive.infolist():
             # Reading a member to its end also proves that its stated size is true.
             with archive.open(member) as stream:
-                if cells_spanned(stream) > MAX_CELLS:
-                    raise too_large
+                is_ods = member.filename == "content.xml"
+                cells, size = _ods_extent(stream) if is_ods else (cells_spanned(stream), 0)
+            if cells > MAX_CELLS or size > MAX_BYTES:
+                raise too_large
+
+
+def _ods_extent(content: IO[bytes]) -> tuple[float, float]:
+    """Return the cells that the sheets span and their bytes, once every repeat is spelt out."""
+    tag, found = pl.col("tag"), []
+    while block := content.read(8 << 20):
+        tags = pl.Series("tag", [block.decode(errors="ignore")]).str.split("<table:").explode()
+        repeats = tag.str.extract("^[^>]*-repeated=.([0-9]+)").cast(pl.Float64).fill_null(1)
+        found.append(
+            tags.to_frame().select(
+                sheet=tag.str.starts_with("table "),
+                rows=tag.str.contains(r"^table-row\b[^s-]") * repeats,
+                columns=tag.str.contains("^(?:covered-)?table-cell") * repeats,
+                size=tag.str.contains("value-type=|<text:p") * tag.str.len_bytes(),
+            )
+        )
+    if not found:
+        return 0, 0
+    rows, columns, sheet = pl.col("rows"), pl.col("columns"), pl.col("sheet").cum_sum()
+    cells = pl.concat(found).select(
+        sheet,
+        y=rows.cum_sum().over(sheet),
+        x=columns.cum_sum().over((rows > 0).cum_sum()),
+        size=pl.col("size") * columns * rows.replace(0, None).forward_fill(),
+    )
+    filled = cells.filter(pl.col("size") > 0).group_by("sheet")
+    sheets = filled.agg(pl.col("size").sum(), area=pl.col("x").max() * pl.col("y").max())
+    return float(sheets["area"].sum()), float(sheets["size"].sum())
 
 
 def cells_spanned(sheet: IO[bytes]) -> int:
