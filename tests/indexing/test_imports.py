@@ -323,3 +323,89 @@ def test_input_past_the_limits_is_refused_unread():
 )
 def test_reasons_are_grouped_by_who_must_act(reason, cause):
     assert classify(reason) == cause
+
+
+@pytest.mark.parametrize(
+    ("indexed", "excluded", "low", "high"),
+    [(9, 1, 0.045, 0.995), (225, 25, 0.875, 1), (176, 20, 176 / 196, 176 / 196)],
+)
+def test_totals_of_another_size_than_the_section_are_not_exact(indexed, excluded, low, high):
+    take(as_zip(overview(OF_BLOG, indexed, excluded)))
+    blog = sections()["blog"]
+    assert (blog.share, blog.method) == (indexed / (indexed + excluded), "totals")
+    assert (blog.low, blog.high) == pytest.approx((low, high))
+    assert (report().total.low, report().total.high) == pytest.approx((low, high))
+
+
+@pytest.mark.parametrize("sitemap", [OF_BLOG, f"{BASE}sitemap.xml"])
+def test_a_section_that_the_export_contradicts_is_named(sitemap):
+    take(as_zip(overview(sitemap)), section="products")
+    assert sections()["products"].share is None
+    assert "does not count for 'products'" in report().notes[0]
+
+
+def test_totals_of_no_page_are_named_as_unused():
+    members = overview(OF_BLOG, 0, 0)
+    del members["Kaavio"][2]
+    take(as_zip(members))
+    assert "counts no page" in report().notes[0]
+
+
+VIDEO_CHART = [
+    ("Date", "No video indexed", "Video indexed", "Impressions"),
+    ("2026-03-03", 1, 2, 3),
+]
+
+
+@pytest.mark.parametrize(
+    ("name", "members"),
+    [
+        ("example.com-Breadcrumbs-Valid-2026-03-09", examples(BLOG)),
+        ("https___example.com_-Video-indexing-2026-03-09", overview()),
+        ("export", examples(BLOG, ("Issue", "Video isn't on a watch page"))),
+        ("export", examples(BLOG, ("Issue", "HTTPS not evaluated"))),
+        ("export", overview() | {"Kaavio": VIDEO_CHART}),
+    ],
+)
+def test_other_reports_exports_are_refused(name, members):
+    with pytest.raises(sitemapkit.SourceError, match="another of Search Console's reports"):
+        take(as_zip(members, name))
+
+
+def test_a_site_or_a_renamed_export_may_be_about_video():
+    take(as_zip(overview(), "example.com-video-Coverage-2026-03-09"))
+    take(as_zip(overview(), "www.my-video-shop.com-blog-2026-03-09"))
+    assert sections()["blog"].share == 0.4
+
+
+def test_an_unknown_issue_is_never_taken_for_indexed_pages():
+    members = examples(BLOG[:50]) | {"Metadata": [("Property", "Value"), ("Issue", "Uusi syy")]}
+    assert rules(take(as_zip(members))) == {"import-issue-unknown": 1}
+    assert (sections()["blog"].low, sections()["blog"].high) == (0, 0.75)
+
+
+def test_each_row_of_a_table_keeps_its_own_date():
+    days = ["2026-03-09"] * 10 + ["2026-03-01"] * 10 + ["2024-01-01"] * 180
+    rows = [(url, "indexed", day) for url, day in zip(BLOG, days, strict=True)]
+    take(write("a.csv", text([("url", "status", "date"), *rows])))
+    take(write("b.csv", f"url,status\n{BLOG[10]},not indexed"), date=date(2026, 3, 5))
+    blog = sections()["blog"]
+    assert (blog.method, blog.low, blog.high) == ("bounds", 19 / 200, 199 / 200)
+    assert (blog.first_date, blog.date) == (date(2026, 3, 1), date(2026, 3, 9))
+    assert blog.notes[0].endswith("older than the newest: 180.")
+
+
+def test_a_table_dated_in_the_future_does_not_hide_later_ones():
+    rows = [("url", "status", "date"), *((url, "indexed", "2226-03-01") for url in BLOG)]
+    assert rules(take(write("a.csv", text(rows)))) == {"import-future": 1}
+    later = write("b.csv", text([("url", "status"), *((url, "no") for url in BLOG)]))
+    with pytest.raises(sitemapkit.ConfigError, match="future"):
+        take(later, date=date(2226, 3, 1))
+    take(later)
+    assert sections()["blog"].share == 0
+
+
+def test_a_reason_that_we_do_not_know_is_shown_in_its_own_words(cli):
+    take(write("a.csv", f"url,status,reason\n{BLOG[0]},no,Uusi syy"))
+    shown = cli("coverage", "public", "--store", "store.db").stdout
+    assert "Other or not stated (Uusi syy): at least 1" in shown

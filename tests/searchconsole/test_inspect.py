@@ -6,6 +6,7 @@ import sys
 import threading
 import time
 from collections import Counter
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 from pathlib import Path
 
@@ -257,3 +258,15 @@ def test_a_store_that_is_not_ours_to_read_is_refused(google, cli, statement, com
         db.execute(statement)
     assert complaint in cli("coverage", "public", "--store", "store.db").stderr
     assert cli("coverage", "public", "--store", "key.json").exit_code == 2
+
+
+def test_runs_that_overlap_take_turns_and_repeat_nothing(google):
+    google.delay = 0.05
+    with ThreadPoolExecutor() as pool:
+        list(pool.map(lambda _: inspect(google, 30), range(2)))
+    assert len(set(asked(google))) == len(asked(google)) == 60
+
+
+def test_a_home_that_cannot_hold_the_lock_stops_nothing(google, monkeypatch):
+    monkeypatch.setenv("XDG_CONFIG_HOME", "key.json")
+    assert inspect(google, 3).answered == 3

@@ -122,3 +122,28 @@ def test_status_exits_1_on_googles_errors(tree, google, cli):
     result = cli("status", tree, *KEY)
     assert result.exit_code == 1
     assert result.stdout.splitlines()[2].split()[-2:] == ["2", "11"]
+
+
+def test_the_property_that_holds_the_sitemaps_comes_first(google, cli):
+    sitemapkit.build(BLOG, base_url=BASE, out="one")
+    google.sites = dict.fromkeys([BASE, f"{BASE}blog/"], "siteOwner")
+    assert sitemapkit.submit("one", credentials="key.json").site == BASE
+    assert sitemapkit.status("one", credentials="key.json").site == BASE
+    del google.sites[BASE]
+    assert "lies outside the property" in cli("submit", "one", "--dry-run", *KEY).stderr
+
+
+@pytest.mark.parametrize(
+    ("ending", "reply"),
+    [
+        ("/sites", {"siteEntry": [{}]}),
+        ("/sites", "<html>Sign in to the proxy</html>"),
+        ("/sitemaps", "<html>Sign in to the proxy</html>"),
+        ("/sitemaps", {"sitemap": [{"path": TOP, "errors": "many"}]}),
+    ],
+)
+def test_a_strange_reply_is_not_taken_for_an_empty_list(tree, google, cli, ending, reply):
+    google.trouble = lambda path, _: (200, reply) if path.endswith(ending) else None
+    result = cli("status", tree, *KEY)
+    assert result.exit_code == 2
+    assert "not in Google's form" in result.stderr

@@ -30,10 +30,10 @@ def submitted(client: Client, survey: Survey, site: str) -> list[Submission]:
         raise
 
 
-def property_for(client: Client, survey: Survey, site: str | None) -> str:
+def property_for(client: Client, survey: Survey, site: str | None, sitemap: str = "") -> str:
     """Return the property that was given, if it can be the tree's, or else look it up."""
     if site is None:
-        return client.find_property(survey.examples)
+        return client.find_property(survey.examples, sitemap=sitemap)
     site = properties.checked(site)
     if not any(properties.covers(site, url) for url in survey.examples):
         raise ConfigError(

@@ -11,7 +11,7 @@ from typing import Literal
 from sitemapkit.core.errors import ConfigError
 from sitemapkit.core.faults import Faults, breach
 from sitemapkit.core.findings import Finding, Rule
-from sitemapkit.indexing.clock import Clock
+from sitemapkit.indexing.clock import DAY, Clock, day_of
 from sitemapkit.indexing.imports.console import exports
 from sitemapkit.indexing.imports.grids import bundles
 from sitemapkit.indexing.store import Export, Kind, Store, store_path
@@ -22,6 +22,12 @@ UNFILTERED = Rule(
     "warning",
     "Counted for the site and not for the section: the export is not filtered to a sitemap",
     "In the Page indexing report, choose the section's sitemap in place of All known pages.",
+)
+FUTURE = Rule(
+    "import-future",
+    "warning",
+    "Dated in the future. A table's dates are then set aside, but those of totals stand",
+    "Check the file's dates and this machine's clock.",
 )
 
 
@@ -71,6 +77,9 @@ def import_(
         raise ConfigError("`engine` is google or yandex.")
     path, site, faults = store_path(store), site and properties.checked(site), Faults()
     now = (clock or Clock()).now()
+    latest = day_of(now + DAY)  # it is tomorrow somewhere
+    if date and date > latest:
+        raise ConfigError(f"--date {date} is in the future. Give the day the table was made.")
     paths = [files] if isinstance(files, str | os.PathLike) else files
     found = [each for bundle in bundles(paths) for each in exports(bundle, faults, bool(section))]
 
@@ -84,6 +93,10 @@ def import_(
             if engine and e.kind == "statuses" and e.engine == "google":
                 e = replace(e, engine=engine)
             digest = _digest(e)
+            if e.day and e.day > latest:
+                faults.add(breach(FUTURE, f"{export.name}: {e.day}"))
+                if e.kind != "totals":  # or no later table could ever replace it
+                    e = replace(e, day=date, rows=e.rows.drop("day", strict=False))
             e = replace(
                 e,
                 name=_short(e.name),

@@ -1,5 +1,6 @@
 """Spend a day's quota on a random sample of each section."""
 
+import contextlib
 import threading
 from collections.abc import Iterable
 from concurrent.futures import ThreadPoolExecutor
@@ -81,9 +82,11 @@ def inspect(
         connect(credentials, api) as client,
         Survey(tree, base_url, sections, fetching, progress) as survey,
         Store(path) as saved,
+        contextlib.ExitStack() as stack,
     ):
         survey.read(keep=None)
         site = property_for(client, survey, site)
+        stack.enter_context(saved.turn(site, lambda: progress("other run to wait for", 1)))
         notes = _fetch_impressions(client, saved, site, clock.now())
         records = saved.records(clock.now())
         seen = seen_keys(latest_impressions(saved.exports("impressions")))

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import Literal
 
 from sitemapkit.api.google import connect, property_for, submitted
-from sitemapkit.api.submit import by_section, public_listings
+from sitemapkit.api.submit import by_section, public_listings, top_url
 from sitemapkit.api.survey import Place, Survey
 from sitemapkit.core.fetching import Fetching
 from sitemapkit.core.findings import Finding
@@ -65,7 +65,7 @@ def status(
     ):
         survey.read()
         listings = public_listings(survey)
-        site = property_for(client, survey, site)
+        site = property_for(client, survey, site, top_url(listings))
         known = {each.url: each for each in submitted(client, survey, site)}
         for index in [each for each in listings if each.is_index and each.url in known]:
             if index.is_root:  # its children have records though nobody submitted them

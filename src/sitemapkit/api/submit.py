@@ -20,6 +20,7 @@ from sitemapkit.indexing.listings import Listing, cover, is_whole
 from sitemapkit.reader.batch import SitemapFile
 from sitemapkit.reader.tree import Address, Site
 from sitemapkit.reader.unpack import ReadingStopped
+from sitemapkit.searchconsole import properties
 from sitemapkit.searchconsole.errors import CallError, NoCredentialsError, QuotaError
 
 Action = Literal["submit", "withdraw", "gone", "no room", "failed"]
@@ -90,7 +91,12 @@ def submit(
             notes.append("Without credentials, what Google has already is not known.")
             return SubmitResult(None, True, (*_plan(wanted, [], [], False),), (*notes,), findings)
 
-        site = property_for(client, survey, site)
+        site = property_for(client, survey, site, top_url(listings))
+        if not properties.covers(site, top_url(listings)):
+            notes.append(
+                f"{top_url(listings)} lies outside the property {site}, so Google may refuse it. "
+                "Give the account a property that holds the sitemaps too."
+            )
         present = [each.url for each in submitted(client, survey, site)]
         steps = _plan(wanted, present, _gone(survey, listings, present), withdraw)
         calls = {"submit": client.submit, "withdraw": client.withdraw}
@@ -114,6 +120,11 @@ def public_listings(survey: Survey) -> list[Listing]:
     return listings
 
 
+def top_url(listings: Sequence[Listing]) -> str:
+    """Return the address of the tree's first top file."""
+    return str(next(each.url for each in listings if each.is_root))
+
+
 def by_section(listings: Sequence[Listing]) -> dict[str, list[Listing]]:
     """Return each section's own sitemaps, the largest section first."""
     sizes: dict[str, int] = {}
@@ -128,7 +139,7 @@ def _gone(survey: Survey, listings: Sequence[Listing], present: Sequence[str]) -
     tops = [file for file in survey.tree.files if not file.parent]
     if not all(file.document.mark and not file.section for file in tops):
         return []
-    folder = str(next(each.url for each in listings if each.is_root)).rpartition("/")[0]
+    folder = top_url(listings).rpartition("/")[0]
     listed = {each.url for each in listings}
     names = [url.removeprefix(f"{folder}/") for url in present if url not in listed]
     return [

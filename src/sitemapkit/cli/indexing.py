@@ -83,7 +83,9 @@ def coverage(result: "CoverageResult") -> None:
             show.data(f"  {note}")
         for reason in section.reasons[:REASONS_SHOWN]:
             example = f", such as {reason.examples[0]}" if reason.examples else ""
-            show.data(show.plain(f"  {reason.title}: {wording.pages(section, reason)}{example}"))
+            said = f" ({reason.wordings[0]})" if reason.cause == "other" and reason.wordings else ""
+            pages = wording.pages(section, reason)
+            show.data(show.plain(f"  {reason.title}{said}: {pages}{example}"))
         for by in dict.fromkeys(part.by for part in section.parts):
             parts = [part for part in section.parts if part.by == by][:PARTS_SHOWN]
             listed = (f"{p.name} {wording.percent(p.share)} ({wording.interval(p)})" for p in parts)

@@ -86,11 +86,16 @@ def from_totals(name: str, size: int | None, exports: Sequence[Export]) -> Evide
         return None
     last = trend[-1]
     estimate = Estimate.exact(size or last.urls, last.share)
+    if _has_moved(last.urls, estimate.size):
+        estimate = _stretched(last, estimate.size)
     section = replace(
         described(name, estimate, "totals"), first_date=last.date, date=last.date, trend=(*trend,)
     )
     if _has_moved(last.urls, estimate.size):
-        note = f"Google's totals count {last.urls:,} pages, where the sitemaps list {size:,} now."
+        note = (
+            f"Google's totals and reasons count {last.urls:,} pages, where the sitemaps list "
+            f"{size:,} now. The range allows for the difference."
+        )
         section = replace(section, notes=(note,))
     if len(trend) > 1:
         old = [point for point in trend if (last.date - point.date).days >= COMPARED_DAYS]
@@ -101,15 +106,23 @@ def from_totals(name: str, size: int | None, exports: Sequence[Export]) -> Evide
     return Evidence(section, estimate, counts=counts)
 
 
+def _stretched(counted: Point, size: int) -> Estimate:
+    """Bound the share of `size` URLs, whichever pages were added to the counted ones or taken."""
+    indexed = counted.share * counted.urls
+    ends = (min(indexed / size, 1), max(1 - (counted.urls - indexed) / size, 0))
+    low, high = min(*ends, counted.share), max(*ends, counted.share)
+    return Estimate(size, counted.share, low, high, low, high)
+
+
 def statuses(exports: Sequence[Export]) -> pl.DataFrame:
     """Merge tables into each URL's latest status and the one before, sorted by key."""
     empty = pl.DataFrame(schema={"url": str, "indexed": bool, "reason": str})
     frames = [
         each.rows.with_columns(
             key=keys(each.rows["url"]),
-            at=pl.lit(each.moment, pl.Float64),
+            at=_moments(each),
             dated=each.day is not None,
-        ).drop("url")
+        ).drop("url", "day", strict=False)
         for each in exports or [Export("", "statuses", empty)]
     ]
     key, indexed = pl.col("key"), pl.col("indexed")
@@ -128,9 +141,17 @@ def statuses(exports: Sequence[Export]) -> pl.DataFrame:
     )
 
 
+def _moments(export: Export) -> pl.Expr:
+    whole = pl.lit(export.moment, pl.Float64)
+    if "day" not in export.rows.columns:
+        return whole
+    return (pl.col("day").cast(pl.Float64) * DAY).fill_null(whole)
+
+
 def from_table(name: str, size: int, rows: pl.DataFrame) -> Evidence | None:
     """Count a table that has every URL. Any other is no random sample, and gives only bounds."""
     at, indexed, before = pl.col("at"), pl.col("indexed"), pl.col("before")
+    listed = rows.height
     rows = rows.filter(at >= at.max() - sampler.FRESH_DAYS * DAY)
     if rows.is_empty():
         return None
@@ -142,6 +163,8 @@ def from_table(name: str, size: int, rows: pl.DataFrame) -> Evidence | None:
     if rows.height < size:
         estimate = Estimate(size, None, low, high, low, high)
         note = f"Only {rows.height:,} of its URLs have a status, and they were not drawn at random."
+        if old := listed - rows.height:
+            note += f" Left out as over {sampler.FRESH_DAYS} days older than the newest: {old:,}."
         section = replace(described(name, estimate, "bounds"), notes=(note,))
     else:
         estimate = Estimate.exact(size, low)

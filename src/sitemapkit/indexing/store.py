@@ -5,12 +5,13 @@ store serves many sites. A later version may add tables and columns, and must ke
 """
 
 import contextlib
+import hashlib
 import io
 import os
 import sqlite3
 import sys
 import threading
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field
 from datetime import UTC, date, datetime, time
 from pathlib import Path
@@ -47,7 +48,8 @@ class Export:
     """Evidence that came as a file, or in bulk. `day` is None unless the file gives one.
 
     The rows of totals are `day`, `indexed`, `excluded`, and their reasons `reason`, `pages`.
-    Those of statuses are `url`, `indexed`, `reason`, and those of impressions `url`.
+    Those of statuses are `url`, `indexed`, `reason` and, if they are of several days, `day`.
+    Those of impressions are `url`.
     `sitemap` is the filter of totals: "" if they say there was none, None if they do not say.
     """
 
@@ -119,6 +121,23 @@ class Store:
     def __exit__(self, *_: object) -> None:
         with self._lock:
             self._db.close()
+
+    @contextlib.contextmanager
+    def turn(self, site: str, wait: Callable[[], None]) -> Iterator[None]:
+        """Let one run at a time ask about a site, or both would ask about the same URLs.
+
+        The lock is an empty database, since SQLite's locks are portable and end with a kill.
+        """
+        name = hashlib.sha256(os.fsencode(self.path.resolve()) + site.encode()).hexdigest()[:16]
+        path = private_folder() / "locks" / name
+        with contextlib.ExitStack() as stack:
+            with contextlib.suppress(OSError, sqlite3.Error):  # a home may be read-only
+                path.parent.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
+                path.parent.mkdir(exist_ok=True)
+                lock = stack.enter_context(contextlib.closing(sqlite3.connect(path, 0.2)))
+                while not _is_taken_now(lock):
+                    wait()
+            yield
 
     def reserve(self, site: str, now: float) -> float:
         """Count a call against the site's quotas and return 0, or return how long to wait."""
@@ -257,6 +276,16 @@ class Store:
             raise SourceError(
                 f"Cannot use {self.path} as the store: {error}. Mend that, or pass another --store."
             ) from error
+
+
+def _is_taken_now(lock: sqlite3.Connection) -> bool:
+    try:
+        lock.execute("BEGIN IMMEDIATE")
+    except sqlite3.OperationalError as error:
+        if error.sqlite_errorcode != sqlite3.SQLITE_BUSY:
+            raise
+        return False
+    return True
 
 
 def _packed(frame: pl.DataFrame) -> bytes:

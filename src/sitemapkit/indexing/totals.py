@@ -33,7 +33,14 @@ class Totals:
             if not listing and not is_ours(export.site):
                 continue
             listing = listing or by_file.get((export.sitemap or "").rpartition("/")[2])
-            if listing and len(listing.urls) == 1:
+            if listing and export.section and set(listing.urls) != {export.section}:
+                self.notes[
+                    f"{export.name} does not count for {export.section!r}, whatever --section "
+                    f"said: it is filtered to {listing.name}."
+                ] = None
+            if not (export.rows["indexed"] + export.rows["excluded"]).sum():
+                self._unused(export, "it counts no page yet. Export it again in a few days")
+            elif listing and len(listing.urls) == 1:
                 self._by_listing[listing] = _longer(self._by_listing.get(listing), export)
             elif listing and not listing.is_root:
                 self._unused(export, f"{listing.name} holds several sections")

@@ -55,7 +55,8 @@ def evidence(section: SectionCoverage) -> str:
 
 def pages(section: SectionCoverage, reason: Reason) -> str:
     """Word how many pages a reason accounts for."""
-    hedge = "at least " if section.share is None else "about " * (interval(section) != "exact")
+    is_counted = section.method == "totals" or interval(section) == "exact"
+    hedge = "at least " if section.share is None else "" if is_counted else "about "
     return f"{hedge}{reason.pages:,}"
 
 

@@ -21,6 +21,10 @@ TOKEN_URI = "https://oauth2.googleapis.com/token"
 LOGIN_SECONDS = 600
 _VARIABLE = "GOOGLE_APPLICATION_CREDENTIALS"
 _NEW_KEY = "In Google Cloud, open IAM & Admin > Service Accounts > Keys, and add a JSON key."
+_NEW_CLIENT = (
+    "In Google Cloud, open APIs & Services > Credentials > Create credentials > OAuth client ID > "
+    "Desktop app, and download its JSON."
+)
 
 
 class Account:
@@ -92,12 +96,11 @@ def sign_in(
             visit(url)
             return url, state
 
-    client = _read(client_file)
+    client = _read(client_file, _NEW_CLIENT)
     if "installed" not in client:
         raise AccessError(
-            f"{client_file} is not a desktop OAuth client. In Google Cloud, open APIs & Services > "
-            "Credentials > Create credentials > OAuth client ID > Desktop app, and download its "
-            "JSON. A service account's key needs no login: pass it as --credentials."
+            f"{client_file} is not a desktop OAuth client. {_NEW_CLIENT} A service account's key "
+            "needs no login: pass it as --credentials."
         )
     try:
         granted = Flow.from_client_config(
@@ -122,7 +125,7 @@ def sign_in(
     target.write_text(json.dumps(stored), encoding="utf-8")
 
 
-def _read(path: Path) -> dict[str, Any]:
+def _read(path: Path, remedy: str = _NEW_KEY) -> dict[str, Any]:
     if str(path).lstrip().startswith("{"):  # never echo it: it is the secret itself
         raise AccessError("Give the path of the credentials file, not its content.")
     try:
@@ -132,7 +135,7 @@ def _read(path: Path) -> dict[str, Any]:
     except ValueError:
         info = None
     if not isinstance(info, dict):
-        raise AccessError(f"{path} is not a JSON file from Google. {_NEW_KEY}")
+        raise AccessError(f"{path} is not a JSON file from Google. {remedy}")
     return info
 
 

@@ -57,13 +57,20 @@ class Client:
     def __exit__(self, *_: object) -> None:
         self._http.close()
 
-    def find_property(self, urls: list[str], wanted: str | None = None) -> str:
-        """Return the account's property for the URLs, or confirm that it has the wanted one."""
-        entries = self._call("GET", "webmasters/v3/sites").get("siteEntry", [])
-        sites = [e["siteUrl"] for e in entries if e.get("permissionLevel") != "siteUnverifiedUser"]
+    def find_property(self, urls: list[str], wanted: str | None = None, sitemap: str = "") -> str:
+        """Return the account's property for the URLs, or confirm that it has the wanted one.
+
+        A property that also holds `sitemap` comes first.
+        """
+        reply = self._call("GET", "webmasters/v3/sites")
+        with _shaped():
+            entries = reply.get("siteEntry") or []
+            usable = (e for e in entries if e.get("permissionLevel") != "siteUnverifiedUser")
+            sites = [str(each["siteUrl"]) for each in usable]
         if wanted in sites:
             return str(wanted)
-        found = properties.best(sites, urls)
+        holding = (site for site in sites if properties.best([site], [sitemap]))
+        found = properties.best(holding, urls) or properties.best(sites, urls)
         if found and not wanted:
             return found
         who = self._account.email or "The Google account that logged in"
@@ -85,8 +92,9 @@ class Client:
         """Return whether a URL is indexed, and Google's wording. `before` precedes each call."""
         body = {"inspectionUrl": url, "siteUrl": site, "languageCode": "en-US"}
         reply = self._call("POST", "v1/urlInspection/index:inspect", body, before, attempts)
-        result = (reply.get("inspectionResult") or {}).get("indexStatusResult") or {}
-        verdict, state = result.get("verdict"), result.get("coverageState") or ""
+        with _shaped():
+            result = (reply.get("inspectionResult") or {}).get("indexStatusResult") or {}
+            verdict, state = result.get("verdict"), result.get("coverageState") or ""
         if verdict not in ("PASS", "NEUTRAL", "FAIL") and state != "URL is unknown to Google":
             raise CallError(0, "Google's answer held no verdict")
         return verdict == "PASS", str(state)
@@ -97,16 +105,19 @@ class Client:
         body = {"startDate": str(start), "endDate": str(end), "dimensions": ["page"]}
         for page in range(MOST_PAGES):
             window = {"rowLimit": ROWS_PER_PAGE, "startRow": page * ROWS_PER_PAGE}
-            rows = self._call("POST", path, body | window).get("rows", [])
-            yield [row["keys"][0] for row in rows if row.get("impressions")]
+            rows = self._call("POST", path, body | window).get("rows") or []
+            with _shaped():
+                pages = [str(row["keys"][0]) for row in rows if row.get("impressions")]
+            yield pages
             if len(rows) < ROWS_PER_PAGE:
                 return
 
     def sitemaps(self, site: str, index: str | None = None) -> list[Submission]:
         """Return the submitted sitemaps, or the children of one index."""
         query = f"?sitemapIndex={quote(index, safe='')}" if index else ""
-        records = self._call("GET", f"{_site_path(site)}/sitemaps{query}").get("sitemap", [])
-        return [_submission(record) for record in records]
+        records = self._call("GET", f"{_site_path(site)}/sitemaps{query}").get("sitemap")
+        with _shaped():
+            return [_submission(record) for record in records or []]
 
     def submit(self, site: str, sitemap: str) -> None:
         """Submit a sitemap, or submit it again."""
@@ -146,10 +157,13 @@ class Client:
                     reply = send(self._account.token(self._http, refused=token))
                 if not reply.is_success:
                     raise self._failure(reply, method)
-        return _json(reply)
+        found = _json(reply)
+        if found is None and reply.content:  # a proxy's page is no empty list
+            raise CallError(0, _STRANGE)
+        return found or {}
 
     def _failure(self, reply: httpx2.Response, method: str) -> Exception:
-        status, error = reply.status_code, _json(reply).get("error")
+        status, error = reply.status_code, (_json(reply) or {}).get("error")
         message = str(error.get("message", "")) if isinstance(error, dict) else reply.reason_phrase
         if status == 401:
             return self._account.refusal(message)
@@ -187,6 +201,7 @@ class Client:
         )
 
 
+_STRANGE = "The reply is not in Google's form. Check any proxy, and try again."
 _NOT_A_USER = ("sufficient permission", "do not own this site")
 _API_OFF = ("SERVICE_DISABLED", "accessNotConfigured", "has not been used in project")
 
@@ -199,22 +214,30 @@ def _site_path(site: str) -> str:
     return f"webmasters/v3/sites/{quote(site, safe='')}"
 
 
-def _json(reply: httpx2.Response) -> dict[str, Any]:
+@contextlib.contextmanager
+def _shaped() -> Iterator[None]:
+    try:
+        yield
+    except (AttributeError, LookupError, TypeError, ValueError) as error:
+        raise CallError(0, _STRANGE) from error
+
+
+def _json(reply: httpx2.Response) -> dict[str, Any] | None:
     try:
         found = reply.json()
     except ValueError:
-        return {}
-    return found if isinstance(found, dict) else {}
+        return None
+    return found if isinstance(found, dict) else None
 
 
 def _submission(record: dict[str, Any]) -> Submission:
     # Images and videos are counted beside the pages, and `indexed` always reads 0.
-    pages = [c for c in record.get("contents", []) if c.get("type", "").lower() == "web"]
+    pages = [c for c in record.get("contents") or [] if c.get("type", "").lower() == "web"]
     return Submission(
         url=record["path"],
         pending=bool(record.get("isPending")),
         last_read=record.get("lastDownloaded"),
-        errors=int(record.get("errors", 0)),
-        warnings=int(record.get("warnings", 0)),
-        urls=sum(int(each.get("submitted", 0)) for each in pages) if pages else None,
+        errors=int(record.get("errors") or 0),
+        warnings=int(record.get("warnings") or 0),
+        urls=sum(int(each.get("submitted") or 0) for each in pages) if pages else None,
     )

@@ -53,7 +53,7 @@ def command(style: str, **given: Any) -> None:
     show.findings(result.findings)
     notes = [
         *result.notes,
-        f"{result.answered:,} URLs inspected in {result.calls:,} calls; "
+        f"{show.count(result.answered, 'URL')} inspected in {show.count(result.calls, 'call')}; "
         f"{result.calls_left:,} are left of the day's quota for {result.site}.",
     ]
     if result.failed:

@@ -8,7 +8,8 @@ from datetime import date
 import polars as pl
 
 from sitemapkit.core.errors import SourceError
-from sitemapkit.core.faults import Faults
+from sitemapkit.core.faults import Faults, breach
+from sitemapkit.core.findings import Rule
 from sitemapkit.indexing.imports import cells, tables
 from sitemapkit.indexing.imports.grids import Bundle, Grid
 from sitemapkit.indexing.imports.tables import UrlTable
@@ -16,11 +17,25 @@ from sitemapkit.indexing.keys import normalised
 from sitemapkit.indexing.reasons import INDEXED, classify
 from sitemapkit.indexing.store import Export
 
+ISSUE_UNKNOWN = Rule(
+    "import-issue-unknown",
+    "warning",
+    "Counted as not indexed, though the export's issue is not one that we know",
+    "Make sure that it comes from the Page indexing report: other reports' exports look the same.",
+)
+
 _ARCHIVE = re.compile(
     r"(?P<site>.+?)-(?P<kind>Coverage(?:-Drilldown|-Validation|-Valid)?|Performance-on-Search)"
     r"-(?P<day>\d{4}-\d\d-\d\d)"
 )
 _SITEMAP_KEY = r"(?i)site ?map|site haritası|サイトマップ|사이트맵|站点地图|mapa |plan du site"
+_ISSUE_KEY = r"(?i)issue|probl[eè]m|проблема|sorun|문제|問題|问题"
+# These reports' exports have the shape of Page indexing's, and say nothing of it.
+_OTHER_ARCHIVE = (
+    r"(?i)\.[\w-]+?-(?:(?:video|https|amp|core-web-vitals|crawl-stats|mobile-usability)\b[a-z -]*"
+    r"|[a-z -]+-(?:drilldown|valid|validation))-\d{4}-\d\d-\d\d"
+)
+_OTHER_TOPIC = r"(?i)v[ií]d[eé]o|видео|動画|동영상|\bhttps\b(?!:)|\b(?:amp|lcp|cls|inp)\b"
 _SITEMAP_VALUE = r"(?i)^(?:https?:/)?/|\.(?:xml|gz|txt)$"
 _REASONS = pl.Schema({"reason": pl.String, "pages": pl.Int64})
 _WHOLE = "Give the whole export: the zip, its folder or the workbook"
@@ -32,6 +47,7 @@ class _Members:
     issues: list[pl.DataFrame] = field(default_factory=list)
     examples: list[UrlTable] = field(default_factory=list)
     metadata: list[tuple[str, str]] | None = None
+    headers: list[str] = field(default_factory=list)
 
 
 def exports(bundle: Bundle, faults: Faults, has_section: bool) -> list[Export]:
@@ -41,7 +57,9 @@ def exports(bundle: Bundle, faults: Faults, has_section: bool) -> list[Export]:
     members = _Members()
     found = [export for grid in bundle.grids for export in _sort(grid, members, faults)]
     if not any(each.kind == "impressions" for each in found):
-        found += _coverage(members, str(bundle.path), kind, has_section)
+        if not named:
+            _refuse_other_reports(members, bundle)
+        found += _coverage(members, str(bundle.path), kind, has_section, faults)
     if not found:
         raise SourceError(
             f"{bundle.path} holds nothing to import. Give a Page indexing or Performance export "
@@ -72,13 +90,16 @@ def _sort(grid: Grid, members: _Members, faults: Faults) -> Iterator[Export]:
         members.examples.append(table)
     elif table and cells.fits(table.urls, cells.URL).sum() * 2 >= len(first) - 5:
         names = ", ".join(name[:40] for name in table.header[:12] if name) or "no header"
+        verb = "Fill the one" if "status" in table.header else "Add one"
         raise SourceError(
             f"{grid.name} has no column that says whether a URL is indexed (it has {names}). "
-            "Add one named status, with indexed or not indexed in it. In Screaming Frog, turn on "
+            f"{verb} named status with indexed or not indexed. In Screaming Frog, turn on "
             "URL Inspection and export the Search Console tab: Indexability is only its opinion."
         )
     elif is_day.any():
-        members.charts.append(_chart(*grid.split(is_day)))
+        header, body = grid.split(is_day)
+        members.charts.append(_chart(header, body))
+        members.headers += header
     elif len(grid.columns) == 4 and (is_count := cells.numbers(last).is_not_null()).any():
         body = grid.split(is_count)[1]
         listed = pl.DataFrame({"reason": body.columns[0], "pages": cells.counts(body, -1)})
@@ -116,7 +137,21 @@ def _impressions(table: UrlTable) -> Export | None:
     return Export(table.body.name, "impressions", urls.to_frame("url"))
 
 
-def _coverage(members: _Members, name: str, kind: str | None, has_section: bool) -> list[Export]:
+def _refuse_other_reports(members: _Members, bundle: Bundle) -> None:
+    issue = _filters(members.metadata or [])[1]
+    words = [*members.headers, *([issue] if issue and not classify(issue) else [])]
+    if (members.charts or members.examples) and (
+        re.search(_OTHER_ARCHIVE, bundle.path.name) or re.search(_OTHER_TOPIC, " ".join(words))
+    ):
+        raise SourceError(
+            f"{bundle.path} comes from another of Search Console's reports, and does not say which "
+            "pages are indexed. Export Indexing > Pages instead."
+        )
+
+
+def _coverage(
+    members: _Members, name: str, kind: str | None, has_section: bool, faults: Faults
+) -> list[Export]:
     sitemap, issue = _filters(members.metadata or [])
     charts = [each for each in members.charts if len(each.columns) in (3, 4)]
     if len(charts) + len(members.examples) > 1:
@@ -138,6 +173,8 @@ def _coverage(members: _Members, name: str, kind: str | None, has_section: bool)
             f"{name} does not say whether its URLs are indexed. {_WHOLE}, or add a status column."
         )
     indexed = kind == "Coverage-Valid" or not issue or classify(issue) == INDEXED
+    if not kind and issue and not classify(issue):
+        faults.add(breach(ISSUE_UNKNOWN, f"{name}: {issue}"))
     urls = table.urls.filter(cells.fits(table.urls, cells.URL))
     rows = urls.to_frame("url").with_columns(indexed=indexed, reason=pl.lit(issue or ""))
     return [Export(name, "statuses", tables.whole_pages(rows).unique(maintain_order=True))]
@@ -150,7 +187,7 @@ def _filters(metadata: list[tuple[str, str]]) -> tuple[str | None, str | None]:
 
     def likeness(row: tuple[str, str]) -> tuple[bool, bool]:
         is_named = re.search(_SITEMAP_KEY, row[0]) or re.match("https?://", row[1])
-        return bool(is_named), classify(row[1]) is None
+        return bool(is_named), classify(row[1]) is None and not re.search(_ISSUE_KEY, row[0])
 
     row = max(metadata, key=likeness)
     if not any(likeness(row)):

@@ -124,10 +124,12 @@ def statuses(table: UrlTable, faults: Faults) -> Export | None:
     if rows.is_empty():
         raise SourceError(f"{name}: no row has both a URL and a status.", faults.findings())
     newest = rows["day"].max()
+    # An event in Yandex's log holds until the next one, but a check grows old.
+    own_days = ["day"] if not is_yandex and rows["day"].drop_nulls().n_unique() > 1 else []
     return Export(
         name,
         "statuses",
-        rows.select("url", "indexed", "reason"),
+        rows.select("url", "indexed", "reason", *own_days),
         engine="yandex" if is_yandex or cells.fits(said, _YANDEX_WORDS).any() else "google",
         day=newest if isinstance(newest, date) else None,
     )
