@@ -281,7 +281,7 @@ def test_a_chart_that_a_spreadsheet_saved_reads_the_same(days):
         (f"URL,Last crawled\n{BLOG[0]},2026-03-01", "whole export"),
         ("Date,Not indexed,Indexed,Impressions\n2026-03-01,1,2,3", "--section"),
         (f"url,status,date\n{BLOG[0]},indexed,01/02/2026", "bad.csv:2"),
-        ("url,статус".encode("cp1251"), "UTF-8"),
+        ("url,статус".encode("cp1251"), "bad.csv:1: this is not UTF-8 text. Save it"),
         (b"PK\x03\x04", "nothing to import"),
         ("", "nothing to import"),
     ],
@@ -409,3 +409,8 @@ def test_a_reason_that_we_do_not_know_is_shown_in_its_own_words(cli):
     take(write("a.csv", f"url,status,reason\n{BLOG[0]},no,Uusi syy"))
     shown = cli("coverage", "public", "--store", "store.db").stdout
     assert "Other or not stated (Uusi syy): at least 1" in shown
+
+
+def test_a_table_that_excel_saved_as_unicode_text_is_read():
+    take(write("a.txt", f"Адрес\tСтатус\r\n{BLOG[0]}\tда\r\n".encode("utf-16")))
+    assert (sections()["blog"].low, sections()["blog"].high) == (1 / 200, 1)

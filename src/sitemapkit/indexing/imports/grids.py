@@ -16,7 +16,6 @@ import polars as pl
 
 from sitemapkit.core.errors import SourceError
 from sitemapkit.sources.delimited import Shape, _parse
-from sitemapkit.sources.lines import decode
 
 MAX_BYTES = 512 << 20
 MAX_CELLS = 50_000_000
@@ -154,9 +153,15 @@ def _area(sheet: bytes) -> int:
 
 
 def _delimited(data: bytes, name: str) -> Grid:
+    if data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):  # Excel's "Unicode text"
+        data = data.decode("utf-16", errors="replace").encode()
     data = data.removeprefix(codecs.BOM_UTF8)
     data = data if b"\n" in data else data.replace(b"\r", b"\n")  # as Excel for Mac saves it
-    head = decode(data, 1, name)[:100_000]
+    try:
+        head = data.decode()[:100_000]
+    except UnicodeDecodeError as error:
+        line = data.count(b"\n", 0, error.start) + 1
+        raise SourceError(f"{name}:{line}: this is not UTF-8 text. Save it as UTF-8.") from None
 
     def widths(separator: str) -> list[int]:
         rows = csv.reader(io.StringIO(head, newline=None), delimiter=separator)
