@@ -250,6 +250,11 @@ def test_duplicates_across_files_and_spellings(small_memory):
     ]
 
 
+def test_a_duplicate_is_quoted_from_a_stream_too(cli):
+    done = cli("check", "-", stdin=urlset(pages("a", 2) * 2))
+    assert f"-:5: {BASE}a/1" in done.stdout
+
+
 def test_a_page_may_also_stand_in_a_sitemap_of_its_images():
     pictured = entry("a", f"<image:image><image:loc>{BASE}a.jpg</image:loc></image:image>")
     assert rules(check(tree(pages=[entry("a")], images=[pictured]))) == {}

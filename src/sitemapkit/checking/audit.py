@@ -56,7 +56,7 @@ class Audit:
         self._tree, self._tally, self._territory = tree, tally, territory
         self._labeller, self._engines, self._now = labeller, engines, now
         self._robots = territory.robots
-        self.register = Register(spill)
+        self.register = Register(spill, tally)
         self.census = Census(spill)
         self.origins: dict[str, None] = {}
         """The sites whose pages the tree may list, and does."""
@@ -123,7 +123,7 @@ class Audit:
 
         news = sheet.rows["news"].count() if "news" in sheet.rows.columns else 0
         return _Seen(
-            *self.register.leaf(sheet, urls, respelt=not urls.equals(given)),
+            *self.register.leaf(sheet, urls),
             links.check_alternates(sheet, urls, scope),
             files.Totals(batch.height, news, dates, whole),
             None if sheet.labels is None else Census.count(sheet.labels),

@@ -156,7 +156,7 @@ class Visitor:
     ) -> Iterator[pl.DataFrame]:
         reachable = [origin for origin in origins if self._robots.of(origin)]
         for leaf in register.leaves:
-            entries = register.entries(leaf).drop_nulls("url")
+            entries = register.entries(leaf).filter(pl.col("url") != "")
             urls = entries["url"]
             allowed = urls.str.extract("^https?://[^/]*", 0).is_in(reachable)
             for agents in (GOOGLEBOT, (AGENT,)):

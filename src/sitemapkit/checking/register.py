@@ -1,19 +1,21 @@
 """Every URL of a tree, kept in flat memory for the rules that span files."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import pairwise
+from pathlib import Path
 
 import polars as pl
 
 from sitemapkit.checking.sheet import Sheet
-from sitemapkit.checking.tally import LABEL
+from sitemapkit.checking.tally import LABEL, Tally
 from sitemapkit.core.examples import PAGE, child, files, page
 from sitemapkit.core.faults import Breach
 from sitemapkit.core.findings import Rule
 from sitemapkit.core.parallel import ordered_map
 from sitemapkit.core.spill import Buckets, Spill, Ticket, numbers
 from sitemapkit.reader.batch import SitemapFile
+from sitemapkit.reader.tree import Tree, is_live
 
 _TWO = f"{child('a.xml')}\n{child('b.xml')}"
 
@@ -28,6 +30,7 @@ URL_DUPLICATE = Rule(
 )
 
 _KEYS = pl.Schema({"key": pl.UInt64, "row": pl.UInt32})
+_TEXTS = pl.Schema({"value": pl.String, "line": pl.Int64, "respelt": pl.String})
 _CANDIDATES = pl.Schema(
     {
         "key": pl.UInt64,
@@ -44,7 +47,7 @@ _FEED = 8
 
 @dataclass(frozen=True)
 class Leaf:
-    """One batch's `url`, `line`, `purpose` and, if they differ, `given` and `label`."""
+    """One batch's hashes, purposes and labels and, where they may be needed, its `_TEXTS`."""
 
     file: SitemapFile
     ticket: Ticket
@@ -54,25 +57,28 @@ class Leaf:
 class Register:
     """Numbers the tree's entries from 0, in the order of reading."""
 
-    def __init__(self, spill: Spill) -> None:
+    def __init__(self, spill: Spill, tally: Tally) -> None:
         self.spill = spill
+        self._tally = tally
         self.keys = Buckets(spill, _KEYS)
         self.leaves: list[Leaf] = []
         self.starts = [0]
         self._files: dict[SitemapFile, int] = {}
 
-    def leaf(self, sheet: Sheet, urls: pl.Series, respelt: bool) -> tuple[Leaf, pl.DataFrame]:
+    def leaf(self, sheet: Sheet, urls: pl.Series) -> tuple[Leaf, pl.DataFrame]:
         """Prepare a batch for `add`. Any thread may call it."""
         rows = sheet.rows
         purpose = pl.lit(_FEED * (sheet.file.document.kind in ("rss", "feed")), pl.UInt8)
         for name in _PURPOSES.keys() & rows.columns:
             purpose += pl.col(name).is_not_null().cast(pl.UInt8) * _PURPOSES[name]
-        kept = rows.select(url=urls, line=sheet.lines("loc"), purpose=purpose)
-        if respelt:
-            kept = kept.with_columns(given=rows["loc"])
+        # Two 64-bit hashes never meet by chance, and weigh far less than the text.
+        kept = rows.select(key=urls.hash(), proof=urls.hash(seed=1), purpose=purpose)
+        keys = kept.select("key").with_row_index("row").filter(urls.is_not_null())
         if sheet.labels is not None:
             kept = kept.with_columns(sheet.labels.alias(LABEL))
-        keys = pl.DataFrame({"key": urls.hash()}).with_row_index("row").filter(urls.is_not_null())
+        if self._tally.keeps_all or "alternates" in rows.columns or not _can_reread(sheet.file):
+            respelt = urls.fill_null("").set(urls.eq_missing(rows["loc"]), None)
+            kept = kept.with_columns(*_texts(sheet), respelt=respelt)
         return Leaf(sheet.file, self.spill.put(kept), rows.height), keys
 
     def add(self, leaf: Leaf, keys: pl.DataFrame) -> int:
@@ -85,11 +91,13 @@ class Register:
         return start
 
     def entries(self, leaf: Leaf, places: pl.Series | None = None) -> pl.DataFrame:
-        """Return a batch's entries, or those at some places, with `file` and `value` too."""
+        """Return a batch's entries, or some of them, with `file`, `line`, `value` and `url`."""
         kept = self.spill.get(leaf.ticket)
         kept = kept if places is None else kept[places]
-        value = "given" if "given" in kept.columns else "url"
-        return kept.with_columns(file=pl.lit(leaf.file.address), value=value)
+        absent = [pl.lit(None, _TEXTS[name]).alias(name) for name in _TEXTS.keys() - kept.columns]
+        return kept.with_columns(absent).with_columns(
+            file=pl.lit(leaf.file.address), url=pl.coalesce("respelt", "value")
+        )
 
     def runs(self, rows: pl.Series) -> Iterator[tuple[int, int, int]]:
         """Cut sorted rows by batch: yield its number, and the offset and length of its rows."""
@@ -111,11 +119,10 @@ class Register:
 
         def describe(run: tuple[int, int, int]) -> pl.DataFrame:
             number, leaf, rows = run[0], self.leaves[run[0]], suspects.slice(*run[1:])
-            # Two 64-bit hashes never meet by chance, and weigh far less than the text.
             return self.entries(leaf, rows - self.starts[number]).select(
+                "key",
+                "proof",
                 "purpose",
-                key=pl.col("url").hash(),
-                proof=pl.col("url").hash(seed=1),
                 row=rows,
                 file=pl.lit(self._files[leaf.file], pl.UInt32),
             )
@@ -136,7 +143,29 @@ class Register:
             rows = repeats.slice(*run[1:]) - self.starts[run[0]]
             return placed(URL_DUPLICATE, self.entries(self.leaves[run[0]], rows))
 
+        self._reread({number for number, *_ in self.runs(repeats.head(URL_DUPLICATE.shown))})
         return ordered_map(place, self.runs(repeats))
+
+    def _reread(self, wanted: set[int]) -> None:
+        """Fetch the text and lines of a few batches, which is cheaper than keeping them all."""
+        wanted = {n for n in wanted if "value" not in self.spill.get(self.leaves[n].ticket)}
+        for file in {self.leaves[number].file for number in wanted}:
+            own = [n for n, leaf in enumerate(self.leaves[: max(wanted) + 1]) if leaf.file is file]
+            with Tree(file.address) as tree:
+                again = tree.map(lambda batch: _texts(Sheet(batch, self._tally)))
+                for number, texts in zip(own, again, strict=False):
+                    leaf = self.leaves[number]
+                    if number in wanted and texts.height == leaf.height:
+                        whole = self.spill.get(leaf.ticket).hstack(texts)
+                        self.leaves[number] = replace(leaf, ticket=whole)
+
+
+def _texts(sheet: Sheet) -> pl.DataFrame:
+    return pl.DataFrame({"value": sheet.rows["loc"], "line": sheet.lines("loc")})
+
+
+def _can_reread(file: SitemapFile) -> bool:
+    return not is_live(file.address) and file.address != "-" and Path(file.address).is_file()
 
 
 def placed(rule: Rule, entries: pl.DataFrame) -> Breach:

@@ -22,14 +22,14 @@ class Tally(Faults):
         self.active = frozenset(active)
         self.broken: set[Rule] = set()
         """Every rule that was broken, whether it is on or not."""
-        self._keep = keep
+        self.keeps_all = keep
         self._store = spill
         self._by_label: defaultdict[Rule, list[Ticket]] = defaultdict(list)
         self._by_file: defaultdict[Rule, Counter[str]] = defaultdict(Counter)
 
     def wants_places(self, rule: Rule) -> bool:
         """Tell whether further places will be shown, or only counted. Any thread may ask."""
-        return self._keep or self.counts[rule] < rule.shown
+        return self.keeps_all or self.counts[rule] < rule.shown
 
     def add(self, *found: Breach) -> None:
         for each in found:
