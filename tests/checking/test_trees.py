@@ -384,6 +384,15 @@ def test_values_stay_text_and_passwords_stay_secret(cli):
     assert "<script>" in page.get_element_by_id("lastmod_invalid").text_content()
 
 
+def test_the_coverage_report_has_a_health_part(cli):
+    checked(entry("a b"), entry("https://example.de/a"))
+    command = ("coverage", "site", "--base-url", BASE, "--format", "html")
+    done = cli(*command, "--cross-site", "https://example.de")
+    assert html.fromstring(done.stdout).xpath("//*[@class='health']//@id") == ["loc_unescaped"]
+    assert done.exit_code == 0
+    assert "Sitemap health" not in cli(*command, "--no-health").stdout
+
+
 def test_the_config_and_an_output_file(cli):
     checked(entry("a#b"), entry("c", lastmod="2026-01-01"))
     options = 'fail-on = "advice"\nignore = ["loc_fragment"]\nengine = ["bing"]\npages = 0'

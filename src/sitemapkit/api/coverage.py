@@ -9,6 +9,7 @@ import ada_url
 import polars as pl
 
 from sitemapkit.api.survey import Place, Survey, languages, latest_impressions, seen_keys
+from sitemapkit.checking.results import CheckResult
 from sitemapkit.core.errors import ConfigError
 from sitemapkit.core.fetching import Fetching
 from sitemapkit.core.output import spreadsheet_safe
@@ -79,11 +80,11 @@ def coverage(
     )
 
 
-def coverage_html(result: CoverageResult) -> str:
-    """Return the report as one HTML file."""
+def coverage_html(result: CoverageResult, health: CheckResult | None = None) -> str:
+    """Return the report as one HTML file. `health` adds what `check` found in the sitemaps."""
     from sitemapkit.indexing import report
 
-    return report.html(result)
+    return report.html(result, health)
 
 
 def coverage_csv(result: CoverageResult) -> str:

@@ -10,6 +10,7 @@ from typing import Any
 import polars as pl
 
 from sitemapkit.api.build import build
+from sitemapkit.api.check import check
 from sitemapkit.api.coverage import coverage, coverage_html
 from sitemapkit.api.import_ import ImportResult, import_
 from sitemapkit.api.inspect import InspectResult, inspect
@@ -88,7 +89,8 @@ def demo(folder: Place = "sitemapkit-demo", *, progress: Progress = silent) -> D
     shop.write_export(export, catalog, [p for p in pages if _sitemap(p) == catalog], today)
     imported = import_(export, store=store, clock=clock)
     result, report = coverage(tree, store=store, clock=clock), folder / "report.html"
-    report.write_text(coverage_html(result), encoding="utf-8")
+    health = check(tree, base_url=shop.BASE_URL)
+    report.write_text(coverage_html(result, health), encoding="utf-8")
     return DemoResult(built, standing, tuple(runs), imported, result, report)
 
 

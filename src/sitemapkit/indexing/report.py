@@ -2,24 +2,17 @@
 
 from collections.abc import Sequence
 
-import jinja2
-
 from sitemapkit.indexing import wording
 from sitemapkit.indexing.results import CoverageResult, Point
+from sitemapkit.render import reports
 
 WEAK = 0.6
 FAIR = 0.85
 
 
-def html(coverage: CoverageResult) -> str:
-    """Render the report."""
-    templates = jinja2.Environment(
-        loader=jinja2.PackageLoader(__package__),
-        autoescape=True,
-        undefined=jinja2.StrictUndefined,
-        trim_blocks=True,
-        lstrip_blocks=True,
-    )
+def html(coverage: CoverageResult, health: object = None) -> str:
+    """Render the report. `health` is a result of `check`, for a part of its own."""
+    templates = reports.templates()
     templates.filters |= {
         "percent": wording.percent,
         "interval": wording.interval,
@@ -27,12 +20,11 @@ def html(coverage: CoverageResult) -> str:
         "dates": wording.dates,
         "pages": wording.pages,
         "change": wording.change,
-        "count": "{:,}".format,
         "along": "{:.2%}".format,
         "tone": _tone,
         "plotted": _plotted,
     }
-    return templates.get_template("coverage.html").render(coverage=coverage)
+    return templates.get_template("coverage.html").render(coverage=coverage, health=health)
 
 
 def _tone(share: float | None) -> str:

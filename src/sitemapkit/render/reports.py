@@ -5,9 +5,8 @@ import jinja2
 
 def templates() -> jinja2.Environment:
     """Return the reports' templates. Everything that goes into them is escaped."""
-    packages = ("sitemapkit.render", "sitemapkit.indexing")
     environment = jinja2.Environment(
-        loader=jinja2.ChoiceLoader([jinja2.PackageLoader(name) for name in packages]),
+        loader=jinja2.PackageLoader(__package__),
         autoescape=True,
         undefined=jinja2.StrictUndefined,
         trim_blocks=True,

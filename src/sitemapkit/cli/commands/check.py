@@ -10,7 +10,7 @@ from typing import Any
 import click
 
 from sitemapkit.checking.results import CheckFinding, CheckResult
-from sitemapkit.cli import config, options, show
+from sitemapkit.cli import checking, config, options, show
 from sitemapkit.core.fetching import Fetching
 from sitemapkit.core.findings import SEVERITIES, Example
 
@@ -53,17 +53,7 @@ def _pages(_: click.Context, __: click.Parameter, text: str) -> int | str:
     show_default=True,
     help="Exit 1 on a finding this grave, or graver.",
 )
-@click.option(
-    "--search-console",
-    is_flag=True,
-    help="The sitemaps are submitted there, so they may list URLs above their folder.",
-)
-@click.option(
-    "--cross-site",
-    multiple=True,
-    metavar="URL",
-    help="This site is verified along with the tree's own, so they may list each other's URLs.",
-)
+@checking.waivers
 @click.option(
     "--pages",
     default="0",

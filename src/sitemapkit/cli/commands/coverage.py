@@ -9,7 +9,7 @@ from typing import Any
 import click
 
 import sitemapkit
-from sitemapkit.cli import indexing, show
+from sitemapkit.cli import checking, indexing, show
 
 _FORMATS = ("text", "json", "csv", "html")
 
@@ -58,13 +58,21 @@ def _share(_: click.Context, __: click.Parameter, text: str | None) -> float | N
     metavar="SHARE",
     help="Exit 1 if a section's whole interval is under this share, such as 80%.",
 )
+@click.option(
+    "--health/--no-health",
+    default=True,
+    show_default=True,
+    help="In HTML, add what `check` finds. That reads the tree a second time.",
+)
+@checking.waivers
 @indexing.store
 @indexing.reading
-def command(style: str | None, output: str, **given: Any) -> None:
+def command(style: str | None, output: str, health: bool, **given: Any) -> None:
     """Say how much of each section is indexed, and why the rest is not.
 
     It uses what `inspect` and `import` have stored, and makes no call to Google.
     """
+    from sitemapkit.api.check import check
     from sitemapkit.core.output import file_start, replacing
 
     with contextlib.suppress(OSError):
@@ -72,13 +80,18 @@ def command(style: str | None, output: str, **given: Any) -> None:
             raise sitemapkit.ConfigError(
                 f"{output} is a database, and was left alone. Name another file as --output."
             )
-    with show.progress() as progress:
-        result = sitemapkit.coverage(**indexing.tree_options(given), progress=progress)
     style = style or Path(output).suffix.lower()[1:]
+    waivers = {name: given.pop(name) for name in ("search_console", "cross_site")}
+    given = indexing.tree_options(given)
+    with show.progress() as progress:
+        result, checked = sitemapkit.coverage(**given, progress=progress), None
+        if style == "html" and health and given["tree"] != "-":
+            reading = {name: given[name] for name in ("tree", "base_url", "sections", "fetching")}
+            checked = check(**reading, **waivers, progress=progress)
     with contextlib.ExitStack() as stack:
         file = sys.stdout.buffer if output == "-" else stack.enter_context(replacing(output))
         if style == "html":
-            file.write(sitemapkit.coverage_html(result).encode())
+            file.write(sitemapkit.coverage_html(result, checked).encode())
         elif style == "csv":  # without the mark, Excel garbles names that are not Latin
             text = sitemapkit.coverage_csv(result)
             file.write(text.encode("utf-8" if output == "-" or text.isascii() else "utf-8-sig"))
