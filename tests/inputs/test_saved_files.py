@@ -183,9 +183,11 @@ def test_an_encoding_is_used_but_never_garbles_utf8(data):
         (json.dumps({"urls": RECORDS}, indent=1), "array with nothing around it"),
         ("```json\n" + json.dumps(RECORDS), "code fence"),
         ('{"loc": "/a"}\n' * 300 + '{"loc": "/b"},{"loc": "/c"}\n', "urls.csv:301"),
+        (json.dumps({"urls": RECORDS}), "array with nothing around it"),
+        ("/a 2026-03-04\n/b 2026-03-05\n", "no header"),
         (b"PK\x03\x04 broken", "not a workbook"),
     ],
-    ids=range(14),
+    ids=range(16),
 )
 def test_what_is_ambiguous_names_its_cause(cli, data, words):
     done = cli("build", write("urls.csv", data), "--base-url", BASE, "--out", "out")
@@ -197,6 +199,19 @@ def test_a_list_keeps_commas_that_are_in_every_url():
     urls = [f"{BASE}news,{n},tea.html" for n in range(3)]
     build(write("urls.txt", "\n".join(urls)))
     assert locs("out") == urls
+
+
+@pytest.mark.parametrize("start", ["", "Tea, coffee\n"])
+def test_a_comma_in_some_urls_cuts_none(start):
+    build(write("urls.txt", start + "/a b,c\n/d,e\n/f\n"))
+    assert list(map(short, locs("out"))) == ["/a%20b,c", "/d,e", "/f"]
+
+
+def test_a_lone_column_may_have_any_heading():
+    for source in (write("urls.csv", "Наш каталог\n/a\n"), xlsx({"S": [["Наш каталог"], ["/a"]]})):
+        result = build(source)
+        assert (result.rows, result.columns[0].used) == (1, {"loc": "Наш каталог"})
+    assert build(write("urls.csv", "example.com/x\n/a\n")).rejected == 1
 
 
 def test_no_url_is_taken_for_a_title():

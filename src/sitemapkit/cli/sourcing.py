@@ -13,6 +13,7 @@ if TYPE_CHECKING:
     from sitemapkit.sources.columns import SourceColumns
 
 _UNUSED_NAMED = 8
+_PLAIN = ({"loc": "loc"}, {"loc": "column 1"})
 
 
 def _mapping(_: click.Context, __: click.Parameter, pairs: tuple[str, ...]) -> dict[str, str]:
@@ -49,7 +50,7 @@ options = together(
 
 def show_columns(sources: Iterable["SourceColumns"]) -> None:
     """Say what was taken from each source that is more than a list of URLs."""
-    tables = [each for each in sources if each.kind or each.unused or len(each.used) > 1]
+    tables = [each for each in sources if each.kind or each.unused or each.used not in _PLAIN]
     for each in tables:
         used = ", ".join(
             field if field == name else f"{field} from {name}" for field, name in each.used.items()

@@ -20,7 +20,7 @@ from sitemapkit.sources.names import ABSOLUTE, CONTENT, is_url, mostly
 _SEPARATORS = "\t;,|"
 _NO_SEPARATOR = "\x1f"
 _SAMPLE_BYTES = 1 << 20
-_DATE_CELL = re.compile(r'[,;]"?\s*\d{4}-\d\d?-\d\d?(?:[T ][^,;]*)?"?(?:[,;]|$)')
+_DATE_CELL = re.compile(r'[,; ]"?\s*\d{4}-\d\d?-\d\d?(?:[T ][^,;]*)?"?(?:[,;]|$)')
 _OVERFLOW = "overflow"
 
 
@@ -62,7 +62,7 @@ def _layout(lines: list[str], source: str, reading: Reading) -> tuple[str, Headi
         for row in islice(reader, SAMPLE_ROWS):
             rows.append([cell.strip() for cell in row])
             starts.append(reader.line_num)
-        heading = find_heading(rows, reading.columns)
+        heading = find_heading(rows, reading.columns, is_sheet=".csv" in source.lower())
         return separator, heading, starts[heading.start]
 
     whole = attempt(_NO_SEPARATOR)
@@ -79,11 +79,12 @@ def _layout(lines: list[str], source: str, reading: Reading) -> tuple[str, Headi
         if _is_table(*table[:2], filled):
             return table
     # A comma may be part of a URL, so nothing is cut off one on a guess.
-    everywhere = any(all(each in line for line in filled) for each, _, _ in tables)
-    if (everywhere and ".csv" in source.lower()) or any(map(_DATE_CELL.search, filled)):
+    usual = any(2 * sum(each in line for line in filled) > len(filled) for each, _, _ in tables)
+    if (usual and ".csv" in source.lower()) or any(map(_DATE_CELL.search, filter(is_url, filled))):
         raise SourceError(
-            f"{source} has no header, and its commas or semicolons may part cells or belong to the "
-            "URLs. Add a first line: loc alone if each line is one URL, else such as loc,lastmod."
+            f"{source} has no header, so what follows a comma, a semicolon or a space may be a "
+            "cell or a part of the URL. Add a first line: loc alone if each line is one URL, else "
+            "such as loc,lastmod."
         )
     return whole
 
@@ -96,11 +97,15 @@ def _is_table(separator: str, heading: Heading, lines: list[str]) -> bool:
         return bool(parted)
     if 2 * len(parted) < len(lines):
         return False
-    if any(heading.names) or not mostly(first):
-        return any(map(mostly, heading.samples)) or not any(map(is_url, lines))
-    plain_urls = all(is_url(line) and " " not in line and line[-1] != separator for line in parted)
-    typed = any(mostly(cells, form) for cells in others for form in CONTENT.values())
-    return typed or not plain_urls or any(mostly(cells, ABSOLUTE) for cells in others)
+    if not mostly(first):
+        return any(map(mostly, others)) or not any(map(is_url, lines))
+    if any(mostly(cells, form) for cells in others for form in (*CONTENT.values(), ABSOLUTE)):
+        return True
+    # Any cell will do, if every row has it and there is a header, a quote or a space to show it.
+    shown = (
+        not is_url(x) or x[-1] == separator or " " in x.partition(separator)[2] for x in parted
+    )
+    return not any(is_url(line) and separator not in line for line in lines) and any(shown)
 
 
 def _after_last_row(shape: Shape, data: bytes) -> int:

@@ -1,5 +1,6 @@
 """Finds the table among a file's first rows: below a title, with a header or without one."""
 
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 
@@ -20,8 +21,11 @@ class Heading:
     is_named: bool
 
 
-def find_heading(rows: Sequence[Row], columns: Columns) -> Heading:
-    """Look at rows of trimmed cells. No row that could be data is ever taken for a title."""
+def find_heading(rows: Sequence[Row], columns: Columns, is_sheet: bool = True) -> Heading:
+    """Look at rows of trimmed cells. No row that could be data is ever taken for a title.
+
+    In a sheet, words above a lone column are its heading. In a list, they are a faulty line.
+    """
     with_url = [n for n, row in enumerate(rows) if any(map(is_url, row))]
     header = _named_header(rows, columns, with_url)
     is_named, start = header is not None, 0
@@ -31,6 +35,8 @@ def find_heading(rows: Sequence[Row], columns: Columns) -> Heading:
             header = above[-1]
         elif _filled(rows[with_url[0]]) > 1:
             start = next((n for n in above if _filled(rows[n]) > 1), with_url[0])
+        elif is_sheet and len(above) == 1 and re.fullmatch(r"[\w ]+", "".join(rows[above[0]])):
+            header = above[0]
     elif header is None:
         header = next((n for n, row in enumerate(rows) if _could_be_header(row)), None)
     if header is None:

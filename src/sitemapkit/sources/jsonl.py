@@ -89,6 +89,11 @@ class _Keys:
             if value is not None and (cell := str(value).strip()):
                 cells.append(cell)
         self.picked = self._pick(self._cells)
+        if isinstance(rows[0].get(self.picked["loc"]), list):
+            raise SourceError(
+                f"{self.source}: the rows lie inside {self.picked['loc']!r}. Give them as an array "
+                "with nothing around it."
+            )
         words = [name for name, (field, _) in names.FIELD_OF.items() if field not in self.picked]
         words = [name for name in words if name != "hreflang" or "alternates" not in self.picked]
         forms = [name.replace("_", "[ _:-]?") for name in words]
