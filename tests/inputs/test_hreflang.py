@@ -86,7 +86,8 @@ def test_a_fallback_for_many_pages_is_no_ones_translation():
     assert rules(result) == {"hreflang_unreturnable": 2}
 
 
-def test_an_update_keeps_untouched_pages_links_true():
+def test_an_update_keeps_untouched_pages_links_true(monkeypatch):
+    monkeypatch.setattr("sitemapkit.layout.revisions.ENTRIES_AT_ONCE", 2)
     build([member("/a", "en"), member("/b", "de"), member("/c", "fr"), *pages("p", 3)])
     result = build(update=[page("/d", it="/d", en="/a")], remove=["/c"])
     found = {loc: each for loc, each in links().items() if each}

@@ -85,8 +85,7 @@ class _Entries:
     links: pl.DataFrame
 
     @classmethod
-    def at(cls, page: Page, places: pl.Series) -> "_Entries":
-        xml = page.xml.get(places)
+    def of(cls, xml: pl.Series) -> "_Entries":
         links = extensions.links_of(xml)
         return cls(xml, entries.loc_of(xml), links.with_columns(keys(links["href"])))
 
@@ -128,11 +127,17 @@ class Alternates:
     def read_back(self, pages: Iterable[Page]) -> None:
         """Take the links of entries that reached the ledger as XML."""
 
-        def read(page: Page) -> tuple[Notes, int]:
-            found = _Entries.at(page, pl.int_range(page.height, dtype=pl.UInt32, eager=True))
-            return Notes(link_lists.edges(found.links, keys(found.locs))), page.start
+        def read(item: tuple[pl.Series, int]) -> tuple[Notes, int]:
+            found = _Entries.of(item[0])
+            return Notes(link_lists.edges(found.links, keys(found.locs))), item[1]
 
-        for notes, start in ordered_map(read, pages):
+        def slices() -> Iterator[tuple[pl.Series, int]]:
+            for page in pages:
+                xml = page.xml.get(pl.int_range(page.height, dtype=pl.UInt32, eager=True))
+                for first in range(0, page.height, revisions.ENTRIES_AT_ONCE):
+                    yield xml.slice(first, revisions.ENTRIES_AT_ONCE), page.start + first
+
+        for notes, start in ordered_map(read, slices()):
             self.add(notes, start)
 
     def complete(self) -> None:
@@ -213,7 +218,7 @@ class Alternates:
 
         def read(item: tuple[Page, pl.Series, pl.DataFrame]) -> pl.DataFrame:
             page, places, takers = item
-            found = takers.join(_Entries.at(page, places).links, "entry")
+            found = takers.join(_Entries.of(page.xml.get(places)).links, "entry")
             giver = (places + page.start).cast(pl.UInt64).gather(found["entry"])
             return found.select("hreflang", "href", row="target", link="key", giver=giver)
 
@@ -247,7 +252,7 @@ class Alternates:
             item: tuple[Page, pl.Series, pl.DataFrame],
         ) -> tuple[Revision, pl.DataFrame, list[Breach]]:
             page, places, own = item
-            found = _Entries.at(page, places)
+            found = _Entries.of(page.xml.get(places))
             links, faults = change(found, own)
             xml = extensions.with_links(found.xml, links)
             changed = xml.str.len_bytes() != found.xml.str.len_bytes()

@@ -8,7 +8,7 @@ import polars as pl
 from sitemapkit.core.spill import BUCKET_COUNT, Buckets
 from sitemapkit.layout.ledger import Draft, Ledger, Page
 
-_ENTRIES_AT_ONCE = 5_000  # with their links they may grow tenfold
+ENTRIES_AT_ONCE = 5_000  # with their links they may grow tenfold
 
 
 @dataclass(frozen=True)
@@ -65,8 +65,8 @@ class ByPage:
             facts = bucket.drop("key").sort("row", maintain_order=True)
             rows = facts["row"].unique(maintain_order=True)
             for page, places in list(self._ledger.pages_with(rows)):
-                for first in range(0, len(places), _ENTRIES_AT_ONCE):
-                    some = places.slice(first, _ENTRIES_AT_ONCE)
+                for first in range(0, len(places), ENTRIES_AT_ONCE):
+                    some = places.slice(first, ENTRIES_AT_ONCE)
                     start = facts["row"].search_sorted(page.start + some[0], "left")
                     end = facts["row"].search_sorted(page.start + some[-1], "right")
                     own = facts.slice(start, end - start)
