@@ -8,6 +8,8 @@ from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
     from sitemapkit.api.build import build as build
+    from sitemapkit.api.check import check as check
+    from sitemapkit.api.check import check_html as check_html
     from sitemapkit.api.coverage import coverage as coverage
     from sitemapkit.api.coverage import coverage_csv as coverage_csv
     from sitemapkit.api.coverage import coverage_html as coverage_html
@@ -15,8 +17,10 @@ if TYPE_CHECKING:
     from sitemapkit.api.demo import demo as demo
     from sitemapkit.api.diff import DiffResult as DiffResult
     from sitemapkit.api.diff import diff as diff
+    from sitemapkit.api.explain import explain as explain
     from sitemapkit.api.import_ import ImportResult as ImportResult
     from sitemapkit.api.import_ import import_ as import_
+    from sitemapkit.api.init import init as init
     from sitemapkit.api.inspect import InspectResult as InspectResult
     from sitemapkit.api.inspect import inspect as inspect
     from sitemapkit.api.login import LoginResult as LoginResult
@@ -29,6 +33,9 @@ if TYPE_CHECKING:
     from sitemapkit.api.urls import UrlsResult as UrlsResult
     from sitemapkit.api.urls import UrlStream as UrlStream
     from sitemapkit.api.urls import urls as urls
+    from sitemapkit.checking.results import CheckFinding as CheckFinding
+    from sitemapkit.checking.results import CheckResult as CheckResult
+    from sitemapkit.checking.results import Explanation as Explanation
     from sitemapkit.core.errors import ConfigError as ConfigError
     from sitemapkit.core.errors import PublishError as PublishError
     from sitemapkit.core.errors import ShrinkError as ShrinkError
@@ -47,6 +54,10 @@ _MODULES = {
     "api.build": ("build",),
     "api.coverage": ("coverage", "coverage_csv", "coverage_html"),
     "api.demo": ("demo", "DemoResult"),
+    "api.check": ("check", "check_html"),
+    "api.explain": ("explain",),
+    "api.init": ("init",),
+    "checking.results": ("CheckResult", "CheckFinding", "Explanation"),
     "api.diff": ("diff", "DiffResult"),
     "api.import_": ("import_", "ImportResult"),
     "api.inspect": ("inspect", "InspectResult"),

@@ -24,7 +24,7 @@ from sitemapkit.indexing.listings import Listing
 from sitemapkit.indexing.population import NO_KEYS, Population, among
 from sitemapkit.indexing.sampler import FRESH_DAYS
 from sitemapkit.indexing.store import Export
-from sitemapkit.layout.sections import _LANGUAGE, REST, Census, is_named
+from sitemapkit.layout.sections import LANGUAGE, REST, Census, is_named
 from sitemapkit.reader.batch import Batch, SitemapFile
 from sitemapkit.reader.tree import Address, Tree
 
@@ -160,7 +160,7 @@ def languages(urls: pl.Series) -> pl.Series:
     """Return the language that each URL's first folder or subdomain names."""
     _, _, host, folder, _ = urls.str.splitn("/", 5).struct.unnest()
     subdomain = host.str.extract(r"^([^.]+)\.[^.]+\.")
-    named = (pl.when(each.str.contains(_LANGUAGE)).then(each) for each in (folder, subdomain))
+    named = (pl.when(each.str.contains(LANGUAGE)).then(each) for each in (folder, subdomain))
     language = pl.coalesce(*named, pl.lit(NO_LANGUAGE)).str.to_lowercase().str.replace("_", "-")
     return pl.select(language=language).to_series()
 

@@ -28,7 +28,7 @@ _LANGUAGES = (
     "sq sr sv sw ta te tg th tk tl tr tt uk ur uz vi zh "
     "at au br by ch cn cz dk ee gb gr jp kg kr kz mx nz se tw ua us"
 ).replace(" ", "|")
-_LANGUAGE = rf"(?i)^(?:{_LANGUAGES})(?:[-_](?:han[st]|latn|cyrl))?(?:[-_](?:[a-z]{{2}}|419))?$"
+LANGUAGE = rf"(?i)^(?:{_LANGUAGES})(?:[-_](?:han[st]|latn|cyrl))?(?:[-_](?:[a-z]{{2}}|419))?$"
 _DATE = r"^(?:19|20)\d\d(?:[-_]?[01]\d(?:[-_]?[0-3]\d)?)?$"
 _COUNTS = pl.Schema({"key": pl.UInt64, "label": pl.String, "urls": pl.Int64})
 
@@ -128,7 +128,7 @@ def _folders(urls: pl.Series, base_url: str | None) -> pl.Series:
     outside = ~urls.str.starts_with(base)
     path = patch(urls.str.strip_prefix(base), outside, lambda url: url.str.splitn("/", 4).struct[3])
     folder = before(path, "/")
-    is_language = folder.str.contains(_LANGUAGE)
+    is_language = folder.str.contains(LANGUAGE)
     folder = patch(
         folder, is_language, lambda _: path.filter(is_language).str.splitn("/", 3).struct[1]
     )

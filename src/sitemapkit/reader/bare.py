@@ -10,7 +10,7 @@ from typing import Self
 import polars as pl
 
 from sitemapkit.core import xmltext
-from sitemapkit.core.table import FIELDS
+from sitemapkit.core.table import FIELDS, before
 from sitemapkit.reader.document import Document
 from sitemapkit.reader.elements import Elements
 
@@ -29,19 +29,20 @@ _NEIGHBOURS = [
 ]
 _FORBIDDEN = (*(bytes([n]) for n in range(32) if n not in b"\t\n\r"), b"\xef")
 _SLICE_BYTES = 1 << 18
-_PREDEFINED = "&(?:amp|lt|gt|quot|apos);"
+_PREDEFINED = ["&amp;", "&lt;", "&gt;", "&quot;", "&apos;"]
 
 
 class BareElements(Elements):
     """Answers the usual questions from the tags' codes, without building `table`."""
 
     _codes: pl.Series
+    _unescaped: pl.Series
 
     @classmethod
     def proven(
         cls, xml: bytes, tokens: pl.DataFrame, first_line: int, document: Document
     ) -> Self | None:
-        """Return the elements, if the tokens show them to be bare and well-formed."""
+        """Return the elements, if the tokens show them bare and, but for any &, well-formed."""
         names = [document.entry_tag, *(document.prefix + name for name in FIELDS)]
         tags = pl.Enum([tag for name in names for tag in (name, f"/{name}")])
         inside = tokens["tag"].slice(1, max(tokens.height - 2, 0))
@@ -51,10 +52,13 @@ class BareElements(Elements):
         if codes.has_nulls() or codes[-1] != _ENTRY_END:
             return None
         pairs = (codes.shift(fill_value=_ENTRY_END) * _CODES + codes).unique()
-        if not set(pairs) <= set(_NEIGHBOURS) or not _is_sound_text(xml, tokens["text"]):
+        if not set(pairs) <= set(_NEIGHBOURS) or _has_doubtful_bytes(xml):
+            return None
+        unescaped = _unescaped(tokens["text"] if b"&" in xml else tokens["text"].clear())
+        if unescaped is None:
             return None
         made = cls(xml, tokens, first_line, document)
-        made._codes = codes
+        made._codes, made._unescaped = codes, unescaped
         made.names = {names[pair % _CODES // 2] for pair in pairs}
         return made
 
@@ -80,6 +84,25 @@ class BareElements(Elements):
             return values
         return self.spread(self._entry_numbers.gather(token - 1), values)
 
+    def bare_ampersands(self) -> pl.DataFrame:
+        """Return the `line` and `value` of each text with an & that is not escaped."""
+        texts = self._tokens["text"].gather(self._unescaped)
+        if texts.is_empty():
+            return pl.DataFrame()
+        padding = before(texts, "&").str.count_matches("\n", literal=True)
+        return pl.DataFrame(
+            {"line": self.lines(self._unescaped) + padding, "value": texts.str.strip_chars()}
+        )
+
+    def sources(self) -> pl.Series:
+        if self._unescaped.is_empty():
+            return super().sources()
+        return (
+            super()
+            .sources()
+            .str.replace_many([*_PREDEFINED, "&"], [*_PREDEFINED, "&amp;"], leftmost=True)
+        )
+
     @cached_property
     def _ends(self) -> pl.Series:
         return self._where(_ENTRY_END)
@@ -92,14 +115,20 @@ class BareElements(Elements):
         return (self._codes == code).arg_true() + 1  # the root's tag comes first
 
 
-def _is_sound_text(xml: bytes, texts: pl.Series) -> bool:
-    """Leave anything doubtful to lxml: control characters, U+F000 to U+FFFF, other references."""
+def _has_doubtful_bytes(xml: bytes) -> bool:
+    """Control characters and U+F000 to U+FFFF are left to lxml."""
     # One memchr for each byte, over a slice that stays in the cache, beats any regex here.
-    for start in range(0, len(xml), _SLICE_BYTES):
-        if any(xml.find(byte, start, start + _SLICE_BYTES) >= 0 for byte in _FORBIDDEN):
-            return False
-    if b"&" not in xml:
-        return True
-    texts = texts.drop_nulls()
-    escaped = texts.filter(texts.str.contains("&", literal=True))
-    return not escaped.str.replace_all(_PREDEFINED, "").str.contains("&", literal=True).any()
+    starts = range(0, len(xml), _SLICE_BYTES)
+    return any(xml.find(byte, n, n + _SLICE_BYTES) >= 0 for n in starts for byte in _FORBIDDEN)
+
+
+def _unescaped(texts: pl.Series) -> pl.Series | None:
+    """Return the tokens whose text has a bare &; None if any holds a reference that needs lxml."""
+    tokens = texts.str.contains("&", literal=True).arg_true()
+    rest = texts.gather(tokens).str.replace_many(_PREDEFINED, [" "] * len(_PREDEFINED))
+    bare = rest.str.contains("&", literal=True)
+    return (
+        None
+        if rest.filter(bare).str.contains(r"&(?:#|[A-Za-z0-9_]+;)").any()
+        else tokens.filter(bare)
+    )

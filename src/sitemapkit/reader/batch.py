@@ -155,6 +155,8 @@ class Batch:
         xml = document.wrap(block.body)
         tokens = tokenise_plain(xml)
         if tokens is not None and (bare := BareElements.proven(xml, tokens, block.line, document)):
+            ampersands = bare.bare_ampersands()
+            self.breaches += breaches(faults.BARE_AMPERSAND, self.file.address, ampersands, "value")
             return bare
         if first_fault(xml):
             body, found = salvage(bytes(block.body), block.line, document, self.file.address)
