@@ -7,6 +7,7 @@ import importlib
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
+    from sitemapkit.api.build import Built as Built
     from sitemapkit.api.build import build as build
     from sitemapkit.api.check import check as check
     from sitemapkit.api.check import check_html as check_html
@@ -20,6 +21,7 @@ if TYPE_CHECKING:
     from sitemapkit.api.explain import explain as explain
     from sitemapkit.api.import_ import ImportResult as ImportResult
     from sitemapkit.api.import_ import import_ as import_
+    from sitemapkit.api.init import InitResult as InitResult
     from sitemapkit.api.init import init as init
     from sitemapkit.api.inspect import InspectResult as InspectResult
     from sitemapkit.api.inspect import inspect as inspect
@@ -51,12 +53,12 @@ if TYPE_CHECKING:
     from sitemapkit.searchconsole.errors import AccessError as AccessError
 
 _MODULES = {
-    "api.build": ("build",),
+    "api.build": ("build", "Built"),
     "api.coverage": ("coverage", "coverage_csv", "coverage_html"),
     "api.demo": ("demo", "DemoResult"),
     "api.check": ("check", "check_html"),
     "api.explain": ("explain",),
-    "api.init": ("init",),
+    "api.init": ("init", "InitResult"),
     "checking.results": ("CheckResult", "CheckFinding", "Explanation"),
     "api.diff": ("diff", "DiffResult"),
     "api.import_": ("import_", "ImportResult"),

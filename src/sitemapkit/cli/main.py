@@ -1,6 +1,7 @@
 """The `sitemapkit` command."""
 
 import importlib
+import os
 import pkgutil
 from typing import Any
 
@@ -51,3 +52,6 @@ def main() -> None:
     Exit 0: done, nothing wrong. 1: done, but something was rejected, unread or found in error.
     2: could not do the job, and nothing published has changed.
     """
+    # Polars' allocator reads this at import. With one arena that keeps large buffers, each batch
+    # reuses the memory of the last. A library must not decide that for its host, so it is here.
+    os.environ.setdefault("_RJEM_MALLOC_CONF", "narenas:1,oversize_threshold:0")

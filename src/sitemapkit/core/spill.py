@@ -39,8 +39,8 @@ class Spill:
         for file in self._files:
             file.stream.close()
 
-    def put(self, frame: pl.DataFrame) -> Ticket:
-        """Store a frame and return what `get` needs to find it."""
+    def put(self, frame: pl.DataFrame, pack: bool = False) -> Ticket:
+        """Store a frame and return what `get` needs to find it. `pack` pays for repetitive text."""
         with self._lock:
             self._room -= int(frame.estimated_size())
             if self._room >= 0 or frame.is_empty():
@@ -49,7 +49,7 @@ class Spill:
             file = self._idle_file()
             try:
                 start = file.stream.seek(0, os.SEEK_END)
-                frame.write_ipc_stream(file.stream)
+                frame.write_ipc_stream(file.stream, compression="lz4" if pack else "uncompressed")
                 return file, start, file.stream.seek(0, os.SEEK_END) - start
             finally:
                 file.lock.release()

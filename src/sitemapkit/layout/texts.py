@@ -7,6 +7,7 @@ import polars as pl
 from sitemapkit.core.spill import Spill
 
 _SAMPLE = 200
+_REPETITIVE_FROM = 400  # bytes: longer entries repeat their URL in alternates and images
 
 
 class Texts:
@@ -21,10 +22,11 @@ class Texts:
         middles = texts.str.strip_prefix(self._start)
         self._end = end if middles.str.ends_with(end).all() else ""
         middles = middles.str.strip_suffix(self._end)
-        whole = middles.str.join("").cast(pl.Binary)
-        self._ticket = spill.put(
-            pl.DataFrame({"whole": whole, "sizes": middles.str.len_bytes().implode()})
+        sizes = middles.str.len_bytes()
+        stored = pl.DataFrame(
+            {"whole": middles.str.join("").cast(pl.Binary), "sizes": sizes.implode()}
         )
+        self._ticket = spill.put(stored, pack=int(sizes.sum()) > _REPETITIVE_FROM * len(texts))
 
     def get(self, places: pl.Series) -> pl.Series:
         """Return some of the texts."""
