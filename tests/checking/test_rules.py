@@ -61,6 +61,7 @@ def run(rule, example, site):
             site.routes[name if name[0] == "/" else f"/shop/{name}"] = (status, headers, body)
         else:
             data = gzip.compress(data) if how else data
+            data = gzip.compress(data) if how == ["gzip twice"] else data
             write(name, data[:-12] if how == ["gzip cut short"] else data)
     if is_live:
         start = "shop/sitemap.xml" * ("/shop/sitemap.xml" in site.routes)
@@ -156,6 +157,20 @@ def test_explain_takes_a_message_of_search_console_or_another_commands_rule(cli)
     assert explain("row_ragged")[0].severity == "error"
     with pytest.raises(ConfigError, match="Google's side"):
         explain("Temporary error")
+
+
+@pytest.mark.parametrize(
+    ("words", "first"),
+    [
+        ("Nested indexing", "nested_index"),
+        ("Sitemap could not be read", "file_unread"),
+        ("HTTP Error: 404", "file_unread"),
+        ("Couldn’t fetch.", "file_unread"),
+        ("Missing <publication> tag", "news_incomplete"),
+    ],
+)
+def test_explain_takes_a_message_as_it_is_pasted(words, first):
+    assert explain(words)[0].rule == first
 
 
 def test_an_unknown_rule_is_refused_with_the_nearest(cli):

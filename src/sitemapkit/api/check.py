@@ -90,7 +90,10 @@ def check(
             audit.run()
             _require_an_answer(opened, tally)
             settled = audit.census.sections()
-            unchecked = list(audit.unchecked())
+            unchecked = [
+                *audit.unchecked(),
+                *catalogue.dormant(_many(select), _many(ignore), active),
+            ]
             if pages:
                 sampling = Sampling(None if pages == "all" else pages, rate, fetching)
                 visitor = Visitor(opened, territory.robots, sampling)

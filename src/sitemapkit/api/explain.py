@@ -19,11 +19,11 @@ def explain(rule: str | None = None) -> tuple[Explanation, ...]:
     name = rule.strip().strip("[]").lower().replace("-", "_")
     if name in catalogue.RULES:
         return (explanation(catalogue.RULES[name]),)
-    for message, rules in console.MESSAGES.items():
-        if message.lower() == rule.strip().lower().replace("’", "'"):
-            if isinstance(rules, str):
-                raise ConfigError(f"No rule stands for {message!r}. {rules}")
-            return tuple(map(explanation, rules))
+    if message := console.message_for(rule):
+        rules = console.MESSAGES[message]
+        if isinstance(rules, str):
+            raise ConfigError(f"No rule stands for {message!r}. {rules}")
+        return tuple(map(explanation, rules))
     known = _rules_of_every_command()
     if name not in known:
         raise catalogue.no_such_rule(rule, [*known, *console.MESSAGES])

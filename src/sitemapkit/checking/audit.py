@@ -19,6 +19,7 @@ from sitemapkit.core.spill import Spill
 from sitemapkit.layout.sections import Census
 from sitemapkit.reader import faults
 from sitemapkit.reader.batch import Batch, SitemapFile
+from sitemapkit.reader.local import LocalSite
 from sitemapkit.reader.tree import Tree
 
 Labeller = Callable[[Batch, pl.Series], pl.Series | None]
@@ -104,6 +105,7 @@ class Audit:
         urls, suspect = addresses.normalised(given, scope)
         sheet.labels = self._labeller(batch, urls.fill_null(given).fill_null(""))
 
+        structure.check_encoding(sheet)
         structure.check_structure(sheet)
         addresses.check_spelling(sheet, urls, suspect, scope)
         if addresses.outside(urls, scope).any():
@@ -144,8 +146,9 @@ class Audit:
         while self._indexes:
             batch = self._indexes.pop(0)
             self._totals[batch.file] += files.Totals(batch.height, whole=batch.lossless)
-            batch.breaches = []  # the reader has reported its own
+            reported = len(batch.breaches)  # by the reader
             sheet = Sheet(batch, self._tally)
+            structure.check_encoding(sheet)
             given = sheet.rows["loc"]
             scope = self._territory.scope(batch.file, given, for_index=True)
             urls, suspect = addresses.normalised(given, scope)
@@ -156,10 +159,12 @@ class Audit:
             sheet.flag(files.CHILD_OTHER_SITE, "loc", found.host | found.scheme)
             sheet.flag(files.CHILD_OUTSIDE_FOLDER, "loc", found.folder)
             sheet.flag(files.CHILD_REPEATED, "loc", urls.is_not_null() & ~urls.is_first_distinct())
-            self._tally.add(*batch.breaches)
+            self._tally.add(*batch.breaches[reported:])
 
     def _whole_tree(self) -> Iterator[Breach]:
         yield from files.check_files({file: self._totals[file] for file in self._read_files()})
+        if isinstance(self._tree.site, LocalSite):
+            yield from files.check_packing(self._tree.files)
         for file in self._tree.files if self._engines else ():
             yield from engines.check_file(file)
         if URL_DUPLICATE in self._tally.active:

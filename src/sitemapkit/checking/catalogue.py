@@ -2,7 +2,7 @@
 
 import difflib
 import fnmatch
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from types import ModuleType
 
 from sitemapkit.checking import (
@@ -75,6 +75,14 @@ def active(select: Sequence[str], ignore: Sequence[str], engine: Sequence[str]) 
     chosen = _matching(select) | ALWAYS_SELECTED if select else set(RULES.values())
     off = tuple(f"--engine {name}" for name in engines.AGENTS if name not in engine)
     return {rule for rule in chosen - _matching(ignore) if not rule.needs.startswith(off)}
+
+
+def dormant(select: Sequence[str], ignore: Sequence[str], on: Collection[Rule]) -> Iterator[str]:
+    """Say which of the selected rules are off for want of their engine."""
+    off = sorted(_matching(select) - _matching(ignore) - set(on), key=lambda rule: rule.id)
+    for name in engines.AGENTS:
+        if ids := [rule.id for rule in off if rule.needs.startswith(f"--engine {name}")]:
+            yield f"Selected, but off without --engine {name}: {', '.join(ids)}."
 
 
 def _matching(patterns: Sequence[str]) -> set[Rule]:

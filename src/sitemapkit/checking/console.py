@@ -1,5 +1,7 @@
 """Each message of Search Console's Sitemaps report, with its rules or the reason for none."""
 
+import re
+
 from sitemapkit.checking import addresses, files, links, pages, robots, structure, values
 from sitemapkit.core.findings import Rule
 from sitemapkit.reader import faults
@@ -19,7 +21,7 @@ MESSAGES: dict[str, tuple[Rule, ...] | str] = {
     ),
     "Path mismatch: Missing www": (locs.loc_other_host,),
     "Path mismatch: Includes www": (locs.loc_other_host,),
-    "Compression error": (faults.BROKEN_GZIP,),
+    "Compression error": (faults.BROKEN_GZIP, files.GZIP_TWICE),
     "Empty sitemap": (files.SITEMAP_EMPTY, files.NEWS_SITEMAP_EMPTY),
     "Sitemap file size error": (files.FILE_TOO_LARGE,),
     "Too many URLs": (files.TOO_MANY_URLS,),
@@ -57,7 +59,9 @@ MESSAGES: dict[str, tuple[Rule, ...] | str] = {
         faults.UNDECLARED_PREFIX,
     ),
     "Unsupported format": (faults.NOT_A_SITEMAP, faults.WRONG_ENCODING, faults.WRONG_NAMESPACE),
-    "Incorrect namespace": (faults.WRONG_NAMESPACE, structure.EXTENSION_NAMESPACE),
+    "Incorrect namespace": (
+        *(faults.WRONG_NAMESPACE, structure.ELEMENT_NAMESPACE, structure.EXTENSION_NAMESPACE),
+    ),
     "Leading whitespace": (faults.LEADING_WHITESPACE,),
     "Missing thumbnail URL": (video.video_incomplete,),
     "Missing video title": (video.video_incomplete,),
@@ -70,6 +74,24 @@ MESSAGES: dict[str, tuple[Rule, ...] | str] = {
     "Sitemap contains URLs which are blocked by robots.txt": (robots.URL_DISALLOWED,),
     "Sitemap is HTML": (faults.HTML_PAGE,),
 }
+
+_NESTED = "Incorrect sitemap index format: Nested sitemap indexes"
+_ALSO_WORDED = {
+    "Sitemap could not be read": "Couldn't fetch",
+    "Nested indexing": _NESTED,
+    "Nested sitemap indexes": _NESTED,
+    "Invalid URL in sitemap index file": "Invalid URL in sitemap index file: incomplete URL",
+}
+
+
+def message_for(text: str) -> str | None:
+    """Return the message that was meant, whatever its case, punctuation or status code."""
+    known = {message: message for message in MESSAGES} | _ALSO_WORDED
+    return {_letters(words): message for words, message in known.items()}.get(_letters(text))
+
+
+def _letters(text: str) -> str:
+    return re.sub("[^a-z]", "", text.lower())
 
 
 def wordings(rule: Rule) -> tuple[str, ...]:

@@ -1,8 +1,11 @@
 """Rules about a whole file, and about what an index lists."""
 
-from collections.abc import Iterator, Mapping
+import contextlib
+import zlib
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
 from datetime import datetime, timedelta
+from pathlib import Path
 
 import polars as pl
 
@@ -12,10 +15,12 @@ from sitemapkit.core.examples import CHILD, INDEX, PAGE, child, files, page, tim
 from sitemapkit.core.faults import Breach, breach
 from sitemapkit.core.findings import Rule
 from sitemapkit.reader.batch import SitemapFile
+from sitemapkit.reader.unpack import GZIP_MAGIC
 from sitemapkit.rules import dates
 
 MIN_IDENTICAL_DATES = 10
 
+_PEEKED_BYTES = 1024
 _NEWS_NAMESPACE = protocol.EXTENSION_NAMESPACES["news"]
 _ARTICLE = page(
     "{n}",
@@ -72,6 +77,14 @@ FILE_TOO_LARGE = Rule(
     "gzip does not help. Divide it under an index; `sitemapkit split` does that.",
     bad=times(_LONG, 42_000),
     good=times(_LONG, 41_000),
+)
+GZIP_TWICE = Rule(
+    "gzip_twice",
+    "error",
+    "The file is packed with gzip twice",
+    "An engine unpacks a file once. Leave .gz files out of any later step that compresses.",
+    bad=files({"sitemap.xml, gzip twice": PAGE}),
+    good=files({"sitemap.xml, gzip": PAGE}),
 )
 TOO_MANY_NEWS = Rule(
     "too_many_news",
@@ -178,6 +191,18 @@ def check_files(totals: Mapping[SitemapFile, Totals]) -> Iterator[Breach]:
     sitemaps = {f: total.dates for f, total in totals.items() if f.document.kind != "sitemapindex"}
     yield from _check_identical(sitemaps)
     yield from _check_index_dates(sitemaps)
+
+
+def check_packing(local: Iterable[SitemapFile]) -> Iterator[Breach]:
+    """The reader unpacks twice, since a server may pack again. A file on disk has no such cause."""
+    for file in local:
+        path, start = Path(file.address), b""
+        with contextlib.suppress(OSError, zlib.error):
+            if path.is_file():  # a pipe cannot be read again
+                with path.open("rb") as stream:
+                    start = zlib.decompressobj(wbits=31).decompress(stream.read(_PEEKED_BYTES), 2)
+        if start == GZIP_MAGIC:
+            yield breach(GZIP_TWICE, file.address)
 
 
 def _check_limits(file: SitemapFile, total: Totals) -> Iterator[Breach]:

@@ -72,7 +72,7 @@ HREFLANG_UNLISTED = Rule(
 )
 LINK_UNESCAPED = Rule(
     "link_unescaped",
-    "warning",
+    "error",
     "The address of an image, a video or an alternate holds a character that no URL may hold",
     "Percent-encode it: a space is %20 and a percent sign %25.",
     bad=_pictured("green tea.jpg"),

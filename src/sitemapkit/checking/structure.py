@@ -1,11 +1,16 @@
 """The elements inside entries: repeated, unknown, empty, out of order or without a part."""
 
+from collections.abc import Iterable
+
 import polars as pl
 
 from sitemapkit.checking.sheet import Sheet
 from sitemapkit.core import protocol, table, xmltext
 from sitemapkit.core.examples import PAGE, SHOP, page, urlset
+from sitemapkit.core.faults import breaches
 from sitemapkit.core.findings import Rule
+from sitemapkit.reader import faults
+from sitemapkit.reader.bare import BareElements
 from sitemapkit.reader.elements import Elements, attribute
 
 _DATE = "<lastmod>2026-03-09</lastmod>"
@@ -31,7 +36,7 @@ ELEMENT_UNKNOWN = Rule(
 ELEMENT_EMPTY = Rule(
     "element_empty",
     "error",
-    "A lastmod, changefreq or priority is empty, or holds other elements",
+    "An optional element is empty, or holds other elements",
     "Leave the element out when its value is unknown.",
     bad=page("tea", "<lastmod/>"),
     good=PAGE,
@@ -51,6 +56,15 @@ ELEMENT_DEPRECATED = Rule(
     "It does no harm. Leave it out to save bytes.",
     bad=page("tea", _IMAGE.replace("</image:im", "<image:title>Tea</image:title></image:im")),
     good=page("tea", _IMAGE),
+)
+ELEMENT_NAMESPACE = Rule(
+    "element_namespace",
+    "error",
+    "An entry or its field is outside the sitemap's namespace",
+    'Create every element in the namespace of the root. An XML library writes xmlns="" when only '
+    "the root was given one.",
+    bad=urlset(PAGE.replace("<url>", '<url xmlns="">')),
+    good=urlset(PAGE),
 )
 EXTENSION_NAMESPACE = Rule(
     "extension_namespace",
@@ -101,6 +115,14 @@ _KNOWN = [
     ),
 ]
 _PATHS = pl.Enum(sorted(set(_KNOWN)))
+_TYPED = _paths(
+    video="duration expiration_date rating view_count publication_date family_friendly "
+    "requires_subscription live"
+)
+_IN_ENTRIES = {*_PREFIXES, "meta"}  # XHTML's meta is valid there, and harmless
+# libxml2's words vary with its version.
+_NOT_UTF8 = "^(?:Invalid bytes in character encoding|Input is not proper UTF-8)"
+_OF_PUBLICATION = ["name", "language"]
 
 
 def check_structure(sheet: Sheet) -> None:
@@ -110,21 +132,93 @@ def check_structure(sheet: Sheet) -> None:
         return
     known = table.FIELDS if document.kind == "urlset" else table.FIELDS[:2]
     tags = pl.Enum([document.prefix + name for name in known])
+    is_bare = isinstance(elements, BareElements)  # then it has no attributes and no strays
+    _check_namespaces(sheet, elements.entries, level=0)
+    if not is_bare:
+        _check_strays(sheet, elements)
     if _is_plain(sheet, elements, list(tags.categories)):
+        if not is_bare:
+            _check_namespaces(sheet, elements.table, level=1)
         sheet.is_plain = not sheet.rows["loc"].has_nulls()
         return
     own = elements.table.select("token", "name", "tag", "entry", "level").filter(level=1)
     if not elements.strays.is_empty():
         own = own.filter(elements.inside_entries(own))
     own = own.with_columns(rank=pl.col("name").cast(tags, strict=False).to_physical())
-    _check_core(sheet, own.drop_nulls("rank"))
+    core = own.drop_nulls("rank")
+    _check_namespaces(sheet, core, level=1)
+    _check_core(sheet, core)
     if own["rank"].has_nulls():
-        prefix = pl.col("name").str.extract("^[^:]*:", 0).fill_null("")
-        others = own.filter(pl.col("rank").is_null())
-        names = others.select(pl.col("name").unique()).filter(prefix == document.prefix)["name"]
-        unknown = pl.col("name").is_in(names.implode()) & ~pl.col("tag").str.contains("xmlns")
-        sheet.flag_elements(ELEMENT_UNKNOWN, others.filter(unknown))
+        _check_unknown(sheet, own.filter(pl.col("rank").is_null()))
         _check_extensions(sheet, sheet.batch.foreign)
+
+
+def check_encoding(sheet: Sheet) -> None:
+    """Name the cause where the reader dropped something for bytes that are not UTF-8."""
+    is_text = sheet.file.document.kind == "text"
+    rule, sign = (faults.LOC_MISSING, "\ufffd") if is_text else (faults.MALFORMED_XML, _NOT_UTF8)
+    for each in [each for each in sheet.batch.breaches if each.rule is rule]:
+        first = each.places.filter(pl.col("value").str.contains(sign)).head(1)
+        value = pl.lit("bytes that are not UTF-8")
+        sheet.batch.breaches += breaches(faults.WRONG_ENCODING, sheet.file.address, first, value)
+
+
+def _namespace_of(found: pl.DataFrame, prefix: str, inherited: str | None) -> pl.Series:
+    """Return what each element's own tag binds the prefix to, or else what it inherits."""
+    name = pl.escape_regex(f"xmlns:{prefix}" if prefix else "xmlns")
+    own = found["tag"].str.extract(rf"""\s{name}\s*=\s*["']([^"']*)""")
+    return own if inherited is None else own.fill_null(inherited)
+
+
+def _check_namespaces(sheet: Sheet, found: pl.DataFrame, level: int) -> None:
+    """The reader knows entries and their fields by their names alone, but an engine does not."""
+    document = sheet.file.document
+    bound = {"": ""} | document.namespaces
+    right = [protocol.NAMESPACE, bound.get(document.root_tag.rpartition(":")[0], "")]
+    if level or bound.get(document.prefix[:-1]) in right:
+        if isinstance(sheet.batch.elements, BareElements):
+            return
+        found = found.filter(found["tag"] != found["name"])
+    if found.is_empty():
+        return
+    prefixes = pl.col("tag").str.extract(r"^([^\s:]+):").fill_null("")
+    found = found.filter(level=level).with_columns(prefix=prefixes)
+    for (prefix,), part in found.partition_by("prefix", as_dict=True).items():
+        # A field that declares nothing shares its entry's fault, which is reported once.
+        namespace = _namespace_of(part, prefix, None if level else bound.get(prefix))
+        sheet.flag_elements(ELEMENT_NAMESPACE, part.filter(~namespace.is_in(right)))
+
+
+def _check_strays(sheet: Sheet, elements: Elements) -> None:
+    """Find extensions that stand between entries, and entries within entries."""
+    strays, entries = elements.strays, elements.entries
+    if not strays.is_empty():
+        is_extension = strays["name"].is_in(_of_extensions(sheet, elements.names))
+        rows = strays.with_columns(elements.lines(strays["token"])).filter(is_extension)
+        value = "<" + pl.col("tag") + ">"
+        sheet.batch.breaches += breaches(ELEMENT_UNKNOWN, sheet.file.address, rows, value)
+        if not is_extension.all():  # a wrapper puts every entry too deep, and is reported itself
+            return
+    if (deep := entries["depth"] > 1).any():
+        sheet.flag_elements(ELEMENT_UNKNOWN, entries.filter(deep))
+
+
+def _of_extensions(sheet: Sheet, names: Iterable[str]) -> list[str]:
+    """Return the names that the root places in the namespace of one of the extensions."""
+    known, bound = protocol.EXTENSION_NAMESPACES.values(), sheet.batch.namespaces
+    return [name for name in names if bound.get(name.rpartition(":")[0]) in known]
+
+
+def _check_unknown(sheet: Sheet, others: pl.DataFrame) -> None:
+    """Judge the children of entries that are not fields. Other namespaces are left alone."""
+    prefix, names = sheet.file.document.prefix[:-1], others["name"].unique().to_list()
+    if own := [name for name in names if name.rpartition(":")[0] == prefix]:
+        found = others.filter(pl.col("name").is_in(own))
+        unknown = _namespace_of(found, prefix, "").is_in(["", protocol.NAMESPACE])
+        sheet.flag_elements(ELEMENT_UNKNOWN, found.filter(unknown))
+    theirs = _of_extensions(sheet, set(names).difference(own))
+    if misplaced := [name for name in theirs if name.rpartition(":")[2] not in _IN_ENTRIES]:
+        sheet.flag_elements(ELEMENT_UNKNOWN, others.filter(pl.col("name").is_in(misplaced)))
 
 
 def _is_plain(sheet: Sheet, elements: Elements, tags: list[str]) -> bool:
@@ -182,6 +276,14 @@ def _check_extensions(sheet: Sheet, foreign: pl.DataFrame) -> None:
     sheet.flag_elements(ELEMENT_DEPRECATED, inner.filter(path.is_in(_DEPRECATED)))
     again = ~(pl.col("owner").cast(pl.Int64) * 256 + path.to_physical()).is_first_distinct()
     sheet.flag_elements(ELEMENT_REPEATED, inner.filter(again & ~path.is_in(_REPEATABLE)))
+    if not (typed := inner.filter(path.is_in(_TYPED))).is_empty():
+        sheet.flag_elements(ELEMENT_EMPTY, typed.filter(xmltext.content(typed["text"]).is_null()))
+    if not news.is_empty():
+        deep = foreign.filter(pl.col("level") == 3, pl.col("owner").is_in(news["token"].implode()))
+        known = pl.col("local").is_in(_OF_PUBLICATION)
+        sheet.flag_elements(ELEMENT_UNKNOWN, deep.filter(~known))
+        again = ~pl.struct("owner", "local").is_first_distinct()
+        sheet.flag_elements(ELEMENT_REPEATED, deep.filter(known & again))
 
     addresses = inner.filter(path == "image/loc")
     located = addresses.filter(xmltext.content(addresses["text"]).is_not_null())["owner"]
