@@ -95,7 +95,9 @@ def test_every_real_file_gives_its_manifests_count(shared):
         (PLAIN.replace("0.9", "0.84"), "wrong_namespace"),
         (PLAIN.replace("http://www", "https://www"), "wrong_namespace"),
         (PLAIN.replace(f' xmlns="{NAMESPACE}"', ""), "wrong_namespace"),
-        (PLAIN.encode("utf-16"), "wrong_encoding"),
+        ((DECLARATION.replace("UTF-8", "UTF-16") + PLAIN).encode("utf-16"), "wrong_encoding"),
+        (DECLARATION.replace("UTF-8", "UTF-16") + PLAIN, "wrong_encoding"),
+        (DECLARATION.replace("UTF-8", "windows-1251") + PLAIN, "wrong_encoding"),
     ],
 )
 def test_spellings_of_one_sitemap(blocks, data, warning):

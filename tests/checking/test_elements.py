@@ -90,6 +90,26 @@ def test_junk_that_speaks_of_an_encoding_is_only_junk():
     assert found("Warning: bad UTF-8 encoding\n" + urlset([BASE])) == {"malformed_xml": [1]}
 
 
+@pytest.mark.parametrize(
+    ("before", "after", "expected"),
+    [
+        ('<?xml version=“1.0” encoding="UTF-8"?>', "", {"malformed_xml": [1]}),
+        ('<?xml encoding="UTF-8"?>', "", {"malformed_xml": [1]}),
+        ('<?XML version="1.0"?>', "", {"malformed_xml": [1]}),
+        ('<?xml version="1.0"?>\n<?xml version="1.0"?>', "", {"malformed_xml": [2]}),
+        ("\n<?xml version=1.0?>", "", {"malformed_xml": [2], "leading_whitespace": [1]}),
+        ("<!-- a -- b -->", "", {"malformed_xml": [1]}),
+        ('<?xml version="1.0" encoding="UTF-16"?>', "", {"wrong_encoding": [1]}),
+        ('<?xml version="1.0" encoding="bogus"?>', "", {"wrong_encoding": [1]}),
+        ("", '<?xml version="1.0"?>', {"malformed_xml": [4]}),
+        ("<?xml version='1.0' encoding='utf-8' standalone='yes' ?><?a b?>", "<!-- c -->", {}),
+        ("<!-- <?xml version -->", "", {}),
+    ],
+)
+def test_what_stands_around_the_root(before, after, expected):
+    assert found(before + urlset([BASE]) + after) == expected
+
+
 def test_a_file_packed_twice():
     once = gzip.compress(urlset([BASE]).encode())
     assert (found(once), found(gzip.compress(once))) == ({}, {"gzip_twice": [None]})

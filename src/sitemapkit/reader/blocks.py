@@ -8,6 +8,7 @@ from sitemapkit.core.faults import Breach, breach
 from sitemapkit.reader import faults, unpack
 from sitemapkit.reader.document import MISC, Document, Opened
 from sitemapkit.reader.unpack import ReadingStopped
+from sitemapkit.reader.wellformed import first_fault
 
 _HIDING = ((b"<!--", b"-->"), (b"<![CDATA[", b"]]>"))
 _GAP_BYTES = 1000  # room for the space and comments between two tags
@@ -48,6 +49,10 @@ def blocks(opened: Opened, address: str) -> Iterator[Block]:
         end = rest.rfind(b"\n") + 1 if broke_off else end
     elif closing := _closing(document, at_end=True).search(rest, near_end):
         end = closing.start()
+        after = rest.index(b">", rest.index(f"</{document.root_tag}".encode(), end)) + 1
+        if rest[after:].strip(b" \t\r\n") and (fault := first_fault(b"<a/>" + rest[after:])):
+            at = line + rest.count(b"\n", 0, after) + fault.line - 1
+            found += (breach(faults.MALFORMED_XML, address, at, fault.message),)
     elif not _closing(document, at_end=False).search(rest, near_end):
         end = _last_entry_end(rest, document)
         if not broke_off:

@@ -26,6 +26,10 @@ _PROLOG = re.compile(rb"(?s)%b(<!DOCTYPE[^\[>]*+(?:\[(?>.*?\]\s*>)|>))?%b" % (MI
 _ROOT = re.compile(rb"<(%b)(urlset|sitemapindex|rss|feed)(?:\s[^<>]*)?/?>" % _PREFIX)
 _CHANNEL = re.compile(rb"<channel(?:\s[^<>]*)?>")
 _DECLARATION = re.compile(rb"""\s*<\?xml\s[^>]*?encoding\s*=\s*["']([A-Za-z0-9_.-]+)""")
+_BEFORE_DECLARATION = re.compile(
+    rb"(?s)(?:\s++|<!--(?>.*?-->)|<\?(?!xml\s)(?>.*?\?>))*+(?=<\?xml\s)"
+)
+_UTF8_NAMES = re.compile(rb"(?i)utf[-_]?8|(?:us-)?ascii")
 _NAMESPACE = re.compile(r"""xmlns(?::([A-Za-z_][\w.-]*))?\s*=\s*(?:"([^"]*)"|'([^']*)')""")
 _HTML = re.compile(rb"(?i)<(?:!doctype\s+html|html|head|body)[\s>]")
 _PROLOG_BYTES = 1 << 20
@@ -109,8 +113,15 @@ def open_document(chunks: Iterator[bytes], address: str) -> Opened:
         note(faults.MALFORMED_XML, start, f"junk before the root element: {junk}")
     if prolog[1]:
         note(faults.DOCTYPE, prolog.start(1))
-    if head.find(b"<?xml ", 0, start) > 0:
+    early = _BEFORE_DECLARATION.match(head, 0, start)
+    if skipped := early.end() if early else 0:
         note(faults.LEADING_WHITESPACE, 0)
+    if fault := first_fault(head[skipped : prolog.start(1) if prolog[1] else start] + b"<a/>"):
+        line = head.count(b"\n", 0, skipped) + fault.line
+        found.append(breach(faults.MALFORMED_XML, address, line, fault.message))
+    declared = _DECLARATION.match(head, skipped)
+    if declared and not encoding and not _UTF8_NAMES.fullmatch(declared[1]):
+        note(faults.WRONG_ENCODING, skipped, f"it declares {declared[1].decode()}")
 
     prefix, kind = root[1].decode(), root[2].decode()
     channel = _CHANNEL.search(head, root.end()) if kind == "rss" else None
