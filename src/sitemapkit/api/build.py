@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from datetime import UTC, datetime
+from datetime import UTC, datetime, tzinfo
 from pathlib import Path
 
 import polars as pl
@@ -11,7 +11,7 @@ from sitemapkit.core import mark, protocol, table
 from sitemapkit.core.errors import ConfigError, SourceError
 from sitemapkit.core.faults import Faults
 from sitemapkit.core.fetching import Fetching
-from sitemapkit.core.output import replacing, spreadsheet_safe
+from sitemapkit.core.output import refuse_overwriting, replacing, spreadsheet_safe
 from sitemapkit.core.progress import Progress, silent
 from sitemapkit.core.selectors import ExcludeRules, Match, Section, SectionRules, parse_selectors
 from sitemapkit.layout import languages
@@ -65,7 +65,7 @@ def build(
     split_languages: bool = False,
     sections: SectionRules = (),
     exclude: ExcludeRules = (),
-    timezone: str | None = None,
+    timezone: str | tzinfo | None = None,
     search_console: bool = False,
     cross_site: Sequence[str] = (),
     rejects: Address | None = None,
@@ -84,12 +84,16 @@ def build(
 ) -> Built:
     """Publish `rows` as sitemaps in `out`, whose public address is `base_url`.
 
-    `rows`, `update` and `remove` each take a SOURCE, a frame, or an iterable of paths, frames,
-    URLs, mappings or tuples. Without `rows` or a query, the other two change the published tree.
+    `rows`, `update` and `remove` each take a SOURCE, a frame, a dict of columns, or an iterable
+    of paths, frames, URLs, mappings or tuples.
+    Without `rows` or a query, the other two change the published tree.
     `columns` maps a field to a column's name or number, or to None to leave it out. The rest
     are the command's options.
     If it raises, nothing published has changed.
     """
+    if out == "":
+        raise ConfigError("--out is empty. Give a folder; the working folder is a dot.")
+    timezone = dates.zone_name(timezone)
     named = parse_selectors(Section, "sections", sections, queries=True)
     is_delta = rows is None and not sql and (update is not None or remove is not None)
     if update is not None and not is_delta:
@@ -179,6 +183,8 @@ def build(
             published = {file.section for file in run.previous.files if file.section}
             languages.split_sections(run.ledger, published, is_delta)
         if rejects is not None:
+            for place in (*reading.places, robots, update_robots):
+                refuse_overwriting(place, rejects)
             _write_rejects(run.faults, rejects)
         _refuse_unfit(run, strict)
 

@@ -14,7 +14,7 @@ from sitemapkit.api.build import Built, build
 from sitemapkit.core.errors import ConfigError, PublishError
 from sitemapkit.core.fetching import Fetching
 from sitemapkit.core.findings import Finding
-from sitemapkit.core.output import replacing
+from sitemapkit.core.output import refuse_overwriting, replacing
 from sitemapkit.core.parallel import ordered_map
 from sitemapkit.core.progress import Progress, silent
 from sitemapkit.layout.proposals import Proposal, propose
@@ -73,6 +73,8 @@ def init(
     """
     path = Path(output)
     places = Files(_listed(sources))
+    for place in (*places, database):
+        refuse_overwriting(place, output)
     if path.exists() and not force:
         raise PublishError(f"{path} exists already. Pass --force to replace it.")
     inventory = Inventory(places or None, sql, database)

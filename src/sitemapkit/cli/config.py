@@ -21,6 +21,12 @@ class Place(click.Path):
     def __init__(self) -> None:
         super().__init__(allow_dash=True, readable=False)
 
+    def convert(self, value: Any, param: click.Parameter | None, ctx: click.Context | None) -> Any:
+        """Refuse empty text, as from an unset variable: it would stand for the working folder."""
+        if value == "":
+            self.fail("it is empty. Give a path; the working folder is a dot.", param, ctx)
+        return super().convert(value, param, ctx)
+
 
 def rules(key: str) -> list[Any]:
     """Return the config's `sections` or `exclude` rules for the running command."""
@@ -107,7 +113,7 @@ def _convert(ctx: click.Context, option: click.Parameter, key: str, value: Any, 
             expected = "true or false" if is_flag else "text or a number"
             raise click.BadParameter(f"expected {expected}, not {item!r}")
         text = str(item)
-        if isinstance(option.type, click.Path) and text != "-" and "://" not in text:
+        if isinstance(option.type, click.Path) and text not in ("", "-") and "://" not in text:
             text = str(home / Path(text).expanduser())
         checked = option.type.convert(text, option, ctx)
         negated = f"--{key.replace('_', '-')}" in option.secondary_opts

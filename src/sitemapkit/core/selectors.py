@@ -1,8 +1,8 @@
 """The user's rules for sections and exclusions. Importing this loads no engine."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, fields
-from typing import TypeVar
+from typing import Self, TypeVar
 
 from sitemapkit.core.errors import ConfigError
 
@@ -19,6 +19,10 @@ class Match:
     prefix: str | Sequence[str] = ()
     glob: str | Sequence[str] = ()
     regex: str | Sequence[str] = ()
+
+    def __iter__(self) -> Iterator[Self]:
+        """Let one rule stand wherever a list of rules is taken."""
+        yield self
 
     def patterns(self) -> list[tuple[str, str]]:
         """Return each pattern with its kind."""
@@ -52,7 +56,7 @@ def parse_selectors(
     """
     known = [field.name for field in fields(kind)]
     parsed, mistakes = [], []
-    for number, item in enumerate(given, 1):
+    for number, item in enumerate([given] if isinstance(given, Mapping | str) else given, 1):
         values = vars(item) if isinstance(item, kind) else item
         if not isinstance(values, Mapping):
             mistakes.append(f"{key}[{number}]: expected a table with {', '.join(known)}")

@@ -2,6 +2,7 @@
 
 import re
 import zoneinfo
+from datetime import datetime, tzinfo
 
 import polars as pl
 
@@ -25,6 +26,15 @@ _ISO_LIKE = (
     r"(?::(?<second>[0-9]{2}(?:[.,][0-9]{1,9})?))?(?:\s*(?<half>[AP])M)?)?"
     r"\s*(?:(?<utc>Z|UTC|GMT)|(?:UTC|GMT)?(?<hours>[+-][0-9]{2})(?::?(?<minutes>[0-9]{2}))?)?$"
 )
+
+
+def zone_name(timezone: str | tzinfo | None) -> str | None:
+    """Return a zone object's IANA name, or its offset if that is fixed."""
+    if not isinstance(timezone, tzinfo):
+        return timezone
+    if timezone.utcoffset(None) is None:
+        return str(timezone)
+    return datetime(2000, 1, 1, tzinfo=timezone).isoformat().removeprefix("2000-01-01T00:00:00")
 
 
 def check_timezone(timezone: str | None) -> None:

@@ -27,6 +27,10 @@ _SIGNS = {
     "month first": _B.is_between(13, 31) & _A.is_between(1, 12),
     "open": _OPEN,
     "open without dots": _OPEN & (pl.col("mark") != "."),
+    "perhaps year first": (pl.col("mark") == "-")
+    & (pl.col("year").str.len_bytes() == len("26"))
+    & pl.col("year").cast(pl.Int16).is_between(1, 31)
+    & _B.is_between(1, 12),
 }
 
 
@@ -54,7 +58,7 @@ class DayOrder:
             if self._format:
                 month_first = bool(re.search("%m.*%[de]", self._format))
             else:
-                signs = self._note(parts, source, column, all_seen)
+                signs = self._note(parts, source, column, all_seen) - {"perhaps year first"}
                 waits |= not all_seen and signs <= {"open", "open without dots"} and bool(signs)
                 month_first = "month first" in signs
             day, month = map(pl.col, "ba" if month_first else "ab")
@@ -75,6 +79,12 @@ class DayOrder:
                 raise SourceError(
                     f"{source}: {column} has the day first ({shown['day first']}) and also the "
                     f"month first ({shown['month first']}). {_REMEDY.format(column)}"
+                )
+            if "perhaps year first" in signs and "month first" not in signs:
+                raise SourceError(
+                    f"{source}: {column} may have the year first or last, as in "
+                    f"{shown['perhaps year first']}. Pass --date-format YY-MM-DD, DD-MM-YY or "
+                    f"MM-DD-YY. To leave the dates out: --column {column}="
                 )
             if signs.keys() == {"open", "open without dots"}:
                 raise SourceError(

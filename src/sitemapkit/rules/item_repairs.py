@@ -9,7 +9,7 @@ import polars as pl
 from sitemapkit.core import protocol, urltext
 from sitemapkit.core.faults import Breach, breaches
 from sitemapkit.core.table import VIDEO, patch
-from sitemapkit.rules import dates, locs, video
+from sitemapkit.rules import dates, locs, news, video
 from sitemapkit.rules.extensions import rules_of
 from sitemapkit.rules.items import items_of, verdicts
 
@@ -22,6 +22,8 @@ _ORDINARY = (
 _FORBIDDEN_IN_XML = r"[\x00-\x08\x0b\x0c\x0e-\x1f\ufffe\uffff]"
 _FLAGS = dict.fromkeys(("true", "t", "1", "да"), "yes")
 _FLAGS |= dict.fromkeys(("false", "f", "0", "нет"), "no")
+_INCOMPLETE = (video.video_incomplete, news.news_incomplete)  # a blank part is a missing one
+_THOUSANDS = r"^[1-9][0-9]{0,2}(?:[,\s][0-9]{3})+$"
 _CLOCK = "^(?:([0-9]{1,2}):)?([0-9]{1,3}):([0-5][0-9])$"
 _ISO_DURATION = "^PT(?:([0-9]{1,2})H)?(?:([0-9]{1,4})M)?(?:([0-9]{1,6})S)?$"
 
@@ -49,7 +51,8 @@ class ItemScreen:
             if not broken.any():
                 continue
             # A value that could not be mended is quoted as it came.
-            rows = given.select(value=rule.value).with_columns(
+            quoted = items if rule in _INCOMPLETE else given
+            rows = quoted.select(value=rule.value).with_columns(
                 pl.col("value").fill_null(items.select(rule.value).to_series()),
                 line=entries["line"].gather(items["entry"]),
             )
@@ -80,8 +83,9 @@ class ItemScreen:
         names = [field.name for field in VIDEO.fields if field.name != "tags"]
         given = items.select(_text(pl.col(names)))
         word = pl.col("restriction", "platform").str.replace_all(r"[\s,;]+", " ")
-        whole = pl.col("duration", "view_count").str.replace(r"[.,]0+$", "")
-        mended = given.with_columns(word, whole).with_columns(
+        # A count of 1.000 may be one or a thousand, so it is left for the rules to refuse.
+        whole = (_whole("duration", "0+"), _whole("view_count", "(?:00?|0{4,})"))
+        mended = given.with_columns(word, *whole).with_columns(
             pl.col("restriction").str.to_uppercase(),
             pl.col(
                 "platform", "restriction_relationship", "platform_relationship"
@@ -146,6 +150,13 @@ def _emptied(texts: pl.Series) -> pl.Series:
 
 def _text(given: pl.Expr) -> pl.Expr:
     return given.str.replace_all(_FORBIDDEN_IN_XML, "").str.strip_chars().replace("", None)
+
+
+def _whole(name: str, zeros: str) -> pl.Expr:
+    given = pl.col(name)
+    digits = given.str.replace_all("[^0-9]", "")
+    plain = given.str.replace(f"[.,]{zeros}$", "")
+    return pl.when(given.str.contains(_THOUSANDS)).then(digits).otherwise(plain)
 
 
 def _seconds(form: str) -> pl.Expr:

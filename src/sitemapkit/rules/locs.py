@@ -18,7 +18,7 @@ _GARBLED = r"[\x00-\x1f\x7f-\x9f\ufffd]| https?://"
 _ORIGIN = r"(?i)^(?:https?:)?//[^/?\\]+"
 # Without a leading slash, only what cannot be a stray word or a host passes for a path.
 _RELATIVE = r"(?i)^(?:\.\.?/|[^\s./:#?]+/\S*$|[^\s/:#?]+\.(?:s?html?|php|aspx?|jsp|pdf)(?:\?\S*)?$)"
-_PLACEHOLDER = r"(?i)^(?:n/a|н/д|https?/.*|\d+/\d+/\d+)$"
+_PLACEHOLDER = r"""(?i)^(?:n/a|н/д|https?/.*|\d+/\d+/\d+|[\[{<"'].*)$"""
 
 
 def is_clean(locs: pl.Series, scope: Scope) -> pl.Series:

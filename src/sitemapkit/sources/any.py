@@ -1,7 +1,7 @@
 """Tells what kind of source the caller gave."""
 
 import os
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from itertools import chain
 from pathlib import Path
 from typing import Any
@@ -14,7 +14,7 @@ from sitemapkit.sources.chunk import Chunk, Reading
 from sitemapkit.sources.databases import is_database_url
 from sitemapkit.sources.files import STDIN, read_file
 from sitemapkit.sources.frames import read_frame
-from sitemapkit.sources.objects import SOURCE, read_objects
+from sitemapkit.sources.objects import SOURCE, read_columns, read_objects
 from sitemapkit.sources.trees import read_tree
 
 Rows = str | os.PathLike[str] | pl.DataFrame | pl.LazyFrame | Iterable[Any]
@@ -32,11 +32,13 @@ def read_rows(rows: Rows, reading: Reading) -> Iterator[Chunk]:
         yield from read_frame(rows, SOURCE, reading)
     elif isinstance(rows, pl.Series):
         yield from read_frame(rows.alias("loc").to_frame(), SOURCE, reading)
-    elif hasattr(rows, "itertuples"):  # pandas, which needs no pyarrow this way
+    elif isinstance(rows, Mapping):
+        yield from read_columns(rows, reading)
+    elif hasattr(rows, "notna"):  # pandas, which needs no pyarrow this way
         pandas: Any = rows
-        yield from read_objects(
-            pandas.astype(object).where(pandas.notna(), None).to_dict("records"), reading
-        )
+        pandas = pandas.astype(object).where(pandas.notna(), None)
+        is_frame = hasattr(pandas, "itertuples")
+        yield from read_objects(pandas.to_dict("records") if is_frame else list(pandas), reading)
     elif hasattr(rows, "__arrow_c_stream__"):
         yield from read_frame(pl.DataFrame(rows), SOURCE, reading)
     elif not isinstance(rows, Iterable):
@@ -62,6 +64,7 @@ def _read_place(place: str, reading: Reading) -> Iterator[Chunk]:
         return read_tree(place, reading)
     if is_database_url(place):  # never quoted: it may hold a password
         raise SourceError("A database needs a query: --sql 'SELECT url FROM pages'.")
+    reading.places.append(place)
     if place == STDIN or not Path(place).is_dir():
         return read_file(place, reading)
 

@@ -42,6 +42,8 @@ class Reading:
     out: Path | None = None
     fetching: Fetching | None = None
     faults: Faults = field(default_factory=Faults)
+    places: list[str] = field(default_factory=list)
+    """The files and folders that were read, a database's file among them."""
     trees: list[str] = field(default_factory=list)
     """The top files of the trees that were read."""
 

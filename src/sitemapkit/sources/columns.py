@@ -11,6 +11,7 @@ from sitemapkit.sources.names import Cells, field_of, mostly, plain
 SAMPLE_ROWS = 200
 
 _ADDRESSES = re.compile(r"(?i)https?://|[/\[{]|\S+/")
+_PICTURE = re.compile(r"(?i)[^?:]*(?::/[^?:]*)?\.(?:jpe?g|png|gif|webp|avif|svg)(?:\?|$)")
 _COUNT = re.compile(r"(?i)(?:[0-9.,]+|yes|no|true|false|да|нет)$")
 _HAS_DIGITS = re.compile(r".*[0-9]{2}")
 _CODE = re.compile(r"(?i)[a-z]{2}(?:[-_]|$)")
@@ -139,6 +140,7 @@ def _urls_column(
     if named and plain(names[named[0]]) == "loc":
         return named[0]
     holding = [n for n, cells in enumerate(samples) if n not in picked.values() and mostly(cells)]
+    holding = [n for n in holding if n in named or not mostly(samples[n], _PICTURE)]
     choices = [place for place in named if place in holding]
     # A name is not trusted over the cells of another column if its own are all something else.
     likely = [n for n in named if not samples[n] or any(map(known.is_url, samples[n]))]
@@ -149,7 +151,8 @@ def _urls_column(
     if len(names) == 1 and not picked:
         return 0
     if choices:
-        first = names[choices[0]].strip() or choices[0] + 1
+        name = names[choices[0]]
+        first = name.strip() if name.strip() and names.count(name) == 1 else choices[0] + 1
         listed = _listing([_title(names, place) for place in choices])
         raise SourceError(
             f"{source}: several columns hold URLs ({listed}). "

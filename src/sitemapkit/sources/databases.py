@@ -34,13 +34,16 @@ _URL = re.compile(
     r"(?:(?P<user>[^:/?]*)(?::(?P<password>.*))?@)?(?P<host>\[[^]]*\]|[^:/?@]*)"
     r"(?::(?P<port>[0-9]+))?(?:/(?P<name>[^?@]*))?(?:\?(?P<options>.*))?"
 )
+# The last two forms are not read, but they hold a password, which no message may quote.
+_ADDRESS = re.compile(
+    r"(?i)(?!https?:)(?:[a-z][\w+:.-]+://|(?:postgres|mysql|mariadb)[\w+]*:"
+    r"|(?:.*[\s;])?(?:password|pwd)\s*=|[\w.-]{2,}:.*@)"
+)
 
 
 def is_database_url(place: str) -> bool:
     """Tell whether a place is an address of some other kind than a web site's."""
-    return bool(
-        re.match(r"(?i)(?!https?:)[a-z][\w+:.-]+://|(?:postgres|mysql|mariadb)[\w+]*:", place)
-    )
+    return bool(_ADDRESS.match(place))
 
 
 @dataclass(frozen=True)

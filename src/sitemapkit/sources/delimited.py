@@ -48,7 +48,7 @@ def read_delimited(head: bytes, stream: Readable, source: str, reading: Reading)
     head = b"".join(head.split(b"\n", skipped)[skipped:])
     cut = partial(_after_last_row, shape)
     for block, start in line_blocks(head, stream, skipped + 1, source, cut):
-        yield Chunk(source, partial(_parse, block, start, shape, source))
+        yield Chunk(source, partial(parse_block, block, start, shape, source))
 
 
 def _layout(lines: list[str], source: str, reading: Reading) -> tuple[str, Heading, int]:
@@ -134,7 +134,8 @@ def _is_regular(block: bytes, shape: Shape) -> bool:
         return False
 
 
-def _parse(block: bytes, line: int, shape: Shape, source: str) -> pl.DataFrame:
+def parse_block(block: bytes, line: int, shape: Shape, source: str) -> pl.DataFrame:
+    """Return the picked cells of whole rows that start at `line`, as a chunk loads them."""
     try:
         if shape.width == 1:
             cells = _single_cells(block, line)

@@ -46,6 +46,8 @@ class Inventory:
             yield from read_rows(self._rows, reading)
         for number, (query, section) in enumerate(self._queries, 1):
             assert self._database
+            if self._database.kind == "sqlite":
+                reading.places.append(self._database.settings["path"])
             which = f" {section or number}" if section or len(self._queries) > 1 else ""
             source = f"query{which} on {self._database.name}"
             yield from self._database.read(query, section, source, reading)

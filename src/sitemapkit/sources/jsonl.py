@@ -142,6 +142,7 @@ def _load(rows: pl.Series, numbers: pl.Series, keys: _Keys) -> pl.DataFrame:
             found = rows.str.json_decode(pl.Struct(typed)).struct.unnest()
         except pl.exceptions.PolarsError:  # as text, `nested` can make sense of any other shape
             rows = table.patch(rows, rows.str.contains("NaN|Infinity"), _without_nan)
+            rows = table.patch(rows, rows.str.contains(r"\\(?:\\|u005[cC])"), _nested_as_text)
             found = pl.read_ndjson(rows.str.join("\n").cast(pl.Binary).item(), schema=as_text)
         fields = (found[key].rechunk().alias(field) for field, key in picked.items())
         return pl.DataFrame([*fields, numbers.cast(pl.UInt32).alias("line")])
@@ -160,6 +161,21 @@ def _without_nan(rows: pl.Series) -> pl.Series:
     return pieces.list.eval(
         pl.element().replace(["NaN", "Infinity", "-Infinity"], "null")
     ).list.join("")
+
+
+def _nested_as_text(rows: pl.Series) -> pl.Series:
+    """Polars loses a backslash when it turns a nested value into text."""
+
+    def respelt(row: str) -> str:
+        try:
+            values = json.loads(row).items()
+        except (ValueError, AttributeError, RecursionError):
+            return row
+        return json.dumps(
+            {key: json.dumps(x) if isinstance(x, list | dict) else x for key, x in values}
+        )
+
+    return pl.Series(rows.name, list(map(respelt, rows)), pl.String)
 
 
 def _object(text: str, line: int, source: str) -> dict[str, object]:

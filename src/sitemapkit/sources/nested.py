@@ -1,7 +1,11 @@
 """Extensions, from nested values, from JSON in a cell, and from flat columns."""
 
+import ast
+import csv
 import json
-from collections.abc import Mapping, Sequence
+import re
+from collections.abc import Mapping, MutableSequence, Sequence
+from enum import Enum
 from typing import Any
 
 import polars as pl
@@ -13,6 +17,8 @@ from sitemapkit.core.table import ALTERNATE, ENTRIES, EXTENSIONS, NEWS, VIDEO, p
 _NEXT_URL = r"[\s,;|]+(https?://|/)"
 _NEXT_LINK = r"[\s,;|]+([A-Za-z][A-Za-z_-]*\s*[=: ]\s*(?:https?://|/))"
 _LINK = r"(?s)^(?:(?<hreflang>[A-Za-z0-9_-]+)\s*(?:[= ]|:\s|:\b)\s*)?(?<href>.*)$"
+_ARRAY = re.compile(r'\{(?:"[^"]*"|[^",{}\s]+)?(?:,(?:"[^"]*"|[^",{}\s]+))*\}')  # PostgreSQL's
+_DEPTH = 3  # videos, a video, its tags
 
 
 def is_nested(field: str) -> bool:
@@ -58,16 +64,35 @@ def as_json(values: Sequence[Any]) -> list[str | None]:
     """Return Python values as cells. Text stays as it is."""
 
     def plain(value: Any) -> object:
+        if isinstance(value, Enum):
+            return value.value
         if hasattr(value, "isoformat"):
             return value.isoformat()
         if hasattr(value, "keys"):
             return dict(value)
         return list(value) if hasattr(value, "__iter__") else str(value)
 
-    return [
-        value if value is None or isinstance(value, str) else json.dumps(value, default=plain)
-        for value in values
-    ]
+    def dumped(value: object) -> str:
+        try:
+            return json.dumps(value, default=plain)
+        except TypeError:  # a key that is no text
+            return json.dumps(copied(value), default=plain)
+
+    return [value if value is None or isinstance(value, str) else dumped(value) for value in values]
+
+
+def copied(value: Any, depth: int = _DEPTH) -> Any:
+    """Copy lists and mappings as deep as an extension goes. Keys become text."""
+    if type(value) is str or not depth:
+        return value
+    if isinstance(value, list | tuple | set | MutableSequence):
+        return [x if type(x) is str else copied(x, depth - 1) for x in value]
+    if isinstance(value, Mapping):
+        return {
+            str(key.value if isinstance(key, Enum) else key): copied(x, depth - 1)
+            for key, x in value.items()
+        }
+    return value
 
 
 def _starting(rows: pl.DataFrame, prefix: str) -> list[str]:
@@ -135,16 +160,26 @@ def _from_text(cells: pl.Series, column: str) -> pl.Series:
 
 def _loosely(column: str, cell: str) -> object:
     """Read one cell of any shape. What makes no sense becomes an item that the rules refuse."""
-    try:
-        value = json.loads(cell)
-    except (ValueError, RecursionError):
-        value = cell
+    value = _decoded(column, cell)
     if column == "alternates" and isinstance(value, Mapping) and "href" not in value:
         value = [{"hreflang": code, "href": href} for code, href in value.items()]
     items = [
         _item(column, x) for x in (value if isinstance(value, list) else [value]) if x is not None
     ]
     return next(iter(items), None) if column == "news" else items
+
+
+def _decoded(column: str, cell: str) -> object:
+    """Read JSON, or a list as pandas or PostgreSQL writes it to CSV."""
+    try:
+        return json.loads(cell, strict=False) or None
+    except (ValueError, RecursionError):
+        if column == "images" and _ARRAY.fullmatch(cell):
+            return next(csv.reader([cell[1:-1]]))
+    try:
+        return copied(ast.literal_eval(cell)) if cell.startswith(("['", "[{'", "{'")) else cell
+    except (ValueError, TypeError, SyntaxError, MemoryError, RecursionError):
+        return cell
 
 
 def _item(column: str, value: Any) -> object:

@@ -1,30 +1,53 @@
 """Any Python iterable of URLs, mappings, tuples or objects."""
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from datetime import date
+from datetime import date, datetime
+from enum import Enum
 from functools import partial
-from itertools import islice
+from itertools import chain, groupby, islice
 from typing import Any
 
 import polars as pl
 
 from sitemapkit.core import table
+from sitemapkit.core.errors import SourceError
 from sitemapkit.sources.chunk import CHUNK_ROWS, Chunk, Reading, as_entries
 from sitemapkit.sources.columns import SAMPLE_ROWS
 from sitemapkit.sources.frames import rows_per_chunk
 from sitemapkit.sources.names import field_of
-from sitemapkit.sources.nested import as_json, is_nested
+from sitemapkit.sources.nested import as_json, copied, is_nested
 
 SOURCE = "<rows>"
+_UNCHANGING = frozenset({str, type(None), int, float, bool, date, datetime})
 
 
 def read_objects(items: Iterable[object], reading: Reading) -> Iterator[Chunk]:
     """Draw the items a batch at a time, in the caller's thread, as a database cursor needs."""
-    iterator, row = iter(items), 1
+    iterator, row = iter(items) if isinstance(items, list | tuple) else _as_yielded(items), 1
     while batch := list(islice(iterator, CHUNK_ROWS)):
-        # At once, since a generator may change and reuse what it has yielded.
         yield from chunks_of(_columns(batch), row, SOURCE, reading)
         row += len(batch)
+
+
+def read_columns(given: Mapping[Any, Any], reading: Reading) -> Iterator[Chunk]:
+    """Read a mapping from each column's name to its values."""
+    if any(
+        isinstance(x, str | bytes | Mapping) or not isinstance(x, Iterable) for x in given.values()
+    ):
+        raise SourceError(
+            'A dict is read as columns, as in {"loc": ["/a", "/b"]}. Put a single row in a list; '
+            "for a dict from URL to lastmod, pass its items()."
+        )
+    columns = [(str(name), list(values)) for name, values in given.items()]
+    lengths = {len(values) for _, values in columns}
+    if len(lengths) > 1:
+        raise SourceError(
+            f"A dict is read as columns, but these have from {min(lengths):,} to "
+            f"{max(lengths):,} values. Give each column a value or None for every URL."
+        )
+    for start in range(0, max(lengths, default=0), CHUNK_ROWS):
+        part = [(name, values[start : start + CHUNK_ROWS]) for name, values in columns]
+        yield from chunks_of(part, start + 1, SOURCE, reading)
 
 
 def chunks_of(
@@ -44,6 +67,23 @@ def chunks_of(
     for part in frame.iter_slices(rows_per_chunk(frame)):
         yield Chunk(source, partial(as_entries, part, places, row, source))
         row += part.height
+
+
+def _as_yielded(items: Iterable[object]) -> Iterator[object]:
+    """Copy each row before the next is drawn: a generator may change and reuse it.
+
+    A run of strings passes with no Python work for each.
+    """
+    return chain.from_iterable(
+        run if kind is str else map(_snapshot, run) for kind, run in groupby(items, type)
+    )
+
+
+def _snapshot(item: Any) -> dict[str, object]:
+    row = dict(item if type(item) is dict else _as_mapping(item))
+    if _UNCHANGING.issuperset(map(type, row.values())):
+        return row
+    return {key: x if type(x) in _UNCHANGING else copied(x) for key, x in row.items()}
 
 
 def _columns(items: list[Any]) -> list[tuple[str, Sequence[Any]]]:
@@ -67,7 +107,7 @@ def _as_mapping(item: Any) -> Mapping[str, object]:
         return dict(item)
     if isinstance(item, Sequence) and not isinstance(item, str | bytes):
         return dict(zip(table.ENTRIES, item, strict=False))
-    return {"loc": item}
+    return {"loc": item if type(item) is str else _text(item)}
 
 
 def _texts(name: str, values: Sequence[Any]) -> pl.Series:
@@ -81,6 +121,8 @@ def _texts(name: str, values: Sequence[Any]) -> pl.Series:
 
 def _text(value: object) -> str | None:
     """Keep each time's own zone, or lack of one: a typed column would force one on all."""
+    if isinstance(value, Enum):
+        value = value.value
     if value is None or (not hasattr(value, "__len__") and value != value):
         return None
     if isinstance(value, date):

@@ -29,6 +29,7 @@ _INDEX = re.compile(r"(?:^|(?<=/))index\.html?$")
 _ERROR_PAGE = re.compile(r"(?:([^/]+)/)?(?:40[0-4]|410|50[0-4x]|_not-found)(?:/index)?\.html?")
 _OWNERSHIP_PROOF = re.compile(r"(?:google|yandex_)[0-9a-f]{16}\.html")
 _ROBOTS_NAMES = ("robots", "googlebot")
+_BESIDE_THE_PAGE = frozenset({"Comment", "ImageObject", "Organization", "Person", "WebSite"})
 _MODIFIED_NAMES = (
     *("article:modified_time", "og:updated_time", "datemodified"),
     *("dcterms.modified", "dc.date.modified", "last-modified", "lastmod"),
@@ -146,7 +147,9 @@ def _modified_in_json(document: etree._Element) -> Iterator[str]:
         things = data.get("@graph", data) if isinstance(data, dict) else data
         for thing in things if isinstance(things, list) else [things]:
             if isinstance(thing, dict) and isinstance(date := thing.get("dateModified"), str):
-                yield date
+                kinds = re.findall(r"\w+", str(thing.get("@type")))
+                if _BESIDE_THE_PAGE.isdisjoint(kinds):
+                    yield date
 
 
 def _page_of(url: str) -> str:

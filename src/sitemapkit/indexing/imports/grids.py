@@ -15,7 +15,7 @@ from pathlib import Path, PurePosixPath
 import polars as pl
 
 from sitemapkit.core.errors import SourceError
-from sitemapkit.sources.delimited import Shape, _parse
+from sitemapkit.sources.delimited import Shape, parse_block
 
 MAX_BYTES = 512 << 20
 MAX_CELLS = 50_000_000
@@ -174,7 +174,7 @@ def _delimited(data: bytes, name: str) -> Grid:
     separator = max(_SEPARATORS, key=regularity)
     width = min(max(2, *widths(separator)), MAX_COLUMNS)
     shape = Shape(separator, width, {"loc": 0} | {str(n): n for n in range(1, width)})
-    cells = _parse(data, 1, shape, name)
+    cells = parse_block(data, 1, shape, name)
     if "ragged" in cells.columns and cells["ragged"].any():
         raise SourceError(
             f"{name}:{cells.filter('ragged')['line'][0]}: this row has more cells than those "
