@@ -83,8 +83,11 @@ def test_any_other_dict_is_refused(rows, message):
 
 
 def test_a_pandas_column_is_read():
-    build(pytest.importorskip("pandas").Series(["/a", "/b"]))
+    pandas = pytest.importorskip("pandas")
+    build(pandas.Series(["/a", "/b"]))
     assert set(elements()) == {"/a", "/b"}
+    assert not build({"loc": ["/a", "/b"], "priority": [pandas.NA, 0.5]}).findings
+    assert found("s:priority") == {"/a": [], "/b": ["0.5"]}
 
 
 @pytest.mark.parametrize(

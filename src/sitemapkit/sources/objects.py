@@ -123,7 +123,9 @@ def _text(value: object) -> str | None:
     """Keep each time's own zone, or lack of one: a typed column would force one on all."""
     if isinstance(value, Enum):
         value = value.value
-    if value is None or (not hasattr(value, "__len__") and value != value):
+    if value is None or type(value).__name__ == "NAType":  # pandas' NA cannot be compared
+        return None
+    if not hasattr(value, "__len__") and value != value:
         return None
     if isinstance(value, date):
         return value.isoformat()
