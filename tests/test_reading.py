@@ -95,7 +95,7 @@ def test_every_real_file_gives_its_manifests_count(shared):
         (PLAIN.replace("0.9", "0.84"), "wrong_namespace"),
         (PLAIN.replace("http://www", "https://www"), "wrong_namespace"),
         (PLAIN.replace(f' xmlns="{NAMESPACE}"', ""), "wrong_namespace"),
-        ((DECLARATION.replace("UTF-8", "UTF-16") + PLAIN).encode("utf-16"), "wrong_encoding"),
+        (PLAIN.encode("utf-16"), "wrong_encoding"),
         (DECLARATION.replace("UTF-8", "UTF-16") + PLAIN, "wrong_encoding"),
         (DECLARATION.replace("UTF-8", "windows-1251") + PLAIN, "wrong_encoding"),
     ],
@@ -106,9 +106,12 @@ def test_spellings_of_one_sitemap(blocks, data, warning):
     assert list(rules(result)) == ([warning] if warning else [])
 
 
-def test_a_declared_code_page_is_honoured():
-    data = DECLARATION.replace("UTF-8", "windows-1251") + urlset([f"{BASE}чай"])
-    assert found(read(data.encode("cp1251"))) == [f"{BASE}чай"]
+@pytest.mark.parametrize("encoding", ["windows-1251", "UTF-16"])
+def test_a_declared_encoding_is_honoured(encoding):
+    result = read(
+        (DECLARATION.replace("UTF-8", encoding) + urlset([f"{BASE}чай"])).encode(encoding)
+    )
+    assert (found(result), result.complete) == ([f"{BASE}чай"], True)
 
 
 def test_feeds():

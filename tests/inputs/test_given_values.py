@@ -9,6 +9,7 @@ from pathlib import Path
 from types import SimpleNamespace
 from zoneinfo import ZoneInfo
 
+import pandas
 import pytest
 from inputs.written import build, elements, entries, links, short, texts
 from support import BASE, rules, snapshot, write
@@ -83,7 +84,6 @@ def test_any_other_dict_is_refused(rows, message):
 
 
 def test_a_pandas_column_is_read():
-    pandas = pytest.importorskip("pandas")
     build(pandas.Series(["/a", "/b"]))
     assert set(elements()) == {"/a", "/b"}
     assert not build({"loc": ["/a", "/b"], "priority": [pandas.NA, 0.5]}).findings

@@ -22,7 +22,7 @@ from sitemapkit.pipeline.intake import Intake, declare
 from sitemapkit.pipeline.refresh import carry_over_extensions, expire_news
 from sitemapkit.pipeline.release import fixed_clock
 from sitemapkit.pipeline.result import BuildResult
-from sitemapkit.pipeline.run import Run, Target, running
+from sitemapkit.pipeline.run import Run, Target, out_folder, running
 from sitemapkit.pipeline.update import UrlSet
 from sitemapkit.reader.batch import Batch
 from sitemapkit.reader.tree import Address
@@ -91,8 +91,6 @@ def build(
     are the command's options.
     If it raises, nothing published has changed.
     """
-    if out == "":
-        raise ConfigError("--out is empty. Give a folder; the working folder is a dot.")
     timezone = dates.zone_name(timezone)
     named = parse_selectors(Section, "sections", sections, queries=True)
     is_delta = rows is None and not sql and (update is not None or remove is not None)
@@ -114,7 +112,7 @@ def build(
     excluded = matcher(parse_selectors(Match, "exclude", exclude))
     target = Target(
         base_url=scope.base,
-        out=Path(out),
+        out=out_folder(out),
         gzip=gzip,
         max_urls=max_urls,
         max_bytes=max_bytes,

@@ -17,7 +17,7 @@ from sitemapkit.core.selectors import SectionRules
 from sitemapkit.layout.duplicates import repeated_rows
 from sitemapkit.layout.ledger import Draft
 from sitemapkit.pipeline.result import BuildResult
-from sitemapkit.pipeline.run import Run, Target, running
+from sitemapkit.pipeline.run import Run, Target, out_folder, running
 from sitemapkit.pipeline.verbatim import declare_locally, root_namespaces, verbatim
 from sitemapkit.reader.batch import Batch
 from sitemapkit.reader.tree import Address, Tree
@@ -72,7 +72,7 @@ def split(
     screen = Screen(Scope.of(base_url, search_console, cross_site))
     target = Target(
         base_url=screen.scope.base,
-        out=Path(out),
+        out=out_folder(out),
         gzip=gzip,
         max_urls=max_urls,
         max_bytes=max_bytes,

@@ -23,9 +23,7 @@ def carry_over_extensions(run: Run, touched: UrlSet, alternates: Alternates) -> 
     """Keep the untouched entries, and bring them into the ledger if they may have to change."""
     taken, prefixes = run.ledger.height, _prefixes(run.previous)
     has_links = alternates.in_use or "xhtml" in prefixes
-    # As after an interrupted run, no published entry can be taken on trust.
-    run.previous.interrupted |= has_links or "news" in prefixes
-    carry_over(run, touched)
+    carry_over(run, touched, everything=has_links or "news" in prefixes)
     if has_links and run.lines:
         alternates.read_back([page for page in run.ledger.pages if page.start >= taken])
 

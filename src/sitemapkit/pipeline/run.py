@@ -245,6 +245,13 @@ class Run:
         )
 
 
+def out_folder(out: Address) -> Path:
+    """Refuse an empty name, as an unset variable gives: it would mean the working folder."""
+    if out == "":
+        raise ConfigError("--out is empty. Give a folder; the working folder is a dot.")
+    return Path(out)
+
+
 @contextlib.contextmanager
 def running(target: Target, keep_faults: bool = False) -> Iterator[Run]:
     """Lock the folder and look at what is published, before the first row is read."""

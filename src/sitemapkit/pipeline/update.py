@@ -33,8 +33,8 @@ class UrlSet:
         return self._urls.gather(places).eq_missing(urls)
 
 
-def carry_over(run: Run, touched: UrlSet) -> None:
-    """Keep every published entry that the delta does not touch."""
+def carry_over(run: Run, touched: UrlSet, everything: bool) -> None:
+    """Keep the entries that the delta does not touch; with `everything`, in the ledger."""
     previous, target = run.previous, run.target
     if not previous.files:
         raise SourceError(
@@ -63,7 +63,7 @@ def carry_over(run: Run, touched: UrlSet) -> None:
         tags = Load(bytes=sum(map(len, run.wrapping(name, file.section))))
         return not (file.load + tags).fits(target.limits)
 
-    if not (target.repack or previous.interrupted or any(map(tight, previous.files))):
+    if not (everything or target.repack or previous.interrupted or any(map(tight, previous.files))):
         return
     labeller, pages, delta = Labeller(), run.ledger.pages, len(run.ledger.pages)
     for file in previous.files:

@@ -36,7 +36,7 @@ def repair_priority(given: pl.Series) -> pl.Series:
     "lastmod",
     "The lastmod is not a date that exists, in a form that can be read",
     "A day is needed, not just a year and a month. Write it as 2026-03-09 or "
-    "2026-03-09T17:30:00+03:00, or leave it empty.",
+    "2026-03-09T17:30:00+03:00, or leave it out.",
     bad="2026-02-30",
     good="2026-3-9 17:30",
 )
@@ -47,7 +47,7 @@ def lastmod_invalid(scope: Scope) -> pl.Expr:
 @rule(
     "changefreq",
     "The changefreq is not one of the protocol's words",
-    f"Use one of {', '.join(protocol.CHANGEFREQS)}, or leave it empty.",
+    f"Use one of {', '.join(protocol.CHANGEFREQS)}, or leave it out.",
     bad="fortnightly",
     good="Daily",
 )
@@ -58,7 +58,7 @@ def changefreq_invalid(scope: Scope) -> pl.Expr:
 @rule(
     "priority",
     "The priority is not a number from 0.0 to 1.0",
-    "Give a number such as 0.8, or leave it empty.",
+    "Give a number such as 0.8, or leave it out.",
     bad="1.1",
     good="0,8",
 )

@@ -103,7 +103,7 @@ def _starts_with_any(prefixes: tuple[str, ...] | list[str]) -> pl.Expr:
 @rule(
     "loc",
     "The value is not a web address",
-    "Give a full URL that starts with https:// or http://, or a path that starts with /.",
+    "Give a full URL that starts with https:// or http://. `build` also takes a path from /.",
     bad="example.com/shop/tea",
     good="/shop/чай",
 )

@@ -16,6 +16,7 @@ import polars as pl
 
 from sitemapkit.core.errors import SourceError
 from sitemapkit.sources.delimited import Shape, parse_block
+from sitemapkit.sources.workbooks import cells_spanned
 
 MAX_BYTES = 512 << 20
 MAX_CELLS = 50_000_000
@@ -124,7 +125,7 @@ def _sheets(path: Path, archive: zipfile.ZipFile) -> list[Grid]:
     import fastexcel
 
     for name in archive.namelist():
-        if name.startswith("xl/worksheets/") and _area(archive.read(name)) > MAX_CELLS:
+        if name.startswith("xl/worksheets/") and cells_spanned(archive.open(name)) > MAX_CELLS:
             raise SourceError(
                 f"{path} has a sheet of more than {MAX_CELLS:,} cells, empty ones included. "
                 "Delete the stray cells far from the table, or save it as CSV."
@@ -141,15 +142,6 @@ def _sheets(path: Path, archive: zipfile.ZipFile) -> list[Grid]:
     except fastexcel.FastExcelError as error:
         reason = str(error).partition("\n")[0]
         raise SourceError(f"Cannot read {path}: {reason}. Save it again, or as CSV.") from error
-
-
-def _area(sheet: bytes) -> int:
-    """Return how many cells a sheet spans: the reader makes room for them all."""
-    cells = pl.Series([sheet.decode(errors="replace")]).str.extract_all(r' r="[A-Z]+\d{1,9}"')
-    places = cells.explode().drop_nulls().str.strip_chars(' r="')
-    letters = places.str.strip_chars_end("0123456789").unique()
-    widths = (sum((ord(c) - 64) * 26**n for n, c in enumerate(each[::-1])) for each in letters)
-    return max(widths, default=0) * max(places.str.extract(r"(\d+)").cast(int).top_k(1), default=0)
 
 
 def _delimited(data: bytes, name: str) -> Grid:
