@@ -40,7 +40,7 @@ class Spill:
             file.stream.close()
 
     def put(self, frame: pl.DataFrame, pack: bool = False) -> Ticket:
-        """Store a frame and return what `get` needs to find it. `pack` pays for repetitive text."""
+        """Store a frame and return what `get` needs to find it. `pack` pays for repetitive data."""
         with self._lock:
             self._room -= int(frame.estimated_size())
             if self._room >= 0 or frame.is_empty():

@@ -31,8 +31,13 @@ def encode_one(text: str) -> str:
 
 def identity(urls: pl.Series) -> pl.Series:
     """Return the spelling by which URLs are compared: `%d1` and `%D1` are the same byte."""
-    mask = urls.str.contains("%(?:[a-f]|[0-9A-F][a-f])")
-    return patch(urls, mask, lambda found: found.str.replace_many(_LOWER_ESCAPES))
+
+    def raise_case(escaped: pl.Series) -> pl.Series:
+        # Anchored, since a search that starts at every % is slow where there are many.
+        lower = ~escaped.str.contains("^(?:[^%]|%[0-9A-F]{2})*$")
+        return patch(escaped, lower, lambda found: found.str.replace_many(_LOWER_ESCAPES))
+
+    return patch(urls, urls.str.contains("%", literal=True), raise_case)
 
 
 def readable(urls: pl.Series) -> pl.Series:

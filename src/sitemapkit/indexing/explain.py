@@ -51,7 +51,7 @@ def parts(rows: pl.DataFrame, today: date, exact: bool) -> tuple[Part, ...]:
     """Break a section down by subfolder, language and age, wherever that tells URLs apart."""
     modified = pl.col("lastmod").str.slice(0, 10).str.to_date("%Y-%m-%d", strict=False)
     days = (pl.lit(today) - modified).dt.total_days()
-    facets = {
+    facets: dict[str, pl.Expr | pl.Series] = {
         "subfolder": _subfolders(rows),
         "language": pl.col("language"),
         "age": pl.when(days.is_null())

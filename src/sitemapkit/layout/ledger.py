@@ -75,8 +75,11 @@ class Ledger:
         facts = pl.DataFrame([labels.alias("label"), sizes(xml)])
         facts = facts.with_columns(news=False if news is None else news)
         hashes = [keys(locs), xml.hash().alias("content")] if self._compare else [keys(locs)]
+        counts = Census.count(labels)
         stored = Texts(self.spill, xml)
-        return Draft(stored, self.spill.put(facts), pl.DataFrame(hashes), Census.count(labels))
+        return Draft(
+            stored, self.spill.put(facts, pack=counts.height < 1000), pl.DataFrame(hashes), counts
+        )
 
     def add(self, draft: Draft) -> None:
         """Give a draft the next row numbers."""

@@ -11,8 +11,9 @@ import polars as pl
 
 from sitemapkit.core import urltext
 from sitemapkit.core.mark import LONGEST_SECTION
+from sitemapkit.core.parallel import ordered_map
 from sitemapkit.core.selectors import Match, Section
-from sitemapkit.core.spill import Buckets, Spill
+from sitemapkit.core.spill import Buckets, Spill, numbers
 from sitemapkit.core.table import before, patch
 
 MAX_FOLDER_SECTIONS = 20
@@ -29,6 +30,7 @@ _LANGUAGES = (
     "at au br by ch cn cz dk ee gb gr jp kg kr kz mx nz se tw ua us"
 ).replace(" ", "|")
 LANGUAGE = rf"(?i)^(?:{_LANGUAGES})(?:[-_](?:han[st]|latn|cyrl))?(?:[-_](?:[a-z]{{2}}|419))?$"
+_ORDINARY = "^[a-z][a-z0-9]{2}[a-z0-9_-]*$"  # no language, no date, nothing to tidy
 _DATE = r"^(?:19|20)\d\d(?:[-_]?[01]\d(?:[-_]?[0-3]\d)?)?$"
 _COUNTS = pl.Schema({"key": pl.UInt64, "label": pl.String, "urls": pl.Int64})
 
@@ -128,12 +130,22 @@ def _folders(urls: pl.Series, base_url: str | None) -> pl.Series:
     outside = ~urls.str.starts_with(base)
     path = patch(urls.str.strip_prefix(base), outside, lambda url: url.str.splitn("/", 4).struct[3])
     folder = before(path, "/")
+    odd = ~folder.str.contains(_ORDINARY)
+    return patch(folder, odd, lambda few: _odd_folders(few, path.filter(odd))).fill_null("")
+
+
+def _odd_folders(folder: pl.Series, path: pl.Series) -> pl.Series:
     is_language = folder.str.contains(LANGUAGE)
     folder = patch(
         folder, is_language, lambda _: path.filter(is_language).str.splitn("/", 3).struct[1]
     )
-    folder = patch(folder, folder.str.contains(r"^[0-9]|[^a-z0-9_\-]"), _tidy)
-    return folder.fill_null("")
+    names = folder.unique()
+    # A few encoded folders usually hold all the URLs.
+    return (
+        _tidy(folder)
+        if len(names) > 1000
+        else folder.replace_strict(names, _tidy(names), return_dtype=pl.String)
+    )
 
 
 def _tidy(folders: pl.Series) -> pl.Series:
@@ -168,12 +180,16 @@ class Census:
         """Give sections to the largest folders, and to those that have the name of one."""
         label, urls = pl.col("label"), pl.col("urls")
         is_named = label.str.starts_with(_NAMED)
-        totals = pl.concat(
-            bucket.group_by("label")
-            .agg(urls.sum())
-            .filter((is_named & (urls > 0)) | (urls >= MIN_FOLDER_URLS))
-            for bucket in self._counts
-        )
+
+        def total(number: int) -> pl.DataFrame:
+            # A flat site has a label for every page, so hashes weed them out before any text.
+            counts = self._counts.get(number)
+            sums = counts.group_by("key").agg(urls.sum()).filter(urls >= MIN_FOLDER_URLS)
+            counts = counts.filter(is_named | pl.col("key").is_in(sums["key"].implode()))
+            enough = (is_named & (urls > 0)) | (urls >= MIN_FOLDER_URLS)
+            return counts.group_by("label").agg(urls.sum()).filter(enough)
+
+        totals = pl.concat(ordered_map(total, numbers(self._counts)))
         named = {each: each.removeprefix(_NAMED) for each in totals.filter(is_named)["label"]}
         short = label.str.len_bytes() <= LONGEST_SECTION
         folders = totals.filter(~is_named, short, ~label.is_in(["", REST]))

@@ -130,7 +130,7 @@ def loc_credentials(scope: Scope) -> pl.Expr:
     good="https://example.com/shop/tea#reviews",
 )
 def loc_hash_route(scope: Scope) -> pl.Expr:
-    return GIVEN.str.contains("^[^#]*#[/!]")
+    return GIVEN.str.contains("#[/!]")
 
 
 @rule(
