@@ -173,7 +173,7 @@ def test_a_login_in_an_unknown_form_is_not_quoted(place):
 def test_a_month_is_told_that_it_needs_a_day(cli):
     source = write("urls.csv", "loc,lastmod\n/a,2025-03\n")
     result = cli("build", source, "--base-url", BASE, "--out", "out")
-    assert "A day is needed" in result.stdout + result.stderr
+    assert "A real day is needed" in result.stdout + result.stderr
 
 
 def test_a_short_year_that_may_stand_first_is_asked_about():

@@ -35,8 +35,7 @@ def repair_priority(given: pl.Series) -> pl.Series:
 @rule(
     "lastmod",
     "The lastmod is not a date that exists, in a form that can be read",
-    "A day is needed, not just a year and a month. Write it as 2026-03-09 or "
-    "2026-03-09T17:30:00+03:00, or leave it out.",
+    "A real day is needed. Write it as 2026-03-09 or 2026-03-09T17:30:00+03:00, or leave it out.",
     bad="2026-02-30",
     good="2026-3-9 17:30",
 )
