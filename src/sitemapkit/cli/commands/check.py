@@ -9,6 +9,7 @@ from typing import Any
 
 import click
 
+import sitemapkit
 from sitemapkit.checking.results import CheckFinding, CheckResult
 from sitemapkit.cli import checking, config, options, show
 from sitemapkit.core.fetching import Fetching
@@ -76,7 +77,6 @@ def command(style: str | None, output: str, **given: Any) -> None:
     TREE is a sitemap or index file, a folder that holds sitemap.xml, a sitemap's URL, or a
     site's URL. For a local tree, give --base-url. `sitemapkit explain` lists the rules.
     """
-    from sitemapkit.api.check import check, check_html
     from sitemapkit.core.output import replacing
 
     suffix = Path(output).suffix.lower()[1:]
@@ -86,7 +86,7 @@ def command(style: str | None, output: str, **given: Any) -> None:
         if style == "csv" and output != "-":  # without the mark, Excel garbles Cyrillic
             file.write(codecs.BOM_UTF8)
         with show.progress(wanted=not (style == "csv" and file.isatty())) as progress:
-            result = check(
+            result = sitemapkit.check(
                 sections=config.rules("sections"),
                 csv=file if style == "csv" else None,
                 fetching=Fetching.take(given),
@@ -94,7 +94,7 @@ def command(style: str | None, output: str, **given: Any) -> None:
                 **given,
             )
         if style == "html":
-            file.write(check_html(result).encode())
+            file.write(sitemapkit.check_html(result).encode())
         elif style != "csv":
             with contextlib.redirect_stdout(io.StringIO()) as shown:
                 {"text": _text, "json": show.as_json, "github": _annotations}[style](result)

@@ -72,7 +72,6 @@ def command(style: str | None, output: str, health: bool, **given: Any) -> None:
 
     It uses what `inspect` and `import` have stored, and makes no call to Google.
     """
-    from sitemapkit.api.check import check
     from sitemapkit.core.output import file_start, replacing
 
     with contextlib.suppress(OSError):
@@ -87,7 +86,7 @@ def command(style: str | None, output: str, health: bool, **given: Any) -> None:
         result, checked = sitemapkit.coverage(**given, progress=progress), None
         if style == "html" and health and given["tree"] != "-":
             reading = {name: given[name] for name in ("tree", "base_url", "sections", "fetching")}
-            checked = check(**reading, **waivers, progress=progress)
+            checked = sitemapkit.check(**reading, **waivers, progress=progress)
     with contextlib.ExitStack() as stack:
         file = sys.stdout.buffer if output == "-" else stack.enter_context(replacing(output))
         if style == "html":

@@ -4,6 +4,7 @@ import textwrap
 
 import click
 
+import sitemapkit
 from sitemapkit.checking.results import Explanation
 from sitemapkit.cli import options, show
 from sitemapkit.core.examples import NOTATION
@@ -18,7 +19,6 @@ def command(rule: tuple[str, ...], style: str) -> None:
     RULE is the id in a finding's brackets, or a message of Search Console's Sitemaps report,
     such as "Invalid date". Without one, every rule of `check` is listed.
     """
-    from sitemapkit.api.explain import explain
     from sitemapkit.checking.explaining import rules_page
 
     if style == "markdown":
@@ -26,7 +26,7 @@ def command(rule: tuple[str, ...], style: str) -> None:
             raise click.UsageError("--format markdown gives the page of all rules. Leave out RULE.")
         show.data(rules_page().rstrip())
         return
-    found = explain(" ".join(rule) or None)
+    found = sitemapkit.explain(" ".join(rule) or None)
     if style == "json":
         show.as_json({"rules": found})
     elif rule:

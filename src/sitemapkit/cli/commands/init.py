@@ -4,6 +4,7 @@ from typing import Any
 
 import click
 
+import sitemapkit
 from sitemapkit.cli import options, show, sourcing
 from sitemapkit.cli.config import DEFAULT_FILE, Place
 from sitemapkit.core.fetching import Fetching
@@ -41,10 +42,9 @@ def command(sources: tuple[str, ...], style: str, **given: Any) -> None:
 
     A SOURCE is anything that build reads. Nothing is published.
     """
-    from sitemapkit.api.init import init
 
     with show.progress() as progress:
-        result = init(sources, fetching=Fetching.take(given), progress=progress, **given)
+        result = sitemapkit.init(sources, fetching=Fetching.take(given), progress=progress, **given)
     if style == "json":
         show.as_json(result)
     else:
