@@ -3,11 +3,10 @@
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from datetime import UTC, datetime, tzinfo
-from pathlib import Path
 
 import polars as pl
 
-from sitemapkit.core import mark, protocol, table
+from sitemapkit.core import protocol, table
 from sitemapkit.core.errors import ConfigError, SourceError
 from sitemapkit.core.faults import Faults
 from sitemapkit.core.fetching import Fetching
@@ -131,7 +130,7 @@ def build(
             encoding=encoding,
             sheets=[sheets] if isinstance(sheets, str) else sheets,
             base_url=scope.base,
-            out=target.out,
+            out=target.out.local,
             fetching=fetching,
             faults=run.faults,
         )
@@ -190,9 +189,7 @@ def build(
             kept = screen(batch.entries([*table.ENTRIES, "line"]), batch.file.address)
             return kept.entries.with_columns(entries.render(kept.entries, items=kept.items))
 
-        top = target.out / mark.TOP_INDEX
-        inputs = (Path(address) for address in reading.trees)
-        run.replaces_input = top.exists() and any(p.exists() and p.samefile(top) for p in inputs)
+        run.note_inputs(reading.trees)
         return Built(**vars(run.finish(as_written)), columns=(*reading.columns.sources.values(),))
 
 

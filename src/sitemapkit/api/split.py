@@ -94,15 +94,15 @@ def split(
         run.lines = False
         _take(run, tree, TreeLabeller(tree, sections, target.base_url), screen)
         tree.require_readable()
-        top = target.out / mark.TOP_INDEX
-        inputs = [Path(file.address) for file in tree.files if not file.parent]
-        run.replaces_input = top.exists() and any(
-            path.exists() and path.samefile(top) for path in inputs
-        )
+        inputs = [file.address for file in tree.files if not file.parent]
+        folder = target.out.local
+        run.note_inputs(inputs)
         in_place = any(
-            path.resolve().is_relative_to(target.out.resolve()) for path in inputs if path.is_file()
+            folder and path.is_file() and path.resolve().is_relative_to(folder.resolve())
+            for path in map(Path, inputs)
         )
-        if not tree.lossless and (in_place or top.exists() or run.previous.files):
+        is_taken = mark.TOP_INDEX in run.live.stats or run.previous.files
+        if not tree.lossless and (in_place or is_taken):
             raise SourceError(
                 "The sitemap is broken or could be read only in part, so nothing was changed. "
                 "Mend it, or salvage its whole entries into an empty --out.",

@@ -4,16 +4,20 @@ import os
 import tempfile
 import threading
 from collections import defaultdict
-from collections.abc import Iterator
-from typing import IO, NamedTuple, Self
+from collections.abc import Callable, Iterable, Iterator
+from typing import IO, NamedTuple, Self, TypeVar
 
 import polars as pl
 
 from sitemapkit.core.errors import PublishError
+from sitemapkit.core.parallel import ordered_map
 
 MEMORY_BYTES = 64 << 20
 BUCKET_COUNT = 64
 ROWS_BEFORE_BUCKETING = 1_000_000
+
+Item = TypeVar("Item")
+Result = TypeVar("Result")
 
 
 class _File(NamedTuple):
@@ -68,6 +72,13 @@ class Spill:
             file.stream.seek(start)
             data = file.stream.read(size)
         return pl.read_ipc_stream(data)
+
+    def map(self, work: Callable[[Item], Result], items: Iterable[Item]) -> Iterator[Result]:
+        """Do work that reads and stores frames, and yield its results in order.
+
+        It may run on another machine, so it must change nothing that it was given.
+        """
+        return ordered_map(work, items)
 
     def _idle_file(self) -> _File:
         """Lock a file that no thread is using, so that writers never wait for each other."""

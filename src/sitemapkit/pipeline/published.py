@@ -1,9 +1,11 @@
 """Reads the state back from the published files."""
 
+import io
+import re
 from collections import Counter
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
-from pathlib import Path
+from functools import partial
 
 import polars as pl
 from isal import isal_zlib
@@ -16,14 +18,16 @@ from sitemapkit.layout.filling import Load
 from sitemapkit.layout.ledger import keys, sizes
 from sitemapkit.layout.previous import OldFile
 from sitemapkit.pipeline.verbatim import verbatim
-from sitemapkit.publish.ownership import is_wreck, marked_files
+from sitemapkit.publish.ownership import head, is_wreck
 from sitemapkit.reader.batch import Batch, SitemapFile
 from sitemapkit.reader.blocks import blocks
 from sitemapkit.reader.document import open_document
 from sitemapkit.reader.unpack import ReadingStopped, unpacked
 from sitemapkit.render import documents, entries
+from sitemapkit.storage.place import Place
 
 _HEADER_LINES = 3
+_READERS = 8
 _NO_ENTRIES = pl.Schema({"loc": pl.String, "xml": pl.String, "news": pl.Boolean}).to_frame()
 
 
@@ -52,9 +56,15 @@ class Published:
     just overwritten sitemap.xml, it is every file with our mark.
     """
 
-    def __init__(self, folder: Path) -> None:
-        self.folder = folder
-        self.marks = marked_files(folder)
+    def __init__(self, place: Place) -> None:
+        self.place = place
+        self.stats = place.stats(name for name in place.names("sitemap") if ".xml" in name)
+        self.marks: dict[str, mark.Mark] = {}
+        """The files that we wrote, if they still have the names that we gave them."""
+        self.wrecks: set[str] = set()
+        self.prefixes: set[str] = set()
+        """The namespace prefixes that our files declare."""
+        self._read_heads()
         self.listed: dict[str, str | None] = {}
         self.guests: dict[str, str | None] = {}
         """Addresses that someone added to our index, with their dates."""
@@ -110,8 +120,8 @@ class Published:
 
     def entries(self, file: PublishedFile) -> pl.DataFrame:
         """Return a file's `loc`, `xml` and `news`, and note on it what it is like."""
-        path = self.folder / file.name
-        data = _content(path) if file.name in self.marks else None
+        path = self.place.address(file.name)
+        data = _content(self.place, file.name) if file.name in self.marks else None
         if not data or not data[-100:].rstrip().endswith(documents.FOOTER.rstrip()):
             file.damaged = file.stale = True
             return _NO_ENTRIES
@@ -119,7 +129,7 @@ class Published:
         file.lastmod = self._dates.get(file.name) if file.checksum in self._checksums else None
         # A file that is just as we left it needs no parser: each of its lines is an entry.
         if file.lines and file.lastmod:
-            opening = open_document(iter([data[: mark.HEAD_BYTES]]), str(path))
+            opening = open_document(iter([data[: mark.HEAD_BYTES]]), path)
             file.namespaces = _extra(opening.document.namespaces)
             xml = _lines(data)
             news = entries.has_news(xml) if "news" in file.namespaces else False
@@ -142,11 +152,21 @@ class Published:
     def untouched(self, file: PublishedFile) -> bytes:
         """Return the entries of a file that an update leaves alone, each with its line break."""
         if file.lines and file.lastmod:
-            xml = _lines(_content(self.folder / file.name) or b"")
+            xml = _lines(_content(self.place, file.name) or b"")
         else:
             xml = self.entries(file)["xml"]
         kept = xml.filter(file.is_untouched(len(xml))).append(pl.Series([""]))
         return bytes(kept.str.join("\n").cast(pl.Binary).item())
+
+    def _read_heads(self) -> None:
+        heads = ordered_map(partial(head, self.place), self.stats, _READERS)
+        for name, start in zip(self.stats, heads, strict=True):
+            found = mark.find_mark(start, self.place.address(name))
+            if found and found.file == name:
+                self.marks[name] = found
+                self.prefixes.update(re.findall(r"xmlns:(\w+)", start.decode(errors="replace")))
+            elif is_wreck(start):
+                self.wrecks.add(name)
 
     def _file(self, name: str) -> PublishedFile | None:
         found = self.marks.get(name, mark.Mark(name))
@@ -173,9 +193,7 @@ class Published:
         self.base_url = max(ours, key=ours.__getitem__, default=None)
         for (address, date), (folder, _, name) in zip(self._addresses.items(), places, strict=True):
             file = self._file(name) if self.base_url in (None, f"{folder}/") else None
-            if file and (
-                file.number or not (self.folder / name).exists() or is_wreck(self.folder / name)
-            ):
+            if file and (file.number or name not in self.stats or name in self.wrecks):
                 self.listed[name] = date
             else:
                 self.guests[address] = date
@@ -188,9 +206,9 @@ class Published:
                 file.number = None
 
     def _read_index(self, name: str) -> bool:
-        data = _content(self.folder / name) or b""
+        data = _content(self.place, name) or b""
         try:
-            batches = list(_batches(data, self.folder / name))
+            batches = list(_batches(data, self.place.address(name)))
         except ReadingStopped:
             return False
         for batch in batches:
@@ -202,17 +220,16 @@ class Published:
         return all(batch.lossless for batch in batches)
 
 
-def _content(path: Path) -> bytes | None:
+def _content(place: Place, name: str) -> bytes | None:
     try:
-        with path.open("rb") as stream:
-            return b"".join(unpacked(stream))
+        return b"".join(unpacked(io.BufferedReader(io.BytesIO(place.read(name)))))
     except (ReadingStopped, FileNotFoundError):
         return None
 
 
-def _batches(data: bytes, path: Path) -> Iterator[Batch]:
-    opened = open_document(iter([data]), str(path))
-    file = SitemapFile(str(path), document=opened.document)
+def _batches(data: bytes, path: str) -> Iterator[Batch]:
+    opened = open_document(iter([data]), path)
+    file = SitemapFile(path, document=opened.document)
     return (Batch(file, block) for block in blocks(opened, file.address))
 
 

@@ -7,14 +7,11 @@
 5. Files that nothing lists any more are deleted.
 """
 
-import filecmp
 import os
-import shutil
 import time
 from collections.abc import Iterator
 from datetime import UTC, datetime
 from itertools import chain
-from pathlib import Path
 
 import polars as pl
 
@@ -27,7 +24,7 @@ from sitemapkit.layout.placement import Plan
 from sitemapkit.pipeline.indexes import Indexes
 from sitemapkit.pipeline.published import Published, PublishedFile
 from sitemapkit.publish import packing
-from sitemapkit.publish.folder import Folder
+from sitemapkit.publish.destination import Destination, Staged
 from sitemapkit.render.documents import Listed
 
 
@@ -42,25 +39,29 @@ def fixed_clock() -> int | None:
 class Release:
     """One change of a folder. Nothing that is published changes before `commit`."""
 
-    def __init__(self, folder: Folder, plan: Plan, indexes: Indexes, previous: Published) -> None:
+    def __init__(
+        self,
+        folder: Destination,
+        plan: Plan,
+        indexes: Indexes,
+        previous: Published,
+        live: Published,
+    ) -> None:
+        self._live = live
         self._folder, self._plan, self._indexes, self._previous = folder, plan, indexes, previous
         self._now_ns, self._epoch = time.time_ns(), fixed_clock()
         self._old = {file.name: file for file in previous.files if not file.damaged}
         self._listed = {name: self._as_before(file) for name, file in self._old.items()}
         self._listed |= {guest: Listed(guest, date) for guest, date in previous.guests.items()}
         self._before = dict(self._listed)
-        self._drafts: dict[str, Path] = {}
-        self._steps: list[dict[str, Path]] = []
+        self._drafts: dict[str, Staged] = {}
+        self._steps: list[dict[str, Staged]] = []
         self.temporary = [bridge.name for bridge in plan.bridges]
         """Files that exist only while the change is under way."""
 
     def preview(self) -> list[str]:
         """Return the names of the files that would be written."""
-        names = [
-            p.name
-            for p in self._plan.parts
-            if p.changed or not (self._folder.path / p.name).exists()
-        ]
+        names = [p.name for p in self._plan.parts if p.changed or p.name not in self._live.stats]
         planned = {p.name: Listed(p.name, "new", 0) for p in self._plan.parts if p.changed}
         indexes = self._indexes.render(self._listed | planned)
         return names + [
@@ -71,7 +72,7 @@ class Release:
         """Write and sync everything, so that a full disk is met before the first rename."""
         self._stage_parts(ledger, progress)
         plan, previous = self._plan, self._previous
-        live = previous.is_live and previous.folder == self._folder.path
+        live = previous.is_live and previous is self._live
         givers = [part.name for part in plan.parts if live and part.id in plan.givers]
         self._steps.append(
             {name: path for name, path in self._drafts.items() if name not in givers}
@@ -144,17 +145,18 @@ class Release:
     def _copy_unchanged(self) -> None:
         """Bring over the files that stay as they are, if the previous tree lies elsewhere."""
         for part in self._plan.parts:
-            source, target = self._previous.folder / part.name, self._folder.path / part.name
-            if part.changed or source == target:
+            if part.changed or self._previous is self._live:
                 continue
-            if not (target.exists() and filecmp.cmp(source, target, shallow=False)):
-                self._drafts[part.name] = shutil.copyfile(source, self._folder.stage / part.name)
+            content = self._previous.place.read(part.name)
+            if not self._is_live(part.name, content):
+                draft = self._drafts[part.name] = self._folder.stage / part.name
+                draft.write_bytes(content)
 
     def _stage_indexes(
         self, indexes: dict[str, bytes], current: dict[str, bytes], suffix: str
-    ) -> list[dict[str, Path]]:
+    ) -> list[dict[str, Staged]]:
         """Stage those that differ from what will be live by then. Each top index is a step."""
-        sections: dict[str, Path] = {}
+        sections: dict[str, Staged] = {}
         steps = [sections]
         for name, content in indexes.items():
             if not (current[name] == content if name in current else self._is_live(name, content)):
@@ -168,14 +170,12 @@ class Release:
         return steps
 
     def _is_live(self, name: str, content: bytes) -> bool:
-        path = self._folder.path / name
-        return (
-            path.is_file() and path.stat().st_size == len(content) and path.read_bytes() == content
-        )
+        stat = self._live.stats.get(name)
+        return bool(stat and stat.size == len(content) and self._live.place.read(name) == content)
 
     def _as_before(self, file: PublishedFile) -> Listed:
         """Without a date for this very content in an index, the file's own time is the truth."""
-        lastmod = file.lastmod or self._date((self._previous.folder / file.name).stat().st_mtime_ns)
+        lastmod = file.lastmod or self._date(self._previous.stats[file.name].modified_ns)
         return Listed(file.name, lastmod, file.checksum)
 
     def _date(self, time_ns: int) -> str:

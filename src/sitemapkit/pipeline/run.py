@@ -1,10 +1,9 @@
 """One run of `build` or `split`, from taking the folder to reporting what changed."""
 
 import contextlib
-import os
 import tempfile
 from collections import Counter, defaultdict
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -29,10 +28,13 @@ from sitemapkit.pipeline.published import Published
 from sitemapkit.pipeline.release import Release, fixed_clock
 from sitemapkit.pipeline.result import BuildResult, SectionSummary
 from sitemapkit.publish import ownership, robots
-from sitemapkit.publish.folder import Folder, locked
+from sitemapkit.publish.destination import Destination, holding
 from sitemapkit.reader.batch import Batch
 from sitemapkit.reader.tree import Address, Tree
 from sitemapkit.render import documents
+from sitemapkit.storage.addresses import place_at
+from sitemapkit.storage.disk import Disk
+from sitemapkit.storage.place import Place
 
 LOPSIDED = Rule(
     "one_section",
@@ -50,7 +52,7 @@ class Target:
     """Where and how a tree is published. `build` documents each field."""
 
     base_url: str
-    out: Path
+    out: Place
     gzip: bool
     max_urls: int
     max_bytes: int
@@ -85,7 +87,7 @@ class Run:
     """The caller fills `ledger`, `counts` and the fields after them, then calls `finish`."""
 
     target: Target
-    folder: Folder
+    folder: Destination
     live: Published
     """Our files in the output folder."""
     previous: Published
@@ -156,6 +158,15 @@ class Run:
             findings=self.faults.findings(),
         )
 
+    def note_inputs(self, addresses: Iterable[str]) -> None:
+        """Note whether the run's input is the very sitemap.xml that it will replace."""
+        out = self.target.out
+        top = Path(out.address(mark.TOP_INDEX))
+        self.replaces_input = mark.TOP_INDEX in self.live.stats and any(
+            path.exists() and path.samefile(top) if out.local else path == top
+            for path in map(Path, addresses)
+        )
+
     def wrapping(self, name: str, section: str | None) -> tuple[bytes, bytes]:
         """Return what stands before and after the entries of a file."""
         return documents.header(
@@ -186,16 +197,9 @@ class Run:
 
     def _publish(self, plan: Plan, indexes: Indexes) -> tuple[list[str], list[str]]:
         """Return the names of the files written and removed."""
-        target, out = self.target, self.folder.path
+        target, out = self.target, self.target.out
         names = [*(part.name for part in plan.parts), *indexes.names()]
-        ours = {
-            *self.live.marks,
-            *(
-                f.name
-                for f in self.live.files
-                if f.name not in self.live.marks and ownership.is_wreck(out / f.name)
-            ),
-        }
+        ours = {*self.live.marks, *(f.name for f in self.live.files if f.name in self.live.wrecks)}
         replaceable = ours | ({mark.TOP_INDEX} if self.replaces_input else set())
         ownership.refuse_foreign(
             out, [*names, *(b.name for b in plan.bridges)], replaceable, target.overwrite
@@ -203,7 +207,7 @@ class Run:
         stale = sorted(
             ours - set(names), key=lambda name: (bool(mark.PART_NAME.fullmatch(name)), name)
         )
-        release = Release(self.folder, plan, indexes, self.previous)
+        release = Release(self.folder, plan, indexes, self.previous, self.live)
         if target.dry_run:
             return release.preview(), stale
 
@@ -217,8 +221,8 @@ class Run:
             self.folder.remove([*reversed(release.temporary), *stale])
         except OSError as error:
             raise PublishError(
-                f"Cannot write in {out}: {error}. The published sitemaps are still valid. "
-                "Free some space or mend the permissions, then run again."
+                f"Cannot write in {out.address()}: {error}. The published sitemaps are still "
+                "valid. Free some space or mend the permissions, then run again."
             ) from error
         return written, stale
 
@@ -228,9 +232,9 @@ class Run:
         totals: defaultdict[str, Counter[str]] = plan.changes
         for id, count in matches.removed.items() if matches else ():
             totals[old[id].section or folders.REST]["removed"] += count
+        stats = {} if self.target.dry_run else self.target.out.stats(p.name for p in plan.parts)
         for part in plan.parts:
-            path = self.folder.path / part.name
-            size = part.size if self.target.dry_run else path.stat().st_size
+            size = stats[part.name].size if stats else part.size
             totals[part.section or ""].update(urls=part.load.urls, files=1, bytes=size)
         return tuple(
             SectionSummary(
@@ -245,11 +249,11 @@ class Run:
         )
 
 
-def out_folder(out: Address) -> Path:
+def out_folder(out: Address) -> Place:
     """Refuse an empty name, as an unset variable gives: it would mean the working folder."""
     if out == "":
         raise ConfigError("--out is empty. Give a folder; the working folder is a dot.")
-    return Path(out)
+    return place_at(out)
 
 
 @contextlib.contextmanager
@@ -257,17 +261,15 @@ def running(target: Target, keep_faults: bool = False) -> Iterator[Run]:
     """Lock the folder and look at what is published, before the first row is read."""
     out = target.out
     with contextlib.ExitStack() as stack:
-        folder = Folder(out) if target.dry_run else stack.enter_context(locked(out))
+        folder = stack.enter_context(holding(out, target.dry_run))
         spill = stack.enter_context(Spill())
         previous = live = Published(out)
-        top = out / mark.TOP_INDEX
-        foreign: Address | None = top if target.overwrite and top.is_file() else None
+        replaced = target.overwrite and mark.TOP_INDEX in live.stats
+        foreign: Address | None = out.address(mark.TOP_INDEX) if replaced else None
         if target.previous:
             scratch = Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="sitemapkit-")))
-            found = previous_folder(target.previous, scratch, target.fetching) or scratch
-            previous = (
-                live if os.path.realpath(found) == os.path.realpath(out) else Published(found)
-            )
+            found = Disk(previous_folder(target.previous, scratch, target.fetching) or scratch)
+            previous = live if found == out else Published(found)
             foreign = target.previous
         ledger = Ledger(spill, compare=bool(previous.files or foreign))
         faults = Faults(spill if keep_faults else None)

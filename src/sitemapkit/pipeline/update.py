@@ -38,7 +38,7 @@ def carry_over(run: Run, touched: UrlSet, everything: bool) -> None:
     previous, target = run.previous, run.target
     if not previous.files:
         raise SourceError(
-            f"{target.previous or target.out} holds no sitemaps of ours to update. "
+            f"{target.previous or target.out.address()} holds no sitemaps of ours to update. "
             "Build from the whole list first."
         )
     if previous.base_url not in (None, target.base_url):
@@ -51,8 +51,8 @@ def carry_over(run: Run, touched: UrlSet, everything: bool) -> None:
     for file in previous.files:
         if file.damaged:
             raise SourceError(
-                f"{previous.folder / file.name} is missing or damaged, so an update would lose "
-                "its URLs. Build from the whole list."
+                f"{previous.place.address(file.name)} is missing or damaged, so an update would "
+                "lose its URLs. Build from the whole list."
             )
         run.namespaces |= file.namespaces
         run.lines &= file.lines and not file.stale

@@ -4,12 +4,13 @@ import contextlib
 import os
 import shutil
 import sys
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from functools import cached_property
 from pathlib import Path
 
 from sitemapkit.core.errors import PublishError
 from sitemapkit.core.parallel import ordered_map
+from sitemapkit.storage.disk import Disk
 
 STAGE = ".sitemapkit-stage"
 # Cron's umask often hides files from the web server.
@@ -18,10 +19,11 @@ FOLDER_MODE = 0o755
 
 
 class Folder:
-    """Files are made in `stage`, on the same disk, and then renamed into place."""
+    """A `Destination`. Files are made in `stage`, on the same disk, and renamed into place."""
 
     def __init__(self, path: Path) -> None:
         self.path = path
+        self.place = Disk(path)
 
     @cached_property
     def stage(self) -> Path:
@@ -29,7 +31,12 @@ class Folder:
         (self.path / STAGE).mkdir(mode=0o700)
         return self.path / STAGE
 
-    def seal(self, drafts: Iterable[Path], modified_ns: int) -> None:
+    @property
+    def shared_stage(self) -> Disk:
+        """Other machines see the same stage, if the disk is shared."""
+        return Disk(self.stage)
+
+    def seal(self, drafts: Iterable[Path | str], modified_ns: int) -> None:
         """Make drafts readable and durable, before any of them is put in place."""
 
         def sync(draft: Path) -> None:
@@ -38,13 +45,13 @@ class Folder:
             with draft.open("r+b") as file:
                 os.fsync(file.fileno())
 
-        for _ in ordered_map(sync, drafts, workers=8):
+        for _ in ordered_map(sync, map(self._path, drafts), workers=8):
             pass
 
-    def put(self, drafts: dict[str, Path]) -> None:
+    def put(self, drafts: Mapping[str, Path | str]) -> None:
         """Rename drafts into place in their order, and make that durable before going on."""
         for name, draft in drafts.items():
-            draft.replace(self.path / name)
+            self._path(draft).replace(self.path / name)
         if drafts and sys.platform != "win32":
             with _opened(self.path) as descriptor:
                 os.fsync(descriptor)
@@ -53,6 +60,9 @@ class Folder:
         """Delete files that no index lists any more."""
         for name in names:
             (self.path / name).unlink(missing_ok=True)
+
+    def _path(self, draft: Path | str) -> Path:
+        return draft if isinstance(draft, Path) else self.stage / draft
 
 
 @contextlib.contextmanager
