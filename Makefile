@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: test lint demo bench clean
+.PHONY: test lint docs demo bench clean
 
 test: lint
 	$(BIN)/pytest -q
@@ -10,6 +10,10 @@ lint: .venv/ready
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
+	$(BIN)/mypy --platform win32 --cache-dir .mypy_cache/win32
+
+docs: .venv/ready
+	$(BIN)/python tools/make_docs.py
 
 demo: .venv/ready
 	$(BIN)/sitemapkit demo

@@ -1,5 +1,6 @@
 import os
 import re
+import runpy
 import subprocess
 import sys
 from pathlib import Path
@@ -29,12 +30,12 @@ def test_the_readmes_first_screen_works_as_written():
 
 def test_the_python_page():
     names = {}
-    exec(blocks("docs/python.md", "python")[0], names)
+    exec(blocks("docs/guides/python.md", "python")[0], names)
     assert names["count"] == 1000
 
 
 def test_the_config_page(cli):
-    write("sitemapkit.toml", blocks("docs/config.md", "toml")[0])
+    write("sitemapkit.toml", blocks("docs/reference/config.md", "toml")[0])
     write("urls.csv", "loc\n/товары/1\n/blog/tea-review\n/a?utm_source=x\n")
     assert cli("build").exit_code == 0
     assert sorted(homes("public").values()) == [
@@ -44,6 +45,11 @@ def test_the_config_page(cli):
 
 
 def test_links_lead_somewhere():
-    for page in (ROOT / "README.md", *ROOT.glob("docs/*.md")):
+    for page in (ROOT / "README.md", *ROOT.glob("docs/**/*.md")):
         for target in re.findall(r"\]\((?!https?:|#)([^)#]+)", page.read_text(encoding="utf-8")):
             assert (page.parent / target).exists(), f"{page.name}: {target}"
+
+
+def test_the_references_are_current():
+    for page, text in runpy.run_path(str(ROOT / "tools/make_docs.py"))["pages"]().items():
+        assert page.read_text(encoding="utf-8") == text, "run: make docs"
