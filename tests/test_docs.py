@@ -12,7 +12,9 @@ ROOT = Path(__file__).parents[1]
 
 
 def blocks(page, language):
-    return re.findall(rf"(?s)```{language}\n(.*?)```", (ROOT / page).read_text(encoding="utf-8"))
+    return re.findall(
+        rf"(?s)```{language}[^\n]*\n(.*?)```", (ROOT / page).read_text(encoding="utf-8")
+    )
 
 
 @pytest.mark.skipif(os.name != "posix", reason="the examples are for a POSIX shell")
