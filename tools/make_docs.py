@@ -8,6 +8,8 @@ import importlib
 import inspect
 import pkgutil
 import re
+import subprocess
+import sys
 from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -133,10 +135,11 @@ def _outline(node: ast.stmt, module: str) -> Iterator[str]:
             if isinstance(each, ast.AnnAssign):
                 lines.append(ast.unparse(each).partition(" = field(")[0])
             elif isinstance(each, ast.Expr):  # the docstring of the field above
-                lines[-1] += f"  # {each.value.value}"
+                lines.insert(-1, f"# {each.value.value}")
             elif isinstance(each, ast.FunctionDef) and _is_for_callers(each):
+                summary = (ast.get_docstring(each) or "").partition("\n")[0]
+                lines += [f"# {summary}"] if summary else []
                 lines += _signature(each, module)
-                lines[-1] += f"  # {doc}" if (doc := _first_line(each)) else ""
         yield f"class {node.name}{bases}:{'' if lines else ' ...'}"
         yield from (f"    {line}" for line in lines)
     else:
@@ -145,10 +148,6 @@ def _outline(node: ast.stmt, module: str) -> Iterator[str]:
 
 def _is_for_callers(method: ast.FunctionDef) -> bool:
     return method.name in ("__init__", "__iter__") or not method.name.startswith("_")
-
-
-def _first_line(node: ast.FunctionDef) -> str:
-    return (ast.get_docstring(node) or "").partition("\n")[0]
 
 
 def _signature(node: ast.FunctionDef, module: str) -> Iterator[str]:
@@ -168,11 +167,7 @@ def _signature(node: ast.FunctionDef, module: str) -> Iterator[str]:
     parts += map(parameter, given.kwonlyargs, given.kw_defaults)
     parts += [f"**{ast.unparse(given.kwarg)}"] if given.kwarg else []
     yield from (f"@{ast.unparse(each)}" for each in node.decorator_list)
-    start, end = f"def {node.name}(", f") -> {ast.unparse(node.returns)}: ..."
-    if len(line := f"{start}{', '.join(parts)}{end}") <= 96:
-        yield line
-    else:
-        yield from (start, *(f"    {part}," for part in parts), end)
+    yield f"def {node.name}({', '.join(parts)}) -> {ast.unparse(node.returns)}: ..."
 
 
 def constant(name: str) -> float:
@@ -195,6 +190,12 @@ def prose(text: str) -> str:
     parts[::2] = (re.sub(r"(?<!\w)--\w[\w-]*", r"`\g<0>`", each) for each in parts[::2])
     parts[::2] = (re.sub(r"[*<$]", r"\\\g<0>", each) for each in parts[::2])
     return "".join(parts).replace("|", r"\|")
+
+
+def formatted(text: str) -> str:
+    """Lay out a page's Python blocks as the linter wants them."""
+    ruff = [sys.executable, "-m", "ruff", "format", "--stdin-filename", "page.md"]
+    return subprocess.check_output(ruff, input=text, encoding="utf-8", cwd=ROOT)
 
 
 def pages() -> dict[Path, str]:
@@ -220,7 +221,7 @@ def pages() -> dict[Path, str]:
     for name in environment.list_templates():
         notice = f"<!-- `make docs` writes this from the code and tools/reference/{name}. -->"
         page = ROOT / "docs" / "reference" / name.removesuffix(".jinja")
-        written[page] = f"{notice}\n\n{environment.get_template(name).render()}"
+        written[page] = formatted(f"{notice}\n\n{environment.get_template(name).render()}")
     return {page: f"{text.rstrip()}\n" for page, text in written.items()}
 
 
