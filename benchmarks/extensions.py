@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from benchmarks.harness import BASE_URL, PEERS, Bench, Command, execute
-from benchmarks.inputs import building, url_list
+from benchmarks.inputs import building, unpacked_bytes, url_list
 
 PEER = "sitemap@9.0.1"
 LANGUAGES = ("ru", "uk", "kk", "be")
@@ -61,7 +61,7 @@ def _shop(bench: Bench) -> None:
         Command("sitemapkit, alternates", building(source, out), lambda: bench.scratch("out")),
         Command("sitemapkit, groups", building(flat(bench), out), lambda: bench.scratch("out")),
     )
-    print(f"  bytes an entry: {_unpacked_bytes(out) / bench.size:,.0f}")
+    print(f"  bytes an entry: {unpacked_bytes(out) / bench.size:,.0f}")
 
 
 def _encoding(bench: Bench) -> None:
@@ -76,14 +76,10 @@ def _encoding(bench: Bench) -> None:
     )
     timings = bench.compare("build (no URL needs encoding, every URL does)", *commands)
     clean, encoded = (
-        timing.seconds / _unpacked_bytes(bench.folder / f"out-{shape}")
+        timing.seconds / unpacked_bytes(bench.folder / f"out-{shape}")
         for shape, timing in zip(shapes, timings, strict=True)
     )
     print(f"  time for each byte written, encoded against clean: {encoded / clean:.2f}")
-
-
-def _unpacked_bytes(out: Path) -> int:
-    return sum(int.from_bytes(path.read_bytes()[-4:], "little") for path in out.glob("*.gz"))
 
 
 def _products(count: int) -> Iterator[tuple[dict[str, str], str, list[str]]]:
