@@ -17,7 +17,8 @@ from sitemapkit.layout import languages
 from sitemapkit.layout.alternates import Alternates, Notes
 from sitemapkit.layout.duplicates import drop_duplicates
 from sitemapkit.layout.sections import Labeller, matcher
-from sitemapkit.pipeline.intake import Intake, declare
+from sitemapkit.pipeline.distributed import Distributed
+from sitemapkit.pipeline.intake import Intake, declare, take
 from sitemapkit.pipeline.refresh import carry_over_extensions, expire_news
 from sitemapkit.pipeline.release import fixed_clock
 from sitemapkit.pipeline.result import BuildResult
@@ -95,8 +96,11 @@ def build(
     is_delta = rows is None and not sql and (update is not None or remove is not None)
     if update is not None and not is_delta:
         raise ConfigError("Give either the whole list or --update, not both.")
+    cluster, rows = (rows, None) if isinstance(rows, Distributed) else (None, rows)
+    if cluster and (sql or any(each.sql for each in named)):
+        raise ConfigError("Give either a DataFrame or queries. Spark can add their rows to it.")
     inventory = Inventory(update) if is_delta else Inventory(rows, sql, database, named)
-    if inventory.is_empty and not is_delta:
+    if inventory.is_empty and not (is_delta or cluster):
         raise ConfigError(
             "Give a list of URLs: sitemapkit build urls.csv, or sources in sitemapkit.toml."
         )
@@ -124,7 +128,7 @@ def build(
         fetching=fetching,
         progress=progress,
     )
-    with running(target, keep_faults=rejects is not None) as run:
+    with running(target, keep_faults=rejects is not None, cluster=cluster) as run:
         reading = Reading(
             columns=Columns(columns),
             encoding=encoding,
@@ -143,33 +147,30 @@ def build(
             return named | excluded.first(urls).is_not_null() if excluded else named
 
         alternates = Alternates(run.ledger, run.faults, scope.base, x_default)
-        alternates.add(Notes(gone=removals.keys.alias("key")), 0)
+        alternates.add(Notes(gone=run.ledger.spill.parcel(removals.keys.to_frame("key"))), 0)
         intake = Intake(
-            run=run,
+            ledger=run.ledger,
+            faults=run.faults,
             screen=Screen(scope, timezone, now, disallowed),
             labeller=Labeller([each for each in named if each.patterns()]),
-            alternates=alternates,
             day_order=DayOrder(date_format),
             excludes=excludes if excluded or gone else None,
             disallowed=disallowed,
             x_default=x_default,
             split_languages=split_languages,
+            keeps_urls=is_delta,
         )
-        batches = intake.take(inventory.chunks(reading))
-        if is_delta:
-            touched = UrlSet([*gone, *batches])
-        else:
-            for _ in batches:
-                pass
-            reading.columns.require_mapped()
+        urls = take(run, intake, alternates, (cluster or inventory).map(intake, reading))
         taken = run.ledger.height
         if is_delta:
-            carry_over_extensions(run, touched, alternates)
+            carry_over_extensions(run, UrlSet([*gone, *urls]), alternates)
+        else:
+            reading.columns.require_mapped()
 
         drop_duplicates(
             run.ledger, entries.loc_of, lambda xml: dates.instant(entries.lastmod_of(xml))
         )
-        run.counts["duplicates"] = int((run.ledger.dropped < taken).sum())
+        run.counts["duplicates"] = run.ledger.count_dropped(before=taken)
         run.counts["written"] = taken - run.counts["duplicates"]
         alternates.complete()
         if is_delta and run.lines:

@@ -37,6 +37,16 @@ def without_passwords(values: pl.Expr) -> pl.Expr:
     return values.str.replace_all(r"//[^/\s]*@", "//***@")
 
 
+@dataclass(frozen=True)
+class Summary:
+    """What `Faults` needs of a breach: its first places, their count, and where all are kept."""
+
+    rule: Rule
+    first: pl.DataFrame
+    count: int
+    kept: Ticket | None
+
+
 class Faults:
     """Counts breaches by rule. Given a spill, it also keeps every place for `everything`."""
 
@@ -46,14 +56,23 @@ class Faults:
         self._spill = spill
         self._kept: list[tuple[Rule, Ticket]] = []
 
+    def summary(self, found: Breach) -> Summary:
+        """Shrink a breach for `merge`. Any thread may call it."""
+        kept = self._spill.put(found.places) if self._spill else None
+        return Summary(found.rule, found.places.head(found.rule.shown), found.places.height, kept)
+
     def add(self, *found: Breach) -> None:
         """Take breaches, in the order they should be shown. Call it from one thread."""
+        self.merge(map(self.summary, found))
+
+    def merge(self, found: Iterable[Summary]) -> None:
+        """Take summaries, as `add` takes breaches."""
         for each in found:
             if (room := each.rule.shown - self.counts[each.rule]) > 0:
-                self._examples[each.rule].append(each.places.head(room))
-            self.counts[each.rule] += each.places.height
-            if self._spill:
-                self._kept.append((each.rule, self._spill.put(each.places)))
+                self._examples[each.rule].append(each.first.head(room))
+            self.counts[each.rule] += each.count
+            if each.kept is not None:
+                self._kept.append((each.rule, each.kept))
 
     def any_of(self, rules: Iterable[Rule]) -> bool:
         """Tell whether any of the rules was broken."""

@@ -13,6 +13,7 @@ class Rule:
 
     `in_check` is the severity in `check`, for a fault that other commands can read past.
     `bad` and `good` are examples; see `core.examples`. `needs` is the option that turns it on.
+    Subclasses compare as this class does, so that a copy from another process is the same rule.
     """
 
     id: str

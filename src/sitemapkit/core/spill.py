@@ -3,9 +3,9 @@
 import os
 import tempfile
 import threading
-from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator
-from typing import IO, NamedTuple, Self, TypeVar
+from itertools import chain
+from typing import IO, Any, NamedTuple, Self, TypeVar
 
 import polars as pl
 
@@ -15,9 +15,11 @@ from sitemapkit.core.parallel import ordered_map
 MEMORY_BYTES = 64 << 20
 BUCKET_COUNT = 64
 ROWS_BEFORE_BUCKETING = 1_000_000
+_SHARED_LOAD_BYTES = 256 << 20
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
+Piece = tuple[int, bytes]
 
 
 class _File(NamedTuple):
@@ -25,13 +27,28 @@ class _File(NamedTuple):
     lock: threading.Lock
 
 
-Ticket = pl.DataFrame | tuple[_File, int, int]
+Ticket = pl.DataFrame | tuple[Any, int, int]
+"""A frame, or the file, start and size of one."""
+
+
+class Parcel(NamedTuple):
+    """Rows on their way from one piece of work to another."""
+
+    ticket: Ticket
+    height: int
+    bytes: int
 
 
 class Spill:
-    """Keeps frames for one run: the first few in memory, the rest on disk. Thread-safe."""
+    """Keeps frames for one run, the first few in memory and the rest on disk, and works on them.
+
+    Any thread may use it. One that `is_shared` does both on other machines.
+    """
+
+    is_shared = False
 
     def __init__(self) -> None:
+        self.bucket_count = BUCKET_COUNT
         self._room = MEMORY_BYTES
         self._files: list[_File] = []
         self._lock = threading.Lock()
@@ -67,18 +84,34 @@ class Spill:
         """Return a stored frame."""
         if isinstance(ticket, pl.DataFrame):
             return ticket
-        file, start, size = ticket
-        with file.lock:
-            file.stream.seek(start)
-            data = file.stream.read(size)
-        return pl.read_ipc_stream(data)
+        return pl.read_ipc_stream(self._read(*ticket))
+
+    def parcel(self, frame: pl.DataFrame) -> Parcel:
+        """Wrap rows that work returns. On one machine they need not be stored."""
+        ticket = self.put(frame) if self.is_shared else frame
+        return Parcel(ticket, frame.height, int(frame.estimated_size()))
 
     def map(self, work: Callable[[Item], Result], items: Iterable[Item]) -> Iterator[Result]:
         """Do work that reads and stores frames, and yield its results in order.
 
-        It may run on another machine, so it must change nothing that it was given.
+        It may run on another machine, and more than once. So it must change nothing that it was
+        given, and return URLs only in parcels.
         """
         return ordered_map(work, items)
+
+    def collate(
+        self,
+        cut: Callable[[Item], list[Piece]],
+        items: Iterable[Item],
+        join: Callable[[Iterator[Piece]], Iterator[Result]],
+    ) -> Iterator[Result]:
+        """Cut items into numbered pieces. One `join` gets all pieces of a number, in order."""
+        return join(chain.from_iterable(self.map(cut, items)))
+
+    def _read(self, file: Any, start: int, size: int) -> bytes:
+        with file.lock:
+            file.stream.seek(start)
+            return bytes(file.stream.read(size))
 
     def _idle_file(self) -> _File:
         """Lock a file that no thread is using, so that writers never wait for each other."""
@@ -92,60 +125,62 @@ class Spill:
             return file
 
 
-class Shelves:
-    """Rows filed under numbers, to be taken out one number at a time."""
-
-    def __init__(self, spill: Spill, schema: pl.Schema) -> None:
-        self._spill = spill
-        self.empty = schema.to_frame()
-        self._tickets: defaultdict[int, list[Ticket]] = defaultdict(list)
-
-    def add(self, frame: pl.DataFrame, shelf: pl.Expr) -> None:
-        """File each row under the number that `shelf` gives it."""
-        parts = frame.with_columns(_shelf=shelf).partition_by(
-            "_shelf", as_dict=True, include_key=False
-        )
-        for (number,), part in parts.items():
-            self._tickets[number].append(self._spill.put(part))
-
-    def get(self, number: int) -> pl.DataFrame:
-        """Return the rows filed under a number, in the order they came."""
-        parts = map(self._spill.get, self._tickets.get(number, ()))
-        return pl.concat([self.empty, *parts], rechunk=True)
+_Load = list[tuple[Parcel, tuple[pl.Expr, ...]]]
 
 
 class Buckets:
     """Rows split by their 64-bit `key`, so that equal keys meet in one small frame."""
 
     def __init__(self, spill: Spill, schema: pl.Schema) -> None:
-        self._shelves = Shelves(spill, schema)
-        self._waiting = [self._shelves.empty]
-        self._waiting_rows = 0
-        self._waiting_bytes = 0
+        self._spill, self._empty = spill, schema.to_frame()
+        self._loads: list[_Load] = [[]]
+        self._rows = self._bytes = 0
+        self._tickets: dict[int, list[Ticket]] = {}
         self.is_split = False
 
-    def add(self, frame: pl.DataFrame) -> None:
-        """Take more rows. Call it from one thread."""
-        self._waiting.append(frame.select(self._shelves.empty.columns))
-        self._waiting_rows += frame.height
-        self._waiting_bytes += int(self._waiting[-1].estimated_size())
-        if self._waiting_rows > ROWS_BEFORE_BUCKETING or self._waiting_bytes > MEMORY_BYTES:
-            self.split()
+    def add(self, rows: pl.DataFrame | Parcel, *columns: pl.Expr) -> None:
+        """Take more rows, with the columns that they lack. Call it from one thread."""
+        parcel = rows if isinstance(rows, Parcel) else self._spill.parcel(rows)
+        if not parcel.height:
+            return
+        self._loads[-1].append((parcel, columns))
+        self._rows += parcel.height
+        self._bytes += parcel.bytes
+        self.is_split |= self._rows > ROWS_BEFORE_BUCKETING or self._bytes > MEMORY_BYTES
+        if not self._spill.is_shared:
+            if self._rows > ROWS_BEFORE_BUCKETING or self._bytes > MEMORY_BYTES:
+                self.split()
+        elif self._bytes > _SHARED_LOAD_BYTES:  # these are stored, and can wait
+            self._loads.append([])
+            self._rows = self._bytes = 0
 
     def split(self) -> None:
         """Move the waiting rows into their buckets."""
-        self._shelves.add(pl.concat(self._waiting, rechunk=True), pl.col("key") % BUCKET_COUNT)
-        self._waiting, self._waiting_rows, self._waiting_bytes = [self._shelves.empty], 0, 0
-        self.is_split = True
+        loads, self._loads = list(filter(None, self._loads)), [[]]
+        self._rows, self._bytes, self.is_split = 0, 0, True
+        for tickets in self._spill.map(self._cut, loads):
+            for number, ticket in tickets.items():
+                self._tickets.setdefault(number, []).append(ticket)
 
     def get(self, number: int) -> pl.DataFrame:
-        """Return one bucket; `numbers` says which exist."""
-        if self.is_split:
-            return self._shelves.get(number)
-        return pl.concat(self._waiting, rechunk=True)
+        """Return one bucket, its rows in the order they came; `numbers` says which exist."""
+        if not self.is_split:
+            return self._opened(self._loads[0])
+        parts = map(self._spill.get, self._tickets.get(number, ()))
+        return pl.concat([self._empty, *parts], rechunk=True)
 
     def __iter__(self) -> Iterator[pl.DataFrame]:
         return map(self.get, numbers(self))
+
+    def _opened(self, load: _Load) -> pl.DataFrame:
+        frames = ((self._spill.get(parcel.ticket), columns) for parcel, columns in load)
+        whole = (frame.with_columns(*columns) if columns else frame for frame, columns in frames)
+        return pl.concat([self._empty, *(f[self._empty.columns] for f in whole)], rechunk=True)
+
+    def _cut(self, load: _Load) -> dict[int, Ticket]:
+        rows = self._opened(load).with_columns(_number=pl.col("key") % self._spill.bucket_count)
+        parts = rows.partition_by("_number", as_dict=True, include_key=False)
+        return {number: self._spill.put(part) for (number,), part in parts.items()}
 
 
 def numbers(*tables: Buckets) -> range:
@@ -154,4 +189,4 @@ def numbers(*tables: Buckets) -> range:
         return range(1)
     for table in tables:
         table.split()
-    return range(BUCKET_COUNT)
+    return range(tables[0]._spill.bucket_count)

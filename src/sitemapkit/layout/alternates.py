@@ -6,17 +6,18 @@ with one that they link to, and only those are read again and revised.
 
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
+from typing import TypeVar
 
 import polars as pl
 
-from sitemapkit.core.faults import Breach, Faults, breaches
+from sitemapkit.core.faults import Breach, Faults, Summary, breaches
 from sitemapkit.core.findings import Rule
-from sitemapkit.core.parallel import ordered_map
-from sitemapkit.core.spill import Buckets, numbers
+from sitemapkit.core.spill import Buckets, Parcel, numbers
 from sitemapkit.layout import link_lists, revisions
+from sitemapkit.layout.by_page import ByPage
 from sitemapkit.layout.ledger import Ledger, Page, keys
 from sitemapkit.layout.link_lists import CODE
-from sitemapkit.layout.revisions import ByPage, Revision
+from sitemapkit.layout.revisions import ENTRIES_AT_ONCE, Revision
 from sitemapkit.render import entries, extensions
 
 TARGET_LEFT_OUT = Rule(
@@ -46,6 +47,8 @@ SELF_UNKNOWN = Rule(
     "List the page among its own alternates, or add a language column.",
 )
 
+Result = TypeVar("Result")
+
 _ROUNDS = 8  # each at least doubles how far a list has spread
 _MOST_LISTS = 500  # a page with more is a fallback for the whole site, and no one's translation
 _TEXT = {"hreflang": pl.String, "href": pl.String}
@@ -69,11 +72,11 @@ _OFFERS = {"giver": pl.UInt64, "link": pl.UInt64, **_TEXT}
 class Notes:
     """What `Alternates` keeps of a batch."""
 
-    edges: pl.DataFrame | None = None
-    members: pl.DataFrame | None = None
+    edges: Parcel | None = None
+    members: Parcel | None = None
     """The `key`, `group`, `hreflang` and `href` of each page that has a group."""
-    gone: pl.Series | None = None
-    """The keys of this site's URLs that were left out."""
+    gone: Parcel | None = None
+    """The `key` of each URL of this site that was left out."""
 
 
 @dataclass(frozen=True)
@@ -106,6 +109,7 @@ class Alternates:
 
     def __init__(self, ledger: Ledger, faults: Faults, base: str, x_default: str | None) -> None:
         self._ledger, self._faults, self._base, self._x_default = ledger, faults, base, x_default
+        self._spill = ledger.spill
         self._edges = Buckets(ledger.spill, _EDGES)
         self._members = Buckets(ledger.spill, _MEMBERS)
         self._gone = Buckets(ledger.spill, pl.Schema({"key": pl.UInt64}))
@@ -115,29 +119,29 @@ class Alternates:
     def add(self, notes: Notes, first_row: int) -> None:
         """Take the notes of a batch whose rows in the ledger start at `first_row`."""
         if notes.edges is not None and notes.edges.height:
-            self._edges.add(notes.edges.with_columns(pl.col("row") + first_row))
+            self._edges.add(notes.edges, pl.col("row") + first_row)
             self.in_use = True
         if notes.members is not None and notes.members.height:
             self._members.add(notes.members)
             self._has_groups = True
-        if notes.gone is not None and len(notes.gone):
-            self._gone.add(notes.gone.to_frame())
+        if notes.gone is not None and notes.gone.height:
+            self._gone.add(notes.gone)
             self._has_gone = True
 
     def read_back(self, pages: Iterable[Page]) -> None:
         """Take the links of entries that reached the ledger as XML."""
 
-        def read(item: tuple[pl.Series, int]) -> tuple[Notes, int]:
-            found = _Entries.of(item[0])
-            return Notes(link_lists.edges(found.links, keys(found.locs))), item[1]
+        def read(item: tuple[Page, int]) -> tuple[Notes, int]:
+            page, first = item
+            last = min(first + ENTRIES_AT_ONCE, page.height)
+            found = _Entries.of(
+                page.xml.get(pl.int_range(first, last, dtype=pl.UInt32, eager=True))
+            )
+            edges = link_lists.edges(found.links, keys(found.locs))
+            return Notes(self._spill.parcel(edges)), page.start + first
 
-        def slices() -> Iterator[tuple[pl.Series, int]]:
-            for page in pages:
-                xml = page.xml.get(pl.int_range(page.height, dtype=pl.UInt32, eager=True))
-                for first in range(0, page.height, revisions.ENTRIES_AT_ONCE):
-                    yield xml.slice(first, revisions.ENTRIES_AT_ONCE), page.start + first
-
-        for notes, start in ordered_map(read, slices()):
+        slices = ((page, n) for page in pages for n in range(0, page.height, ENTRIES_AT_ONCE))
+        for notes, start in self._spill.map(read, slices):
             self.add(notes, start)
 
     def complete(self) -> None:
@@ -156,89 +160,109 @@ class Alternates:
         if lacking:
             self._revise(self._lacking_self(), _report_self_unknown)
 
-    def _buckets(self, *tables: Buckets) -> Iterator[list[pl.DataFrame]]:
-        """Yield each bucket of the ledger's `key` and `target` row, then that of each table."""
-        live = revisions.is_live(self._ledger)
+    def _by_bucket(self, work: Callable[..., Result], *tables: Buckets) -> Iterator[Result]:
+        """Give `work` each bucket of the ledger's `key` and `target` row, and of each table."""
+        ledger = self._ledger
 
-        def get(number: int) -> list[pl.DataFrame]:
-            found = [table.get(number) for table in (self._ledger.hashes, *tables)]
-            found = [f.filter(live.gather(f["row"])) if "row" in f.columns else f for f in found]
-            return [found[0].select("key", target="row"), *found[1:]]
+        def get(number: int) -> Result:
+            found = [table.get(number) for table in (ledger.hashes, *tables)]
+            found = [ledger.live(each) if "row" in each.columns else each for each in found]
+            return work(found[0].select("key", target="row"), *found[1:])
 
-        return ordered_map(get, numbers(self._ledger.hashes, *tables))
+        return self._spill.map(get, numbers(ledger.hashes, *tables))
+
+    def _by_page(self, found: Iterable[Parcel], **columns: type[pl.DataType]) -> ByPage:
+        facts = ByPage(self._ledger, columns)
+        for each in found:
+            facts.add(each)
+        return facts
 
     def _group_offers(self) -> ByPage:
-        groups = Buckets(self._ledger.spill, _PLACED_MEMBERS)
-        for pages, members in self._buckets(self._members):
+        def place(pages: pl.DataFrame, members: pl.DataFrame) -> Parcel:
             found = members.join(pages, "key", "left", maintain_order="left")
-            groups.add(found.with_columns(key=pl.col("group").hash(), link="key", row="target"))
+            found = found.with_columns(key=pl.col("group").hash(), link="key", row="target")
+            return self._spill.parcel(found)
 
-        def spread(number: int) -> tuple[pl.DataFrame, list[Breach]]:
+        groups = Buckets(self._spill, _PLACED_MEMBERS)
+        for found in self._by_bucket(place, self._members):
+            groups.add(found)
+
+        def spread(number: int) -> tuple[Parcel, list[Summary]]:
             members = groups.get(number).with_columns(CODE)
             disputed = (pl.col("link").min() != pl.col("link").max()).over("group", "code")
             faulty = members.filter(disputed).with_columns(line=None).sort("group", "code", "href")
             value = pl.format("{} {} {}", "group", "hreflang", "href")
             members = members.filter(~disputed).unique(["group", "hreflang", "href"])
             takers = members.select("group", "row", giver="key").drop_nulls().unique()
-            offers = takers.join(members.drop("row"), "group")
-            return offers, breaches(GROUP_CONFLICT, "group", faulty, value)
+            offers = takers.join(members.drop("row"), "group").select("row", *_OFFERS)
+            faults = breaches(GROUP_CONFLICT, "group", faulty, value)
+            return self._spill.parcel(offers), list(map(self._faults.summary, faults))
 
         offers = ByPage(self._ledger, _OFFERS)
-        for found, faults in ordered_map(spread, numbers(groups)):
+        for found, faults in self._spill.map(spread, numbers(groups)):
             offers.add(found)
-            self._faults.add(*faults)
+            self._faults.merge(faults)
         return offers
 
     def _dead_links(self) -> ByPage:
-        dead = ByPage(self._ledger, {"link": pl.UInt64})
-        for pages, edges, gone in self._buckets(self._edges, self._gone):
+        def find(pages: pl.DataFrame, edges: pl.DataFrame, gone: pl.DataFrame) -> Parcel:
             found = edges.join(gone.join(pages, "key", "anti"), "key", "semi")
-            dead.add(found.select("row", link="key"))
-        return dead
+            return self._spill.parcel(found.select("row", link="key"))
+
+        return self._by_page(self._by_bucket(find, self._edges, self._gone), link=pl.UInt64)
 
     def _disagreements(self) -> tuple[ByPage, Buckets, bool]:
         """Offer each page's list to the pages on it that have another.
 
         Also return those pairs of pages, and whether any page does not list itself.
         """
-        ledger, lacking = self._ledger, False
-        offers, givers = ByPage(ledger, _OFFERS), ByPage(ledger, {"target": pl.UInt32})
-        pairs = Buckets(ledger.spill, _PAIRS)
-        row, target = pl.col("row"), pl.col("target")
-        for pages, edges in self._buckets(self._edges):
+        row, target, parcel = pl.col("row"), pl.col("target"), self._spill.parcel
+
+        def compare(pages: pl.DataFrame, edges: pl.DataFrame) -> tuple[Parcel, Parcel, Parcel]:
             own = edges.filter("is_self").select("key", own="signature").unique("key")
             odd = edges.filter(~pl.col("is_self")).join(pages.join(own, "key", "left"), "key")
             odd = odd.filter(pl.col("lacks_self") | pl.col("signature").ne_missing(pl.col("own")))
-            pairs.add(odd.with_columns(link="key", key=row.hash() ^ target.hash()))
             lists = odd.sort("row").unique(["target", "signature"], keep="first")
-            givers.add(lists.filter(pl.len().over("target") <= _MOST_LISTS))
-            alone = edges.filter("lacks_self").select("row")
-            offers.add(alone.with_columns(pl.lit(None, t).alias(n) for n, t in _OFFERS.items()))
+            nothing = (pl.lit(None, dtype).alias(name) for name, dtype in _OFFERS.items())
+            return (
+                parcel(odd.with_columns(link="key", key=row.hash() ^ target.hash())),
+                parcel(lists.filter(pl.len().over("target") <= _MOST_LISTS)),
+                parcel(edges.filter("lacks_self").select("row").with_columns(nothing)),
+            )
+
+        offers, givers = ByPage(self._ledger, _OFFERS), ByPage(self._ledger, {"target": pl.UInt32})
+        pairs, lacking = Buckets(self._spill, _PAIRS), False
+        for odd, lists, alone in self._by_bucket(compare, self._edges):
+            pairs.add(odd)
+            givers.add(lists)
+            offers.add(alone)
             lacking |= bool(alone.height)
 
-        def read(item: tuple[Page, pl.Series, pl.DataFrame]) -> pl.DataFrame:
-            page, places, takers = item
+        def read(page: Page, places: pl.Series, takers: pl.DataFrame) -> Parcel:
             found = takers.join(_Entries.of(page.xml.get(places)).links, "entry")
             giver = (places + page.start).cast(pl.UInt64).gather(found["entry"])
-            return found.select("hreflang", "href", row="target", link="key", giver=giver)
+            return parcel(found.select("hreflang", "href", row="target", link="key", giver=giver))
 
-        for found in ordered_map(read, givers):
+        for found in givers.map(read, ENTRIES_AT_ONCE):
             offers.add(found)
         return offers, pairs, lacking
 
     def _unreturned(self, pairs: Buckets) -> ByPage:
         """An x-default may be one page for the whole site, so it need not link back."""
-        lost = ByPage(self._ledger, {"link": pl.UInt64})
-        for found in map(pairs.get, numbers(pairs)):
+
+        def find(number: int) -> Parcel:
+            found = pairs.get(number)
             back = found.select(row="target", target="row")
-            lost.add(found.filter(~pl.col("is_default")).join(back, ["row", "target"], "anti"))
-        return lost
+            lost = found.filter(~pl.col("is_default")).join(back, ["row", "target"], "anti")
+            return self._spill.parcel(lost)
+
+        return self._by_page(self._spill.map(find, numbers(pairs)), link=pl.UInt64)
 
     def _lacking_self(self) -> ByPage:
-        rows = ByPage(self._ledger, {})
-        for _, edges in self._buckets(self._edges):
-            rows.add(edges.filter("lacks_self"))
-        return rows
+        def find(_: pl.DataFrame, edges: pl.DataFrame) -> Parcel:
+            return self._spill.parcel(edges.filter("lacks_self").select("row"))
+
+        return self._by_page(self._by_bucket(find, self._edges))
 
     def _accept(self, found: _Entries, offers: pl.DataFrame) -> tuple[pl.DataFrame, list[Breach]]:
         links = link_lists.with_offers(found.links, offers.drop_nulls().rename({"link": "key"}))
@@ -249,9 +273,8 @@ class Alternates:
         """Apply a change that only adds links, or only drops them. Count the entries changed."""
 
         def work(
-            item: tuple[Page, pl.Series, pl.DataFrame],
-        ) -> tuple[Revision, pl.DataFrame, list[Breach]]:
-            page, places, own = item
+            page: Page, places: pl.Series, own: pl.DataFrame
+        ) -> tuple[Revision, Parcel, list[Summary]]:
             found = _Entries.of(page.xml.get(places))
             links, faults = change(found, own)
             xml = extensions.with_links(found.xml, links)
@@ -263,12 +286,13 @@ class Alternates:
             made = revisions.revision(
                 self._ledger, page, places.filter(changed), locs, xml, entries.has_news(xml)
             )
-            return made, link_lists.edges(links, made.draft.hashes["key"]), faults
+            edges = self._spill.parcel(link_lists.edges(links, keys(locs)))
+            return made, edges, list(map(self._faults.summary, faults))
 
         def revised() -> Iterator[Revision]:
-            for made, edges, faults in ordered_map(work, facts):
+            for made, edges, faults in facts.map(work, ENTRIES_AT_ONCE):
                 self.add(Notes(edges), self._ledger.height)
-                self._faults.add(*faults)
+                self._faults.merge(faults)
                 yield made
 
         return revisions.apply(self._ledger, revised())

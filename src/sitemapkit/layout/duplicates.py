@@ -5,8 +5,7 @@ from collections.abc import Callable
 import polars as pl
 
 from sitemapkit.core import urltext
-from sitemapkit.core.parallel import ordered_map
-from sitemapkit.core.spill import Buckets, numbers
+from sitemapkit.core.spill import Buckets, Parcel, numbers
 from sitemapkit.layout.ledger import Ledger, Page
 from sitemapkit.layout.sections import Census, is_named
 
@@ -25,7 +24,7 @@ def repeated_rows(ledger: Ledger, first_too: bool = True) -> pl.Series:
         key = bucket["key"]
         return bucket["row"].filter(key.is_duplicated() if first_too else ~key.is_first_distinct())
 
-    return pl.concat(ordered_map(find, numbers(ledger.hashes))).sort()
+    return pl.concat(ledger.spill.map(find, numbers(ledger.hashes))).sort()
 
 
 def drop_duplicates(
@@ -36,7 +35,9 @@ def drop_duplicates(
     Hashes only find the candidates. Their text, read by `loc_of` and `modified`, decides.
     """
 
-    def fetch(item: tuple[Page, pl.Series]) -> pl.DataFrame:
+    spill = ledger.spill
+
+    def fetch(item: tuple[Page, pl.Series]) -> Parcel:
         page, places = item
         xml = page.xml.get(places)
         loc = urltext.identity(loc_of(xml))
@@ -48,13 +49,13 @@ def drop_duplicates(
             "label": label,
             "xml": xml,
         }
-        return pl.DataFrame(columns).drop_nulls("loc")
+        return spill.parcel(pl.DataFrame(columns).drop_nulls("loc"))
 
     candidates = Buckets(ledger.spill, _CANDIDATES)
-    for found in ordered_map(fetch, ledger.pages_with(repeated_rows(ledger))):
+    for found in spill.map(fetch, ledger.pages_with(repeated_rows(ledger))):
         candidates.add(found)
 
-    def losers(number: int) -> pl.DataFrame:
+    def losers(number: int) -> tuple[pl.Series, Parcel]:
         rows = candidates.get(number)
         # Most duplicates are exact repeats of the first row, and need no dates read.
         place = pl.int_range(pl.len(), dtype=pl.UInt32)
@@ -74,10 +75,9 @@ def drop_duplicates(
             nulls_last=True,
         )
         beaten = ranked.filter(~pl.col("loc").is_first_distinct())
-        return pl.concat([rows.filter(repeats), beaten]).select("row", "label")
+        lost = pl.concat([rows.filter(repeats), beaten])
+        return lost["row"], spill.parcel(Census.count(lost["label"]))
 
-    dropped = [ledger.dropped]
-    for lost in ordered_map(losers, numbers(candidates)):
-        dropped.append(lost["row"])
-        ledger.census.add(Census.count(lost["label"]), sign=-1)
-    ledger.dropped = pl.concat(dropped).sort()
+    for rows, counts in spill.map(losers, numbers(candidates)):
+        ledger.drop(rows)
+        ledger.census.add(counts, sign=-1)

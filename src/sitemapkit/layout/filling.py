@@ -69,12 +69,16 @@ class Filler:
         self._open = deque(parts)
         self._new_part = new_part
 
-    def pour(self, totals: pl.DataFrame, start: int, end: int) -> list[tuple[int, int]]:
-        """Place the entries from `start` to `end`, given their `running_totals`.
+    def pour(self, totals: pl.DataFrame, start: int, load: Load) -> list[tuple[int, int]]:
+        """Place the entries from `start` that make up the load, given their `running_totals`.
 
         Return runs: a file's id, and where the entries that it takes end.
         """
-        runs = []
+        runs, end = [], start + load.urls
+        if load.urls and self._open and load.fits((part := self._open[0]).capacity - part.load):
+            part.load += load
+            part.changed = True
+            return [(part.id, end)]
         while start < end:
             is_new = not self._open
             if is_new:

@@ -5,7 +5,8 @@ from dataclasses import replace
 
 import polars as pl
 
-from sitemapkit.layout.ledger import Ledger, keys
+from sitemapkit.core.spill import Parcel, Ticket
+from sitemapkit.layout.ledger import Ledger, Page, keys
 from sitemapkit.layout.sections import MAX_FOLDER_SECTIONS, Census
 from sitemapkit.rules.hreflang import CODE, X_DEFAULT
 from sitemapkit.rules.item_repairs import codes
@@ -38,26 +39,35 @@ def split_sections(ledger: Ledger, published: Collection[str], is_update: bool) 
     """Settle the sections as if there were one language, then name one for each that they hold."""
     label = pl.col("label").str.splitn(_MARK, 2)
     parts = label.struct[0].alias("label"), label.struct[1].alias("language")
-    census = Census(ledger.spill)
-    for page in ledger.pages:
-        facts = ledger.spill.get(page.facts).filter(~page.mask(ledger.dropped))
-        census.add(Census.count(facts.select(parts)["label"]))
+    spill = ledger.spill
+
+    def count(page: Page) -> Parcel:
+        facts = spill.get(page.facts).filter(ledger.is_live(page))
+        return spill.parcel(Census.count(facts.select(parts)["label"]))
+
+    census = Census(spill)
+    for counts in spill.map(count, ledger.pages):
+        census.add(counts)
     stems = pl.Series(list(published), dtype=pl.String).str.replace(_SUFFIX, "")
     room = MAX_FOLDER_SECTIONS - stems.n_unique() if is_update else None
     sections = census.sections(sorted({*published, *stems}), room)
-
-    ledger.census = Census(ledger.spill)
     name, suffix = pl.col("name"), "-" + pl.col("language")
     plain = (suffix == "-") | name.str.ends_with(suffix)
-    for number, page in enumerate(ledger.pages):
-        facts = ledger.spill.get(page.facts)
+
+    def relabel(page: Page) -> tuple[Ticket, Parcel]:
+        facts = spill.get(page.facts)
         named = facts.with_columns(parts)
         named = named.with_columns(name="=" + sections.of(named["label"]))
         facts = facts.with_columns(
             named.select(label=pl.when(plain).then(name).otherwise(name + suffix))
         )
-        ledger.pages[number] = replace(page, facts=ledger.spill.put(facts))
-        ledger.census.add(Census.count(facts["label"].filter(~page.mask(ledger.dropped))))
+        counts = Census.count(facts["label"].filter(ledger.is_live(page)))
+        return spill.put(facts), spill.parcel(counts)
+
+    ledger.census = Census(spill)
+    for number, (facts, counts) in enumerate(spill.map(relabel, list(ledger.pages))):
+        ledger.pages[number] = replace(ledger.pages[number], facts=facts)
+        ledger.census.add(counts)
 
 
 def _known(given: pl.Series) -> pl.Series:

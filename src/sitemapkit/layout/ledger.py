@@ -6,9 +6,12 @@ from dataclasses import dataclass
 import polars as pl
 
 from sitemapkit.core import urltext
-from sitemapkit.core.spill import Buckets, Spill, Ticket
+from sitemapkit.core.errors import SourceError
+from sitemapkit.core.spill import Buckets, Parcel, Spill, Ticket
 from sitemapkit.layout.sections import Census
 from sitemapkit.layout.texts import Texts
+
+MAX_ROWS = 2**32 - 1
 
 
 def keys(locs: pl.Series) -> pl.Series:
@@ -27,8 +30,8 @@ class Draft:
 
     xml: Texts
     facts: Ticket
-    hashes: pl.DataFrame
-    counts: pl.DataFrame
+    hashes: Parcel
+    counts: Parcel
 
 
 @dataclass(frozen=True)
@@ -65,8 +68,7 @@ class Ledger:
         self.census = Census(spill)
         self.pages: list[Page] = []
         self.height = 0
-        self.dropped = pl.Series("row", dtype=pl.UInt32)
-        """The rows that are not to be written, sorted."""
+        self._live = pl.Series(dtype=pl.Boolean)
 
     def draft(
         self, locs: pl.Series, xml: pl.Series, labels: pl.Series, news: pl.Series | None = None
@@ -76,19 +78,53 @@ class Ledger:
         facts = facts.with_columns(news=False if news is None else news)
         hashes = [keys(locs), xml.hash().alias("content")] if self._compare else [keys(locs)]
         counts = Census.count(labels)
-        stored = Texts(self.spill, xml)
         return Draft(
-            stored, self.spill.put(facts, pack=counts.height < 1000), pl.DataFrame(hashes), counts
+            Texts(self.spill, xml),
+            self.spill.put(facts, pack=counts.height < 1000),
+            self.spill.parcel(pl.DataFrame(hashes)),
+            self.spill.parcel(counts),
         )
 
     def add(self, draft: Draft) -> None:
         """Give a draft the next row numbers."""
-        if height := draft.hashes.height:
-            self.pages.append(Page(self.height, height, draft.xml, draft.facts))
-            self.hashes.add(draft.hashes.with_row_index("row", self.height))
-            self.census.add(draft.counts)
-            self.height += height
+        if not (height := draft.hashes.height):
+            return
+        if self.height + height > MAX_ROWS:
+            raise SourceError(f"One run takes at most {MAX_ROWS:,} rows. Build the site in parts.")
+        self.pages.append(Page(self.height, height, draft.xml, draft.facts))
+        rows = pl.int_range(self.height, self.height + height, dtype=pl.UInt32)
+        self.hashes.add(draft.hashes, rows.alias("row"))
+        self.census.add(draft.counts)
+        self.height += height
+
+    def drop(self, rows: pl.Series) -> None:
+        """Keep rows from being written."""
+        if len(rows):
+            self._live = self._live_up_to(0, self.height).rechunk().scatter(rows, False)
+
+    def count_dropped(self, before: int) -> int:
+        """Count the dropped rows among the first."""
+        return int((~self._live.head(before)).sum())
+
+    def is_live(self, page: Page) -> pl.Series:
+        """Tell which of a page's rows are to be written."""
+        return self._live_up_to(page.start, page.height)
+
+    def live(self, rows: pl.DataFrame) -> pl.DataFrame:
+        """Return those whose `row` is to be written."""
+        if self._live.is_empty():
+            return rows
+        return rows.filter(self._live.gather(rows["row"], null_on_oob=True).fill_null(True))
 
     def pages_with(self, rows: pl.Series) -> Iterator[tuple[Page, pl.Series]]:
         """Yield each page that has some of the sorted rows, with their places on it."""
-        return ((page, places) for page in self.pages if len(places := page.own(rows)))
+        first, last = (rows[0], rows[-1]) if len(rows) else (0, -1)
+        near = [
+            page for page in self.pages if first < page.start + page.height and page.start <= last
+        ]
+        return ((page, places) for page in near if len(places := page.own(rows)))
+
+    def _live_up_to(self, start: int, height: int) -> pl.Series:
+        """`_live` ends where the ledger did when a row was last dropped."""
+        known = self._live.slice(start, height)
+        return known.extend_constant(True, height - len(known))

@@ -10,7 +10,7 @@ import polars as pl
 from sitemapkit.core import mark
 from sitemapkit.core.parallel import ordered_map
 from sitemapkit.core.slugs import assign_slugs
-from sitemapkit.core.spill import Ticket
+from sitemapkit.core.spill import Spill, Ticket
 from sitemapkit.layout.filling import (
     LOAD,
     Filler,
@@ -37,9 +37,37 @@ class FileRules:
     """A known URL changes section only if a column or a rule says so, as in an update."""
 
 
+@dataclass(frozen=True)
+class Assignment:
+    """Where a page's entries go: some stay in their `home`, and `runs` share out the others."""
+
+    page: Page
+    staying: Ticket | None
+    newcomers: Ticket
+    runs: list[tuple[int, int]]
+
+    def rows(self, spill: Spill) -> pl.DataFrame:
+        """Return the `place` and `part` of each entry."""
+        rows = spill.get(self.newcomers).select("place", part=spread_runs(self.runs))
+        if self.staying is None:
+            return rows
+        return pl.concat([spill.get(self.staying).rename({"home": "part"}), rows]).sort("place")
+
+
+@dataclass(frozen=True)
+class _Arrivals:
+    """A page's newcomers, section by section, and the load and the changes of each section."""
+
+    page: Page
+    staying: Ticket | None
+    newcomers: Ticket
+    loads: list[tuple[int, Load]]
+    changes: list[tuple[int, int, int]]
+
+
 @dataclass
 class Plan:
-    """`assignments` has for each page the `place` and `part` of its entries.
+    """What is to be written.
 
     `givers` are the parts that hand a URL to another. Where a giver also receives one, no order
     of replacing files keeps every URL listed, so `bridges` list those URLs meanwhile.
@@ -48,7 +76,7 @@ class Plan:
     parts: list[Part] = field(default_factory=list)
     bridges: list[Part] = field(default_factory=list)
     givers: set[int] = field(default_factory=set)
-    assignments: list[tuple[Page, Ticket]] = field(default_factory=list)
+    assignments: list[Assignment] = field(default_factory=list)
     changes: defaultdict[str, Counter[str]] = field(default_factory=lambda: defaultdict(Counter))
 
 
@@ -64,7 +92,7 @@ class Placement:
         rules: FileRules,
     ) -> None:
         self._ledger, self._sections, self._old = ledger, sections, old
-        self._matches, self._rules = matches, rules
+        self._spill, self._matches, self._rules = ledger.spill, matches, rules
         self._names = sections.names
         self._parts: dict[int, Part] = {}
         self._next_id = len(old)
@@ -78,7 +106,7 @@ class Placement:
             [ids.get(f.section or "") if f.number else None for f in old], dtype=pl.UInt32
         )
         self._stayable = pl.repeat(True, len(old), eager=True)
-        self._displaced = ledger.dropped.clear()
+        self._displaced = pl.Series(dtype=pl.UInt32)
         self._plan = Plan()
 
     def plan(self) -> Plan:
@@ -97,7 +125,7 @@ class Placement:
 
     def _facts(self, page: Page) -> pl.DataFrame:
         """Return a page's rows with their `section`, old `home`, and whether each `stays`."""
-        facts = self._ledger.spill.get(page.facts)
+        facts = self._spill.get(page.facts)
         facts = facts.with_columns(section=self._sections.numbers(facts["label"])).with_row_index(
             "place"
         )
@@ -112,12 +140,12 @@ class Placement:
             facts = facts.with_columns(home=homes // 2, same=homes % 2 == 1, stays=stays)
         else:
             facts = facts.with_columns(home=pl.lit(None, pl.UInt32), same=False, stays=False)
-        return facts.drop("label").filter(~page.mask(self._ledger.dropped))
+        return facts.drop("label").filter(self._ledger.is_live(page))
 
     def _best_homes(self, page: Page, sections: pl.Series) -> pl.Series:
         """Of two copies of a URL, prefer the one in its section, then the one in the later file."""
         assert self._matches
-        homes = self._matches.homes.slice(page.start, page.height)
+        homes = self._matches.homes(page)
         spares = self._matches.spares.filter(
             pl.col("row").is_between(page.start, page.start + page.height, "left")
         )
@@ -144,7 +172,7 @@ class Placement:
         unchanged: Counter[int] = Counter()
         needs: defaultdict[str, Load] = defaultdict(Load)
         largest: Counter[str] = Counter()
-        pages = list(ordered_map(tally, self._ledger.pages))
+        pages = list(self._spill.map(tally, self._ledger.pages))
         sums = pl.col("urls", "bytes", "news", "same").sum(), pl.col("largest").max()
         totals = pl.concat(pages).group_by("section", "home").agg(sums).rows() if pages else []
         for section, home, urls, size, news, same, biggest in totals:
@@ -189,7 +217,7 @@ class Placement:
         if not (overfull and self._ledger.pages):
             return
         rows = [self._displaced]
-        for (id,), entries in pl.concat(ordered_map(residents, self._ledger.pages)).group_by(
+        for (id,), entries in pl.concat(self._spill.map(residents, self._ledger.pages)).group_by(
             "home"
         ):
             part = self._parts[id]
@@ -201,12 +229,11 @@ class Placement:
     def _place_newcomers(self) -> set[tuple[int, int]]:
         """Fill changing files first, then a section's last, then new ones. Return the moves."""
 
-        def prepare(page: Page) -> tuple[Page, pl.DataFrame, pl.DataFrame, pl.DataFrame]:
-            facts = self._facts(page)
-            newcomers = facts.filter(~facts["stays"])
-            newcomers = pl.concat(newcomers.partition_by("section") or [newcomers], rechunk=True)
-            return page, facts.filter("stays"), newcomers, running_totals(newcomers)
+        def fetch(found: _Arrivals) -> tuple[_Arrivals, pl.DataFrame, pl.DataFrame]:
+            newcomers = self._spill.get(found.newcomers)
+            return found, newcomers, running_totals(newcomers)
 
+        arrivals = self._spill.map(self._arrivals, self._ledger.pages)
         fillers = {}
         existing = _by_section(self._parts.values())
         for number, name in enumerate(self._names):
@@ -216,45 +243,51 @@ class Placement:
             fillers[number] = Filler(order, partial(self._new_part, name))
 
         moves: set[tuple[int, int]] = set()
-        for page, staying, newcomers, totals in ordered_map(prepare, self._ledger.pages):
+        for found, newcomers, totals in ordered_map(fetch, arrivals):
             runs, start = [], 0
-            for length, section in newcomers["section"].rle().struct.unnest().iter_rows():
-                runs += fillers[section].pour(totals, start, start + length)
-                start += length
-                if not self._matches:
-                    self._plan.changes[self._names[section]]["added"] += length
-            placed = newcomers.with_columns(part=spread_runs(runs))
-            if self._matches:
-                moved = (pl.col("home") != pl.col("part")).fill_null(False)
-                placed = pl.concat([staying.with_columns(part="home"), placed]).with_columns(
-                    moved=moved
-                )
-                moves.update(placed.filter("moved").select("home", "part").unique().iter_rows())
-                self._count(placed.filter(~pl.col("stays") | ~pl.col("same")))
-            needed = ("size", "news", "moved") if self._matches and placed["moved"].any() else ()
-            ticket = self._ledger.spill.put(placed.select("place", "part", *needed))
-            self._plan.assignments.append((page, ticket))
+            for section, load in found.loads:
+                runs += fillers[section].pour(totals, start, load)
+                start += load.urls
+            self._plan.assignments.append(
+                Assignment(found.page, found.staying, found.newcomers, runs)
+            )
+            for section, added, changed in found.changes:
+                self._plan.changes[self._names[section]].update(added=added, changed=changed)
+            if self._matches and (movers := _movers(newcomers, runs)).height:
+                moves.update(movers.select("home", "part").unique().iter_rows())
+                for section, count in movers["section"].value_counts().iter_rows():
+                    self._plan.changes[self._names[section]]["moved"] += count
         return moves
 
-    def _count(self, rows: pl.DataFrame) -> None:
-        known = pl.col("home").is_not_null()
-        kinds = {"added": ~known, "changed": known & ~pl.col("same"), "moved": pl.col("moved")}
-        counts = rows.group_by("section").agg(**{kind: test.sum() for kind, test in kinds.items()})
-        for row in counts.iter_rows(named=True):
-            self._plan.changes[self._names[row.pop("section")]].update(row)
+    def _arrivals(self, page: Page) -> _Arrivals:
+        facts = self._facts(page)
+        newcomers = facts.filter(~facts["stays"]).sort("section", maintain_order=True)
+        groups = newcomers.group_by("section", maintain_order=True).agg(LOAD)
+        loads = [(section, Load(*load)) for section, *load in groups.iter_rows()]
+        if not self._matches:
+            stored = self._spill.put(newcomers["place", "size", "news"])
+            return _Arrivals(page, None, stored, loads, [(n, each.urls, 0) for n, each in loads])
+        is_new = pl.col("home").is_null()
+        changes = facts.filter(is_new | ~pl.col("same")).group_by("section")
+        return _Arrivals(
+            page,
+            self._spill.put(facts.filter("stays")["place", "home"]),
+            self._spill.put(newcomers["place", "size", "news", "section", "home"]),
+            loads,
+            changes.agg(added=is_new.sum(), changed=(~is_new).sum()).rows(),
+        )
 
     def _bridge(self, tangled: set[int]) -> None:
         """Copy the URLs that move into a giver to bridges."""
         if not tangled:
             return
         filler = Filler((), partial(self._new_part, None))
-        for page, ticket in list(self._plan.assignments):
-            rows = self._ledger.spill.get(ticket)
-            if "moved" not in rows.columns:
-                continue
-            movers = rows.filter("moved", pl.col("part").is_in(tangled))
-            runs = filler.pour(running_totals(movers), 0, movers.height)
-            self._plan.assignments.append((page, movers.select("place", part=spread_runs(runs))))
+        for each in list(self._plan.assignments):
+            movers = _movers(self._spill.get(each.newcomers), each.runs)
+            movers = movers.filter(pl.col("part").is_in(tangled))
+            if runs := filler.pour(running_totals(movers), 0, Load.of(movers)):
+                stored = self._spill.put(movers.select("place"))
+                self._plan.assignments.append(Assignment(each.page, None, stored, runs))
         self._plan.bridges = [part for part in self._parts.values() if part.section is None]
 
     def _new_part(self, section: str | None) -> Part:
@@ -272,6 +305,10 @@ class Placement:
         header, footer = self._rules.wrapping(name, section)
         capacity = self._rules.limits - Load(bytes=len(header) + len(footer))
         return Part(id, name, section, slug, number, header, footer, capacity)
+
+
+def _movers(newcomers: pl.DataFrame, runs: list[tuple[int, int]]) -> pl.DataFrame:
+    return newcomers.with_columns(part=spread_runs(runs)).filter(pl.col("home") != pl.col("part"))
 
 
 def _by_section(parts: Iterable[Part]) -> defaultdict[str, list[Part]]:

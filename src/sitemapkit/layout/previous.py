@@ -1,16 +1,16 @@
 """The tree as it stands before a run, and where each URL of the run was in it."""
 
-from collections import Counter
+from collections import Counter, defaultdict
 from dataclasses import dataclass, field
 
 import polars as pl
 
-from sitemapkit.core.parallel import ordered_map
-from sitemapkit.core.spill import Buckets, numbers
+from sitemapkit.core.spill import Buckets, Parcel, Spill, Ticket, numbers
 from sitemapkit.layout.filling import Load
-from sitemapkit.layout.ledger import Ledger
+from sitemapkit.layout.ledger import Ledger, Page
 
 HASHES = pl.Schema({"key": pl.UInt64, "content": pl.UInt64, "home": pl.UInt32})
+_HOMES = pl.Schema(dict.fromkeys(("key", "row", "home"), pl.UInt32))
 
 
 @dataclass
@@ -32,46 +32,75 @@ class OldFile:
 
 @dataclass(frozen=True)
 class Matches:
-    """`homes` has a value for each row: its old file's id, doubled, plus 1 if it is unchanged.
+    """Where each row was. A home is its old file's id, doubled, plus 1 if it is unchanged.
 
-    `spares` has the same for second copies, which an interrupted run leaves. `removed` counts by
+    `spares` has the homes of second copies, which an interrupted run leaves. `removed` counts by
     file the URLs that are gone, and `unexplained` those of them that the user did not name.
     """
 
-    homes: pl.Series
+    spill: Spill
+    tickets: dict[int, list[Ticket]]
     spares: pl.DataFrame
     removed: Counter[int]
     unexplained: Counter[int]
+
+    def homes(self, page: Page) -> pl.Series:
+        """Return the home of each of a page's rows, or null."""
+        return pl.concat(map(self.spill.get, self.tickets[page.start]), rechunk=True)["home"]
 
 
 def match(ledger: Ledger, old: Buckets, named: pl.Series) -> Matches:
     """Pair the ledger's rows with the old tree's. `named` has the keys of URLs to be removed."""
     home = (pl.col("home") * 2 + (pl.col("content") == pl.col("content_old"))).cast(pl.UInt32)
+    spill = ledger.spill
+    span = ledger.height // spill.bucket_count + 1
 
-    def pair(number: int) -> tuple[pl.DataFrame, pl.DataFrame, pl.DataFrame]:
-        new, before = ledger.hashes.get(number), old.get(number).with_row_index("place")
-        if len(ledger.dropped):
-            found = ledger.dropped.search_sorted(new["row"], "left").clip(
-                0, len(ledger.dropped) - 1
-            )
-            new = new.filter(ledger.dropped.gather(found) != new["row"])
+    def pair(number: int) -> tuple[Parcel, pl.DataFrame, Counter[int], Counter[int]]:
+        new = ledger.live(ledger.hashes.get(number))
+        before = old.get(number).with_row_index("place")
         pairs = new.join(before, on="key", suffix="_old")
         paired = pl.repeat(False, before.height, eager=True).scatter(pairs["place"], True)
         gone = before.filter(~paired).unique("key")
         spares = pairs.clear()
         if paired.sum() < pairs.height or pairs["row"].n_unique() < pairs.height:
             pairs, spares = _pair_repeats(new, before)
-        return pairs.select("row", home=home), spares.select("row", home=home), gone
+        return (
+            spill.parcel(pairs.select("row", home=home, key=(pl.col("row") // span))),
+            spares.select("row", home=home),
+            _by_home(gone),
+            _by_home(gone.filter(~pl.col("key").is_in(named.implode()))),
+        )
 
-    homes = pl.repeat(None, ledger.height, dtype=pl.UInt32, eager=True)
+    homes = Buckets(spill, _HOMES)
     spares, removed, unexplained = [], Counter[int](), Counter[int]()
-    for pairs, spare, gone in ordered_map(pair, numbers(ledger.hashes, old)):
-        homes.scatter(pairs["row"], pairs["home"])
+    for pairs, spare, gone, unnamed in spill.map(pair, numbers(ledger.hashes, old)):
+        homes.add(pairs)
         spares.append(spare)
-        removed.update(dict(gone["home"].value_counts().iter_rows()))
-        unnamed = gone.filter(~pl.col("key").is_in(named.implode()))
-        unexplained.update(dict(unnamed["home"].value_counts().iter_rows()))
-    return Matches(homes, pl.concat(spares), removed, unexplained)
+        removed.update(gone)
+        unexplained.update(unnamed)
+
+    def spread(number: int) -> dict[int, Ticket]:
+        """Lay a span of rows out in their order, and cut it where the pages end."""
+        first, height = (number * span, span) if homes.is_split else (0, ledger.height)
+        found = homes.get(number)
+        laid = pl.repeat(None, height, dtype=pl.UInt32, eager=True).alias("home")
+        laid.scatter(found["row"] - first, found["home"])
+        ends = ((p.start, p.start - first, p.start + p.height - first) for p in ledger.pages)
+        return {
+            page: spill.put(laid[max(start, 0) : end].to_frame())
+            for page, start, end in ends
+            if start < height and end > 0
+        }
+
+    tickets = defaultdict(list)
+    for pieces in spill.map(spread, numbers(homes)):
+        for page, ticket in pieces.items():
+            tickets[page].append(ticket)
+    return Matches(spill, tickets, pl.concat(spares), removed, unexplained)
+
+
+def _by_home(rows: pl.DataFrame) -> Counter[int]:
+    return Counter(dict(rows["home"].value_counts().iter_rows()))
 
 
 def _pair_repeats(new: pl.DataFrame, old: pl.DataFrame) -> tuple[pl.DataFrame, pl.DataFrame]:

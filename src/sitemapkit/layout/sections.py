@@ -11,9 +11,8 @@ import polars as pl
 
 from sitemapkit.core import urltext
 from sitemapkit.core.mark import LONGEST_SECTION
-from sitemapkit.core.parallel import ordered_map
 from sitemapkit.core.selectors import Match, Section
-from sitemapkit.core.spill import Buckets, Spill, numbers
+from sitemapkit.core.spill import Buckets, Parcel, Spill, numbers
 from sitemapkit.core.table import before, patch
 
 MAX_FOLDER_SECTIONS = 20
@@ -164,6 +163,7 @@ class Census:
     """Counts labels, then settles the section of each."""
 
     def __init__(self, spill: Spill) -> None:
+        self._spill = spill
         self._counts = Buckets(spill, _COUNTS)
 
     @staticmethod
@@ -172,9 +172,9 @@ class Census:
         counts = labels.alias("label").value_counts(name="urls").cast({"urls": pl.Int64})
         return counts.with_columns(key=pl.col("label").hash())
 
-    def add(self, counts: pl.DataFrame, sign: int = 1) -> None:
+    def add(self, counts: pl.DataFrame | Parcel, sign: int = 1) -> None:
         """Add counts, or with a negative sign take them back."""
-        self._counts.add(counts.with_columns(pl.col("urls") * sign))
+        self._counts.add(counts, *([] if sign > 0 else [-pl.col("urls")]))
 
     def sections(self, published: Collection[str] = (), room: int | None = None) -> "Sections":
         """Give sections to the largest folders, and to those that have the name of one."""
@@ -189,7 +189,7 @@ class Census:
             enough = (is_named & (urls > 0)) | (urls >= MIN_FOLDER_URLS)
             return counts.group_by("label").agg(urls.sum()).filter(enough)
 
-        totals = pl.concat(ordered_map(total, numbers(self._counts)))
+        totals = pl.concat(self._spill.map(total, numbers(self._counts)))
         named = {each: each.removeprefix(_NAMED) for each in totals.filter(is_named)["label"]}
         short = label.str.len_bytes() <= LONGEST_SECTION
         folders = totals.filter(~is_named, short, ~label.is_in(["", REST]))

@@ -7,17 +7,16 @@ from functools import partial
 import polars as pl
 
 from sitemapkit.core import protocol
-from sitemapkit.core.faults import Breach, breaches
-from sitemapkit.core.parallel import ordered_map
-from sitemapkit.core.spill import Spill
+from sitemapkit.core.faults import Breach, Faults, Summary, breaches
+from sitemapkit.core.spill import Parcel
 from sitemapkit.layout import languages, link_lists
 from sitemapkit.layout.alternates import TARGET_LEFT_OUT, Alternates, Notes
-from sitemapkit.layout.ledger import Draft, keys
+from sitemapkit.layout.ledger import Draft, Ledger, keys
 from sitemapkit.layout.sections import Labeller
 from sitemapkit.pipeline.run import Run
 from sitemapkit.render import entries, extensions
 from sitemapkit.rules import exclusions, hreflang
-from sitemapkit.rules.day_order import DayOrder
+from sitemapkit.rules.day_order import DayOrder, Signs
 from sitemapkit.rules.item_repairs import codes
 from sitemapkit.rules.screen import Screen, Screened
 from sitemapkit.sources.chunk import Chunk
@@ -30,81 +29,104 @@ _STILL_THERE = ("", exclusions.UNANSWERED.id)
 
 @dataclass(frozen=True)
 class _Taken:
-    screened: Screened
+    """What became of a chunk. `extensions` are the columns that had items."""
+
     draft: Draft
     notes: Notes
+    faults: list[Summary]
+    excluded: int
+    rejected: int
+    extensions: list[str]
+    locs: Parcel | None
+
+
+Done = tuple[_Taken | Chunk, Signs]
+"""A chunk comes back if its dates do not show their order, to wait until all have been seen."""
+
+
+def take(
+    run: Run, intake: "Intake", alternates: Alternates, done: Iterable[Done]
+) -> list[pl.Series]:
+    """Add what `intake` has done to the run's ledger. Return the URLs, if it `keeps_urls`."""
+    spill, urls = run.ledger.spill, []
+
+    def settled() -> Iterator[_Taken | Chunk]:
+        waiting = []
+        for taken, signs in done:
+            intake.day_order.note(signs)
+            if isinstance(taken, Chunk):
+                waiting.append(taken)
+            else:
+                yield taken
+        intake.day_order.require_settled()
+        yield from (taken for taken, _ in spill.map(partial(intake, all_seen=True), waiting))
+
+    for taken in settled():
+        assert isinstance(taken, _Taken)
+        alternates.add(taken.notes, run.ledger.height)
+        run.ledger.add(taken.draft)
+        run.faults.merge(taken.faults)
+        run.counts.update(excluded=taken.excluded, rejected=taken.rejected)
+        for column in taken.extensions:
+            declare(run, column)
+        run.target.progress("rows read", run.ledger.height + run.counts.total())
+        if taken.locs:
+            urls.append(spill.get(taken.locs.ticket)["loc"])
+    return urls
 
 
 @dataclass(frozen=True, kw_only=True)
 class Intake:
-    """`excludes` picks the URLs that the user leaves out, and `disallowed` those of robots.txt."""
+    """All that is done to a chunk by itself, in any thread or on any machine.
 
-    run: Run
+    `excludes` picks the URLs that the user leaves out, and `disallowed` those of robots.txt.
+    """
+
+    ledger: Ledger
+    faults: Faults
     screen: Screen
     labeller: Labeller
-    alternates: Alternates
     day_order: DayOrder
     excludes: Picker | None
     disallowed: Picker | None
     x_default: str | None
     split_languages: bool
+    keeps_urls: bool
 
-    def take(self, chunks: Iterable[Chunk]) -> Iterator[pl.Series]:
-        """Add the rows to the run's ledger, yielding the URLs of each batch."""
-        run = self.run
-        for taken in self._settled(chunks, run.ledger.spill):
-            screened = taken.screened
-            self.alternates.add(taken.notes, run.ledger.height)
-            run.ledger.add(taken.draft)
-            run.faults.add(*screened.breaches)
-            run.counts.update(excluded=screened.excluded, rejected=screened.rejected)
-            for column, items in screened.items.items():
-                if items.height:
-                    declare(run, column)
-            run.target.progress("rows read", run.ledger.height + run.counts.total())
-            yield screened.entries["loc"]
+    def __call__(self, chunk: Chunk, all_seen: bool = False) -> Done:
+        spill, loaded = self.ledger.spill, chunk.load()
+        rows, signs = self.day_order.apply(loaded, chunk.source, all_seen)
+        if rows is None:
+            return replace(chunk, load=partial(spill.get, spill.put(loaded))), signs
+        return self._take(with_verdicts(with_extensions(rows)), chunk), signs
 
-    def _settled(self, chunks: Iterable[Chunk], spill: Spill) -> Iterator[_Taken]:
-        """Rows whose dates do not show their order wait until the whole column has been seen."""
-
-        def work(chunk: Chunk, all_seen: bool = False) -> _Taken | Chunk:
-            loaded = chunk.load()
-            rows = self.day_order.apply(loaded, chunk.source, all_seen)
-            if rows is None:
-                return replace(chunk, load=partial(spill.get, spill.put(loaded)))
-            return self._work(with_verdicts(with_extensions(rows)), chunk)
-
-        waiting = []
-        for done in ordered_map(work, chunks):
-            if isinstance(done, Chunk):
-                waiting.append(done)
-            else:
-                yield done
-        self.day_order.require_settled()
-        for done in ordered_map(partial(work, all_seen=True), waiting):
-            assert isinstance(done, _Taken)
-            yield done
-
-    def _work(self, rows: pl.DataFrame, chunk: Chunk) -> _Taken:
-        screened = self.screen(rows, chunk.source, self.excludes)
+    def _take(self, rows: pl.DataFrame, chunk: Chunk) -> _Taken:
+        screened, parcel = self.screen(rows, chunk.place, self.excludes), self.ledger.spill.parcel
         kept, items, base = screened.entries, screened.items, self.screen.scope.base
         own_site = self._is_own(screened.aside["loc"])
-        notes = Notes(gone=keys(screened.aside["loc"].filter(own_site)))
+        notes = Notes(gone=parcel(keys(screened.aside["loc"].filter(own_site)).to_frame()))
         if {"language", "group"} <= set(kept.columns):
             elsewhere = screened.aside.filter(~own_site)
-            notes = replace(notes, members=_members(screened, elsewhere, chunk.source))
+            notes = replace(notes, members=parcel(_members(screened, elsewhere, chunk.place)))
         if "alternates" in items:
-            items["alternates"] = self._links(screened, chunk.source)
+            items["alternates"] = self._links(screened, chunk.place)
+            edges = link_lists.edges(items["alternates"], keys(kept["loc"]))
+            notes = replace(notes, edges=parcel(edges))
 
         labels = self.labeller.labels(kept, base, rules_first=chunk.rules_first)
         if self.split_languages:
             labels = languages.with_languages(labels, kept, items.get("alternates"), base)
         xml = entries.render(kept, items=items)
         is_news = entries.has_news(xml) if "news" in items else None
-        draft = self.run.ledger.draft(kept["loc"], xml, labels, is_news)
-        if "alternates" in items:
-            notes = replace(notes, edges=link_lists.edges(items["alternates"], draft.hashes["key"]))
-        return _Taken(screened, draft, notes)
+        return _Taken(
+            self.ledger.draft(kept["loc"], xml, labels, is_news),
+            notes,
+            list(map(self.faults.summary, screened.breaches)),
+            screened.excluded,
+            screened.rejected,
+            [column for column, found in items.items() if found.height],
+            parcel(kept.select("loc")) if self.keeps_urls else None,
+        )
 
     def _is_own(self, urls: pl.Series) -> pl.Series:
         hosts = (pl.escape_regex(each.partition("://")[2]) for each in self.screen.scope.origins)

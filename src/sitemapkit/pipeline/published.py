@@ -4,7 +4,7 @@ import io
 import re
 from collections import Counter
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import partial
 
 import polars as pl
@@ -13,10 +13,10 @@ from isal import isal_zlib
 from sitemapkit.core import mark
 from sitemapkit.core.parallel import ordered_map
 from sitemapkit.core.progress import Progress
-from sitemapkit.core.spill import Buckets
+from sitemapkit.core.spill import Buckets, Parcel, Spill
 from sitemapkit.layout.filling import Load
 from sitemapkit.layout.ledger import keys, sizes
-from sitemapkit.layout.previous import OldFile
+from sitemapkit.layout.previous import HASHES, OldFile
 from sitemapkit.pipeline.verbatim import verbatim
 from sitemapkit.publish.ownership import head, is_wreck
 from sitemapkit.reader.batch import Batch, SitemapFile
@@ -92,14 +92,14 @@ class Published:
 
     def scan(
         self,
-        into: Buckets,
+        spill: Spill,
         progress: Progress,
         touches: Callable[[pl.Series], pl.Series] | None = None,
-    ) -> None:
+    ) -> Buckets:
         """Read every file, and hash its entries; for an update, only those that it `touches`."""
 
-        def read(item: tuple[int, PublishedFile]) -> pl.DataFrame:
-            id, file = item
+        def read(item: tuple[int, PublishedFile]) -> tuple[int, PublishedFile, Parcel]:
+            id, file = item[0], replace(item[1])
             rows = self.entries(file)
             rows = rows.with_columns(sizes(rows["xml"]))
             file.load = Load.of(rows)
@@ -107,16 +107,17 @@ class Published:
                 file.touched = touches(rows["loc"]).arg_true()
                 rows = rows[file.touched]
                 file.untouched = file.load - Load.of(rows)
-            return rows.select(
-                keys(rows["loc"]), content=pl.col("xml").hash(), home=pl.lit(id, pl.UInt32)
-            )
+            hashes = pl.DataFrame([keys(rows["loc"]), rows["xml"].hash().alias("content")])
+            return id, file, spill.parcel(hashes.with_columns(home=pl.lit(id, pl.UInt32)))
 
-        count = 0
-        for file, hashes in zip(self.files, ordered_map(read, enumerate(self.files)), strict=True):
-            into.add(hashes)
+        found, count = Buckets(spill, HASHES), 0
+        for id, file, hashes in spill.map(read, enumerate(self.files)):
+            self.files[id] = file
+            found.add(hashes)
             count += file.load.urls
             progress("published URLs read", count)
             self.interrupted |= file.lastmod is None
+        return found
 
     def entries(self, file: PublishedFile) -> pl.DataFrame:
         """Return a file's `loc`, `xml` and `news`, and note on it what it is like."""

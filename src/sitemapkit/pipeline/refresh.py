@@ -28,7 +28,7 @@ def expire_news(run: Run, now: datetime) -> None:
     ledger = run.ledger
 
     def work(page: Page) -> revisions.Revision:
-        places = (ledger.spill.get(page.facts)["news"] & ~page.mask(ledger.dropped)).arg_true()
+        places = (ledger.spill.get(page.facts)["news"] & ledger.is_live(page)).arg_true()
         xml = page.xml.get(places)
         published = dates.instant(pl.lit(extensions.news_dates(xml)))
         old = pl.select(published < now - news.MAX_AGE).to_series()

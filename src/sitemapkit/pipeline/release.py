@@ -9,21 +9,15 @@
 
 import os
 import time
-from collections.abc import Iterator
 from datetime import UTC, datetime
-from itertools import chain
-
-import polars as pl
 
 from sitemapkit.core.errors import ConfigError
-from sitemapkit.core.parallel import ordered_map
 from sitemapkit.core.progress import Progress
-from sitemapkit.core.spill import Ticket
-from sitemapkit.layout.ledger import Ledger, Page
+from sitemapkit.layout.ledger import Ledger
 from sitemapkit.layout.placement import Plan
 from sitemapkit.pipeline.indexes import Indexes
 from sitemapkit.pipeline.published import Published, PublishedFile
-from sitemapkit.publish import packing
+from sitemapkit.pipeline.writing import write_parts
 from sitemapkit.publish.destination import Destination, Staged
 from sitemapkit.render.documents import Listed
 
@@ -100,46 +94,16 @@ class Release:
         return [name for name in names if name not in self.temporary]
 
     def _stage_parts(self, ledger: Ledger, progress: Progress) -> None:
-        changed = [part for part in (*self._plan.parts, *self._plan.bridges) if part.changed]
-        drafts = {
-            part.id: packing.Draft(
-                self._folder.stage / part.name, part.header, part.footer, part.size
-            )
-            for part in changed
-        }
-        old = self._previous.files
-        carried = [id for id in drafts if id < len(old) and old[id].untouched.urls]
-        wanted = pl.Series(list(drafts), dtype=pl.UInt32).implode()
-
-        def carry(id: int) -> list[tuple[packing.Draft, bytes]]:
-            return [(drafts[id], self._previous.untouched(old[id]))]
-
-        def gather(item: tuple[Page, Ticket]) -> list[tuple[packing.Draft, bytes]]:
-            rows = (
-                ledger.spill.get(item[1])
-                .select("part", "place")
-                .filter(pl.col("part").is_in(wanted))
-            )
-            if rows.is_empty():
-                return []
-            rows = rows.sort("place") if old else rows  # a first build has them in order, by file
-            return [
-                (drafts[id], text) for id, text in item[0].xml.lines(rows["place"], rows["part"])
-            ]
-
-        pieces: Iterator[list[tuple[packing.Draft, bytes]]] = chain(
-            ordered_map(carry, carried),
-            ordered_map(gather, self._plan.assignments if drafts else ()),
-        )
-        whole = set()
-        for draft in packing.write(chain.from_iterable(pieces), len(drafts)):
-            whole.add(draft)
-            progress(f"of {len(drafts):,} files written", len(whole))
-        assert len(whole) == len(drafts), "a file did not get the bytes that were planned for it"
-        for part in changed:
-            draft = drafts[part.id]
-            self._drafts[part.name] = draft.path
-            self._listed[part.name] = Listed(part.name, self._date(self._now_ns), draft.checksum)
+        changed = {p.id: p for p in (*self._plan.parts, *self._plan.bridges) if p.changed}
+        if changed:
+            drafts = write_parts(changed, self._plan, ledger, self._previous, self._folder)
+            for count, (id, draft, checksum) in enumerate(drafts, 1):
+                name = changed[id].name
+                self._drafts[name] = draft
+                self._listed[name] = Listed(name, self._date(self._now_ns), checksum)
+                progress(f"of {len(changed):,} files written", count)
+        assert len(self._drafts) == len(changed), "a file did not get the bytes planned for it"
+        self._drafts = {part.name: self._drafts[part.name] for part in changed.values()}
         self._copy_unchanged()
 
     def _copy_unchanged(self) -> None:

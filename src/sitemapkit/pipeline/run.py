@@ -22,6 +22,7 @@ from sitemapkit.layout.ledger import Ledger, keys
 from sitemapkit.layout.placement import FileRules, Placement, Plan
 from sitemapkit.layout.previous import HASHES, Matches, OldFile, match
 from sitemapkit.layout.shrink import refuse_shrinking
+from sitemapkit.pipeline.distributed import Distributed
 from sitemapkit.pipeline.indexes import Indexes
 from sitemapkit.pipeline.mirror import previous_folder
 from sitemapkit.pipeline.published import Published
@@ -109,7 +110,7 @@ class Run:
         """Plan and publish. `as_written` gives a foreign batch this run's `loc` and `xml`."""
         target = self.target
         if not self.is_update:
-            self.previous.scan(self.old_hashes, target.progress)
+            self.old_hashes = self.previous.scan(self.ledger.spill, target.progress)
         old: list[OldFile] = [*self.previous.files] or self._scan_foreign(as_written)
         matches = match(self.ledger, self.old_hashes, self.removals) if old else None
         if matches and not target.allow_shrink:
@@ -122,7 +123,9 @@ class Run:
         published = {file.section for file in self.previous.files if file.section}
         room = folders.MAX_FOLDER_SECTIONS - len(published) if self.is_update else None
         sections = self.ledger.census.sections(sorted(published), room)
-        rules = FileRules(target.limits, target.gzip, self.wrapping, target.repack, self.is_update)
+        rules = FileRules(
+            target.limits, target.gzip, self.wrapping(), target.repack, self.is_update
+        )
         plan = Placement(self.ledger, sections, old, matches, rules).plan()
         if not plan.parts:
             raise SourceError(
@@ -167,11 +170,13 @@ class Run:
             for path in map(Path, addresses)
         )
 
-    def wrapping(self, name: str, section: str | None) -> tuple[bytes, bytes]:
-        """Return what stands before and after the entries of a file."""
-        return documents.header(
-            mark.Mark(name, section, self.lines), self.namespaces
-        ), documents.FOOTER
+    def wrapping(self) -> Callable[[str, str | None], tuple[bytes, bytes]]:
+        """Return what gives the header and footer of a file, from its name and section."""
+        lines, namespaces = self.lines, self.namespaces
+        return lambda name, section: (
+            documents.header(mark.Mark(name, section, lines), namespaces),
+            documents.FOOTER,
+        )
 
     def _scan_foreign(self, as_written: Callable[[Batch], pl.DataFrame]) -> list[OldFile]:
         """Read the tree that is being replaced, so that losing much of it is noticed."""
@@ -257,12 +262,16 @@ def out_folder(out: Address) -> Place:
 
 
 @contextlib.contextmanager
-def running(target: Target, keep_faults: bool = False) -> Iterator[Run]:
+def running(
+    target: Target,
+    keep_faults: bool = False,
+    cluster: Distributed | None = None,
+) -> Iterator[Run]:
     """Lock the folder and look at what is published, before the first row is read."""
     out = target.out
     with contextlib.ExitStack() as stack:
         folder = stack.enter_context(holding(out, target.dry_run))
-        spill = stack.enter_context(Spill())
+        spill = stack.enter_context(cluster.spill(folder) if cluster else Spill())
         previous = live = Published(out)
         replaced = target.overwrite and mark.TOP_INDEX in live.stats
         foreign: Address | None = out.address(mark.TOP_INDEX) if replaced else None

@@ -6,9 +6,7 @@ import polars as pl
 
 from sitemapkit.core import mark, urltext
 from sitemapkit.core.errors import ConfigError, SourceError
-from sitemapkit.core.spill import Buckets
 from sitemapkit.layout.filling import Load
-from sitemapkit.layout.previous import HASHES
 from sitemapkit.layout.sections import Labeller
 from sitemapkit.pipeline.published import PublishedFile
 from sitemapkit.pipeline.run import Run
@@ -47,7 +45,7 @@ def carry_over(run: Run, touched: UrlSet, everything: bool) -> None:
             "Give that as --base-url, or build from the whole list."
         )
     run.is_update = True
-    previous.scan(run.old_hashes, target.progress, touched.contains)
+    run.old_hashes = previous.scan(run.ledger.spill, target.progress, touched.contains)
     for file in previous.files:
         if file.damaged:
             raise SourceError(
@@ -60,7 +58,7 @@ def carry_over(run: Run, touched: UrlSet, everything: bool) -> None:
     # Untouched entries join the ledger only if some of them may have to move.
     def tight(file: PublishedFile) -> bool:
         name = mark.part_name(file.slug, file.number or 0, target.gzip)
-        tags = Load(bytes=sum(map(len, run.wrapping(name, file.section))))
+        tags = Load(bytes=sum(map(len, run.wrapping()(name, file.section))))
         return not (file.load + tags).fits(target.limits)
 
     if not (everything or target.repack or previous.interrupted or any(map(tight, previous.files))):
@@ -75,5 +73,4 @@ def carry_over(run: Run, touched: UrlSet, everything: bool) -> None:
         run.ledger.add(run.ledger.draft(rows["loc"], rows["xml"], labels, rows["news"]))
         file.untouched = Load()
     pages[:] = pages[delta:] + pages[:delta]  # the order in which they would be written anyway
-    run.old_hashes = Buckets(run.ledger.spill, HASHES)
-    previous.scan(run.old_hashes, target.progress)
+    run.old_hashes = previous.scan(run.ledger.spill, target.progress)

@@ -33,6 +33,7 @@ _SEGMENT_BYTES = (32 << 10, 2 << 20)
 class Draft:
     """A file being written. `size` is its unpacked size, which is known beforehand."""
 
+    id: int
     path: Path
     header: bytes
     footer: bytes

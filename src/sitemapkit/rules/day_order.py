@@ -1,8 +1,6 @@
 """Whether 03/04/2026 is in March or in April. A whole column settles it, never one row."""
 
 import re
-import threading
-from collections import defaultdict
 
 import polars as pl
 
@@ -33,18 +31,26 @@ _SIGNS = {
     & _B.is_between(1, 12),
 }
 
+Signs = dict[tuple[str, str], dict[str, tuple[int, str]]]
+"""For a source and a column, the first row and value that show each sign."""
+
 
 class DayOrder:
-    """Rewrites dates in digits to have the year first. Any thread may call it."""
+    """Rewrites dates in digits to have the year first. Any thread may call `apply`."""
 
     def __init__(self, date_format: str | None = None) -> None:
         self._format = date_format and _strptime_format(date_format)
-        self._signs: defaultdict[tuple[str, str], dict[str, tuple[int, str]]] = defaultdict(dict)
-        self._lock = threading.Lock()
+        self._signs: Signs = {}
 
-    def apply(self, rows: pl.DataFrame, source: str, all_seen: bool = False) -> pl.DataFrame | None:
-        """Return None for rows that do not show their order: give them again once `all_seen`."""
+    def apply(
+        self, rows: pl.DataFrame, source: str, all_seen: bool = False
+    ) -> tuple[pl.DataFrame | None, Signs]:
+        """Return the rows, and their signs for `note`.
+
+        Rows that do not show their order give None: bring them again once `all_seen`.
+        """
         waits = False
+        shown: Signs = {}
         for column in present(rows, DATE_COLUMNS):
             given = rows[column]
             if self._format:
@@ -58,7 +64,9 @@ class DayOrder:
             if self._format:
                 month_first = bool(re.search("%m.*%[de]", self._format))
             else:
-                signs = self._note(parts, source, column, all_seen) - {"perhaps year first"}
+                shown[source, column] = _signs(parts)
+                signs = set((self._signs if all_seen else shown)[source, column])
+                signs -= {"perhaps year first"}
                 waits |= not all_seen and signs <= {"open", "open without dots"} and bool(signs)
                 month_first = "month first" in signs
             day, month = map(pl.col, "ba" if month_first else "ab")
@@ -69,7 +77,13 @@ class DayOrder:
             result = pl.when(exists).then(turned).when(turned.is_not_null()).then(unread)
             changed = parts.select(result.otherwise("given")).to_series()
             rows = rows.with_columns(patch(given, numeric, lambda _: changed))  # noqa: B023
-        return None if waits else rows
+        return None if waits else rows, shown
+
+    def note(self, shown: Signs) -> None:
+        """Remember what some rows showed."""
+        for column, firsts in shown.items():
+            known = self._signs.setdefault(column, {})
+            known |= {sign: min(first, known.get(sign, first)) for sign, first in firsts.items()}
 
     def require_settled(self) -> None:
         """Once every row is seen, refuse a column that shows both orders, or neither."""
@@ -92,17 +106,13 @@ class DayOrder:
                     f"{shown['open without dots']}. {_REMEDY.format(column)}"
                 )
 
-    def _note(self, parts: pl.DataFrame, source: str, column: str, all_seen: bool) -> set[str]:
-        """Return the signs that may decide: until `all_seen`, only these rows' own."""
-        firsts = {
-            sign: found.row(0)
-            for sign, test in _SIGNS.items()
-            if (found := parts.filter(test).select("line", "given")).height
-        }
-        with self._lock:
-            known = self._signs[source, column]
-            known |= {sign: min(first, known.get(sign, first)) for sign, first in firsts.items()}
-            return set(known if all_seen else firsts)
+
+def _signs(parts: pl.DataFrame) -> dict[str, tuple[int, str]]:
+    return {
+        sign: found.row(0)
+        for sign, test in _SIGNS.items()
+        if (found := parts.filter(test).select("line", "given")).height
+    }
 
 
 def _strptime_format(given: str) -> str:

@@ -14,7 +14,7 @@ EXAMPLE_NOW = datetime.fromisoformat("2026-03-10T12:00:00Z")
 Test = Callable[[datetime], pl.Expr]
 
 
-@dataclass(frozen=True, kw_only=True)
+@dataclass(frozen=True, kw_only=True, eq=False)
 class ItemRule(Rule):
     """`test` takes the time of the run and is true for a breach. It sees what `items_of` returns.
 

@@ -13,7 +13,7 @@ Test = Callable[[Scope], pl.Expr]
 EXAMPLE_BASE_URL = "https://example.com/shop/"
 
 
-@dataclass(frozen=True, kw_only=True)
+@dataclass(frozen=True, kw_only=True, eq=False)
 class EntryRule(Rule):
     """`test` is true for a breach. It sees `given`, the value as it came, and `value`, repaired.
 

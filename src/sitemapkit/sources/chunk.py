@@ -29,6 +29,15 @@ class Chunk:
     source: str
     load: Callable[[], pl.DataFrame]
     rules_first: bool = False
+    partition: int | None = None
+    """Where a source has partitions, each counts its own lines."""
+
+    @property
+    def place(self) -> str:
+        """What its lines are counted in."""
+        return (
+            self.source if self.partition is None else f"{self.source}, partition {self.partition}"
+        )
 
 
 @dataclass(frozen=True, kw_only=True)

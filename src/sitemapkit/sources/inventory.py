@@ -1,9 +1,10 @@
 """All the sources of one run."""
 
 import os
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 
 from sitemapkit.core.errors import ConfigError
+from sitemapkit.core.parallel import Result, ordered_map
 from sitemapkit.core.selectors import Section
 from sitemapkit.sources.any import Files, Rows, read_rows
 from sitemapkit.sources.chunk import Chunk, Reading
@@ -39,6 +40,10 @@ class Inventory:
         self._rows = rows
         self._database = Database.at(database) if self._queries else None
         self.is_empty = rows is None and not self._queries
+
+    def map(self, work: Callable[[Chunk], Result], reading: Reading) -> Iterator[Result]:
+        """Read every source, and work on its chunks in threads."""
+        return ordered_map(work, self.chunks(reading))
 
     def chunks(self, reading: Reading) -> Iterator[Chunk]:
         """Read every source."""

@@ -1,0 +1,97 @@
+"""A Spark DataFrame as the source of a build."""
+
+import uuid
+from collections.abc import Callable, Iterator
+from functools import partial
+from typing import Any
+
+import polars as pl
+from pyspark.sql import DataFrame
+
+from sitemapkit.core.errors import ConfigError, PublishError
+from sitemapkit.core.parallel import Result
+from sitemapkit.pipeline.distributed import Distributed
+from sitemapkit.publish.destination import Destination
+from sitemapkit.reader.tree import Address
+from sitemapkit.sources.chunk import Chunk, Reading, as_entries
+from sitemapkit.sources.columns import SAMPLE_ROWS
+from sitemapkit.sources.frames import rows_per_chunk, samples
+from sitemapkit.spark import tasks
+from sitemapkit.spark.spill import ClusterSpill
+from sitemapkit.storage.addresses import place_at
+
+SOURCE = "DataFrame"
+
+
+class SparkRows(Distributed):
+    """The DataFrame is evaluated once in full, so it need not be cached or deterministic."""
+
+    def __init__(self, frame: DataFrame, scratch: Address | None, dry_run: bool) -> None:
+        if not isinstance(frame, DataFrame):
+            raise ConfigError(
+                f"sitemapkit.spark.build takes a Spark DataFrame, not a {type(frame).__name__}. "
+                "For other rows, call sitemapkit.build."
+            )
+        if frame.isStreaming:
+            raise ConfigError(
+                "A stream has no end. Give the whole table: spark.read, not readStream."
+            )
+        self._frame, self._scratch, self._dry_run = frame, scratch, dry_run
+
+    def spill(self, folder: Destination) -> ClusterSpill:
+        if self._scratch:
+            parent = place_at(self._scratch)
+        elif not (out := folder.place.local):
+            raise ConfigError(
+                "Publishing to a bucket needs scratch=, a private folder or bucket that every "
+                "executor can write in: the temporary tables may hold URLs that you left out."
+            )
+        elif self._dry_run:  # which has no stage, and must not make `out`
+            parent = place_at(next(each for each in (out, *out.parents) if each.exists()))
+        else:
+            parent = folder.shared_stage
+        place = parent.within(f".sitemapkit-{uuid.uuid4().hex}")
+        try:
+            if place.local:
+                place.local.mkdir(mode=0o700, parents=True)
+        except OSError as error:
+            raise PublishError(
+                f"Cannot make a folder in {parent.address()}: {error.strerror}. "
+                "Give another scratch."
+            ) from error
+        self._spill = ClusterSpill(place, self._frame.sparkSession)
+        return self._spill
+
+    def map(self, work: Callable[[Chunk], Result], reading: Reading) -> Iterator[Result]:
+        names = self._frame.columns
+        frame = self._frame.toDF(*(f"c{n}" for n in range(len(names))))  # names may repeat
+        head = pl.DataFrame(frame.limit(SAMPLE_ROWS).toArrow())
+        picked = reading.columns.pick(names, samples(head), SOURCE)
+        places = sorted(set(picked.values()))
+        picked = {field: places.index(place) for field, place in picked.items()}
+        size = rows_per_chunk(head.select(pl.nth(places)))
+
+        def task(batches: Iterator[Any]) -> Iterator[tuple[int, int, Result]]:
+            row = 1
+            for rows in _regrouped(map(pl.DataFrame, batches), size):
+                load = partial(as_entries, rows, picked, row, SOURCE)
+                number = tasks.partition()
+                yield number, rows.height, work(Chunk(SOURCE, load, partition=number))
+                row += rows.height
+
+        frame = frame.select(*(f"c{place}" for place in places))
+        done = list(tasks.results(frame, self._spill.flushing(task)))
+        self._spill.fit(len({each[0] for each in done}), sum(each[1] for each in done))
+        return (result for _, _, result in done)
+
+
+def _regrouped(frames: Iterator[pl.DataFrame], size: int) -> Iterator[pl.DataFrame]:
+    """Spark's batches are too small to pay for a chunk's fixed costs."""
+    waiting: list[pl.DataFrame] = []
+    for frame in frames:
+        waiting.append(frame)
+        if sum(each.height for each in waiting) >= size:
+            yield from pl.concat(waiting, rechunk=True).iter_slices(2 * size)
+            waiting = []
+    if waiting:
+        yield pl.concat(waiting, rechunk=True)

@@ -1,0 +1,260 @@
+"""The local path is the oracle: a cluster must publish what one machine does."""
+
+import os
+import random
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+import polars as pl
+import pytest
+from support import BASE, assert_valid, content, homes, locs, rules, snapshot, walk
+
+import sitemapkit
+import sitemapkit.spark
+from sitemapkit.core import spill
+from sitemapkit.publish.folder import Folder
+from sitemapkit.storage.disk import Disk
+
+OPTIONS = {"base_url": BASE, "max_urls": 400}
+
+
+@pytest.fixture(scope="module")
+def spark(tmp_path_factory):
+    pyspark = pytest.importorskip("pyspark")
+    if not shutil.which("java"):
+        pytest.skip("Spark needs Java, which is not installed")
+    home = tmp_path_factory.mktemp("spark")
+    settings = {
+        "spark.driver.host": "127.0.0.1",
+        "spark.driver.bindAddress": "127.0.0.1",
+        "spark.ui.enabled": "false",
+        "spark.ui.showConsoleProgress": "false",
+        "spark.local.dir": str(home),
+        "spark.sql.warehouse.dir": str(home / "warehouse"),
+        "spark.sql.session.timeZone": "UTC",
+        "spark.executorEnv.PYTHONPATH": os.environ.get("PYTHONPATH", ""),
+        "spark.executor.extraJavaOptions": "-XX:TieredStopAtLevel=1",
+        "spark.driver.extraJavaOptions": "-XX:TieredStopAtLevel=1",
+        "spark.scheduler.minRegisteredResourcesRatio": "1",
+        "spark.cores.max": "2",
+    }
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("PYSPARK_PYTHON", sys.executable)
+        patch.setenv("SPARK_LOCAL_IP", "127.0.0.1")
+        patch.setenv("SPARK_LOCAL_HOSTNAME", "127.0.0.1")
+        patch.setenv("SPARK_HOME", pyspark.__path__[0])
+        patch.setenv("JAVA_TOOL_OPTIONS", "-Djava.net.preferIPv4Stack=true")
+        builder = pyspark.sql.SparkSession.builder.master("local-cluster[2,1,1024]")
+        session = builder.config(map=settings).getOrCreate()
+        yield session
+        session.stop()
+
+
+@pytest.fixture(autouse=True)
+def many_buckets(monkeypatch):
+    monkeypatch.setattr(spill, "ROWS_BEFORE_BUCKETING", 500)
+    monkeypatch.setenv("SOURCE_DATE_EPOCH", "1800000000")
+
+
+def shop(count=3000, start=0):
+    """Sections, repairs, rejects, and duplicates that lie far apart and differ in date."""
+    folders = ("products", "products", "blog", "каталог")
+    rows = [
+        {"loc": f"{BASE}{folders[n % 4]}/page-{n}?a=1&b=2", "lastmod": f"2026-03-{n % 28 + 1:02}"}
+        for n in range(start, start + count)
+    ]
+    newer = [{**row, "lastmod": "2026-12-01"} for row in rows[:300:3]]
+    return pl.DataFrame([*rows, *newer, {"loc": "https://other.example/", "lastmod": None}])
+
+
+def spread(spark, rows, partitions=3):
+    """Return the rows in their order, in several partitions."""
+    folder = Path(f"input-{random.getrandbits(64)}").absolute()
+    folder.mkdir()
+    for number, part in enumerate(rows.iter_slices(-(-rows.height // partitions))):
+        part.write_parquet(folder / f"{number}.parquet")
+    parts = [spark.read.parquet(str(path)) for path in sorted(folder.iterdir())]
+    for part in parts[1:]:
+        parts[0] = parts[0].union(part)
+    return parts[0]
+
+
+def contents(out):
+    return {path.name: content(path) for path in Path(out).iterdir()}
+
+
+def counts(result):
+    return result.rows, result.written, result.duplicates, result.excluded, result.rejected
+
+
+def test_a_cluster_publishes_what_one_machine_does_and_each_rebuilds_the_other(spark, shared):
+    assert spark.sparkContext._jsc.sc().getExecutorMemoryStatus().size() == 3  # with the driver
+    rows = shop()
+    options = {**OPTIONS, "exclude": [{"glob": "/blog/page-1*"}]}
+    local = sitemapkit.build(rows, out="local", **options)
+    frame = spread(spark, rows)
+    built = sitemapkit.spark.build(frame, out="cluster", rejects="rejects.csv", **options)
+
+    assert counts(built) == counts(local)
+    assert min(counts(built)) > 0
+    assert rules(built) == rules(local)
+    assert contents("cluster") == contents("local")
+    assert_valid("cluster", shared)
+    assert pl.read_csv("rejects.csv").select("source", "value", "outcome").rows() == [
+        ("DataFrame, partition 2", "https://other.example/", "rejected")
+    ]
+
+    before = snapshot("local"), snapshot("cluster")
+    shuffled = rows.sample(fraction=1, shuffle=True, seed=1)
+    again = sitemapkit.spark.build(spread(spark, shuffled), out="local", **options)
+    assert again.files_written == again.files_removed == ()
+    assert sitemapkit.build(shuffled, out="cluster", **options).files_written == ()
+    assert (snapshot("local"), snapshot("cluster")) == before
+
+
+def test_urls_keep_their_files_and_the_shrink_guard_counts_all_partitions(spark):
+    sitemapkit.build(shop(), out="cluster", **OPTIONS)
+    shutil.copytree("cluster", "local")
+    was, before = homes("cluster"), snapshot("cluster")
+    with pytest.raises(sitemapkit.ShrinkError, match="1,000 of 3,000"):
+        sitemapkit.spark.build(spread(spark, shop(2000)), out="cluster", **OPTIONS)
+    assert snapshot("cluster") == before
+
+    night = shop(3100, start=40).sample(fraction=1, shuffle=True, seed=2)
+    local = sitemapkit.build(night, out="local", **OPTIONS)
+    built = sitemapkit.spark.build(spread(spark, night), out="cluster", **OPTIONS)
+    assert built.files_written == local.files_written
+    assert contents("cluster") == contents("local")
+    now = homes("cluster")
+    assert {now[url] == was[url] for url in now.keys() & was.keys()} == {True}
+    assert [(s.added, s.removed, s.changed) for s in built.sections] == [
+        (s.added, s.removed, s.changed) for s in local.sections
+    ]
+
+
+def test_translations_and_the_order_of_dates_are_settled_across_partitions(spark):
+    rows = pl.DataFrame(
+        {
+            "Address": f"{BASE}{language}/shop/{n}",
+            "language": language,
+            "group": str(n),
+            "lastmod": "25/03/2026" if (language, n) == ("de", 299) else "04/03/2026",
+            "images": [f"{BASE}{n}.jpg"],
+        }
+        for language in ("ru", "en", "de")
+        for n in range(300)
+    )
+    options = {**OPTIONS, "split_languages": True, "x_default": "en"}
+    sitemapkit.build(rows, out="local", **options)
+    built = sitemapkit.spark.build(spread(spark, rows), out="cluster", **options)
+    assert [section.name for section in built.sections] == ["shop-de", "shop-en", "shop-ru"]
+    assert content("cluster/sitemap-shop-ru-1.xml.gz").count(b"<xhtml:link") == 1200
+    assert walk("cluster")["sitemap-shop-ru-1.xml.gz"][0]["lastmod"] == "2026-03-04"
+    for name, text in contents("local").items():
+        if name.endswith(".gz"):
+            assert sorted(content(f"cluster/{name}").split(b"\n")) == sorted(text.split(b"\n"))
+
+
+def test_failed_and_repeated_tasks_cannot_damage_the_output(spark, monkeypatch):
+    from pyspark import TaskContext
+
+    from sitemapkit.spark import tasks
+
+    log = Path("failures").absolute()
+
+    class Flaky(Disk):
+        """Each first attempt leaves half a file, and fails."""
+
+        def __reduce__(self):
+            return type(self), (self.local.absolute(),)
+
+        def within(self, name):
+            return type(self)(self.local / name)
+
+        def write(self, name, data):
+            task = TaskContext.get()
+            if task and task.attemptNumber() == 0 and task.partitionId() == 1:
+                super().write(name, b"half")
+                with log.open("a") as file:
+                    file.write(name + "\n")
+                raise OSError("the disk hiccuped")
+            super().write(name, data)
+
+    once = tasks.results
+
+    def with_a_straggler(frame, task):
+        found = list(once(frame, task))
+        assert not Path("cluster/sitemap.xml").exists()
+        list(once(frame, task))  # ends after the attempt that counts, as a speculative one may
+        return iter(found)
+
+    monkeypatch.setattr(Folder, "shared_stage", property(lambda self: Flaky(self.stage)))
+    monkeypatch.setattr(tasks, "results", with_a_straggler)
+    local = sitemapkit.build(shop(), out="local", **OPTIONS)
+    built = sitemapkit.spark.build(spread(spark, shop()), out="cluster", **OPTIONS)
+    assert counts(built) == counts(local)
+    assert contents("cluster") == contents("local")
+    assert {name.endswith(".xml.gz") for name in log.read_text().split()} == {True, False}
+
+
+def test_the_driver_never_reads_the_urls(spark, monkeypatch):
+    from sitemapkit.spark import tasks
+
+    flat = pl.DataFrame({"loc": [f"{BASE}{n}-needle" for n in range(5000)] * 2})
+    sitemapkit.build(flat.slice(100, 4900), out="out", base_url=BASE)
+    seen = []
+
+    def spy(owner, name, as_bytes):
+        real = getattr(owner, name)
+
+        def watched(*arguments, **options):
+            result = real(*arguments, **options)
+            seen.append(as_bytes(result).count(b"needle"))
+            return result
+
+        monkeypatch.setattr(owner, name, watched)
+
+    frame = spread(spark, flat)
+    spy(tasks, "_unpacked", bytes)
+    spy(spill.Spill, "get", lambda rows: rows.write_json().encode())
+    spy(sitemapkit.pipeline.published, "_content", lambda data: data or b"")
+    built = sitemapkit.spark.build(frame, out="out", base_url=BASE)
+    assert (built.duplicates, built.sections[0].added) == (5000, 100)
+    assert len(seen) > 10
+    assert sum(seen) < 10  # what all of a page's entries share
+
+
+def test_a_job_that_fails_or_only_previews_changes_nothing(spark):
+    from pyspark.sql import functions
+
+    frame = spread(spark, shop(), partitions=2)
+    preview = sitemapkit.spark.build(frame, out="new/out", dry_run=True, **OPTIONS)
+    assert preview.written == 3000
+    assert [path.name[:6] for path in Path().iterdir()] == ["input-"]
+
+    sitemapkit.build(shop(2900), out="out", **OPTIONS)
+    before = snapshot("out")
+    late = functions.col("loc").contains("page-2999")
+    broken = frame.withColumn(
+        "lastmod", functions.when(late, functions.raise_error("lost table")).otherwise("2026-01-01")
+    )
+    with pytest.raises(Exception, match="lost table"):
+        sitemapkit.spark.build(broken, out="out", **OPTIONS)
+    with pytest.raises(sitemapkit.SourceError, match="holds no URLs"):
+        sitemapkit.spark.build(frame.limit(0), out="out", **OPTIONS)
+    with pytest.raises(sitemapkit.ConfigError, match="queries"):
+        sitemapkit.spark.build(frame, out="out", sql="SELECT 1", database="a.db", **OPTIONS)
+    assert snapshot("out") == before
+    assert len(locs("out")) == 2900
+
+
+def test_without_the_extra_the_error_says_what_to_install():
+    code = (
+        "import sys, sitemapkit.spark; sys.modules['pyspark'] = None\n"
+        "sitemapkit.spark.build(None, base_url='https://example.com/', out='out')"
+    )
+    done = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True)
+    assert "ConfigError" in done.stderr
+    assert "pip install 'pyspark[sql]'" in done.stderr
