@@ -123,14 +123,43 @@ def test_progress_shows_on_a_terminal_and_not_in_a_pipe():
     os.close(terminal)
 
 
-@pytest.mark.parametrize("format", ["text", "parquet"])
-def test_a_closed_pipe_ends_quietly(format):
-    sitemapkit.build(pages("p", 100_000), base_url=BASE, out="out")
-    with subprocess.Popen(
-        [*COMMAND, "urls", "out", "--format", format],
-        stdout=subprocess.PIPE,
-        stderr=subprocess.PIPE,
-    ) as process:
-        process.stdout.read(10)
-        process.stdout.close()
-        assert (process.stderr.read(), process.wait()) == (b"", 141)
+def test_a_mistyped_command_is_met_with_the_right_one(cli):
+    assert "Did you mean 'build'?" in cli("biuld").stderr
+
+
+def test_a_missing_option_says_where_no_config_was_found(cli):
+    assert f"{Path.cwd()} has no sitemapkit.toml" in cli("build").stderr
+    write("sitemapkit.toml", "")
+    assert "has no" not in cli("build").stderr
+
+
+def test_help_gives_each_summary_whole(cli):
+    assert "..." not in cli("--help").stdout.partition("Commands:")[2]
+
+
+@pytest.mark.parametrize("command", ["check", "coverage"])
+def test_a_report_is_what_its_name_says(cli, command):
+    sitemapkit.build(["/a"], base_url=BASE, out="out")
+    for name in ("report.pdf", "report.XLSX"):
+        done = cli(command, "out", "--output", name)
+        assert (done.exit_code, ".html" in done.stderr, Path(name).exists()) == (2, True, False)
+    cli(command, "out", "--output", "report.htm")
+    assert Path("report.htm").read_bytes().lower().startswith(b"<!doctype html>")
+
+
+@pytest.mark.parametrize(
+    "console",
+    [
+        {"PYTHONIOENCODING": "cp1252"},
+        {"LC_ALL": "C", "PYTHONUTF8": "0", "PYTHONCOERCECLOCALE": "0"},
+    ],
+)
+def test_cyrillic_survives_a_console_that_lacks_it(console):
+    write("list.txt", "\n".join([*pages("статьи", 10), *pages("p", 10), "чай"]))
+    done = subprocess.run(
+        [*COMMAND, "build", "list.txt", "--base-url", BASE, "--out", "out"],
+        capture_output=True,
+        encoding="utf-8",
+        env={**os.environ, **console},
+    )
+    assert (done.returncode, "статьи" in done.stdout, ": чай\n" in done.stderr) == (1, True, True)

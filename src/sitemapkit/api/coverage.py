@@ -129,10 +129,8 @@ class _Assessor:
             ]
             if not any(each.answered for each in samples) and self._has_expired(samples):
                 notes.append(f"Its inspections are over {sampler.FRESH_DAYS} days old.")
-            if best and (age := (day_of(self._now) - best.day).days) > sampler.FRESH_DAYS:
-                notes.append(f"This evidence is {age:,} days old.")
             if best:
-                noted = replace(best.section, notes=(*best.section.notes, *notes))
+                noted = replace(best.section, notes=(*best.section.notes, *notes, *self._age(best)))
                 chosen[name] = replace(best, section=noted)
             else:
                 found.append(SectionCoverage(name, size, notes=tuple(notes)))
@@ -149,7 +147,7 @@ class _Assessor:
         note = f"From {export.name}. It counts {scope}, and says nothing about any one section."
         if not export.site:
             note += " It names no site, and is taken to be this one's."
-        return replace(self._explained(found, False), notes=(note,))
+        return replace(self._explained(found, False), notes=(note, *self._age(found)))
 
     def notes(self) -> list[str]:
         notes = list(self._totals.notes)
@@ -200,6 +198,10 @@ class _Assessor:
             exact = section.sample == section.urls
             section = replace(section, parts=explain.parts(rows, day_of(self._now), exact))
         return replace(section, change=section.change and replace(section.change, real=real))
+
+    def _age(self, found: Evidence) -> list[str]:
+        days = (day_of(self._now) - found.day).days
+        return [f"This evidence is {days:,} days old."] if days > sampler.FRESH_DAYS else []
 
     def _has_expired(self, samples: Sequence[sampler.Sample]) -> bool:
         keys = (key for each in samples for key in each.stratum.front[:1])

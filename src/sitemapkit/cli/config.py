@@ -71,6 +71,17 @@ def load(ctx: click.Context, _: click.Parameter, given: Path | None) -> None:
         raise ConfigError("\n  ".join([f"Mistakes in {path}:", *mistakes]))
 
 
+def absence(ctx: click.Context | None) -> str:
+    """Say that a command found no config, as happens when cron starts it in another folder."""
+    if (
+        not ctx
+        or ctx.default_map is not None
+        or "config" not in {p.name for p in ctx.command.params}
+    ):
+        return ""
+    return f"Give it, or name a file with --config: {Path.cwd()} has no {DEFAULT_FILE}."
+
+
 def _options(command: click.Command) -> dict[str, click.Parameter]:
     return {
         spelling.removeprefix("--").replace("_", "-"): option

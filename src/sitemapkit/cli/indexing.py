@@ -17,7 +17,8 @@ PARTS_SHOWN = 4
 store = click.option(
     "--store",
     type=click.Path(),
-    help="The file of evidence.  [default: coverage.sqlite in your own sitemapkit folder]",
+    metavar="FILE",
+    help="The file of evidence.  [default: ~/.config/sitemapkit/coverage.sqlite]",
 )
 account = options.together(
     click.option(
@@ -28,6 +29,7 @@ account = options.together(
     click.option(
         "--credentials",
         type=click.Path(),
+        metavar="FILE",
         help="A service account's key.  [default: GOOGLE_APPLICATION_CREDENTIALS, else the login]",
     ),
 )

@@ -1,13 +1,15 @@
 """The `sitemapkit` command."""
 
+import contextlib
 import importlib
-import os
 import pkgutil
+import sys
+from collections.abc import Iterator
 from typing import Any
 
 import click
 
-from sitemapkit.cli import commands, show
+from sitemapkit.cli import commands, config, process, show
 from sitemapkit.core.errors import SitemapkitError
 
 COULD_NOT_WORK = 2
@@ -19,29 +21,60 @@ class Commands(click.Group):
     """Finds its commands in `cli.commands`, and turns failures into messages and exit codes."""
 
     def list_commands(self, ctx: click.Context) -> list[str]:
-        return sorted(found.name.rstrip("_") for found in pkgutil.iter_modules(commands.__path__))
+        return sorted(_modules())
 
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
-        for found in pkgutil.iter_modules(commands.__path__):
-            if found.name.rstrip("_") == cmd_name:
-                module = importlib.import_module(f"{commands.__name__}.{found.name}")
-                command: click.Command = module.command
-                return command
-        return None
+        if cmd_name not in (modules := _modules()):
+            return None
+        command: click.Command = importlib.import_module(modules[cmd_name]).command
+        return command
+
+    def resolve_command(self, ctx: click.Context, args: list[str]) -> Any:
+        try:
+            return super().resolve_command(ctx, args)
+        except click.NoSuchCommand as error:  # click suggests only what is loaded
+            raise click.NoSuchCommand(args[0], possibilities=_modules(), ctx=ctx) from error
+
+    def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
+        found = {name: self.get_command(ctx, name) for name in self.list_commands(ctx)}
+        with formatter.section("Commands"):  # click would cut each summary short
+            formatter.write_dl([(n, c.get_short_help_str(200)) for n, c in found.items() if c])
+
+    def __call__(self, *args: Any, **kwargs: Any) -> Any:
+        with process.owned():
+            return super().__call__(*args, **kwargs)
+
+    def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
+        with _explained():
+            return super().parse_args(ctx, args)
 
     def invoke(self, ctx: click.Context) -> Any:
-        try:
+        with _explained():
             return super().invoke(ctx)
-        except BrokenPipeError:
-            show.abandon_stdout()
-            ctx.exit(PIPE_CLOSED)
-        except (SitemapkitError, OSError) as error:
-            show.findings(getattr(error, "findings", ()))
-            show.message(f"Error: {error}")
-            ctx.exit(COULD_NOT_WORK)
-        except KeyboardInterrupt:
-            show.message("Interrupted.")
-            ctx.exit(INTERRUPTED)
+
+
+def _modules() -> dict[str, str]:
+    found = pkgutil.iter_modules(commands.__path__)
+    return {each.name.rstrip("_"): f"{commands.__name__}.{each.name}" for each in found}
+
+
+@contextlib.contextmanager
+def _explained() -> Iterator[None]:
+    try:
+        yield
+    except click.MissingParameter as error:
+        error.message = error.message or config.absence(error.ctx)
+        raise
+    except BrokenPipeError:
+        show.abandon_stdout()
+        sys.exit(PIPE_CLOSED)
+    except (SitemapkitError, OSError) as error:
+        show.findings(getattr(error, "findings", ()))
+        show.message(f"Error: {error}")
+        sys.exit(COULD_NOT_WORK)
+    except KeyboardInterrupt:
+        show.message("Interrupted.")
+        sys.exit(INTERRUPTED)
 
 
 @click.group(cls=Commands, context_settings={"help_option_names": ["-h", "--help"]})
@@ -49,9 +82,9 @@ class Commands(click.Group):
 def main() -> None:
     """Build, split, read and check sitemaps of any size.
 
+    To start: `sitemapkit init FILE` for a list of URLs, `sitemapkit check URL` for a live site, or
+    `sitemapkit demo`.
+
     Exit 0: done, nothing wrong. 1: done, but something was rejected, unread or found in error.
     2: could not do the job, and nothing published has changed.
     """
-    # Polars' allocator reads this at import. With one arena that keeps large buffers, each batch
-    # reuses the memory of the last. A library must not decide that for its host, so it is here.
-    os.environ.setdefault("_RJEM_MALLOC_CONF", "narenas:1,oversize_threshold:0")

@@ -8,6 +8,7 @@ import click
 
 from sitemapkit.cli import config
 from sitemapkit.cli.config import Place
+from sitemapkit.core.fetching import Fetching
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
@@ -44,6 +45,7 @@ def _headers(_: click.Context, __: click.Parameter, lines: tuple[str, ...]) -> d
 configurable = click.option(
     "--config",
     type=click.Path(path_type=Path),
+    metavar="FILE",
     is_eager=True,
     expose_value=False,
     callback=config.load,
@@ -78,15 +80,17 @@ fetching = together(
     click.option(
         "--concurrency",
         type=click.IntRange(1, 64),
-        default=8,
+        default=Fetching.concurrency,
+        metavar="N",
         show_default=True,
         help="Requests under way at once.",
     ),
     click.option(
         "--timeout",
         type=click.FloatRange(min=0, min_open=True),
-        default=30.0,
+        default=Fetching.timeout,
+        metavar="SECONDS",
         show_default=True,
-        help="Seconds to wait for a server that is silent.",
+        help="How long to wait for a server that is silent.",
     ),
 )

@@ -7,10 +7,11 @@ import os
 import re
 import sys
 from collections.abc import Iterable, Iterator, Sequence
+from typing import TextIO
 
 import click
 
-from sitemapkit.core.findings import Finding
+from sitemapkit.core.findings import Example, Finding
 from sitemapkit.core.progress import Progress, silent
 
 LONGEST_VALUE = 160
@@ -28,8 +29,11 @@ def data(text: str = "") -> None:
 
 
 def message(text: str) -> None:
-    """Print a remark about the run."""
-    click.echo("\n".join(map(plain, text.split("\n"))), err=True)
+    """Print a remark about the run. That nobody reads it does not change how the run ends."""
+    try:
+        click.echo("\n".join(map(plain, text.split("\n"))), err=True)
+    except BrokenPipeError:
+        _abandon(sys.stderr)
 
 
 def as_json(value: object) -> None:
@@ -63,15 +67,28 @@ def table(
 def findings(found: Iterable[Finding]) -> None:
     """Print each finding with its examples and its remedy."""
     for finding in found:
-        message(f"{finding.severity}: {finding.message} ({finding.count:,}) [{finding.rule}]")
+        message(heading(finding))
         for example in finding.examples:
-            place = example.file if example.line is None else f"{example.file}:{example.line}"
-            cut = "…" if len(example.value) > LONGEST_VALUE else ""
-            value = f": {example.value[:LONGEST_VALUE]}{cut}" if example.value else ""
-            message(plain(f"  {place}{value}"))
+            message(plain(f"  {located(example)}"))
         if more := finding.count - len(finding.examples):
             message(f"  and {more:,} more")
         message(f"  {finding.advice}")
+
+
+def heading(finding: Finding) -> str:
+    """Word a finding in one line."""
+    return f"{finding.severity}: {finding.message} ({finding.count:,}) [{finding.rule}]"
+
+
+def located(example: Example) -> str:
+    """Word an example's place and value."""
+    place = example.file if example.line is None else f"{example.file}:{example.line}"
+    return f"{place}: {brief(example.value)}" if example.value else place
+
+
+def brief(value: str) -> str:
+    """Cut a long value short."""
+    return value[:LONGEST_VALUE] + "…" * (len(value) > LONGEST_VALUE)
 
 
 def count(number: int, noun: str) -> str:
@@ -81,7 +98,11 @@ def count(number: int, noun: str) -> str:
 
 def abandon_stdout() -> None:
     """After a failed write, keep Python from failing again when it flushes at exit."""
-    os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+    _abandon(sys.stdout)
+
+
+def _abandon(stream: TextIO) -> None:
+    os.dup2(os.open(os.devnull, os.O_WRONLY), stream.fileno())
 
 
 def size(amount: float) -> str:

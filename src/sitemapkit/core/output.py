@@ -12,6 +12,7 @@ import polars as pl
 import polars.selectors as cs
 from isal import igzip, isal_zlib
 
+from sitemapkit.core import drafts
 from sitemapkit.core.errors import ConfigError, PublishError
 from sitemapkit.core.mark import HEAD_BYTES
 
@@ -34,16 +35,12 @@ def replacing(path: str | os.PathLike[str]) -> Iterator[IO[bytes]]:
             raise ConfigError(
                 f"{os.fspath(path)} is a sitemap, and was left alone. Name another file."
             )
-        draft = target.with_name(f".{target.name}.sitemapkit")
-        draft.unlink(missing_ok=True)  # what a killed run left
-        try:
+        with drafts.beside(target) as draft:
             with draft.open("xb") as file:
                 yield file
             if target.exists():
                 shutil.copymode(target, draft)
             draft.replace(target)
-        finally:
-            draft.unlink(missing_ok=True)
     except BrokenPipeError:
         raise
     except OSError as error:

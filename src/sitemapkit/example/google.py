@@ -1,6 +1,7 @@
 """A stand-in for Search Console on loopback, with its wire format, quotas and errors."""
 
 import base64
+import contextlib
 import json
 import re
 import threading
@@ -183,6 +184,10 @@ class _Handler(BaseHTTPRequestHandler):
         self.wfile.write(body)
 
     do_GET = do_POST = do_PUT = do_DELETE = _serve
+
+    def handle(self) -> None:
+        with contextlib.suppress(ConnectionError):  # a client may hang up at any time
+            super().handle()
 
     def log_message(self, format: str, *args: object) -> None:
         """Keep quiet."""

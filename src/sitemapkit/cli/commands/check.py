@@ -1,19 +1,16 @@
 """`sitemapkit check`."""
 
 import codecs
-import contextlib
-import io
 import sys
-from pathlib import Path
 from typing import Any
 
 import click
 
 import sitemapkit
 from sitemapkit.checking.results import CheckFinding, CheckResult
-from sitemapkit.cli import checking, config, options, show
+from sitemapkit.cli import config, options, reports, show
 from sitemapkit.core.fetching import Fetching
-from sitemapkit.core.findings import SEVERITIES, Example
+from sitemapkit.core.findings import SEVERITIES
 
 EXAMPLES_SHOWN = 20
 SECTIONS_SHOWN = 8
@@ -29,16 +26,7 @@ def _pages(_: click.Context, __: click.Parameter, text: str) -> int | str:
 @click.command("check")
 @options.tree
 @options.tree_base_url
-@click.option(
-    "--format",
-    "style",
-    type=click.Choice(_FORMATS, case_sensitive=False),
-    help="csv lists every place, github gives annotations.  [default: by the output's suffix, "
-    "else text]",
-)
-@click.option(
-    "--output", "-o", type=config.Place(), default="-", help="Write here, not to standard output."
-)
+@reports.output(_FORMATS, "csv lists every place, github gives annotations.")
 @click.option(
     "--engine",
     multiple=True,
@@ -54,7 +42,7 @@ def _pages(_: click.Context, __: click.Parameter, text: str) -> int | str:
     show_default=True,
     help="Exit 1 on a finding this grave, or graver.",
 )
-@checking.waivers
+@reports.waivers
 @click.option(
     "--pages",
     default="0",
@@ -67,6 +55,7 @@ def _pages(_: click.Context, __: click.Parameter, text: str) -> int | str:
     type=click.FloatRange(min=0, min_open=True),
     default=2.0,
     show_default=True,
+    metavar="N",
     help="Requests for pages a second.",
 )
 @options.fetching
@@ -77,12 +66,8 @@ def command(style: str | None, output: str, **given: Any) -> None:
     TREE is a sitemap or index file, a folder that holds sitemap.xml, a sitemap's URL, or a
     site's URL. For a local tree, give --base-url. `sitemapkit explain` lists the rules.
     """
-    from sitemapkit.core.output import replacing
-
-    suffix = Path(output).suffix.lower()[1:]
-    style = style or (suffix if suffix in _FORMATS else "text")
-    with contextlib.ExitStack() as stack:
-        file = sys.stdout.buffer if output == "-" else stack.enter_context(replacing(output))
+    style = style or reports.style_of(output, _FORMATS)
+    with reports.opened(output) as file:
         if style == "csv" and output != "-":  # without the mark, Excel garbles Cyrillic
             file.write(codecs.BOM_UTF8)
         with show.progress(wanted=not (style == "csv" and file.isatty())) as progress:
@@ -96,10 +81,7 @@ def command(style: str | None, output: str, **given: Any) -> None:
         if style == "html":
             file.write(sitemapkit.check_html(result).encode())
         elif style != "csv":
-            with contextlib.redirect_stdout(io.StringIO()) as shown:
-                {"text": _text, "json": show.as_json, "github": _annotations}[style](result)
-            file.write(shown.getvalue().encode())
-        file.flush()
+            {"text": _text, "json": show.as_json, "github": _annotations}[style](result)
     if style == "csv":
         show.message("\n".join(_closing(result)))
     elif output != "-":
@@ -109,9 +91,8 @@ def command(style: str | None, output: str, **given: Any) -> None:
 
 def _text(result: CheckResult) -> None:
     for finding in result.findings:
-        lines = [f"{finding.severity}: {finding.message} ({finding.count:,}) [{finding.rule}]"]
         examples = finding.examples[:EXAMPLES_SHOWN]
-        lines += (f"  {_place(each)}{': ' * bool(each.value)}{_value(each)}" for each in examples)
+        lines = [show.heading(finding), *(f"  {show.located(each)}" for each in examples)]
         if more := finding.count - len(examples):
             lines.append(f"  and {more:,} more; --format csv lists them all")
         if finding.sections:
@@ -133,7 +114,7 @@ def _annotations(result: CheckResult) -> None:
         for each in finding.examples[:EXAMPLES_SHOWN]:
             title = f"{finding.rule} ({finding.count:,})"
             where = {"file": each.file, "line": each.line, "title": title}
-            quoted = f": {_value(each)}" if each.value else "."
+            quoted = f": {show.brief(each.value)}" if each.value else "."
             _annotate(level, f"{finding.message}{quoted}\n{finding.advice}", where)
     for text in result.unchecked:
         _annotate("notice", text, {"title": "Not checked"})
@@ -148,15 +129,6 @@ def _annotate(level: str, text: str, properties: dict[str, Any]) -> None:
 
     pairs = (f"{k}={escaped(v, _IN_PROPERTIES)}" for k, v in properties.items() if v is not None)
     show.data(f"::{level} {','.join(pairs)}::{escaped(text, _IN_MESSAGES)}")
-
-
-def _place(example: Example) -> str:
-    return example.file if example.line is None else f"{example.file}:{example.line}"
-
-
-def _value(example: Example) -> str:
-    cut = "…" * (len(example.value) > show.LONGEST_VALUE)
-    return example.value[: show.LONGEST_VALUE] + cut
 
 
 def _sections(finding: CheckFinding) -> str:

@@ -1,7 +1,6 @@
 """`sitemapkit coverage`."""
 
 import contextlib
-import io
 import sys
 from pathlib import Path
 from typing import Any
@@ -9,7 +8,7 @@ from typing import Any
 import click
 
 import sitemapkit
-from sitemapkit.cli import checking, indexing, show
+from sitemapkit.cli import indexing, reports, show
 
 _FORMATS = ("text", "json", "csv", "html")
 
@@ -25,19 +24,7 @@ def _share(_: click.Context, __: click.Parameter, text: str | None) -> float | N
 
 
 @click.command("coverage")
-@click.option(
-    "--format",
-    "style",
-    type=click.Choice(_FORMATS, case_sensitive=False),
-    help="Form of the output.  [default: by the output's suffix, else text]",
-)
-@click.option(
-    "--output",
-    "-o",
-    type=click.Path(allow_dash=True),
-    default="-",
-    help="Write here, not to standard output.",
-)
+@reports.output(_FORMATS)
 @click.option(
     "--by",
     type=click.Choice(["section", "language"], case_sensitive=False),
@@ -64,7 +51,7 @@ def _share(_: click.Context, __: click.Parameter, text: str | None) -> float | N
     show_default=True,
     help="In HTML, add what `check` finds. That reads the tree a second time.",
 )
-@checking.waivers
+@reports.waivers
 @indexing.store
 @indexing.reading
 def command(style: str | None, output: str, health: bool, **given: Any) -> None:
@@ -72,14 +59,14 @@ def command(style: str | None, output: str, health: bool, **given: Any) -> None:
 
     It uses what `inspect` and `import` have stored, and makes no call to Google.
     """
-    from sitemapkit.core.output import file_start, replacing
+    from sitemapkit.core.output import file_start
 
     with contextlib.suppress(OSError):
         if output != "-" and file_start(Path(output)).startswith(b"SQLite format 3\0"):
             raise sitemapkit.ConfigError(
                 f"{output} is a database, and was left alone. Name another file as --output."
             )
-    style = style or Path(output).suffix.lower()[1:]
+    style = style or reports.style_of(output, _FORMATS)
     waivers = {name: given.pop(name) for name in ("search_console", "cross_site")}
     given = indexing.tree_options(given)
     with show.progress() as progress:
@@ -87,18 +74,14 @@ def command(style: str | None, output: str, health: bool, **given: Any) -> None:
         if style == "html" and health and given["tree"] != "-":
             reading = {name: given[name] for name in ("tree", "base_url", "sections", "fetching")}
             checked = sitemapkit.check(**reading, **waivers, progress=progress)
-    with contextlib.ExitStack() as stack:
-        file = sys.stdout.buffer if output == "-" else stack.enter_context(replacing(output))
+    with reports.opened(output) as file:
         if style == "html":
             file.write(sitemapkit.coverage_html(result, checked).encode())
         elif style == "csv":  # without the mark, Excel garbles names that are not Latin
             text = sitemapkit.coverage_csv(result)
             file.write(text.encode("utf-8" if output == "-" or text.isascii() else "utf-8-sig"))
         else:
-            with contextlib.redirect_stdout(io.StringIO()) as shown:
-                (show.as_json if style == "json" else indexing.coverage)(result)
-            file.write(shown.getvalue().encode())
-        file.flush()
+            (show.as_json if style == "json" else indexing.coverage)(result)
 
     show.findings(result.findings)
     notes = [*result.notes, *([f"Written to {output}."] if output != "-" else [])]

@@ -1,0 +1,92 @@
+"""What the command does to its whole process, and a library must not do to its host's."""
+
+import contextlib
+import io
+import os
+import signal
+import socket
+import sys
+import threading
+import time
+from collections.abc import Iterator
+from types import FrameType
+from typing import NoReturn
+
+from sitemapkit.core import drafts
+
+# Seconds after a signal: until other threads are no longer waited for, and until a main thread
+# that is stuck in native code is given up.
+WAIT_FOR_THREADS = 1.0
+WAIT_FOR_MAIN = 3.0
+_NUDGE_EVERY = 0.1
+
+
+@contextlib.contextmanager
+def owned() -> Iterator[None]:
+    """Set the process up, and let a signal end the block quietly once it has cleaned up."""
+    # Polars' allocator reads this at import. With one arena that keeps large buffers, each batch
+    # reuses the memory of the last.
+    os.environ.setdefault("_RJEM_MALLOC_CONF", "narenas:1,oversize_threshold:0")
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):  # a Windows pipe's code page may lack Cyrillic
+            stream.reconfigure(encoding="utf-8", errors="backslashreplace")
+    stop = _Stop()
+    try:
+        stop.listen()
+        yield
+    finally:
+        # Whatever was raised: an import or Polars may have turned the interrupt into an error.
+        if stop.number:
+            stop.exit()
+
+
+class _Stop:
+    """Turns the signals that ask a process to end into KeyboardInterrupt.
+
+    A handler alone is not enough. Polars makes blocked calls resume after Ctrl-C, so the handler
+    would not run; a destructor swallows what it raises; and a pool waits for threads that hang on
+    a server. So a thread hears the signal too, and repeats it until the process has ended.
+    """
+
+    def __init__(self) -> None:
+        self.number = 0
+        self._first_heard = self._last_heard = 0.0
+        self._ear, self._bell = socket.socketpair()
+
+    def listen(self) -> None:
+        self._bell.setblocking(False)
+        signal.set_wakeup_fd(self._bell.fileno(), warn_on_full_buffer=False)
+        asking = [signal.SIGINT]
+        if sys.platform != "win32":
+            asking.append(signal.SIGHUP)
+        for number in asking:
+            if signal.getsignal(number) is not signal.SIG_IGN:  # as under nohup
+                signal.signal(number, self._interrupt)
+        signal.signal(signal.SIGTERM, self._interrupt)
+        threading.Thread(target=self._insist, daemon=True).start()
+
+    def exit(self) -> NoReturn:
+        drafts.discard()
+        os._exit(128 + self.number)  # a plain exit would wait for every thread
+
+    def _interrupt(self, number: int, frame: FrameType | None) -> None:
+        self._last_heard = time.monotonic()
+        if not self._first_heard:
+            self.number, self._first_heard = self.number or number, self._last_heard
+            sys.unraisablehook = lambda _: None
+        elif sys.exception() is not None:  # cleaning up goes on undisturbed
+            is_waiting = frame is not None and frame.f_globals.get("__name__") == "threading"
+            if not is_waiting or self._last_heard < self._first_heard + WAIT_FOR_THREADS:
+                return
+        raise KeyboardInterrupt
+
+    def _insist(self) -> None:
+        number = self._ear.recv(1)[0]
+        self.number, self._last_heard = self.number or number, time.monotonic()
+        while time.monotonic() < self._last_heard + WAIT_FOR_MAIN:
+            time.sleep(_NUDGE_EVERY)
+            if sys.platform == "win32":
+                signal.raise_signal(signal.SIGTERM)
+            else:
+                signal.pthread_kill(threading.main_thread().ident or 0, signal.SIGTERM)
+        self.exit()
