@@ -20,11 +20,13 @@ import click
 import jinja2
 
 import sitemapkit
+import sitemapkit.spark
 from sitemapkit.checking.explaining import rules_page
 from sitemapkit.cli.main import main
 
 ROOT = Path(__file__).parents[1]
 TEMPLATES = ROOT / "tools" / "reference"
+PUBLIC = {"": sitemapkit, "spark.": sitemapkit.spark}
 SHARED_FROM = 4  # an option that so many commands have is described once
 KINDS = {"boolean": "true or false", "integer": "a whole number", "float": "a number"}
 
@@ -91,18 +93,22 @@ def _value_kind(option: click.Parameter) -> str:
 
 def definitions() -> list[Definition]:
     """Return the exports, then every type of ours that they mention."""
-    exports = [(getattr(sitemapkit, name).__module__, name) for name in sorted(sitemapkit.__all__)]
+    exports = [
+        (getattr(package, name).__module__, prefix, name)
+        for prefix, package in PUBLIC.items()
+        for name in sorted(package.__all__)
+    ]
     found: dict[ast.stmt, Definition] = {}
-    for module, name in exports:  # the list grows as it is read
+    for module, prefix, name in exports:  # the list grows as it is read
         module, node = _resolved(module, name)
         if node is None or node in found:
             continue
         code = "\n".join(_outline(node, module))
         kind = {ast.FunctionDef: "function", ast.ClassDef: "class"}.get(type(node), "alias")
         doc = "" if kind == "alias" else ast.get_docstring(node) or ""
-        found[node] = Definition(name, kind, code, doc)
+        found[node] = Definition(prefix + name, kind, code, doc)
         words = (each.id for each in ast.walk(ast.parse(code)) if isinstance(each, ast.Name))
-        exports += [(module, word) for word in words if re.match("[A-Z][a-z]", word)]
+        exports += [(module, "", word) for word in words if re.match("[A-Z][a-z]", word)]
     return list(found.values())
 
 

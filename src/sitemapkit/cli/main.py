@@ -63,8 +63,7 @@ def _explained() -> Iterator[None]:
     try:
         yield
     except click.MissingParameter as error:
-        error.message = error.message or config.absence(error.ctx)
-        raise
+        raise click.MissingParameter(config.absence(error.ctx), error.ctx, error.param) from error
     except BrokenPipeError:
         show.abandon_stdout()
         sys.exit(PIPE_CLOSED)

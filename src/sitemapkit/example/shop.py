@@ -75,7 +75,7 @@ def write_export(path: Path, sitemap: str, listed: list[Page], today: date) -> N
     indexed = states.pop(INDEXED)
     wordings = {_COPY: "Страница является копией. Канонический вариант не выбран пользователем."}
     days = [f"{today - timedelta(n)},{states.total()},{indexed},0" for n in range(28, 0, -1)]
-    issues = [f"{wordings[state]},Сайт,Не начато,{count}" for state, count in states.items()]
+    issues = [f"{wordings.get(why, why)},Сайт,Не начато,{count}" for why, count in states.items()]
     members = {
         "Диаграмма": ["Дата,Не проиндексировано,Проиндексированные,Показы", *days],
         "Критические проблемы": ["Причина,Источник,Проверка,Страницы", *issues],
