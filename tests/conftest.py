@@ -19,6 +19,18 @@ settings.register_profile(
 settings.load_profile("seeded")
 
 SHARED = Path(__file__).parents[2] / "shared"
+OUTSIDE_SETTINGS = ("SITEMAPKIT_", "GOOGLE_", "AWS_", "AZURE_")
+
+
+def pytest_addoption(parser):
+    parser.addoption("--no-skips", action="store_true", help="fail the run if anything is skipped")
+
+
+def pytest_sessionfinish(session):
+    reporter = session.config.pluginmanager.get_plugin("terminalreporter")
+    if session.config.getoption("no_skips") and (skipped := reporter.stats.get("skipped")):
+        reporter.write_line(f"\nFAILED: {len(skipped)} skipped under --no-skips", red=True)
+        session.exitstatus = pytest.ExitCode.TESTS_FAILED
 
 
 @pytest.fixture(autouse=True)
@@ -27,7 +39,7 @@ def isolated(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     monkeypatch.setenv("XDG_CONFIG_HOME", str(tmp_path / ".config"))
     for name in list(os.environ):
-        if name.upper().endswith("_PROXY") or name.startswith(("SITEMAPKIT_", "GOOGLE_")):
+        if name.upper().endswith("_PROXY") or name.startswith(OUTSIDE_SETTINGS):
             monkeypatch.delenv(name)
     monkeypatch.delenv("SOURCE_DATE_EPOCH", raising=False)
 

@@ -27,6 +27,7 @@ if TYPE_CHECKING:
     from sitemapkit.api.inspect import inspect as inspect
     from sitemapkit.api.login import LoginResult as LoginResult
     from sitemapkit.api.login import login as login
+    from sitemapkit.api.notify import notify as notify
     from sitemapkit.api.split import split as split
     from sitemapkit.api.status import StatusResult as StatusResult
     from sitemapkit.api.status import status as status
@@ -49,6 +50,8 @@ if TYPE_CHECKING:
     from sitemapkit.core.selectors import Section as Section
     from sitemapkit.indexing.results import CoverageResult as CoverageResult
     from sitemapkit.indexing.results import SectionCoverage as SectionCoverage
+    from sitemapkit.indexnow.settings import IndexNow as IndexNow
+    from sitemapkit.indexnow.settings import NotifyResult as NotifyResult
     from sitemapkit.pipeline.result import BuildResult as BuildResult
     from sitemapkit.searchconsole.errors import AccessError as AccessError
 
@@ -64,6 +67,7 @@ _MODULES = {
     "api.import_": ("import_", "ImportResult"),
     "api.inspect": ("inspect", "InspectResult"),
     "api.login": ("login", "LoginResult"),
+    "api.notify": ("notify",),
     "api.split": ("split",),
     "api.status": ("status", "StatusResult"),
     "api.submit": ("submit", "SubmitResult"),
@@ -73,6 +77,7 @@ _MODULES = {
     "core.findings": ("Finding",),
     "core.selectors": ("Section", "Match"),
     "indexing.results": ("CoverageResult", "SectionCoverage"),
+    "indexnow.settings": ("IndexNow", "NotifyResult"),
     "pipeline.result": ("BuildResult",),
     "searchconsole.errors": ("AccessError",),
 }

@@ -13,6 +13,7 @@ from sitemapkit.core.fetching import Fetching
 from sitemapkit.core.output import refuse_overwriting, replacing, spreadsheet_safe
 from sitemapkit.core.progress import Progress, silent
 from sitemapkit.core.selectors import ExcludeRules, Match, Section, SectionRules, parse_selectors
+from sitemapkit.indexnow.settings import IndexNow
 from sitemapkit.layout import languages
 from sitemapkit.layout.alternates import Alternates, Notes
 from sitemapkit.layout.duplicates import drop_duplicates
@@ -79,6 +80,7 @@ def build(
     repack: bool = False,
     previous: Address | None = None,
     update_robots: Address | None = None,
+    indexnow: IndexNow | None = None,
     fetching: Fetching | None = None,
     progress: Progress = silent,
 ) -> Built:
@@ -114,7 +116,7 @@ def build(
     )
     excluded = matcher(parse_selectors(Match, "exclude", exclude))
     target = Target(
-        base_url=scope.base,
+        scope=scope,
         out=out_folder(out),
         gzip=gzip,
         max_urls=max_urls,
@@ -125,6 +127,7 @@ def build(
         repack=repack,
         previous=previous,
         update_robots=update_robots,
+        indexnow=indexnow,
         fetching=fetching,
         progress=progress,
     )

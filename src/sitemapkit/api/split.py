@@ -14,6 +14,7 @@ from sitemapkit.core.fetching import Fetching
 from sitemapkit.core.findings import Rule
 from sitemapkit.core.progress import Progress, silent
 from sitemapkit.core.selectors import SectionRules
+from sitemapkit.indexnow.settings import IndexNow
 from sitemapkit.layout.duplicates import repeated_rows
 from sitemapkit.layout.ledger import Draft
 from sitemapkit.pipeline.result import BuildResult
@@ -23,6 +24,7 @@ from sitemapkit.reader.batch import Batch
 from sitemapkit.reader.tree import Address, Tree
 from sitemapkit.rules.scope import Scope
 from sitemapkit.rules.screen import Screen
+from sitemapkit.storage.place import Place
 
 REPEATED = Rule(
     "duplicates_kept",
@@ -61,6 +63,7 @@ def split(
     repack: bool = False,
     previous: Address | None = None,
     update_robots: Address | None = None,
+    indexnow: IndexNow | None = None,
     fetching: Fetching | None = None,
     progress: Progress = silent,
 ) -> BuildResult:
@@ -71,7 +74,7 @@ def split(
     """
     screen = Screen(Scope.of(base_url, search_console, cross_site))
     target = Target(
-        base_url=screen.scope.base,
+        scope=screen.scope,
         out=out_folder(out),
         gzip=gzip,
         max_urls=max_urls,
@@ -82,6 +85,7 @@ def split(
         repack=repack,
         previous=previous,
         update_robots=update_robots,
+        indexnow=indexnow,
         fetching=fetching,
         progress=progress,
     )
@@ -95,12 +99,8 @@ def split(
         _take(run, tree, TreeLabeller(tree, sections, target.base_url), screen)
         tree.require_readable()
         inputs = [file.address for file in tree.files if not file.parent]
-        folder = target.out.local
         run.note_inputs(inputs)
-        in_place = any(
-            folder and path.is_file() and path.resolve().is_relative_to(folder.resolve())
-            for path in map(Path, inputs)
-        )
+        in_place = any(_lies_in(target.out, address) for address in inputs)
         is_taken = mark.TOP_INDEX in run.live.stats or run.previous.files
         if not tree.lossless and (in_place or is_taken):
             raise SourceError(
@@ -120,6 +120,12 @@ def split(
         if in_place and not (run.replaces_input or overwrite or tree.files[0].document.mark):
             run.faults.add(breach(ORIGINAL_KEPT, tree.files[0].address))
         return run.finish(verbatim)
+
+
+def _lies_in(out: Place, address: str) -> bool:
+    if not out.local:
+        return address.startswith(out.address())
+    return Path(address).is_file() and Path(address).resolve().is_relative_to(out.local.resolve())
 
 
 def _take(run: Run, tree: Tree, labeller: TreeLabeller, screen: Screen) -> None:

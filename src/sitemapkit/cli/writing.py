@@ -6,7 +6,7 @@ from typing import NoReturn
 
 import click
 
-from sitemapkit.cli import options, show
+from sitemapkit.cli import notifying, options, show
 from sitemapkit.cli.config import Place
 from sitemapkit.core import protocol
 from sitemapkit.pipeline.result import BuildResult, SectionChanges
@@ -18,7 +18,11 @@ _FILES_NAMED = 12
 where = options.together(
     click.option("--base-url", required=True, metavar="URL", help="The public address of --out."),
     click.option(
-        "--out", required=True, type=Place(), metavar="DIR", help="The folder to publish in."
+        "--out",
+        required=True,
+        type=Place(),
+        metavar="DIR",
+        help="The folder to publish in: a path, or s3://, gs:// or az://BUCKET/FOLDER.",
     ),
 )
 how = options.together(
@@ -72,6 +76,7 @@ how = options.together(
         metavar="FILE",
         help="Add or refresh our Sitemap lines in this robots.txt.",
     ),
+    notifying.request,
     options.formats("text", "json"),
     options.fetching,
     options.configurable,
@@ -128,6 +133,8 @@ def _summary(result: BuildResult) -> None:
             count = show.count(len(names), "file")
             listing = f": {', '.join(names)}" if named else "."
             show.data(f"{planned if result.dry_run else done} {count}{listing}")
+    if result.indexnow:
+        notifying.summary(result.indexnow)
     show.data("\nFor robots.txt:")
     for url in result.indexes:
         show.data(f"  Sitemap: {url}")

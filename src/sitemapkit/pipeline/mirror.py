@@ -14,17 +14,20 @@ from sitemapkit.core.parallel import ordered_map
 from sitemapkit.reader.batch import SitemapFile
 from sitemapkit.reader.tree import Address, Tree, is_live
 from sitemapkit.reader.unpack import GZIP_MAGIC, ReadingStopped, unpacked
+from sitemapkit.storage.addresses import file_at, place_at
+from sitemapkit.storage.disk import Disk
+from sitemapkit.storage.place import Place
 
 _LISTED = re.compile(rb"<loc>[^<]*/([^/<]+)</loc>")
 
 
-def previous_folder(address: Address, scratch: Path, fetching: Fetching | None) -> Path | None:
+def previous_folder(address: Address, scratch: Path, fetching: Fetching | None) -> Place | None:
     """Return a folder that holds the tree, or None if the tree is not ours."""
     address = os.fspath(address)
     if not is_live(address):
-        path = Path(address)
-        with Tree(path):  # refuses what is no tree
-            return path if path.is_dir() else path.parent if path.name == mark.TOP_INDEX else None
+        with Tree(address) as tree:  # refuses what is no tree
+            folder, name = file_at(tree.site.roots()[0].address)
+        return folder if name == mark.TOP_INDEX or folder == place_at(address) else None
 
     with Tree(address, fetching=fetching) as tree:
 
@@ -59,7 +62,7 @@ def previous_folder(address: Address, scratch: Path, fetching: Fetching | None) 
                 download, filter(None, tree.site.locate(top, ours)), tree.site.workers
             ):
                 pass
-    return scratch if tops else None
+    return Disk(scratch) if tops else None
 
 
 def _as_named(name: str, raw: bytes, content: bytes) -> bytes:

@@ -1,8 +1,9 @@
 """What `build` and `split` return. Importing this loads no engine."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from sitemapkit.core.findings import Finding
+from sitemapkit.indexnow.settings import NotifyResult
 
 
 @dataclass(frozen=True)
@@ -45,8 +46,10 @@ class BuildResult:
     had_previous: bool
     dry_run: bool
     findings: tuple[Finding, ...]
+    indexnow: NotifyResult | None = field(default=None, kw_only=True)
+    """What was sent, if that was asked for. Its findings are among the run's."""
 
     @property
     def ok(self) -> bool:
-        """True if no row was faulty and nothing was unread."""
+        """True if no row was faulty, nothing was unread and no notice failed."""
         return all(finding.severity != "error" for finding in self.findings)

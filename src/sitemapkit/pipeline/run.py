@@ -16,12 +16,14 @@ from sitemapkit.core.fetching import Fetching
 from sitemapkit.core.findings import Rule
 from sitemapkit.core.progress import Progress
 from sitemapkit.core.spill import Buckets, Spill
+from sitemapkit.indexnow.settings import IndexNow
 from sitemapkit.layout import sections as folders
 from sitemapkit.layout.filling import Load
 from sitemapkit.layout.ledger import Ledger, keys
 from sitemapkit.layout.placement import FileRules, Placement, Plan
 from sitemapkit.layout.previous import HASHES, Matches, OldFile, match
 from sitemapkit.layout.shrink import refuse_shrinking
+from sitemapkit.pipeline.changes import Changes
 from sitemapkit.pipeline.distributed import Distributed
 from sitemapkit.pipeline.indexes import Indexes
 from sitemapkit.pipeline.mirror import previous_folder
@@ -33,9 +35,10 @@ from sitemapkit.publish.destination import Destination, holding
 from sitemapkit.reader.batch import Batch
 from sitemapkit.reader.tree import Address, Tree
 from sitemapkit.render import documents
+from sitemapkit.rules.scope import Scope
 from sitemapkit.storage.addresses import place_at
 from sitemapkit.storage.disk import Disk
-from sitemapkit.storage.place import Place
+from sitemapkit.storage.place import Place, StoreError
 
 LOPSIDED = Rule(
     "one_section",
@@ -52,7 +55,7 @@ _LOPSIDED_FROM = 20
 class Target:
     """Where and how a tree is published. `build` documents each field."""
 
-    base_url: str
+    scope: Scope
     out: Place
     gzip: bool
     max_urls: int
@@ -63,6 +66,7 @@ class Target:
     repack: bool
     previous: Address | None
     update_robots: Address | None
+    indexnow: IndexNow | None
     fetching: Fetching | None
     progress: Progress
 
@@ -76,6 +80,11 @@ class Target:
                     f"{option} must be from 1 to the protocol's {most:,}, not {value:,}."
                 )
         fixed_clock()
+
+    @property
+    def base_url(self) -> str:
+        """The public address of `out`."""
+        return self.scope.base
 
     @property
     def limits(self) -> Load:
@@ -134,7 +143,17 @@ class Run:
         indexes = Indexes(
             plan.parts, list(self.previous.listed), self.previous.guests, target.base_url
         )
-        written, removed = self._publish(plan, indexes)
+        notifier = None
+        if target.indexnow and not target.dry_run:
+            from sitemapkit.pipeline.notices import Notifier  # it loads an HTTP client
+
+            notifier = Notifier(self.folder, target.indexnow)
+
+        def store_notices() -> None:
+            if notifier:
+                notifier.prepare(self._changes(matches, as_written), target.scope)
+
+        written, removed = self._publish(plan, indexes, store_notices)
 
         summaries = self._summarise(plan, indexes, old, matches)
         largest, total = summaries[0], sum(each.urls for each in summaries)
@@ -143,6 +162,7 @@ class Run:
             self.faults.add(
                 breach(LOPSIDED, largest.name, None, f"{largest.urls:,} of {total:,} URLs")
             )
+        notified = notifier.send(target.progress) if notifier else None
         tops = tuple(target.base_url + name for name in indexes.tops)
         outcomes = [self.counts[key] for key in ("written", "duplicates", "excluded", "rejected")]
         return BuildResult(
@@ -158,7 +178,8 @@ class Run:
             files_removed=tuple(removed),
             had_previous=bool(old),
             dry_run=target.dry_run,
-            findings=self.faults.findings(),
+            findings=self.faults.findings() + (notified.findings if notified else ()),
+            indexnow=notified,
         )
 
     def note_inputs(self, addresses: Iterable[str]) -> None:
@@ -200,7 +221,24 @@ class Run:
                 )
         return old
 
-    def _publish(self, plan: Plan, indexes: Indexes) -> tuple[list[str], list[str]]:
+    def _changes(
+        self, matches: Matches | None, as_written: Callable[[Batch], pl.DataFrame]
+    ) -> Changes | None:
+        """A sitemap that is its own successor's input tells of no change."""
+
+        def foreign_urls() -> Iterator[pl.Series]:
+            assert self.foreign
+            with Tree(self.foreign, fetching=self.target.fetching) as tree:
+                yield from tree.map(lambda batch: as_written(batch)["loc"])
+
+        if self.replaces_input and not matches:
+            return None
+        copied = None if self.lines else self.namespaces
+        return Changes(self.ledger, matches, self.old_hashes, self.previous, copied, foreign_urls)
+
+    def _publish(
+        self, plan: Plan, indexes: Indexes, before_commit: Callable[[], None]
+    ) -> tuple[list[str], list[str]]:
         """Return the names of the files written and removed."""
         target, out = self.target, self.target.out
         names = [*(part.name for part in plan.parts), *indexes.names()]
@@ -216,14 +254,15 @@ class Run:
         if target.dry_run:
             return release.preview(), stale
 
-        robots_file = Path(target.update_robots) if target.update_robots else None
+        tops = [target.base_url + name for name in indexes.tops]
         try:
             release.stage(self.ledger, target.progress)
-            with robots.updating(
-                robots_file, target.base_url, [target.base_url + n for n in indexes.tops]
-            ):
+            with robots.updating(target.update_robots, target.base_url, tops):
+                before_commit()
                 written = release.commit()
             self.folder.remove([*reversed(release.temporary), *stale])
+        except StoreError as error:
+            raise PublishError(f"{error} The published sitemaps are still valid.") from error
         except OSError as error:
             raise PublishError(
                 f"Cannot write in {out.address()}: {error}. The published sitemaps are still "
@@ -270,14 +309,14 @@ def running(
     """Lock the folder and look at what is published, before the first row is read."""
     out = target.out
     with contextlib.ExitStack() as stack:
-        folder = stack.enter_context(holding(out, target.dry_run))
+        folder = stack.enter_context(holding(out, target.dry_run, target.progress))
         spill = stack.enter_context(cluster.spill(folder) if cluster else Spill())
         previous = live = Published(out)
         replaced = target.overwrite and mark.TOP_INDEX in live.stats
         foreign: Address | None = out.address(mark.TOP_INDEX) if replaced else None
         if target.previous:
             scratch = Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="sitemapkit-")))
-            found = Disk(previous_folder(target.previous, scratch, target.fetching) or scratch)
+            found = previous_folder(target.previous, scratch, target.fetching) or Disk(scratch)
             previous = live if found == out else Published(found)
             foreign = target.previous
         ledger = Ledger(spill, compare=bool(previous.files or foreign))

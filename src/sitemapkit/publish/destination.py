@@ -1,11 +1,13 @@
 """Where a run publishes: files are staged, sealed, and then put in place step by step."""
 
 import contextlib
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Protocol
 
+from sitemapkit.core.progress import Progress, silent
 from sitemapkit.publish.folder import Folder, locked
+from sitemapkit.storage.addresses import bucket_at
 from sitemapkit.storage.place import Place
 
 Staged = Path | str
@@ -36,9 +38,13 @@ class Destination(Protocol):
         """Delete files that no index lists any more, in their order."""
 
 
-@contextlib.contextmanager
-def holding(place: Place, dry_run: bool) -> Iterator[Destination]:
+def holding(
+    place: Place, dry_run: bool, progress: Progress = silent
+) -> contextlib.AbstractContextManager[Destination]:
     """Keep other runs out of a place. A dry run only reads, and so keeps no one out."""
-    assert place.local
-    with contextlib.nullcontext(Folder(place.local)) if dry_run else locked(place.local) as folder:
-        yield folder
+    if place.local:
+        return contextlib.nullcontext(Folder(place.local)) if dry_run else locked(place.local)
+
+    from sitemapkit.publish.uploads import leased
+
+    return leased(bucket_at(place.address()), dry_run, progress)

@@ -8,6 +8,7 @@ from pathlib import Path
 
 from sitemapkit.core.output import replacing
 from sitemapkit.publish.folder import FILE_MODE
+from sitemapkit.storage.addresses import file_at
 
 
 def with_sitemaps(robots: bytes, base_url: str, urls: Sequence[str]) -> bytes:
@@ -34,15 +35,25 @@ def with_sitemaps(robots: bytes, base_url: str, urls: Sequence[str]) -> bytes:
 
 
 @contextlib.contextmanager
-def updating(path: Path | None, base_url: str, urls: Sequence[str]) -> Iterator[None]:
+def updating(
+    address: str | os.PathLike[str] | None, base_url: str, urls: Sequence[str]
+) -> Iterator[None]:
     """Draft the new robots.txt before the block, and put it in place if the block ends well."""
-    before = path.read_bytes() if path and path.exists() else b""
-    if path is None or (after := with_sitemaps(before, base_url, urls)) == before:
+    if not address:
         yield
         return
-    with replacing(path) as file:
-        file.write(after)
-        file.flush()
-        os.fsync(file.fileno())
-        Path(file.name).chmod(FILE_MODE)
+    place, name = file_at(address)
+    before = place.read(name) if place.stats([name]) else b""
+    after = with_sitemaps(before, base_url, urls)
+    if after == before:
         yield
+    elif place.local:
+        with replacing(address) as file:
+            file.write(after)
+            file.flush()
+            os.fsync(file.fileno())
+            Path(file.name).chmod(FILE_MODE)
+            yield
+    else:
+        yield
+        place.write(name, after)

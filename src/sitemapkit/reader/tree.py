@@ -19,6 +19,7 @@ from sitemapkit.reader.document import Opened, open_document
 from sitemapkit.reader.local import LocalSite
 from sitemapkit.reader.naming import section_from_name
 from sitemapkit.reader.unpack import ReadingStopped, unpacked
+from sitemapkit.storage.addresses import bucket_at, is_stored
 
 Result = TypeVar("Result")
 Address = str | os.PathLike[str]
@@ -67,6 +68,12 @@ class Tree:
             from sitemapkit.reader.live import LiveSite
 
             self.site = LiveSite(address, fetching or Fetching())
+        elif is_stored(address):
+            bucket = bucket_at(address)  # first, since it says what to install
+
+            from sitemapkit.reader.stored import StoredSite
+
+            self.site = StoredSite(bucket, base_url, fetching or Fetching())
         else:
             self.site = LocalSite(address, base_url)
         if oversize:

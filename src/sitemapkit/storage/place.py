@@ -4,6 +4,16 @@ from collections.abc import Iterable
 from pathlib import Path
 from typing import NamedTuple, Protocol
 
+from sitemapkit.core.errors import PublishError
+
+
+class StoreError(PublishError, OSError):
+    """Object storage refused a request, or did not answer it."""
+
+
+class Conflict(StoreError):
+    """The condition of a write did not hold."""
+
 
 class Stat(NamedTuple):
     """What has a name in a folder. Only on a disk can it be something other than a file."""

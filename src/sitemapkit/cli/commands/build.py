@@ -7,7 +7,7 @@ import click
 from click.core import ParameterSource
 
 import sitemapkit
-from sitemapkit.cli import config, options, show, sourcing, writing
+from sitemapkit.cli import config, notifying, options, show, sourcing, writing
 from sitemapkit.cli.config import Place
 from sitemapkit.core.fetching import Fetching
 
@@ -96,6 +96,7 @@ def command(
             remove=Files(remove) or None,
             sections=sections,
             exclude=config.rules("exclude"),
+            indexnow=notifying.take_request(given),
             fetching=Fetching.take(given),
             progress=progress,
             **given,

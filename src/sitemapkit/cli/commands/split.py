@@ -5,7 +5,7 @@ from typing import Any
 import click
 
 import sitemapkit
-from sitemapkit.cli import config, show, writing
+from sitemapkit.cli import config, notifying, show, writing
 from sitemapkit.core.fetching import Fetching
 
 
@@ -22,6 +22,7 @@ def command(style: str, **given: Any) -> None:
     with show.progress() as progress:
         result = sitemapkit.split(
             sections=config.rules("sections"),
+            indexnow=notifying.take_request(given),
             fetching=Fetching.take(given),
             progress=progress,
             **given,

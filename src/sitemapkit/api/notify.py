@@ -1,0 +1,28 @@
+"""Send the IndexNow notices that an earlier run left waiting."""
+
+from sitemapkit.core import mark
+from sitemapkit.core.errors import SourceError
+from sitemapkit.core.progress import Progress, silent
+from sitemapkit.indexnow.queue import PREFIX
+from sitemapkit.indexnow.settings import IndexNow, NotifyResult
+from sitemapkit.pipeline.notices import Notifier
+from sitemapkit.pipeline.run import out_folder
+from sitemapkit.publish.destination import holding
+from sitemapkit.reader.tree import Address
+
+
+def notify(*, out: Address, indexnow: IndexNow, progress: Progress = silent) -> NotifyResult:
+    """Send the notices that wait in `out`: those that failed, and those past a run's limit.
+
+    A call that fails is a finding, and its URLs go on waiting.
+    """
+    place = out_folder(out)
+    if not (place.stats([mark.TOP_INDEX]) or place.names(PREFIX)):
+        raise SourceError(
+            f"{place.address()} holds no {mark.TOP_INDEX}. Give the --out of the build."
+        )
+    with holding(place, dry_run=False, progress=progress) as folder:
+        notifier = Notifier(folder, indexnow)
+        notifier.require_published()
+        notifier.write_key()
+        return notifier.send(progress)

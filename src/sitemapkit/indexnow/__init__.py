@@ -1,0 +1,1 @@
+"""Notices to the search engines that take IndexNow."""
