@@ -1,7 +1,9 @@
 import itertools
 import json
+import os
 import pickle
 import socket
+import struct
 import subprocess
 import sys
 import threading
@@ -185,12 +187,18 @@ def test_a_late_upload_cannot_replace_what_the_next_holder_wrote(s3):
     assert s3.objects["maps/sitemap.xml"].value == b"newer"
 
 
-def test_a_write_whose_answer_is_lost_does_no_harm(s3):
+@pytest.mark.parametrize("how", ["an error", "a broken connection"])
+def test_a_write_whose_answer_is_lost_does_no_harm(s3, how):
     seen = set()
 
     def lose(request):
         if request.verb == "PUT" and request.name not in seen:
             seen.add(request.name)
+            if how == "a broken connection":
+                connection = request.environ["werkzeug.socket"]
+                connection.setsockopt(socket.SOL_SOCKET, socket.SO_LINGER, struct.pack("ii", 1, 0))
+                with socket.socket() as blank:  # closes it with a reset, under the server's feet
+                    os.dup2(blank.fileno(), connection.fileno())
             return refusal(500, "InternalError")
         return None
 

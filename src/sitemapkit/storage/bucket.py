@@ -5,14 +5,15 @@ import re
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from datetime import timedelta
-from functools import cached_property
+from functools import cached_property, partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Self
 
+from obstore.exceptions import GenericError
 from obstore.store import ObjectStore, from_url
 
 from sitemapkit.core.errors import ConfigError
-from sitemapkit.storage.failures import check_settings, worded
+from sitemapkit.storage.failures import check_settings, is_cut_off, worded
 from sitemapkit.storage.place import Stat
 
 if TYPE_CHECKING:
@@ -121,14 +122,17 @@ class Bucket:
         data = content.read_bytes() if isinstance(content, Path) else content
         kind = CONTENT_TYPES.get(Path(name).suffix, "application/octet-stream")
         store = self._patient_store if len(data) > 1 << 16 else self._store
+        put = partial(store.put, attributes={"Content-Type": kind}, mode=mode, use_multipart=False)
         with worded(self.address(name)):
-            store.put(
-                self.prefix + name,
-                data,
-                attributes={"Content-Type": kind},
-                mode=mode,
-                use_multipart=False,
-            )
+            # obstore does not repeat a conditional write whose connection broke, as an idle one
+            # may at any time. Ours bear repeating: their callers know their own content.
+            for tries_left in reversed(range(3)):  # no retry library: it would log the error
+                try:
+                    put(self.prefix + name, data)
+                    return
+                except GenericError as error:
+                    if not (tries_left and is_cut_off(error)):
+                        raise
 
     def copy(self, source: str, name: str) -> None:
         """Copy a file within the store, with its content type."""

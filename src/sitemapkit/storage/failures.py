@@ -62,6 +62,12 @@ def worded(address: str) -> Iterator[None]:
         raise StoreError(f"{address}: {_cause(error, code, address[:2])}") from None
 
 
+def is_cut_off(error: Exception) -> bool:
+    """Tell whether a request's connection was made, and then broke."""
+    text = str(error)
+    return "HTTP error" in text and not re.search(r"kind: (?:Connect|Timeout)\b", text)
+
+
 def _cause(error: Exception, code: str, scheme: str) -> str:
     text = str(error)
     request, status = _REQUEST.search(text), re.search(r"status code: (\d{3})", text)
