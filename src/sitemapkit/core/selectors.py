@@ -7,6 +7,7 @@ from typing import Self, TypeVar
 from sitemapkit.core.errors import ConfigError
 
 KINDS = ("prefix", "glob", "regex")
+LONGEST_PATTERN = 100_000  # characters
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -89,16 +90,24 @@ def _mistakes(values: Mapping[str, object], known: list[str]) -> Iterable[str]:
 def _pattern_mistake(kind: str, pattern: object) -> str | None:
     if not isinstance(pattern, str) or not pattern:
         return "expected text in quotes, or a list of such texts"
+    if len(pattern) > LONGEST_PATTERN:
+        return f"a pattern is over {LONGEST_PATTERN:,} characters long; give a list of short ones"
     starts = ("/", "http://", "https://", *(["*"] if kind == "glob" else []))
     if kind != "regex":
         fits = pattern.startswith(starts)
         return None if fits else f"{pattern!r} can match nothing; write {'/' + pattern!r}"
+    mistake = regex_mistake(pattern)
+    return mistake and f"{pattern[:200]!r} {mistake}"
 
+
+def regex_mistake(pattern: str) -> str | None:
+    """Say why a regex cannot be run, if it cannot."""
     import polars as pl  # the engine that will run the pattern is its only judge
 
     try:
         pl.Series([""]).str.contains(pattern)
     except pl.exceptions.PolarsError as error:
-        reason = next((x for x in str(error).splitlines() if x.startswith("error: ")), str(error))
-        return f"{pattern!r} is not a usable regex ({reason.removeprefix('error: ')})"
+        lines = str(error).splitlines()
+        reason = next((x for x in lines if x.startswith("error: ")), lines[0])
+        return f"is not a usable regex ({reason.removeprefix('error: ')})"
     return None

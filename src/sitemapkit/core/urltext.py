@@ -15,13 +15,33 @@ _ESCAPES = [f"%{high}{low}" for high in hexdigits for low in hexdigits]
 _LOWER_ESCAPES = {escape: escape.upper() for escape in _ESCAPES if escape != escape.upper()}
 _STRAY_PERCENT = r"%(?:[0-9A-Fa-f]?$|[^0-9A-Fa-f]|[0-9A-Fa-f][^0-9A-Fa-f])"
 _ENCODED_LETTER = r"%20|%[C-F][0-9A-F](?:%[89AB][0-9A-F])+"
-_SAMPLE_ROWS = 500
+# Each byte's spelling, padded with zeros. A line break stays, to part the texts.
+_SPELLINGS = pl.Series(
+    [[*quote(bytes([byte]), _PUNCTUATION + "%\n").encode(), 0, 0][:3] for byte in range(256)],
+    dtype=pl.Array(pl.UInt8, 3),
+)
+_ROWS_AT_ONCE = 8_000
 
 
 def encode(texts: pl.Series) -> pl.Series:
     """Percent-encode paths and queries once: escapes that are there already stay as they are."""
     texts = patch(texts, texts.str.contains(_STRAY_PERCENT), _encode_stray_percent)
-    return _encode_characters(texts, _SAMPLE_ROWS)
+    texts = patch(texts, texts.str.contains("\n", literal=True), _encode_line_breaks)
+    return patch(texts, texts.str.contains(f"[^{SAFE}%]"), encode_letters)
+
+
+def encode_letters(texts: pl.Series) -> pl.Series:
+    """Do what `encode` does to texts with no null, no line break and no stray percent sign."""
+
+    # Looking up every byte is twice as fast as replacing letters.
+    def spelt(part: pl.Series) -> pl.Series:
+        data = part.str.join("\n").cast(pl.Binary).cast(pl.List(pl.UInt8)).explode()
+        data = _SPELLINGS.gather(data).explode()
+        text = data.filter(data != 0).implode().cast(pl.Binary).cast(pl.String)
+        return text.str.split("\n").explode()
+
+    starts = range(0, len(texts), _ROWS_AT_ONCE)
+    return pl.concat((spelt(texts.slice(n, _ROWS_AT_ONCE)) for n in starts), rechunk=True)
 
 
 def encode_one(text: str) -> str:
@@ -51,15 +71,8 @@ def _encode_stray_percent(texts: pl.Series) -> pl.Series:
     return doubled.str.replace_all("%25([0-9A-Fa-f]{2})", "%$1")
 
 
-def _encode_characters(texts: pl.Series, sample: int) -> pl.Series:
-    # A site uses few distinct letters. A sample shows most; what it missed goes round again.
-    def replace(suspects: pl.Series) -> pl.Series:
-        letters = set("".join(suspects.head(sample)))
-        escapes = {letter: quote(letter, safe=_PUNCTUATION + "%") for letter in letters}
-        changed = {letter: escape for letter, escape in escapes.items() if letter != escape}
-        return _encode_characters(suspects.str.replace_many(changed), sample * 8)
-
-    return patch(texts, texts.str.contains(f"[^{SAFE}%]"), replace)
+def _encode_line_breaks(texts: pl.Series) -> pl.Series:
+    return texts.str.replace_all("\n", "%0A", literal=True)
 
 
 def _decode_letters(urls: pl.Series) -> pl.Series:

@@ -4,14 +4,16 @@ Each URL first gets a label, which needs no other URL: `=name` where a column or
 its section, else its first folder. Only once all labels are counted can folders become sections.
 """
 
+import contextlib
 import re
 from collections.abc import Collection, Sequence
 
 import polars as pl
 
 from sitemapkit.core import urltext
+from sitemapkit.core.errors import ConfigError
 from sitemapkit.core.mark import LONGEST_SECTION
-from sitemapkit.core.selectors import Match, Section
+from sitemapkit.core.selectors import Match, Section, regex_mistake
 from sitemapkit.core.spill import Buckets, Parcel, Spill, numbers
 from sitemapkit.core.table import before, patch
 
@@ -31,6 +33,7 @@ _LANGUAGES = (
 LANGUAGE = rf"(?i)^(?:{_LANGUAGES})(?:[-_](?:han[st]|latn|cyrl))?(?:[-_](?:[a-z]{{2}}|419))?$"
 _ORDINARY = "^[a-z][a-z0-9]{2}[a-z0-9_-]*$"  # no language, no date, nothing to tidy
 _DATE = r"^(?:19|20)\d\d(?:[-_]?[01]\d(?:[-_]?[0-3]\d)?)?$"
+_RESPELT = re.compile(r"\\.|(\(\?P?<[\w.\[\]]+>)")
 _COUNTS = pl.Schema({"key": pl.UInt64, "label": pl.String, "urls": pl.Int64})
 
 
@@ -43,38 +46,53 @@ class Matcher:
     """Finds the first of the user's rules that picks each URL."""
 
     def __init__(self, rules: Sequence[Match]) -> None:
-        self._rules = [[_pattern(*each) for each in rule.patterns()] for rule in rules]
+        patterns = [[_pattern(*each) for each in rule.patterns()] for rule in rules]
+        self._subjects = {subject for each in patterns for subject, _ in each}
+        self._count = len(rules)
+        steps = [1 << bit for bit in reversed(range(self._count.bit_length()))]
+        self._rounds = [(step, _round(patterns, step)) for step in steps]
 
     def first(self, urls: pl.Series) -> pl.Series:
         """Return the number of the rule, or null."""
-        needed = {subject for patterns in self._rules for subject, _ in patterns}
-        whole = urltext.identity(urls)
-        subjects = {"url": whole}
-        if needed - {"url"}:
-            subjects["path"] = paths(whole)
-        for name in needed - subjects.keys():
+        subjects = {"url": urltext.identity(urls)}
+        if self._subjects - {"url"}:
+            subjects["path"] = _paths(subjects["url"])
+        for name in self._subjects - subjects.keys():
             subjects[name] = urltext.readable(subjects[name.removeprefix("readable ")])
-        return self._search(pl.DataFrame(subjects), 0, len(self._rules))
-
-    def _search(self, subjects: pl.DataFrame, start: int, end: int) -> pl.Series:
-        """Halve the rules, so that 200 of them cost about 9 passes and not 200."""
-        numbers = pl.repeat(None, subjects.height, dtype=pl.UInt32, eager=True)
-        if end - start == 1:
-            return patch(numbers, self._any(subjects, start, end), lambda n: n.fill_null(start))
-        middle = (start + end) // 2
-        early = self._any(subjects, start, middle)
-        numbers = patch(
-            numbers, early, lambda _: self._search(subjects.filter(early), start, middle)
+        # A binary search, so that 200 rules cost 8 passes. `start` is the first rule that may
+        # still pick the URL; each round moves it on unless one of the next `step` rules does.
+        rows, start = (
+            pl.DataFrame(subjects).with_columns(start=pl.lit(0, pl.UInt32)),
+            pl.col("start"),
         )
-        return patch(numbers, ~early, lambda _: self._search(subjects.filter(~early), middle, end))
+        for step, regexes in self._rounds:
+            tests = (pl.format("{}\n{}", start, name).str.contains(x) for name, x in regexes)
+            picked = pl.any_horizontal(tests).fill_null(False)
+            rows = rows.with_columns(pl.when(picked).then(start).otherwise(start + step))
+        return rows.select(pl.when(start < self._count).then(start)).to_series()
 
-    def _any(self, subjects: pl.DataFrame, start: int, end: int) -> pl.Series:
-        joined: dict[str, list[str]] = {}
-        for patterns in self._rules[start:end]:
-            for subject, regex in patterns:
-                joined.setdefault(subject, []).append(f"(?:{regex})")
-        tests = (pl.col(name).str.contains("|".join(each)) for name, each in joined.items())
-        return subjects.select(pl.any_horizontal(tests).fill_null(False)).to_series()
+
+def _round(rules: list[list[tuple[str, str]]], step: int) -> list[tuple[str, str]]:
+    """Return regexes for subjects that have a line above them, with the number of a rule."""
+    branches: dict[str, list[str]] = {}
+    for number, patterns in enumerate(rules):
+        for subject, regex in patterns if not number & step else ():
+            # Without a search for where it starts, a pattern fails at its first wrong byte.
+            search = "" if re.fullmatch(r"\^(?![?*{])[^|]*", regex) else ".*?"
+            branches.setdefault(subject, []).append(
+                f"{number - number % step}\n{search}(?:{regex})"
+            )
+    return [(subject, regex) for subject, each in branches.items() for regex in _joined(each)]
+
+
+def _joined(branches: list[str]) -> list[str]:
+    """Return as few regexes as the engine's limit on their size allows."""
+    regex = rf"(?m)\A(?:{'|'.join(branches)})"
+    if not (mistake := regex_mistake(regex)):
+        return [regex]
+    if len(branches) == 1:
+        raise ConfigError(f"The pattern {branches[0].partition('(?:')[2][:-1][:60]!r} {mistake}.")
+    return _joined(branches[: len(branches) // 2]) + _joined(branches[len(branches) // 2 :])
 
 
 def _pattern(kind: str, pattern: str) -> tuple[str, str]:
@@ -82,15 +100,20 @@ def _pattern(kind: str, pattern: str) -> tuple[str, str]:
     subject = "url" if re.match(r"\^?https?\??://", pattern) else "path"
     if kind == "regex":
         plain = pattern.isascii() and " " not in pattern and r"\p{" not in pattern
+        # Joined to others below a line, it may name no group, and its start is that of a line.
+        # The ASCII classes are a hundredth the size of Unicode's.
+        same = {r"\A": "^"} | ({r"\w": "[[:word:]]", r"\d": "[0-9]"} if plain else {})
+        pattern = _RESPELT.sub(lambda x: "(?:" if x[1] else same.get(x[0], x[0]), pattern)
         return (subject if plain else f"readable {subject}"), pattern
     if subject == "url" and not pattern.isascii():
         scheme, _, host, *rest = pattern.split("/", 3)
-        pattern = "/".join([scheme, "", host.encode("idna").decode(), *rest])
+        with contextlib.suppress(UnicodeError):  # no host at all, so it matches nothing
+            pattern = "/".join([scheme, "", host.encode("idna").decode(), *rest])
     escaped = pl.escape_regex(urltext.identity(urltext.encode(pl.Series([pattern]))).item())
     return subject, f"^{escaped}" if kind == "prefix" else "^" + escaped.replace(r"\*", ".*") + "$"
 
 
-def paths(urls: pl.Series) -> pl.Series:
+def _paths(urls: pl.Series) -> pl.Series:
     """Return each URL from the slash after its host."""
     return urls.str.replace(r"^[^/]*//[^/]*", "")
 

@@ -17,10 +17,11 @@ _VIDEO_ATTRIBUTES = {"restriction": "relationship", "uploader": "info", "platfor
 def render(column: str, items: pl.DataFrame, height: int) -> pl.Series:
     """Return for each of `height` entries the XML of its items, which are sorted by `entry`."""
     xml = {"images": _images, "videos": _videos, "news": _news, "alternates": _links}[column](items)
-    joined = items.select("entry", xml=xml).group_by(
-        pl.col("entry").set_sorted(), maintain_order=True
+    by_entry = items.select(pl.col("entry").set_sorted(), xml=xml).group_by(
+        "entry", maintain_order=True
     )
-    found = joined.agg(pl.col("xml").str.join(""))
+    # Joining inside the aggregation takes six times as long.
+    found = by_entry.agg("xml").with_columns(pl.col("xml").list.join(""))
     if found.height == height:
         return found["xml"]
     return pl.repeat("", height, eager=True).scatter(found["entry"], found["xml"])

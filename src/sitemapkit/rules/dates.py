@@ -72,7 +72,12 @@ def _respell(texts: pl.Series, timezone: str | None) -> pl.Series:
     # Databases differ from the W3C form only by a space and a short offset.
     near = texts.str.replace(" ", "T", literal=True)
     near = patch(near, near.str.contains(r":[0-9.]+[+-][0-9]{2}$"), lambda short: short + ":00")
-    far = ~near.str.contains(f"^{_DAY}(?:{_TIME}(?:Z|{_OFFSET})?)?$")
+    odd = ~near.str.contains(VALID)
+    return patch(near, odd, lambda few: _respell_fully(few, texts.filter(odd), timezone))
+
+
+def _respell_fully(near: pl.Series, texts: pl.Series, timezone: str | None) -> pl.Series:
+    far = ~near.str.contains(f"^{_DAY}{_TIME}$")
     dates = patch(near, far, lambda _: _from_parts(spellings.year_first(texts.filter(far))))
     dates = patch(
         dates, dates.str.contains(f"^{_DAY}{_TIME}$"), lambda local: _zoned(local, timezone)

@@ -57,6 +57,6 @@ def hreflang_href_not_url(now: datetime) -> pl.Expr:
     good=_links("de") + _links("de-AT", href="https://example.at/tee"),
 )
 def hreflang_conflict(now: datetime) -> pl.Expr:
-    code = pl.col("hreflang").str.to_lowercase()
-    repeated = ~pl.struct("entry", code).is_first_distinct()
-    return repeated & pl.struct("entry", code, "href").is_first_distinct()
+    # Hashes, since comparing the texts takes five times as long.
+    code = pl.col("entry").hash(1) ^ pl.col("hreflang").str.to_lowercase().hash(2)
+    return ~code.is_first_distinct() & (code ^ pl.col("href").hash(3)).is_first_distinct()

@@ -2,7 +2,6 @@
 
 from datetime import datetime
 from functools import partial
-from urllib.parse import quote
 
 import polars as pl
 
@@ -13,12 +12,6 @@ from sitemapkit.rules import dates, locs, news, video
 from sitemapkit.rules.extensions import rules_of
 from sitemapkit.rules.items import items_of, verdicts
 
-# Most URLs need nothing but their Cyrillic letters encoded, and this proves it in one pass.
-_LETTERS = {chr(code): quote(chr(code)) for code in range(0x400, 0x460)}
-_IN_SEGMENT = rf"{urltext.SAFE}\u0400-\u045f&&[^/]"
-_ORDINARY = (
-    rf"^https?://(?:[a-z0-9-]+\.)+[a-z][a-z0-9-]*(?:/(?:[{_IN_SEGMENT}&&[^.]][{_IN_SEGMENT}]*)?)+$"
-)
 _FORBIDDEN_IN_XML = r"[\x00-\x08\x0b\x0c\x0e-\x1f\ufffe\uffff]"
 _FLAGS = dict.fromkeys(("true", "t", "1", "да"), "yes")
 _FLAGS |= dict.fromkeys(("false", "f", "0", "нет"), "no")
@@ -114,7 +107,7 @@ class ItemScreen:
 
     def _urls(self, given: pl.Series) -> pl.Series:
         """What is no URL becomes empty text, which every rule refuses."""
-        urls = repair_urls(given, self._base).fill_null("").zip_with(given.is_not_null(), given)
+        urls = locs.repair(given, self._base).fill_null("").zip_with(given.is_not_null(), given)
         unfit = urls.str.len_bytes() > protocol.MAX_LOC_LENGTH
         return patch(urls, unfit | given.str.contains("#[/!]"), _emptied)
 
@@ -126,13 +119,6 @@ class ItemScreen:
         urls = self._urls(patch(address, is_ftp, lambda ftp: "http" + ftp.str.slice(len("ftp"))))
         urls = patch(urls, is_ftp, lambda web: web.str.replace("^http", "ftp"))
         return (urls + ("#" + urltext.encode(fragment)).fill_null("")).alias(given.name)
-
-
-def repair_urls(given: pl.Series, base: str) -> pl.Series:
-    """Do what `locs.repair` does, in half the time where only letters need encoding."""
-    ordinary = given.str.contains(_ORDINARY)
-    urls = patch(given, ordinary, lambda plain: plain.str.replace_many(_LETTERS))
-    return patch(urls, ~ordinary, partial(locs.repair, base=base))
 
 
 def codes(given: pl.Series) -> pl.Series:

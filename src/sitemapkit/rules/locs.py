@@ -10,8 +10,9 @@ from sitemapkit.rules.scope import Scope
 
 GIVEN, VALUE = pl.col("given"), pl.col("value")
 
-_PLAIN = f"[{urltext.SAFE}&&[^/.]]|%[013-9A-Fa-f][0-9A-Fa-f]|%2[0-9A-DFa-df]"
-_SEGMENT = rf"(?:(?:{_PLAIN})(?:{_PLAIN}|\.|%2[eE])*)?"  # one that starts with a dot is a suspect
+_LETTERS = r"\u00c0-\u167f\u1e00-\u1fff\u3040-\ud7ff"  # no space, control or mark of a bad decoding
+_ESCAPE = "%[013-9A-Fa-f][0-9A-Fa-f]|%2[0-9A-DFa-df]"
+_HOST = r"https?://(?:[a-z0-9-]+\.)+[a-z][a-z0-9-]*/"
 _DOT_SEGMENT = r"(?i)/(?:\.|%2e){1,2}(?:[/?]|$)"
 _PADDING = r"^[\s\u200b\ufeff]+|[\s\u200b\ufeff]+$"
 _GARBLED = r"[\x00-\x1f\x7f-\x9f\ufffd]| https?://"
@@ -23,14 +24,46 @@ _PLACEHOLDER = r"""(?i)^(?:n/a|н/д|https?/.*|\d+/\d+/\d+|[\[{<"'].*)$"""
 
 def is_clean(locs: pl.Series, scope: Scope) -> pl.Series:
     """Prove most URLs right with one regex, so that only the rest need a closer look."""
-    prefixes = "|".join(map(pl.escape_regex, scope.prefixes))
-    clean = locs.str.contains(f"^(?:{prefixes}){_SEGMENT}(?:/{_SEGMENT})*$")
-    fits = locs.str.len_bytes().is_between(protocol.MIN_LOC_LENGTH, protocol.MAX_LOC_LENGTH)
-    return (clean & fits).fill_null(False)
+    return locs.str.contains(_form(_prefixes(scope))).fill_null(False) & _fits(locs)
+
+
+def repair_in_scope(given: pl.Series, scope: Scope) -> tuple[pl.Series, pl.Series]:
+    """Return what `repair` does, and which of the URLs may still break a rule."""
+    suspect = ~is_clean(given, scope)
+    # Encoding would harm the brackets of an IPv6 host, so such a URL is left to `repair`.
+    tried = suspect & ("[" not in "".join(scope.origins))
+    form = _form(_prefixes(scope), _LETTERS)
+    lettered = patch(tried, tried, lambda _: given.filter(tried).str.contains(form))
+    urls = patch(given, lettered, urltext.encode_letters)
+    suspect &= ~(lettered & _fits(urls)).fill_null(False)
+    return patch(urls, suspect, lambda odd: repair(odd, scope.base)), suspect
 
 
 def repair(given: pl.Series, base: str) -> pl.Series:
     """Return each value as an absolute, encoded URL; null if it is no web address."""
+    ordinary = given.str.contains(_form(_HOST, _LETTERS))
+    urls = patch(
+        given, ordinary & (given.str.len_chars() < given.str.len_bytes()), urltext.encode_letters
+    )
+    return patch(urls, ~ordinary, lambda odd: _repair_odd(odd, base))
+
+
+def _form(start: str, letters: str = "") -> str:
+    """Match a URL that needs at most its `letters` encoded. No segment may start with a dot."""
+    plain = f"[{urltext.SAFE}{letters}&&[^/.]]|{_ESCAPE}"
+    segment = rf"(?:(?:{plain})(?:{plain}|\.|%2[eE])*)?"
+    return f"^(?:{start}){segment}(?:/{segment})*$"
+
+
+def _prefixes(scope: Scope) -> str:
+    return "|".join(map(pl.escape_regex, scope.prefixes))
+
+
+def _fits(locs: pl.Series) -> pl.Series:
+    return locs.str.len_bytes().is_between(protocol.MIN_LOC_LENGTH, protocol.MAX_LOC_LENGTH)
+
+
+def _repair_odd(given: pl.Series, base: str) -> pl.Series:
     origin = "/".join(base.split("/", 3)[:3])
     text = given.str.strip_chars()
     text = patch(

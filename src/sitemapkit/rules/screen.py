@@ -12,7 +12,7 @@ from sitemapkit.core.findings import Rule
 from sitemapkit.core.output import FORMULA_START
 from sitemapkit.core.table import EXTENSIONS, FIELDS, patch, present
 from sitemapkit.rules import dates, exclusions, fields, locs
-from sitemapkit.rules.item_repairs import ItemScreen, repair_urls
+from sitemapkit.rules.item_repairs import ItemScreen
 from sitemapkit.rules.registry import RULES
 from sitemapkit.rules.scope import Scope
 
@@ -79,13 +79,8 @@ class Screen:
             found += breaches(ROW_RAGGED, source, rows.filter("ragged"), "loc")
             rows = rows.filter(~pl.col("ragged")).drop("ragged")
 
-        given = rows["loc"]
-        suspect = ~locs.is_clean(given, self.scope)
-        rows = rows.with_columns(
-            patch(given, suspect, partial(repair_urls, base=self.scope.base)),
-            given=given,
-            suspect=suspect,
-        )
+        urls, suspect = locs.repair_in_scope(rows["loc"], self.scope)
+        rows = rows.with_columns(urls, given="loc", suspect=suspect)
         readable, aside = rows.height, [rows.clear()]
 
         def without(rows: pl.DataFrame, unwanted: pl.Series) -> pl.DataFrame:
@@ -120,8 +115,7 @@ class Screen:
             lost = (rows[column].is_null() & rows["given"].is_not_null()).arg_true()
             found += self._judge(rows, column, lost, source)[1]
         if "section" in rows.columns:
-            name = pl.col("section").str.strip_chars().str.replace(f"^'({FORMULA_START})", "$1")
-            rows = rows.with_columns(pl.when(name != "").then(name))
+            rows = rows.with_columns(_section_names(rows["section"]))
         rows = rows.drop("given", "suspect", *items)
         rejected = height - excluded - rows.height
         return Screened(rows, excluded, rejected, found, pl.concat(aside), items)
@@ -165,3 +159,12 @@ class Screen:
             each for (n,), part in groups for each in breaches(rules[n], source, part, "given")
         ]
         return judged["place"], found
+
+
+def _section_names(given: pl.Series) -> pl.Series:
+    """Trim the names, and take off the apostrophe that keeps one from being a formula."""
+    names = given.str.strip_chars()
+    names = patch(
+        names, names.str.starts_with("'"), lambda few: few.str.replace(f"^'({FORMULA_START})", "$1")
+    )
+    return patch(names, names == "", lambda empty: empty.clear(len(empty)))

@@ -4,7 +4,7 @@ import contextlib
 import importlib
 import os
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 from functools import partial
 from pathlib import Path
@@ -15,7 +15,7 @@ import polars as pl
 
 from sitemapkit.core.errors import ConfigError, SourceError
 from sitemapkit.sources.chunk import Chunk, Reading
-from sitemapkit.sources.objects import chunks_of
+from sitemapkit.sources.objects import chunks_of, transposed
 
 BATCH_ROWS = 50_000
 VARIABLES = ("SITEMAPKIT_DATABASE_URL", "DATABASE_URL")
@@ -95,9 +95,7 @@ class Database:
                     raise SourceError(f"{source} returns no rows. Give a SELECT.")
                 names = [column[0] for column in cursor.description]
                 while rows := cursor.fetchmany(BATCH_ROWS):
-                    columns: list[tuple[str, Sequence[Any]]]
-                    columns = list(zip(names, zip(*rows, strict=True), strict=True))
-                    for chunk in chunks_of(columns, row, source, reading):
+                    for chunk in chunks_of(transposed(names, rows), row, source, reading):
                         load = partial(_in_section, chunk, section) if section else chunk.load
                         yield replace(chunk, load=load)
                     row += len(rows)

@@ -1,7 +1,7 @@
 """CSV, TSV and plain lists."""
 
+import codecs
 import csv
-import io
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -11,6 +11,7 @@ from itertools import islice
 import polars as pl
 
 from sitemapkit.core.errors import SourceError
+from sitemapkit.core.table import patch
 from sitemapkit.sources.chunk import Chunk, Reading
 from sitemapkit.sources.columns import SAMPLE_ROWS
 from sitemapkit.sources.heading import Heading, find_heading
@@ -22,6 +23,7 @@ _NO_SEPARATOR = "\x1f"
 _SAMPLE_BYTES = 1 << 20
 _DATE_CELL = re.compile(r'[,; ]"?\s*\d{4}-\d\d?-\d\d?(?:[T ][^,;]*)?"?(?:[,;]|$)')
 _OVERFLOW = "overflow"
+_TAIL = 1 << 15
 
 
 @dataclass(frozen=True)
@@ -110,28 +112,25 @@ def _is_table(separator: str, heading: Heading, lines: list[str]) -> bool:
 
 def _after_last_row(shape: Shape, data: bytes) -> int:
     """Return where the last whole row ends: a quoted cell may hold line breaks."""
-    end = after_last_line(data)
-    if shape.width == 1 or b'"' not in data:
-        return end
-    if _is_regular(data[:end], shape):
-        return end
+    if shape.width == 1 or (last := data.rfind(b'"')) < 0:
+        return after_last_line(data)
     separator = re.escape(shape.separator).encode()
-    cell = rb'(?:"(?:[^"]++|"")*+"[^%b\n]*+|(?!")[^%b\n]*+)' % (separator, separator)
-    rows = re.match(rb"(?:%b(?:%b%b)*+\n)*+" % (cell, separator, cell), data)
-    return rows.end() if rows else 0
+    plain = rb"[^%b\n]*+" % separator
+    cell = rb'(?: *+"(?:[^"]++|"")*+"|(?! *+"))' + plain
+    row_end = rb"(?:%b%b)*+\n" % (separator, cell)
+    rows = rb"(?:%b%b)*+" % (cell, row_end)
+    # No cell is open after a lone quote that follows text, so the rows can be counted from one.
+    closing = re.compile(rb'"(?<=[^ "%b\n]")(?!")' % separator).search(data, max(last - _TAIL, 0))
+    found = closing and re.compile(plain + row_end + rows).match(data, closing.end())
+    found = found or re.match(rows, data)
+    return found.end() if found else 0
 
 
-def _is_regular(block: bytes, shape: Shape) -> bool:
-    """Tell whether every quote is where RFC 4180 puts it, with no line break inside."""
+def _regular_row(shape: Shape, barred: str = "") -> str:
+    """Match a row in which every quote is where RFC 4180 puts it, round nothing `barred`."""
     separator = pl.escape_regex(shape.separator)
-    cell = rf'(?:"(?:[^"\n]|"")*"|[^"{separator}\n]*)'
-    row = rf"{cell}(?:{separator}{cell})*\r?"
-    try:
-        return bool(
-            pl.Series([block]).cast(pl.String).str.contains(rf"\A(?:{row}\n)*{row}\z").item()
-        )
-    except pl.exceptions.PolarsError:  # not UTF-8, which parsing will report
-        return False
+    cell = rf'(?:"(?:[^"{barred}]|"")*"|[^"{separator}\n]*)'
+    return rf"{cell}(?:{separator}{cell})*\r?"
 
 
 def parse_block(block: bytes, line: int, shape: Shape, source: str) -> pl.DataFrame:
@@ -139,10 +138,10 @@ def parse_block(block: bytes, line: int, shape: Shape, source: str) -> pl.DataFr
     try:
         if shape.width == 1:
             cells = _single_cells(block, line)
-        elif b'"' not in block or _is_regular(block, shape):
-            cells = _regular_cells(block, line, shape)
+        elif b'"' in block:
+            cells = _quoted_cells(block, line, shape, source)
         else:
-            cells = _irregular_cells(decode(block, line, source), line, shape, source)
+            cells = _regular_cells(block, shape).with_row_index("line", line)
     except pl.exceptions.PolarsError as error:
         decode(block, line, source)
         reason = str(error).partition("\n")[0]
@@ -174,42 +173,56 @@ def _single_cells(block: bytes, line: int) -> pl.DataFrame:
     return cells.with_columns(pl.when(cell.str.contains('^".*"$')).then(inner).otherwise(cell))
 
 
-def _regular_cells(block: bytes, line: int, shape: Shape) -> pl.DataFrame:
-    return (
-        pl.read_csv(
-            b"\n" + block if block.startswith((b"x", b"(")) else block,  # or it looks packed
-            has_header=False,
-            separator=shape.separator,
-            quote_char='"' if b'"' in block else None,
-            schema=_schema(shape),
-            truncate_ragged_lines=True,
-            missing_columns="insert",
-            extra_columns="ignore",
-            raise_if_empty=False,
-        )
-        .rechunk()
-        .with_row_index("line", line - block.startswith((b"x", b"(")))
-    )
+def _regular_cells(block: bytes, shape: Shape) -> pl.DataFrame:
+    looks_packed = block.startswith((b"x", b"(", b"\x1f", codecs.BOM_UTF8))
+    return pl.read_csv(
+        b"\n" + block if looks_packed else block,
+        has_header=False,
+        separator=shape.separator,
+        quote_char='"' if b'"' in block else None,
+        schema=_schema(shape),
+        truncate_ragged_lines=True,
+        missing_columns="insert",
+        extra_columns="ignore",
+        raise_if_empty=False,
+    )[int(looks_packed) :].rechunk()
 
 
-def _irregular_cells(text: str, line: int, shape: Shape, source: str) -> pl.DataFrame:
-    """Polars can lose rows to a stray quote, so the standard library reads such a block."""
+def _quoted_cells(block: bytes, line: int, shape: Shape, source: str) -> pl.DataFrame:
+    """Polars can lose rows to a stray quote, so the standard library reads a row that has one."""
+    block += b"\n" * (not block.endswith(b"\n"))
+    text = pl.Series([block]).cast(pl.String)
+    if text.str.contains(r"\A(?:" + _regular_row(shape, r"\n") + r"\n)*\z").item():
+        return _regular_cells(block, shape).with_row_index("line", line)
+
+    separator = pl.escape_regex(shape.separator)
+    cell = rf'(?: *"(?:[^"]|"")*")?[^{separator}\n]*'
+    rows = text.str.extract_all(rf"{cell}(?:{separator}{cell})*\n").explode()
+    breaks = rows.str.count_matches("\n", literal=True)
+    lines = (breaks.cum_sum() - breaks + line).alias("line")
+    odd = rows.str.contains('"', literal=True)
+    odd = patch(odd, odd, lambda _: ~rows.filter(odd).str.contains(rf"^{_regular_row(shape)}\n$"))
+    emptied = rows.set(odd, "\n").str.join("").cast(pl.Binary).item()
+    cells = _regular_cells(emptied, shape)
+    others = _irregular_cells(rows.filter(odd), lines.filter(odd), shape, source)
+    places = odd.arg_true()
+    return pl.DataFrame([lines, *(x.scatter(places, others[x.name]) for x in cells)])
+
+
+def _irregular_cells(rows: pl.Series, lines: pl.Series, shape: Shape, source: str) -> pl.DataFrame:
     csv.field_size_limit(max(csv.field_size_limit(), MAX_ROW_BYTES))
-    lines = io.StringIO(text, newline="\n")
-    reader = csv.reader(lines, delimiter=shape.separator, skipinitialspace=True, strict=True)
-    rows, starts, padding = [], [line], [""] * shape.width
+    reader = csv.reader(rows, delimiter=shape.separator, skipinitialspace=True, strict=True)
+    cells: list[list[str]] = []
+    padding = [""] * shape.width
     try:
         for row in reader:
-            rows.append([*(row + padding)[: shape.width], "".join(row[shape.width :])])
-            starts.append(line + reader.line_num)
+            cells.append([*(row + padding)[: shape.width], "".join(row[shape.width :])])
     except csv.Error as error:
         raise SourceError(
-            f"{source}:{starts[-1]}: a quote is not closed where its cell ends ({error}). "
+            f"{source}:{lines[len(cells)]}: a quote is not closed where its cell ends ({error}). "
             'Close it, and write a quote inside a cell as "".'
         ) from error
-    return pl.DataFrame(rows, _schema(shape), orient="row").with_columns(
-        line=pl.Series(starts[:-1], dtype=pl.UInt32)
-    )
+    return pl.DataFrame(cells, _schema(shape), orient="row")
 
 
 def _schema(shape: Shape) -> pl.Schema:

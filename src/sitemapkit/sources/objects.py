@@ -4,7 +4,8 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from datetime import date, datetime
 from enum import Enum
 from functools import partial
-from itertools import chain, groupby, islice
+from itertools import chain, groupby, islice, starmap
+from operator import itemgetter
 from typing import Any
 
 import polars as pl
@@ -70,29 +71,37 @@ def chunks_of(
 
 
 def _as_yielded(items: Iterable[object]) -> Iterator[object]:
-    """Copy each row before the next is drawn: a generator may change and reuse it.
+    """Copy each row before the next is drawn: a generator may change and reuse it."""
+    return chain.from_iterable(starmap(_copies, groupby(items, type)))
 
-    A run of strings passes with no Python work for each.
-    """
-    return chain.from_iterable(
-        run if kind is str else map(_snapshot, run) for kind, run in groupby(items, type)
+
+def _copies(kind: type, run: Iterator[Any]) -> Iterator[object]:
+    is_plain = _UNCHANGING.issuperset
+    if kind is str:
+        return run
+    if kind is tuple:
+        return (row if is_plain(map(type, row)) else tuple(map(copied, row)) for row in run)
+    rows = run if kind is dict else map(dict, map(_as_mapping, run))
+    return (
+        row.copy() if is_plain(map(type, row.values())) else {k: copied(x) for k, x in row.items()}
+        for row in rows
     )
-
-
-def _snapshot(item: Any) -> dict[str, object]:
-    row = dict(item if type(item) is dict else _as_mapping(item))
-    if _UNCHANGING.issuperset(map(type, row.values())):
-        return row
-    return {key: x if type(x) in _UNCHANGING else copied(x) for key, x in row.items()}
 
 
 def _columns(items: list[Any]) -> list[tuple[str, Sequence[Any]]]:
     kinds = set(map(type, items))
     if kinds == {str}:
         return [("loc", items)]
+    if kinds == {tuple} and len(lengths := set(map(len, items))) == 1 and lengths != {0}:
+        return sorted(transposed(list(table.ENTRIES)[: lengths.pop()], items))
     rows = items if kinds == {dict} else list(map(_as_mapping, items))
     keys = sorted(key for key in set().union(*rows) if isinstance(key, str))
     return [(key, [row.get(key) for row in rows]) for key in keys]
+
+
+def transposed(names: list[str], rows: Sequence[Any]) -> list[tuple[str, Sequence[Any]]]:
+    """Return the named columns of rows. `zip(*rows)` is slower: it wakes the garbage collector."""
+    return [(name, list(map(itemgetter(place), rows))) for place, name in enumerate(names)]
 
 
 def _as_mapping(item: Any) -> Mapping[str, object]:
@@ -111,7 +120,12 @@ def _as_mapping(item: Any) -> Mapping[str, object]:
 
 
 def _texts(name: str, values: Sequence[Any]) -> pl.Series:
-    if set(map(type, values)) <= {str, type(None)}:
+    kinds = set(map(type, values)) - {type(None)}
+    if kinds <= {date, datetime}:
+        return pl.Series(name, [value and value.isoformat() for value in values], pl.String)
+    if kinds <= {int, float}:
+        return pl.Series(name, [None if x is None or x != x else str(x) for x in values], pl.String)
+    if kinds == {str}:
         try:
             return pl.Series(name, values, pl.String)
         except (UnicodeError, TypeError):  # a lone surrogate
