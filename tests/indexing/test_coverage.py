@@ -245,3 +245,19 @@ def test_a_report_never_overwrites_the_store(tree, cli):
     result = cli("coverage", tree, *STORE, "--output", "store.db")
     assert (result.exit_code, sections()["blog"].share) == (2, 0.4)
     assert "left alone" in result.stderr
+
+
+def test_sections_are_explained_apart_and_each_at_its_own_depth():
+    folders = {"a/x": "Soft 404", "a/y": "", "b/in/x": "", "b/in/y": DECLINED}
+    rows = [(url, why) for folder, why in folders.items() for url in pages(folder, 12)]
+    sitemapkit.build([url for url, _ in rows], base_url=BASE, out="public")
+    lines = (f"{url},{'no' if why else 'yes'},{why}" for url, why in rows)
+    sitemapkit.import_(write("t.csv", "\n".join(["url,status,reason", *lines])), store="store.db")
+    found = {
+        name: ([(r.cause, r.pages) for r in each.reasons], {p.name: p.share for p in each.parts})
+        for name, each in sections().items()
+    }
+    assert found == {
+        "a": ([("blocked", 12)], {"/a/x/": 0, "/a/y/": 1}),
+        "b": ([("declined", 12)], {"/b/in/x/": 1, "/b/in/y/": 0}),
+    }

@@ -16,7 +16,6 @@ from sitemapkit.api.import_ import ImportResult, import_
 from sitemapkit.api.inspect import InspectResult, inspect
 from sitemapkit.api.status import StatusResult, status
 from sitemapkit.api.submit import submit
-from sitemapkit.api.survey import Place
 from sitemapkit.core.errors import ConfigError
 from sitemapkit.core.progress import Progress, silent
 from sitemapkit.example import shop
@@ -25,6 +24,7 @@ from sitemapkit.indexing.clock import DAY, day_of
 from sitemapkit.indexing.results import CoverageResult
 from sitemapkit.indexing.store import Store
 from sitemapkit.pipeline.result import BuildResult
+from sitemapkit.reader.tree import Address
 
 BUDGET = 600
 _NOTICE = "SAMPLE-DATA.txt"
@@ -42,13 +42,15 @@ class DemoResult:
     report: Path
 
 
-def demo(folder: Place = "sitemapkit-demo", *, progress: Progress = silent) -> DemoResult:
+def demo(folder: Address = "sitemapkit-demo", *, progress: Progress = silent) -> DemoResult:
     """Build, submit, inspect for four weeks, import and report, all inside `folder`."""
     folder = Path(folder)
     if any(folder.glob("*")) and not (folder / _NOTICE).exists():
         raise ConfigError(f"{folder} holds files that the demo did not write. Run it elsewhere.")
     folder.mkdir(parents=True, exist_ok=True)
-    (folder / _NOTICE).write_text("Everything here is invented. `sitemapkit demo` rewrites it.\n")
+    (folder / _NOTICE).write_text(
+        "Everything here is invented. `sitemapkit demo` rewrites it.\n", "utf-8"
+    )
     tree, store, login = folder / "public", folder / "coverage.sqlite", folder / "login.json"
     for old in (store, *tree.glob("sitemap*.xml*")):
         old.unlink(missing_ok=True)
@@ -63,7 +65,7 @@ def demo(folder: Place = "sitemapkit-demo", *, progress: Progress = silent) -> D
 
     clock = PassingClock(time.time() - 7 * (shop.WEEKS - 1) * DAY)
     with FakeGoogle(shop.PROPERTY, {}, clock) as google:
-        login.write_text(json.dumps(google.login()))
+        login.write_text(json.dumps(google.login()), "utf-8")
         google.counts = Counter(_sitemap(page) for page in pages)
         google.counts[f"{shop.BASE_URL}sitemap.xml"] = len(pages)
         google.shown = [p.url for p in pages[::2] if p.state(0) == INDEXED]

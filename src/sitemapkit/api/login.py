@@ -5,8 +5,8 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 
-from sitemapkit.api.google import login_path
-from sitemapkit.api.survey import Place
+from sitemapkit.measuring.account import login_path
+from sitemapkit.reader.tree import Address
 from sitemapkit.searchconsole.auth import sign_in
 
 
@@ -19,7 +19,7 @@ class LoginResult:
 
 
 def login(
-    client: Place,
+    client: Address,
     *,
     submit: bool = False,
     port: int = 0,

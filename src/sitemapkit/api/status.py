@@ -4,14 +4,13 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Literal
 
-from sitemapkit.api.google import connect, property_for, submitted
-from sitemapkit.api.submit import by_section, public_listings, top_url
-from sitemapkit.api.survey import Place, Survey
+from sitemapkit.api.survey import surveying
 from sitemapkit.core.fetching import Fetching
 from sitemapkit.core.findings import Finding
 from sitemapkit.core.progress import Progress, silent
 from sitemapkit.core.selectors import SectionRules
-from sitemapkit.indexing.listings import Listing, cover, is_whole
+from sitemapkit.indexing.listings import Listing, covers, held, sizes, top_url
+from sitemapkit.measuring.account import connect, property_for, submitted
 from sitemapkit.reader.tree import Address
 from sitemapkit.searchconsole.client import Submission
 from sitemapkit.searchconsole.properties import report_link
@@ -51,7 +50,7 @@ def status(
     tree: Address,
     *,
     site: str | None = None,
-    credentials: Place | None = None,
+    credentials: Address | None = None,
     base_url: str | None = None,
     sections: SectionRules = (),
     fetching: Fetching | None = None,
@@ -61,24 +60,23 @@ def status(
     """Say when Google last read each section, with its errors, warnings and count of URLs."""
     with (
         connect(credentials, api) as client,
-        Survey(tree, base_url, sections, fetching, progress) as survey,
+        surveying(tree, base_url, sections, fetching, progress) as survey,
     ):
         survey.read()
-        listings = public_listings(survey)
+        listings = survey.public_listings()
         site = property_for(client, survey, site, top_url(listings))
         known = {each.url: each for each in submitted(client, survey, site)}
         for index in [each for each in listings if each.is_index and each.url in known]:
             if index.is_root:  # its children have records though nobody submitted them
                 known = {each.url: each for each in client.sitemaps(site, index.url)} | known
 
-    found = []
-    for name, own in by_section(listings).items():
-        urls = sum(each.urls[name] for each in listings if not each.is_index)
-        read = cover(name, (each for each in listings if each.url in known))
-        if not is_whole(name, own, listings):
+    found, owned = [], covers(listings)
+    read = covers(each for each in listings if each.url in known)
+    for name, urls in sizes(listings).items():
+        if held(owned[name]) != urls:
             found.append(SectionStatus(name, urls, "no sitemap of its own"))
         else:
-            chosen = read if is_whole(name, read, listings) else own
+            chosen = read[name] if held(read[name]) == urls else owned[name]
             found.append(_status(name, urls, chosen, known, site))
     roots = [each for each in listings if each.is_root]
     top = _status(WHOLE_TREE, sum(each.urls for each in found), roots, known, site)

@@ -1,11 +1,11 @@
 """Why pages are missing and where in a section they are, from URLs whose status is known.
 
-Rows have `url`, `indexed`, `reason`, `language`, `lastmod`, and `weight`: for how many of the
-section's URLs each one stands.
+Rows have the number of their `section`, `url`, `indexed`, `reason`, `language`, `lastmod`, and
+`weight`: for how many of the section's URLs each one stands.
 """
 
 from collections import Counter, defaultdict
-from collections.abc import Iterable
+from collections.abc import Mapping, Sequence
 from datetime import date
 
 import polars as pl
@@ -18,19 +18,32 @@ from sitemapkit.indexing.results import Part, Reason
 EXAMPLES = 3
 PARTS_SHOWN = 8
 SMALLEST_SAMPLE = 10
+_Examples = defaultdict[str, list[str]]
 _FOLDERS = r"^[^/]*//[^/]*((?:/[^/?#]+){0,%d}/)"
 
 
-def reasons(rows: pl.DataFrame, counts: Iterable[tuple[str, float]] = ()) -> tuple[Reason, ...]:
-    """Group the missing pages by cause. Given `counts` by wording, the rows are only examples."""
-    missing = rows.filter(~pl.col("indexed")).group_by("reason", maintain_order=True)
+def reasons(
+    rows: pl.DataFrame, counts: Mapping[int, Sequence[tuple[str, float]]]
+) -> dict[int, tuple[Reason, ...]]:
+    """Group each section's missing pages by cause.
+
+    Where a section has `counts` by wording, its rows are only examples.
+    """
+    missing = rows.filter(~pl.col("indexed")).group_by("section", "reason", maintain_order=True)
     found = missing.agg(pl.col("weight").sum(), pl.col("url").head(EXAMPLES))
+    urls = found["url"].explode().drop_nulls()
+    readable = dict(zip(urls, urltext.readable(urls), strict=True))
+    weights, examples = defaultdict(list), defaultdict[int, _Examples](lambda: defaultdict(list))
+    for section, wording, weight, some in found.iter_rows():
+        weights[section].append((wording, weight))
+        examples[section][cause_of(wording)] += (readable[url] for url in some)
+    return {n: _by_cause(given or weights[n], examples[n]) for n, given in counts.items()}
+
+
+def _by_cause(counts: Sequence[tuple[str, float]], examples: _Examples) -> tuple[Reason, ...]:
     pages: defaultdict[str, Counter[str]] = defaultdict(Counter)
-    examples: defaultdict[str, list[str]] = defaultdict(list)
-    for wording, count in list(counts) or found.select("reason", "weight").iter_rows():
+    for wording, count in counts:
         pages[cause_of(wording)].update({wording: count})
-    for wording, urls in found.select("reason", "url").iter_rows():
-        examples[cause_of(wording)] += urls
     listed = [
         Reason(
             cause,
@@ -38,7 +51,7 @@ def reasons(rows: pl.DataFrame, counts: Iterable[tuple[str, float]] = ()) -> tup
             CAUSES[cause].owner,
             round(wordings.total()),
             tuple(text for text, count in wordings.most_common(5) if text and count),
-            tuple(urltext.readable(pl.Series(examples[cause][:EXAMPLES], dtype=pl.String))),
+            tuple(examples[cause][:EXAMPLES]),
             CAUSES[cause].advice,
         )
         for cause, wordings in pages.items()
@@ -47,8 +60,10 @@ def reasons(rows: pl.DataFrame, counts: Iterable[tuple[str, float]] = ()) -> tup
     return tuple(sorted(listed, key=lambda reason: -reason.pages))
 
 
-def parts(rows: pl.DataFrame, today: date, exact: bool) -> tuple[Part, ...]:
-    """Break a section down by subfolder, language and age, wherever that tells URLs apart."""
+def parts(
+    rows: pl.DataFrame, today: date, exact: Mapping[int, bool]
+) -> dict[int, tuple[Part, ...]]:
+    """Break sections down by subfolder, language and age, wherever that tells URLs apart."""
     modified = pl.col("lastmod").str.slice(0, 10).str.to_date("%Y-%m-%d", strict=False)
     days = (pl.lit(today) - modified).dt.total_days()
     facets: dict[str, pl.Expr | pl.Series] = {
@@ -62,11 +77,11 @@ def parts(rows: pl.DataFrame, today: date, exact: bool) -> tuple[Part, ...]:
         .then(pl.lit("1 to 12 months"))
         .otherwise(pl.lit("over a year")),
     }
-    weight, found = pl.col("weight"), []
+    weight, found = pl.col("weight"), defaultdict[int, tuple[Part, ...]](tuple)
     for by, facet in facets.items():
         groups = (
             rows.with_columns(name=facet)
-            .group_by("name")
+            .group_by("section", "name")
             .agg(
                 urls=weight.sum(),
                 share=(weight * pl.col("indexed")).sum() / weight.sum(),
@@ -75,18 +90,20 @@ def parts(rows: pl.DataFrame, today: date, exact: bool) -> tuple[Part, ...]:
             )
             .filter(pl.col("sample") >= SMALLEST_SAMPLE)
             .sort(pl.col("urls") * (pl.col("share") - 1), "name")
-            .head(PARTS_SHOWN)
+            .filter(
+                pl.len().over("section") > 1, pl.int_range(pl.len()).over("section") < PARTS_SHOWN
+            )
         )
         named = groups.with_columns(urltext.readable(groups["name"]))
-        for name, urls, share, worth, sample in named.iter_rows() if groups.height > 1 else ():
-            low = share if exact else wilson_low(share, worth)
-            high = share if exact else 1 - wilson_low(1 - share, worth)
-            found.append(Part(by, name, round(urls), share, low, high, sample))
-    return tuple(found)
+        for section, name, urls, share, worth, sample in named.iter_rows():
+            low = share if exact[section] else wilson_low(share, worth)
+            high = share if exact[section] else 1 - wilson_low(1 - share, worth)
+            found[section] += (Part(by, name, round(urls), share, low, high, sample),)
+    return found
 
 
 def _subfolders(rows: pl.DataFrame) -> pl.Series:
-    """Return the shallowest folders, language aside, that set enough URLs apart."""
+    """Return each section's shallowest folders, language aside, that set enough URLs apart."""
     plain = pl.col("url").str.replace(r"//[^/]*", "//").str.splitn("/", 5).struct
     first, below = plain[3], plain[4]
     is_language = first.str.to_lowercase().str.replace("_", "-") == pl.col("language")
@@ -94,8 +111,12 @@ def _subfolders(rows: pl.DataFrame) -> pl.Series:
         pl.when(is_language).then(below).otherwise(pl.concat_str(first, "/" + below).fill_null(""))
     )
     paths = "///" + rows.select(path.fill_null("")).to_series()
-    for depth in (1, 2, 3):
-        folders = paths.str.extract(_FOLDERS % depth).fill_null("/").alias("name")
-        if (folders.unique_counts() >= SMALLEST_SAMPLE).sum() > 1:
-            break
-    return folders
+    depths = rows.select("section").with_columns(
+        paths.str.extract(_FOLDERS % depth).fill_null("/").alias(str(depth)) for depth in (1, 2, 3)
+    )
+
+    def if_telling(depth: str) -> pl.Expr:
+        large = (pl.col(depth).unique_counts() >= SMALLEST_SAMPLE).sum()
+        return pl.when(large.over("section") > 1).then(depth)
+
+    return depths.select(name=pl.coalesce(if_telling("1"), if_telling("2"), "3")).to_series()

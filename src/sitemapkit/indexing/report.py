@@ -3,11 +3,10 @@
 from collections.abc import Sequence
 
 from sitemapkit.indexing import wording
-from sitemapkit.indexing.results import CoverageResult, Point
+from sitemapkit.indexing.results import WEAK_SHARE, CoverageResult, Point
 from sitemapkit.render import reports
 
-WEAK = 0.6
-FAIR = 0.85
+POOR_SHARE = 0.6
 
 
 def html(coverage: CoverageResult, health: object = None) -> str:
@@ -28,9 +27,9 @@ def html(coverage: CoverageResult, health: object = None) -> str:
 
 
 def _tone(share: float | None) -> str:
-    return (
-        "none" if share is None else "weak" if share < WEAK else "fair" if share < FAIR else "good"
-    )
+    if share is None:
+        return "none"
+    return "weak" if share < POOR_SHARE else "fair" if share < WEAK_SHARE else "good"
 
 
 def _plotted(trend: Sequence[Point]) -> dict[str, str]:

@@ -9,6 +9,7 @@ import polars as pl
 from sitemapkit.core.findings import Finding
 
 Method = Literal["sample", "totals", "table", "bounds", "impressions", "not measured", "mixed"]
+WEAK_SHARE = 0.85  # a section under it is broken down into parts, and is not drawn green
 
 
 @dataclass(frozen=True)

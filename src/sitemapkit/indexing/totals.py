@@ -6,7 +6,7 @@ from dataclasses import replace
 import polars as pl
 
 from sitemapkit.indexing.keys import normalised
-from sitemapkit.indexing.listings import Listing, cover, is_whole
+from sitemapkit.indexing.listings import Listing, covers, held, sizes
 from sitemapkit.indexing.store import Export
 
 
@@ -19,12 +19,11 @@ class Totals:
         listings: Sequence[Listing],
         is_ours: Callable[[str | None], bool],
     ) -> None:
-        self._listings = listings
+        self._sizes = sizes(listings)
         self._by_listing: dict[Listing, Export] = {}
         self._by_name: dict[str, Export] = {}
         self.whole_site: Export | None = None
         self.notes: dict[str, None] = {}
-        sections = {name for each in listings for name in each.urls}
         urls = normalised(pl.Series([each.url for each in listings], dtype=pl.String))
         by_url = dict(zip(urls, listings, strict=True))
         by_file = {each.name: each for each in listings if not each.url}
@@ -46,19 +45,20 @@ class Totals:
                 self._unused(export, f"{listing.name} holds several sections")
             elif listing or not (export.sitemap or export.section):
                 self.whole_site = export
-            elif export.section in sections:
+            elif export.section in self._sizes:
                 self._by_name[export.section] = _longer(self._by_name.get(export.section), export)
             elif export.section:
                 self._unused(export, f"this tree has no section {export.section!r}")
             else:
                 why = f"{export.sitemap} is not in this tree. Import it again with --section"
                 self._unused(export, why)
+        self._covers = covers(self._by_listing)
 
     def of(self, section: str) -> list[list[Export]]:
         """Return each set of exports that adds up to the whole section."""
         found = [[self._by_name[section]]] if section in self._by_name else []
-        chosen = cover(section, self._by_listing)
-        if chosen and is_whole(section, chosen, self._listings):
+        chosen = self._covers[section]
+        if chosen and held(chosen) == self._sizes[section]:
             found.append([self._by_listing[each] for each in chosen])
         else:
             for each in chosen:

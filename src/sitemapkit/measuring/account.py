@@ -2,9 +2,10 @@
 
 from pathlib import Path
 
-from sitemapkit.api.survey import Place, Survey
 from sitemapkit.core.errors import ConfigError
 from sitemapkit.indexing.store import private_folder
+from sitemapkit.measuring.survey import Survey
+from sitemapkit.reader.tree import Address
 from sitemapkit.searchconsole import properties
 from sitemapkit.searchconsole.auth import Account
 from sitemapkit.searchconsole.client import Client, Submission
@@ -16,7 +17,7 @@ def login_path() -> Path:
     return private_folder() / "login.json"
 
 
-def connect(credentials: Place | None, api: str | None, write: bool = False) -> Client:
+def connect(credentials: Address | None, api: str | None, write: bool = False) -> Client:
     """Return a client that has made no call yet."""
     return Client(Account(credentials, login_path(), write), api)
 

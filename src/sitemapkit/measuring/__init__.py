@@ -1,0 +1,1 @@
+"""The steps that `inspect`, `coverage`, `submit` and `status` share."""
