@@ -40,20 +40,21 @@ def _decode(raw: pl.Series) -> pl.Series:
     raw = patch(
         raw, raw.str.contains("\r", literal=True), lambda r: r.str.replace_all("\r\n?", "\n")
     )
-    return unescape(patch(raw, raw.str.contains("<", literal=True), _flatten))
+    marked = raw.str.contains("<", literal=True)
+    return patch(patch(raw, ~marked, unescape), marked, _without_markup)
 
 
-def _flatten(raw: pl.Series) -> pl.Series:
-    """Turn CDATA into escaped text, and drop comments and instructions."""
+def _without_markup(raw: pl.Series) -> pl.Series:
+    """Nearly always that is one CDATA section, which says just what it holds."""
     raw = raw.str.strip_chars(_SPACE)
     inner = raw.str.strip_prefix("<![CDATA[").str.strip_suffix("]]>")
     whole = inner.str.len_bytes() + len("<![CDATA[]]>") == raw.str.len_bytes()
     mixed = ~whole | inner.str.contains("]]>", literal=True)
-    escaped = inner.str.replace_all("&", "&amp;", literal=True)
-    return patch(escaped, mixed, lambda _: _flatten_pieces(raw.filter(mixed)))
+    return patch(inner, mixed, lambda _: unescape(_flatten(raw.filter(mixed))))
 
 
-def _flatten_pieces(raw: pl.Series) -> pl.Series:
+def _flatten(raw: pl.Series) -> pl.Series:
+    """Turn CDATA into escaped text, and drop comments and instructions."""
     piece = pl.element()
     cdata = piece.str.strip_prefix("<![CDATA[").str.strip_suffix("]]>")
     flat = (

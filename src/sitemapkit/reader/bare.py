@@ -10,7 +10,7 @@ from typing import Self
 import polars as pl
 
 from sitemapkit.core import xmltext
-from sitemapkit.core.table import FIELDS, before
+from sitemapkit.core.table import FIELDS, before, patch
 from sitemapkit.reader.document import Document
 from sitemapkit.reader.elements import Elements
 
@@ -28,6 +28,7 @@ _NEIGHBOURS = [
     )
 ]
 _FORBIDDEN = (*(bytes([n]) for n in range(32) if n not in b"\t\n\r"), b"\xef")
+_HIDDEN = r"(?s)<!--.*?-->|<!\[CDATA\[.*?\]\]>"
 _SLICE_BYTES = 1 << 18
 _PREDEFINED = ["&amp;", "&lt;", "&gt;", "&quot;", "&apos;"]
 
@@ -55,7 +56,7 @@ class BareElements(Elements):
         if not set(pairs) <= set(_NEIGHBOURS) or _has_doubtful_bytes(xml):
             return None
         unescaped = _unescaped(tokens["text"] if b"&" in xml else tokens["text"].clear())
-        if unescaped is None:
+        if unescaped is None or (len(unescaped) and b"<!" in xml):
             return None
         made = cls(xml, tokens, first_line, document)
         made._codes, made._unescaped = codes, unescaped
@@ -125,7 +126,11 @@ def _has_doubtful_bytes(xml: bytes) -> bool:
 def _unescaped(texts: pl.Series) -> pl.Series | None:
     """Return the tokens whose text has a bare &; None if any holds a reference that needs lxml."""
     tokens = texts.str.contains("&", literal=True).arg_true()
-    rest = texts.gather(tokens).str.replace_many(_PREDEFINED, [" "] * len(_PREDEFINED))
+    rest = texts.gather(tokens)
+    rest = patch(
+        rest, rest.str.contains("<", literal=True), lambda few: few.str.replace_all(_HIDDEN, " ")
+    )
+    rest = rest.str.replace_many(_PREDEFINED, [" "] * len(_PREDEFINED))
     bare = rest.str.contains("&", literal=True)
     return (
         None

@@ -7,7 +7,7 @@ import polars as pl
 from sitemapkit.core import xmltext
 from sitemapkit.core.table import FIELDS, patch
 from sitemapkit.reader.document import Document
-from sitemapkit.reader.tokens import TOKEN_BYTES
+from sitemapkit.reader.tokens import offsets, slices
 
 
 class Elements:
@@ -133,15 +133,17 @@ class Elements:
 
     def sources(self) -> pl.Series:
         """Return each entry exactly as the file spells it."""
-        size = self._tokens.select(TOKEN_BYTES).to_series()
-        offsets = size.cum_sum() - size
-        start = offsets.gather(self.entries["token"])
-        end = (
-            offsets.gather(self._ends) + self._tokens["tag"].gather(self._ends).str.len_bytes() + 2
-        )
-        whole = pl.Series("xml", [self._xml]).new_from_index(0, len(start)).to_frame()
-        sliced = whole.select(pl.col("xml").bin.slice(pl.lit(start), pl.lit(end - start)))
-        return sliced.to_series().cast(pl.String)
+        start = self.offsets(self.entries["token"])
+        end = self.offsets(self._ends) + self._tokens["tag"].gather(self._ends).str.len_bytes() + 2
+        return slices(self._xml, start, end - start).alias("xml")
+
+    def offsets(self, token: pl.Series) -> pl.Series:
+        """Return the byte at which each token starts."""
+        return self._offsets.gather(token)
+
+    @cached_property
+    def _offsets(self) -> pl.Series:
+        return offsets(self._tokens)
 
     @cached_property
     def _ends(self) -> pl.Series:

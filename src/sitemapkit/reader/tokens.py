@@ -1,9 +1,8 @@
 """Well-formed XML as a table of tags, with no Python work per tag.
 
 A token is what stands inside one pair of angle brackets (`tag`) and the raw text up to the next
-tag (`text`), which includes any CDATA, comments and instructions, and is null if empty.
- Two tokenisers give this one
-table: a CSV reader where the XML is plain, and a regex everywhere.
+tag (`text`), which includes any CDATA, comments and instructions, and is null if empty. Two
+tokenisers give this one table: a CSV reader for nearly all XML, and a regex for the rest.
 """
 
 import polars as pl
@@ -13,14 +12,68 @@ from sitemapkit.core.table import patch
 _SCHEMA = pl.Schema({"tag": pl.String, "text": pl.String})
 _TAG = r"""(?:[^<>"']|"[^"]*"|'[^']*')*"""
 _TOKEN = rf"(?s)<{_TAG}>(?:[^<]|<!--.*?-->|<!\[CDATA\[.*?\]\]>|<\?.*?\?>)*"
+_MASK = "\x01"  # no XML may hold it
 
-TOKEN_BYTES = pl.col("tag").str.len_bytes() + pl.col("text").str.len_bytes().fill_null(0) + 2
+
+def offsets(tokens: pl.DataFrame) -> pl.Series:
+    """Return the byte at which each token starts."""
+    size = tokens["tag"].str.len_bytes() + tokens["text"].str.len_bytes().fill_null(0) + 2
+    return size.cum_sum() - size
+
+
+def slices(document: bytes, start: pl.Series, length: pl.Series) -> pl.Series:
+    """Return parts of a document, as text."""
+    whole = pl.Series([document]).new_from_index(0, len(start)).to_frame()
+    parts = whole.select(pl.first().bin.slice(pl.lit(start), pl.lit(length)))
+    return parts.to_series().cast(pl.String)
 
 
 def tokenise_plain(document: bytes) -> pl.DataFrame | None:
-    """Tokenise a document from its root's tag, if every < and > in it belongs to a tag."""
-    if b"!" in document and b"<!" in document:
+    """Tokenise a document from its root's tag, unless a < or > in it needs a real parser.
+
+    Any comment or CDATA in the result is well-formed.
+    """
+    if b"!" not in document or b"<!" not in document:
+        return _cut_at_brackets(document)
+    masked, lost = _masked(document)
+    tokens = _cut_at_brackets(masked) if masked else None
+    if tokens is None:
         return None
+    # The texts that lost something to a mask are cut from the document again.
+    holders = tokens["text"].str.contains(_MASK, literal=True).arg_true()
+    tag, text = tokens[holders]
+    count = text.str.count_matches(_MASK, literal=True)
+    if count.sum() != len(lost):  # one stands inside a tag
+        return None
+    until = lost.cum_sum().gather(count.cum_sum() - 1)
+    earlier = until.shift(fill_value=0)
+    start = offsets(tokens).gather(holders) + tag.str.len_bytes() + 2 + earlier
+    restored = slices(document, start, text.str.len_bytes() + until - earlier)
+    return tokens.with_columns(tokens["text"].scatter(holders, restored))
+
+
+def _masked(document: bytes) -> tuple[bytes | None, pl.Series]:
+    """Put a mask for each comment and CDATA section, and say how many bytes each took away."""
+    try:
+        pieces = pl.Series([document]).cast(pl.String).str.split("<!").explode().cast(pl.Binary)
+    except pl.exceptions.PolarsError:  # not UTF-8
+        return None, pl.Series()
+    piece = pl.first()
+    comment = piece.bin.slice(2).bin.find(b"--") + len("---->")
+    is_comment = piece.bin.starts_with(b"--") & (piece.bin.slice(comment - 1, 1) == b">")
+    cdata = pl.when(piece.bin.starts_with(b"[CDATA[")).then(piece.bin.find(b"]]>") + len("]]>"))
+    hidden = pieces.slice(1).to_frame()
+    if hidden.to_series().bin.starts_with(b"--").any():
+        cdata = pl.when(is_comment).then(comment).otherwise(cdata)
+    ends = hidden.select(cdata).to_series()
+    if ends.has_nulls() or _MASK.encode() in document:
+        return None, ends
+    shown = pieces.head(1).append(hidden.select(piece.bin.slice(pl.lit(ends))).to_series())
+    masked = shown.cast(pl.String).str.join(_MASK).cast(pl.Binary).item()
+    return masked, ends + len("<!") - len(_MASK)
+
+
+def _cut_at_brackets(document: bytes) -> pl.DataFrame | None:
     try:
         tokens = pl.read_csv(
             document,
