@@ -13,8 +13,9 @@ from lxml import etree
 from support import BASE, NAMESPACE, NS, index, locs, pages, rules, urlset, write
 
 import sitemapkit
-from sitemapkit.reader import faults, unpack
+from sitemapkit.reader import faults, sharing, unpack
 from sitemapkit.reader.bare import BareElements
+from sitemapkit.reader.batch import SitemapFile
 from sitemapkit.reader.document import Document
 from sitemapkit.reader.elements import Elements
 from sitemapkit.reader.naming import section_from_name
@@ -378,7 +379,7 @@ def test_depth_and_number_of_files_are_limited(monkeypatch):
     ],
 )
 def test_sections_from_file_names(name, section):
-    assert section_from_name(BASE + name) == section
+    assert section_from_name(SitemapFile(BASE + name).name) == section
 
 
 def test_filter_by_section():
@@ -414,11 +415,12 @@ def test_extensions_reach_the_table_and_text_stays_text(cli):
     assert cli("urls", "s.xml").stdout == f"{BASE}\n=1+1%C2%9B\n"
 
 
-def test_entries_come_as_they_are_read():
+def test_entries_come_as_they_are_read(monkeypatch):
+    monkeypatch.setattr(sharing, "BATCH_FILES", 2)
     sitemapkit.build(pages("p", 300), base_url=BASE, out="out", max_urls=10)
     stream = sitemapkit.UrlStream("out", columns=["loc"])
     frames = iter(stream)
-    assert (next(frames).height, stream.result().files < 15) == (10, True)
+    assert (next(frames).height, stream.result().files < 15) == (20, True)
     assert not stream.result().complete
-    assert sum(frame.height for frame in frames) == 290
+    assert sum(frame.height for frame in frames) == 280
     assert stream.result().complete

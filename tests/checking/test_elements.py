@@ -68,7 +68,7 @@ def test_entries_that_lack_the_roots_prefix():
 
 
 def test_a_roots_wrong_namespace_is_reported_once():
-    assert found(f'<urlset><url id="1">{LOC}</url></urlset>') == {"wrong_namespace": [1]}
+    assert found(f'<urlset><url xmlns:x="x">{LOC}</url></urlset>') == {"wrong_namespace": [1]}
 
 
 def test_an_index_entry_outside_the_namespace():

@@ -22,6 +22,7 @@ from sitemapkit.core.spill import Buckets, Spill, numbers
 from sitemapkit.layout.sections import Census, Sections
 from sitemapkit.pipeline.result import SectionChanges
 from sitemapkit.reader.batch import Batch
+from sitemapkit.reader.sharing import any_files
 from sitemapkit.reader.tree import Address, Tree
 from sitemapkit.render.tables import table_format, write_table
 from sitemapkit.rules import locs
@@ -148,11 +149,11 @@ def _read(tree: Tree, sections: SectionRules, spill: Spill, census: Census) -> B
             content=rows.with_columns(content=pl.sum_horizontal("extensions", *content))["content"],
             loc=loc,
             label=labeller.labels(batch, encoded),
-            file=pl.lit(batch.file.name),
+            file=batch.of_files(lambda file: file.name),
         )
 
     side = Buckets(spill, _SIDE)
-    for rows in tree.map(work):
+    for rows in tree.map(work, share=any_files):
         side.add(rows)
         census.add(Census.count(rows["label"]))
     return side

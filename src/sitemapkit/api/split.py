@@ -21,6 +21,7 @@ from sitemapkit.pipeline.result import BuildResult
 from sitemapkit.pipeline.run import Run, Target, out_folder, running
 from sitemapkit.pipeline.verbatim import declare_locally, root_namespaces, verbatim
 from sitemapkit.reader.batch import Batch
+from sitemapkit.reader.sharing import any_files
 from sitemapkit.reader.tree import Address, Tree
 from sitemapkit.rules.scope import Scope
 from sitemapkit.rules.screen import Screen
@@ -133,18 +134,19 @@ def _take(run: Run, tree: Tree, labeller: TreeLabeller, screen: Screen) -> None:
 
     def work(batch: Batch) -> Draft:
         rows = verbatim(batch, table.FIELDS)
+        strays = batch.elements.strays["name"].unique(maintain_order=True) if batch.elements else ()
+        for name in strays if batch.file.document.kind == "urlset" else ():
+            batch.require_alone()
+            batch.breaches.append(breach(NOT_AN_ENTRY, batch.file.address, None, name))
         with lock:  # the first meaning of a prefix goes on the root
             needed = root_namespaces(batch).items()
             clashing = {
                 p: uri for p, uri in needed if not p or run.namespaces.setdefault(p, uri) != uri
             }
         batch.breaches += screen.report(rows, batch.file.address, batch.lines)
-        if batch.elements and batch.file.document.kind == "urlset":
-            for name in batch.elements.strays["name"].unique(maintain_order=True):
-                batch.breaches.append(breach(NOT_AN_ENTRY, batch.file.address, None, name))
         locs: pl.Series = rows["loc"]
         xml = declare_locally(rows["xml"], clashing)
         return run.ledger.draft(locs, xml, labeller.labels(batch, locs), rows["news"])
 
-    for draft in tree.map(work):
+    for draft in tree.map(work, share=any_files):
         run.ledger.add(draft)

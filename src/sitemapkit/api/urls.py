@@ -21,6 +21,7 @@ from sitemapkit.core.selectors import SectionRules
 from sitemapkit.core.slugs import slug
 from sitemapkit.layout.sections import is_named, label_names
 from sitemapkit.reader.batch import Batch, SitemapFile
+from sitemapkit.reader.sharing import any_files
 from sitemapkit.reader.tree import Address, Tree
 from sitemapkit.render.tables import table_format, write_table
 
@@ -78,10 +79,10 @@ class UrlStream:
 
         def on_index(batch: Batch) -> None:
             if self._index:
-                listed.append(self._finish(batch, batch.entries(["lastmod"])))
+                listed.append(table.conform(_rows(batch, ["lastmod"]), self.schema))
 
         with self._tree as tree:
-            for frame in tree.map(self._entries, on_index):
+            for frame in tree.map(self._entries, on_index, share=any_files):
                 self._count += frame.height
                 yield frame
             self._count += sum(frame.height for frame in listed)
@@ -120,17 +121,18 @@ class UrlStream:
         return bool(file.parent and file.parent.parent and self._picked(file.parent))
 
     def _entries(self, batch: Batch) -> pl.DataFrame:
-        frame = batch.entries(self.schema.names())
+        frame = _rows(batch, self.schema.names())
         if self._only or (self._has_rules and "section" in self.schema):
             labels = self._labeller.labels(batch, frame["loc"])
             names = label_names(labels)
             frame = frame.with_columns(section=pl.when(is_named(labels)).then(names))
             frame = frame.filter(names.is_in(self._only)) if self._only else frame
-        return self._finish(batch, frame)
+        return table.conform(frame, self.schema)
 
-    def _finish(self, batch: Batch, frame: pl.DataFrame) -> pl.DataFrame:
-        sitemap = pl.lit(batch.file.url or batch.file.address)
-        return table.conform(frame.with_columns(sitemap=sitemap), self.schema)
+
+def _rows(batch: Batch, columns: Sequence[str]) -> pl.DataFrame:
+    sitemap = batch.of_files(lambda file: file.url or file.address)
+    return batch.entries(columns).with_columns(sitemap=sitemap)
 
 
 def urls(

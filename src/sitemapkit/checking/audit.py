@@ -36,7 +36,7 @@ class _Seen:
     leaf: Leaf
     keys: pl.DataFrame
     links: links.Links | None
-    totals: files.Totals
+    totals: Sequence[files.Totals]
     census: pl.DataFrame | None
     origins: Sequence[str]
 
@@ -72,14 +72,15 @@ class Audit:
 
     def run(self) -> None:
         """Read the tree and put every breach in the tally."""
-        for seen in self._tree.map(self._examine, self._indexes.append):
+        for seen in self._tree.map(self._examine, self._indexes.append, self._territory.likeness):
             self._examine_indexes()
             start = self.register.add(seen.leaf, seen.keys)
             if seen.links:
                 self._returns.add(seen.links, start)
             if seen.census is not None:
                 self.census.add(seen.census)
-            self._totals[seen.leaf.file] += seen.totals
+            for file, totals in zip(seen.leaf.files, seen.totals, strict=True):
+                self._totals[file] = self._totals[file] + totals if file in self._totals else totals
             self.origins |= dict.fromkeys(seen.origins)
         self._examine_indexes()
         for found in self._whole_tree():
@@ -109,7 +110,7 @@ class Audit:
         structure.check_structure(sheet)
         addresses.check_spelling(sheet, urls, suspect, scope)
         if addresses.outside(urls, scope).any():
-            scope = self._territory.granted(batch.file, scope, urls)
+            scope = self._territory.granted(batch, scope, urls)
             addresses.check_placement(sheet, urls, scope)
         if "yandex" in self._engines and self._territory.url(batch.file):
             strict = replace(scope, origins=scope.origins[:1], any_folder=False)
@@ -123,11 +124,12 @@ class Audit:
         origins = [each for each in scope.origins if urls.str.starts_with(f"{each}/").any()]
         self._check_robots(sheet, urls, origins)
 
-        news = sheet.rows["news"].count() if "news" in sheet.rows.columns else 0
+        news = sheet.rows["news"].is_not_null() if "news" in sheet.rows.columns else False
+        counts = sheet.by_file(pl.len(), pl.sum("news"), news=news).rows()
         return _Seen(
             *self.register.leaf(sheet, urls),
             links.check_alternates(sheet, urls, scope),
-            files.Totals(batch.height, news, dates, whole),
+            [files.Totals(n[0], n[1], each, whole) for n, each in zip(counts, dates, strict=True)],
             None if sheet.labels is None else Census.count(sheet.labels),
             origins,
         )
@@ -155,7 +157,7 @@ class Audit:
             structure.check_structure(sheet)
             addresses.check_spelling(sheet, urls, suspect, scope, relative=files.CHILD_RELATIVE)
             values.check_dates(sheet, self._now)
-            found = addresses.misplaced(urls, self._territory.granted(batch.file, scope, urls))
+            found = addresses.misplaced(urls, self._territory.granted(batch, scope, urls))
             sheet.flag(files.CHILD_OTHER_SITE, "loc", found.host | found.scheme)
             sheet.flag(files.CHILD_OUTSIDE_FOLDER, "loc", found.folder)
             sheet.flag(files.CHILD_REPEATED, "loc", urls.is_not_null() & ~urls.is_first_distinct())

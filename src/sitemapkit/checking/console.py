@@ -46,7 +46,7 @@ MESSAGES: dict[str, tuple[Rule, ...] | str] = {
     ),
     "Invalid URL in sitemap index file: incomplete URL": (files.CHILD_RELATIVE,),
     "Invalid XML: too many tags": (
-        *(structure.ELEMENT_REPEATED, images.images_too_many, video.video_too_many_tags),
+        *(faults.ELEMENT_REPEATED, images.images_too_many, video.video_too_many_tags),
     ),
     "Missing XML attribute": (structure.HREFLANG_INCOMPLETE, video.video_restriction_invalid),
     "Missing XML tag": (

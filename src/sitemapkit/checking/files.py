@@ -1,33 +1,23 @@
 """Rules about a whole file, and about what an index lists."""
 
-import contextlib
-import zlib
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
 from datetime import datetime, timedelta
-from pathlib import Path
 
 import polars as pl
 
-from sitemapkit.checking.values import DAY_LENGTH, Dates, earliest
+from sitemapkit.checking.values import DAY_LENGTH, Dates, article, earliest
 from sitemapkit.core import protocol
 from sitemapkit.core.examples import CHILD, INDEX, PAGE, child, files, page, times, urlset
 from sitemapkit.core.faults import Breach, breach
 from sitemapkit.core.findings import Rule
 from sitemapkit.reader.batch import SitemapFile
-from sitemapkit.reader.unpack import GZIP_MAGIC
 from sitemapkit.rules import dates
 
 MIN_IDENTICAL_DATES = 10
 
-_PEEKED_BYTES = 1024
 _NEWS_NAMESPACE = protocol.EXTENSION_NAMESPACES["news"]
-_ARTICLE = page(
-    "{n}",
-    "<news:news><news:publication><news:name>Tea Times</news:name><news:language>en"
-    "</news:language></news:publication><news:publication_date>2026-03-10"
-    "</news:publication_date><news:title>Harvest</news:title></news:news>",
-)
+_ARTICLE = article("{n}", "2026-03-10")
 _LONG = page(f"{'tea-' * 300}{{n}}")
 
 
@@ -195,14 +185,7 @@ def check_files(totals: Mapping[SitemapFile, Totals]) -> Iterator[Breach]:
 
 def check_packing(local: Iterable[SitemapFile]) -> Iterator[Breach]:
     """The reader unpacks twice, since a server may pack again. A file on disk has no such cause."""
-    for file in local:
-        path, start = Path(file.address), b""
-        with contextlib.suppress(OSError, zlib.error):
-            if path.is_file():  # a pipe cannot be read again
-                with path.open("rb") as stream:
-                    start = zlib.decompressobj(wbits=31).decompress(stream.read(_PEEKED_BYTES), 2)
-        if start == GZIP_MAGIC:
-            yield breach(GZIP_TWICE, file.address)
+    return (breach(GZIP_TWICE, file.address) for file in local if file.packings > 1)
 
 
 def _check_limits(file: SitemapFile, total: Totals) -> Iterator[Breach]:

@@ -166,7 +166,7 @@ class Visitor:
             if LABEL in entries.columns:
                 entries = entries.with_columns(sections.of(entries[LABEL]))
             else:
-                entries = entries.with_columns(section=pl.lit(leaf.file.section, pl.String))
+                entries = entries.with_columns(section=leaf.of_files(lambda file: file.section))
             yield entries.filter(allowed)
 
     def _ask(self, client: "httpx2.Client", url: str) -> Verdicts | None:

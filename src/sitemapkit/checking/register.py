@@ -1,6 +1,6 @@
 """Every URL of a tree, kept in flat memory for the rules that span files."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from itertools import pairwise
 from pathlib import Path
@@ -14,7 +14,7 @@ from sitemapkit.core.faults import Breach
 from sitemapkit.core.findings import Rule
 from sitemapkit.core.parallel import ordered_map
 from sitemapkit.core.spill import Buckets, Spill, Ticket, numbers
-from sitemapkit.reader.batch import SitemapFile
+from sitemapkit.reader.batch import Batch, SitemapFile
 from sitemapkit.reader.tree import Tree, is_live
 
 _TWO = f"{child('a.xml')}\n{child('b.xml')}"
@@ -49,9 +49,13 @@ _FEED = 8
 class Leaf:
     """One batch's hashes, purposes and labels and, where they may be needed, its `_TEXTS`."""
 
-    file: SitemapFile
+    files: Sequence[SitemapFile]
     ticket: Ticket
     height: int
+
+    def of_files(self, value: Callable[[SitemapFile], str | None]) -> pl.Expr:
+        """Return for each of its `entries` what the function says of its file."""
+        return pl.lit(pl.Series(list(map(value, self.files)), dtype=pl.String)).gather("owner")
 
 
 class Register:
@@ -76,17 +80,20 @@ class Register:
         keys = kept.select("key").with_row_index("row").filter(urls.is_not_null())
         if sheet.labels is not None:
             kept = kept.with_columns(sheet.labels.alias(LABEL))
-        if self._tally.keeps_all or "alternates" in rows.columns or not _can_reread(sheet.file):
+        if len(sheet.batch.files) > 1:
+            kept = kept.with_columns(sheet.batch.owners)
+        if self._tally.keeps_all or "alternates" in rows.columns or not _can_reread(sheet.batch):
             respelt = urls.fill_null("").set(urls.eq_missing(rows["loc"]), None)
             kept = kept.with_columns(*_texts(sheet), respelt=respelt)
-        return Leaf(sheet.file, self.spill.put(kept), rows.height), keys
+        return Leaf(sheet.batch.files, self.spill.put(kept), rows.height), keys
 
     def add(self, leaf: Leaf, keys: pl.DataFrame) -> int:
         """Take a batch, and return the number of its first entry."""
         start = self.starts[-1]
         self.leaves.append(leaf)
         self.starts.append(start + leaf.height)
-        self._files.setdefault(leaf.file, len(self._files))
+        for file in leaf.files:
+            self._files.setdefault(file, len(self._files))
         self.keys.add(keys.with_columns(pl.col("row") + start))
         return start
 
@@ -95,8 +102,10 @@ class Register:
         kept = self.spill.get(leaf.ticket)
         kept = kept if places is None else kept[places]
         absent = [pl.lit(None, _TEXTS[name]).alias(name) for name in _TEXTS.keys() - kept.columns]
+        if len(leaf.files) == 1:
+            absent.append(pl.repeat(0, pl.len(), dtype=pl.UInt32).alias("owner"))
         return kept.with_columns(absent).with_columns(
-            file=pl.lit(leaf.file.address), url=pl.coalesce("respelt", "value")
+            file=leaf.of_files(lambda file: file.address), url=pl.coalesce("respelt", "value")
         )
 
     def runs(self, rows: pl.Series) -> Iterator[tuple[int, int, int]]:
@@ -124,7 +133,7 @@ class Register:
                 "proof",
                 "purpose",
                 row=rows,
-                file=pl.lit(self._files[leaf.file], pl.UInt32),
+                file=pl.col("owner") + self._files[leaf.files[0]],
             )
 
         candidates = Buckets(self.spill, _CANDIDATES)
@@ -149,8 +158,8 @@ class Register:
     def _reread(self, wanted: set[int]) -> None:
         """Fetch the text and lines of a few batches, which is cheaper than keeping them all."""
         wanted = {n for n in wanted if "value" not in self.spill.get(self.leaves[n].ticket)}
-        for file in {self.leaves[number].file for number in wanted}:
-            own = [n for n, leaf in enumerate(self.leaves[: max(wanted) + 1]) if leaf.file is file]
+        for file in {self.leaves[number].files[0] for number in wanted}:
+            own = [n for n in range(max(wanted) + 1) if self.leaves[n].files[0] is file]
             with Tree(file.address) as tree:
                 again = tree.map(lambda batch: _texts(Sheet(batch, self._tally)))
                 for number, texts in zip(own, again, strict=False):
@@ -161,11 +170,14 @@ class Register:
 
 
 def _texts(sheet: Sheet) -> pl.DataFrame:
-    return pl.DataFrame({"value": sheet.rows["loc"], "line": sheet.lines("loc")})
+    texts = pl.DataFrame({"value": sheet.rows["loc"], "line": sheet.lines("loc")})
+    return sheet.batch.located(texts).drop("file")
 
 
-def _can_reread(file: SitemapFile) -> bool:
-    return not is_live(file.address) and file.address != "-" and Path(file.address).is_file()
+def _can_reread(batch: Batch) -> bool:
+    address = batch.file.address
+    is_local = not is_live(address) and address != "-"
+    return len(batch.files) == 1 and is_local and Path(address).is_file()
 
 
 def placed(rule: Rule, entries: pl.DataFrame) -> Breach:

@@ -9,10 +9,12 @@ import ada_url
 import polars as pl
 from protego import Protego
 
+from sitemapkit.checking import addresses
 from sitemapkit.core import urltext
 from sitemapkit.core.examples import PAGE, SHOP, files, page, times
 from sitemapkit.core.faults import Breach, breach
 from sitemapkit.core.findings import Rule
+from sitemapkit.core.table import before
 from sitemapkit.reader import faults
 from sitemapkit.reader.batch import SitemapFile
 from sitemapkit.reader.local import LocalSite
@@ -97,11 +99,10 @@ def origin_of(url: str) -> str:
 
 def comparable(urls: Iterable[str]) -> pl.Series:
     """Return valid URLs of files in the spelling by which they are compared."""
-    parsed = [ada_url.URL(url) for url in urls]
-    paths = urltext.encode(
-        pl.Series([url.pathname + url.search for url in parsed], dtype=pl.String)
-    )
-    return pl.Series([url.origin for url in parsed], dtype=pl.String) + urltext.identity(paths)
+    whole = pl.Series(list(map(ada_url.normalize_url, urls)), dtype=pl.String)
+    scheme, _, host, path = before(whole, "#").str.splitn("/", 4).struct.unnest()
+    path = urltext.encode(path.fill_null("").str.replace(r"^([^?]*)\?$", "$1"))
+    return scheme + "//" + host.str.replace("^.*@", "") + "/" + urltext.identity(path)
 
 
 class RobotsFile:
@@ -192,8 +193,8 @@ class Robots:
         self, rule: Rule, urls: dict[SitemapFile, str], agents: Sequence[str]
     ) -> Iterator[Breach]:
         """Yield a breach for each sitemap that the crawler may not fetch."""
-        origins = set(map(origin_of, urls.values()))
-        blocked = self.blocks(comparable(urls.values()), origins, agents)
+        spelt = comparable(urls.values())
+        blocked = self.blocks(spelt, addresses.origins(spelt), agents)
         for (file, url), is_blocked in zip(urls.items(), blocked, strict=True):
             if is_blocked:
                 yield breach(rule, file.address, None, url)

@@ -46,6 +46,15 @@ class Sheet:
                 rule, found["entry"], values.to_series(), lambda: elements.lines(found["token"])
             )
 
+    def by_file(self, *sums: pl.Expr, **columns: pl.Series | bool) -> pl.DataFrame:
+        """Sum up columns that have a value for each entry, in a row for each file."""
+        rows = self.batch.owners.to_frame().with_columns(**columns)
+        if len(self.batch.files) == 1:
+            return rows.select(sums)
+        return (
+            rows.set_sorted("owner").group_by("owner", maintain_order=True).agg(sums).drop("owner")
+        )
+
     def lines(self, field: str) -> pl.Series:
         """Return the line of each entry's field or, where it has none, of the entry."""
         elements = self.batch.elements
@@ -66,7 +75,9 @@ class Sheet:
     ) -> None:
         if entries.is_empty() or rule not in self._tally.active:
             return
-        line = lines() if self._tally.wants_places(rule) else pl.lit(None, pl.Int64)
+        # In a shared batch only the line tells the file.
+        is_wanted = self._tally.wants_places(rule) or len(self.batch.files) > 1
+        line = lines() if is_wanted else pl.lit(None, pl.Int64)
         places = values.to_frame("value").select(
             file=pl.lit(self.file.address), line=line, value="value"
         )

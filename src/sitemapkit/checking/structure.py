@@ -12,19 +12,12 @@ from sitemapkit.core.findings import Rule
 from sitemapkit.reader import faults
 from sitemapkit.reader.bare import BareElements
 from sitemapkit.reader.elements import Elements, attribute
+from sitemapkit.reader.faults import ELEMENT_REPEATED
 
 _DATE = "<lastmod>2026-03-09</lastmod>"
 _IMAGE = f"<image:image><image:loc>{SHOP}tea.jpg</image:loc></image:image>"
 _LINK = f'<xhtml:link rel="alternate" hreflang="en" href="{SHOP}tea"/>'
 
-ELEMENT_REPEATED = Rule(
-    "element_repeated",
-    "error",
-    "An element that may stand once is repeated",
-    "Keep one. Each page needs a <url> of its own.",
-    bad=page("tea", f"<loc>{SHOP}coffee</loc>"),
-    good=f"{PAGE}\n{page('coffee')}",
-)
 ELEMENT_UNKNOWN = Rule(
     "element_unknown",
     "error",
@@ -40,6 +33,22 @@ ELEMENT_EMPTY = Rule(
     "Leave the element out when its value is unknown.",
     bad=page("tea", "<lastmod/>"),
     good=PAGE,
+)
+ATTRIBUTE_UNKNOWN = Rule(
+    "attribute_unknown",
+    "warning",
+    "An entry or its field has an attribute, which the protocol does not know",
+    "A validator fails on it, and no engine reads it. Give each value an element of its own.",
+    bad=PAGE.replace("<loc>", '<loc lastmod="2026-03-09">'),
+    good=page("tea", _DATE),
+)
+TEXT_STRAY = Rule(
+    "text_stray",
+    "warning",
+    "Text stands between entries or between their elements",
+    "A validator fails on it. It is often a script's warning or a template's leftover; remove it.",
+    bad=page("tea", "2026-03-09"),
+    good=page("tea", _DATE),
 )
 ELEMENT_ORDER = Rule(
     "element_order",
@@ -122,6 +131,8 @@ _TYPED = _paths(
 _IN_ENTRIES = {*_PREFIXES, "meta"}  # XHTML's meta is valid there, and harmless
 # libxml2's words vary with its version.
 _NOT_UTF8 = "^(?:Invalid bytes in character encoding|Input is not proper UTF-8)"
+_DECLARES_ONLY = r"""^\S+(?:\s+(?:xmlns|xsi)(?::[^\s=]+)?\s*=\s*(?:"[^"]*"|'[^']*'))*\s*/?$"""
+_QUOTED_CHARACTERS = 100
 _OF_PUBLICATION = ["name", "language"]
 
 
@@ -134,8 +145,10 @@ def check_structure(sheet: Sheet) -> None:
     tags = pl.Enum([document.prefix + name for name in known])
     is_bare = isinstance(elements, BareElements)  # then it has no attributes and no strays
     _check_namespaces(sheet, elements.entries, level=0)
+    _check_texts(sheet, elements)
     if not is_bare:
         _check_strays(sheet, elements)
+        _check_attributes(sheet, elements, list(tags.categories))
     if _is_plain(sheet, elements, list(tags.categories)):
         if not is_bare:
             _check_namespaces(sheet, elements.table, level=1)
@@ -189,6 +202,23 @@ def _check_namespaces(sheet: Sheet, found: pl.DataFrame, level: int) -> None:
         sheet.flag_elements(ELEMENT_NAMESPACE, part.filter(~namespace.is_in(right)))
 
 
+def _check_texts(sheet: Sheet, elements: Elements) -> None:
+    found = elements.loose_texts()
+    if not found.is_empty():
+        rows = found.select(elements.lines(found["token"]) + pl.col("below"), "text")
+        value = pl.col("text").str.head(_QUOTED_CHARACTERS)
+        sheet.batch.breaches += breaches(TEXT_STRAY, sheet.file.address, rows, value)
+
+
+def _check_attributes(sheet: Sheet, elements: Elements, fields: list[str]) -> None:
+    level, tag = pl.col("level"), pl.col("tag")
+    own = (level == 0) | ((level == 1) & pl.col("name").is_in(fields))
+    found = elements.table.filter(own).filter(tag.str.contains("=", literal=True))
+    if not found.is_empty():
+        found = found.filter(elements.inside_entries(found) & ~tag.str.contains(_DECLARES_ONLY))
+        sheet.flag_elements(ATTRIBUTE_UNKNOWN, found)
+
+
 def _check_strays(sheet: Sheet, elements: Elements) -> None:
     """Find extensions that stand between entries, and entries within entries."""
     strays, entries = elements.strays, elements.entries
@@ -229,7 +259,7 @@ def _is_plain(sheet: Sheet, elements: Elements, tags: list[str]) -> bool:
     for tag, name in zip(tags, table.FIELDS, strict=False):
         if tag in elements.names:
             filled = sheet.rows[name].is_not_null()
-            if not elements.children(tag)["token"].equals(expected.filter(filled)):
+            if not elements.tokens_of(tag).equals(expected.filter(filled)):
                 return False
             expected += filled.cast(pl.UInt32) * 2  # an opening and a closing tag
     return True
@@ -240,7 +270,9 @@ def _check_core(sheet: Sheet, core: pl.DataFrame) -> None:
     backwards = (entry == entry.shift()) & (rank <= rank.shift())
     if backwards.any():
         repeated = ~(entry.cast(pl.Int64) * len(table.FIELDS) + rank).is_first_distinct()
-        sheet.flag_elements(ELEMENT_REPEATED, core.filter(repeated))
+        sheet.flag_elements(
+            ELEMENT_REPEATED, core.filter(repeated & (rank > 0))
+        )  # the reader has loc
         late = core.filter(backwards & ~repeated)
         sheet.flag_elements(ELEMENT_ORDER, late.filter(pl.col("entry").is_first_distinct()))
     for number, name in enumerate(table.FIELDS):
@@ -253,7 +285,11 @@ def _check_core(sheet: Sheet, core: pl.DataFrame) -> None:
 def _check_extensions(sheet: Sheet, foreign: pl.DataFrame) -> None:
     tops = foreign.filter(pl.col("level") == 1, pl.col("kind").is_in(list(_PREFIXES)))
     ours = []
-    for name, kind, tag in tops.unique("name", keep="first")["name", "kind", "tag"].iter_rows():
+    own = pl.col("tag").str.extract(r"""\sxmlns\S*=\s*["']([^"']*)""")
+    if not tops["tag"].str.contains("xmlns", literal=True).any():
+        own = pl.lit("")
+    firsts = tops.with_columns(own=own).unique(["name", "own"], keep="first", maintain_order=True)
+    for token, name, kind, tag in firsts["token", "name", "kind", "tag"].iter_rows():
         prefix = name.rpartition(":")[0]
         declared = attribute(pl.Series([tag]), f"xmlns:{prefix}" if prefix else "xmlns").item()
         namespace = declared or sheet.batch.namespaces.get(prefix)
@@ -261,8 +297,10 @@ def _check_extensions(sheet: Sheet, foreign: pl.DataFrame) -> None:
         if right or prefix == _PREFIXES[kind] or _SPELLINGS[kind] in str(namespace):
             ours.append(name)
             if not right:
-                first = tops.filter(name=name).head(1)
-                sheet.flag_elements(EXTENSION_NAMESPACE, first, pl.lit(namespace))
+                sheet.batch.require_alone()  # it is named once in each file
+                sheet.flag_elements(
+                    EXTENSION_NAMESPACE, tops.filter(token=token), pl.lit(namespace)
+                )
     tops = tops.filter(pl.col("name").is_in(ours))
     news = tops.filter(kind="news")
     sheet.flag_elements(ELEMENT_REPEATED, news.filter(~pl.col("entry").is_first_distinct()))

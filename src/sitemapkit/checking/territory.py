@@ -13,7 +13,7 @@ from sitemapkit.checking import addresses
 from sitemapkit.checking.robots import SITEMAP_NOT_DECLARED, Robots, comparable, origin_of
 from sitemapkit.core.faults import Breach, breach
 from sitemapkit.core.mark import TOP_INDEX
-from sitemapkit.reader.batch import SitemapFile
+from sitemapkit.reader.batch import Batch, SitemapFile
 from sitemapkit.reader.local import LocalSite
 from sitemapkit.reader.tree import Tree
 from sitemapkit.rules import locs
@@ -69,18 +69,27 @@ class Territory:
         folder = comparable([ada_url.join_url(url, ".")]).item()
         return Scope(folder, origins, self._search_console and not for_index)
 
-    def granted(self, file: SitemapFile, scope: Scope, urls: pl.Series) -> Scope:
+    def likeness(self, file: SitemapFile) -> object:
+        """Return what files have in common if they have one `scope` and the same indexes above."""
+        url = self.url(file)
+        return (file.parent, url.partition("?")[0].rpartition("/")[0]) if url else file
+
+    def granted(self, batch: Batch, scope: Scope, urls: pl.Series) -> Scope:
         """Add those of the URLs' sites whose robots.txt names the file, or an index above it."""
-        lineage: list[str] = []
-        above: SitemapFile | None = file
+        own = [url for file in batch.files if (url := self.url(file))]
+        indexes: list[str] = []
+        above = batch.file.parent
         while above:
-            lineage += filter(None, [self.url(above)])
+            indexes += filter(None, [self.url(above)])
             above = above.parent
         granting = []
         for origin in addresses.origins(urls):
             if origin in scope.origins or "@" in origin:
                 continue
-            if self.robots.grants(origin, lineage):
+            if self.robots.grants(origin, indexes):
+                granting.append(origin)
+            elif self.robots.grants(origin, own):
+                batch.require_alone()
                 granting.append(origin)
             elif len(self._unasked) <= _NAMED and not self.robots.may_read(origin):
                 self._unasked[origin] = None
@@ -123,8 +132,11 @@ class Territory:
                     yield file, url
 
     def _declared_but_unread(self, site: str) -> set[str]:
-        read = set(comparable(filter(None, map(self.url, self._tree.files))))
-        return self.robots.declared(origin_of(site)) - read - self._aliases
+        unread = self.robots.declared(origin_of(site)) - self._aliases
+        for files in ([file for file in self._tree.files if not file.parent], self._tree.files):
+            if unread:
+                unread -= set(comparable(filter(None, map(self.url, files))))
+        return unread
 
     def _is_an_alias(self, url: str) -> bool:
         """Many sites redirect sitemap.xml to the index that their robots.txt names."""

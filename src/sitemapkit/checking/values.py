@@ -1,7 +1,7 @@
 """An entry's date, changefreq and priority."""
 
 from dataclasses import dataclass
-from datetime import date, datetime, timedelta
+from datetime import datetime, timedelta
 
 import polars as pl
 
@@ -15,6 +15,16 @@ from sitemapkit.rules import dates, fields
 
 def _with(field: str, value: str) -> str:
     return page("tea", f"<{field}>{value}</{field}>")
+
+
+def article(path: str, day: str) -> str:
+    """Return an example of a news entry."""
+    return page(
+        path,
+        "<news:news><news:publication><news:name>Tea Times</news:name><news:language>en"
+        f"</news:language></news:publication><news:publication_date>{day}"
+        "</news:publication_date><news:title>Harvest</news:title></news:news>",
+    )
 
 
 _DATED = _with("lastmod", "2026-03-09T17:30:00+03:00")
@@ -52,6 +62,14 @@ LASTMOD_FUTURE = Rule(
     "while it proves accurate.",
     bad=_with("lastmod", "2226-03-09"),
     good=_DATED,
+)
+NEWS_DATE_FUTURE = Rule(
+    "news_date_future",
+    "warning",
+    "An article's publication date is in the future",
+    "Give the time at which it was first published, and check the time zone.",
+    bad=article("tea", "2226-03-10"),
+    good=article("tea", "2026-03-10"),
 )
 CHANGEFREQ_MISSPELT = Rule(
     "changefreq_misspelt",
@@ -114,18 +132,24 @@ def earliest(valid: str) -> datetime:
     return datetime.fromisoformat(valid)
 
 
-def check_dates(sheet: Sheet, now: datetime) -> Dates:
-    """Note the faulty dates, and sum up the rest."""
+def check_dates(sheet: Sheet, now: datetime) -> list[Dates]:
+    """Note the faulty dates, and sum up the rest for each file."""
+    if "news" in sheet.rows.columns:
+        _check_news_dates(sheet, now)
     if "lastmod" not in sheet.rows.columns:
-        return Dates()
+        return [Dates()] * len(sheet.batch.files)
     given = sheet.rows["lastmod"]
     valid = _respelt(sheet, given)
     future = _is_future(valid, now)
     sheet.flag(LASTMOD_FUTURE, "lastmod", future)
-    if not given.count():
-        return Dates()
-    extremes = (str(given.min()), str(given.max()))
-    return Dates(given.count(), extremes, _newest(valid.filter(~future)))
+    valid = patch(valid, future, lambda late: late.clear(len(late)))
+    sums = (pl.count("given"), pl.min("given").alias("first"), pl.max("given").alias("last"))
+    summary = sheet.by_file(*sums, pl.max("valid"), given=given, valid=valid)
+    newest = _newest(valid, sheet.batch.owners, summary["valid"])
+    return [
+        Dates(count, (first, last), newest.get(owner)) if count else Dates()
+        for owner, (count, first, last, _) in enumerate(summary.iter_rows())
+    ]
 
 
 def check_hints(sheet: Sheet) -> None:
@@ -137,12 +161,12 @@ def check_hints(sheet: Sheet) -> None:
         sheet.flag(fields.changefreq_invalid, "changefreq", odd & lost)
         sheet.flag(CHANGEFREQ_MISSPELT, "changefreq", odd & ~lost)
         if elements := sheet.batch.elements:
-            found = elements.children(f"{sheet.file.document.prefix}changefreq")
-            text = pl.col("text")
-            padded = found.filter(~text.is_in(protocol.CHANGEFREQS)).filter(
-                text.str.contains(r"^\s+\w|\w\s+$")
-            )
-            sheet.flag_elements(CHANGEFREQ_PADDED, padded, text)
+            name = f"{sheet.file.document.prefix}changefreq"
+            texts = elements.texts(elements.tokens_of(name))
+            if not texts.is_in(protocol.CHANGEFREQS).all():
+                text = pl.col("text")
+                padded = elements.children(name).filter(text.str.contains(r"^\s+\w|\w\s+$"))
+                sheet.flag_elements(CHANGEFREQ_PADDED, padded, text)
     if "priority" in rows.columns:
         odd = ~rows["priority"].str.contains(_PRIORITY)
         lost = patch(rows["priority"], odd, fields.repair_priority).is_null()
@@ -181,13 +205,21 @@ def _is_future(valid: pl.Series, now: datetime) -> pl.Series:
     return future
 
 
-def _newest(valid: pl.Series) -> str | None:
-    last = valid.max()
-    if not isinstance(last, str):
-        return None
-    since = date.fromisoformat(last[:DAY_LENGTH]) - timedelta(2)
-    rivals = valid.filter(valid >= str(since)).unique(maintain_order=True)
-    return str(rivals[_moments(rivals).arg_max() or 0])
+def _check_news_dates(sheet: Sheet, now: datetime) -> None:
+    given = sheet.rows["news"].struct["publication_date"].alias("value")
+    found = given.to_frame().with_row_index("entry")
+    sheet.flag_items(NEWS_DATE_FUTURE, found.filter(_is_future(dates.repair(given), now)))
+
+
+def _newest(valid: pl.Series, owners: pl.Series, last: pl.Series) -> dict[int, str]:
+    """Return each file's newest date. `last` has the one that sorts last as text."""
+    since = (last.str.head(DAY_LENGTH).str.to_date("%F") - timedelta(2)).cast(pl.String)
+    near = valid >= (since if len(since) == 1 else since.gather(owners))
+    rivals = pl.DataFrame({"owner": owners, "date": valid}).filter(near).unique(maintain_order=True)
+    best = pl.col("date").get(pl.col("moment").arg_max())
+    return dict(
+        rivals.with_columns(moment=_moments(rivals["date"])).group_by("owner").agg(best).rows()
+    )
 
 
 def _moments(valid: pl.Series) -> pl.Series:

@@ -38,6 +38,7 @@ class BareElements(Elements):
 
     _codes: pl.Series
     _unescaped: pl.Series
+    _found: dict[int, pl.Series]
 
     @classmethod
     def proven(
@@ -59,7 +60,7 @@ class BareElements(Elements):
         if unescaped is None or (len(unescaped) and b"<!" in xml):
             return None
         made = cls(xml, tokens, first_line, document)
-        made._codes, made._unescaped = codes, unescaped
+        made._codes, made._unescaped, made._found = codes, unescaped, {}
         made.names = {names[pair % _CODES // 2] for pair in pairs}
         return made
 
@@ -76,18 +77,26 @@ class BareElements(Elements):
         return self.entries.clear()
 
     def field(self, name: str) -> pl.Series:
-        local = name.removeprefix(self._document.prefix)
-        if local not in FIELDS or name != self._document.prefix + local:
-            return super().field(name)
-        token = self._where(_FIELD_CODES[FIELDS.index(local)])
-        values, starts = xmltext.content(self._tokens["text"].gather(token)), self.entries["token"]
-        if len(token) == len(starts) and ((token > starts) & (token < self._ends)).all():
+        token = self.tokens_of(name)
+        values = xmltext.content(self.texts(token))
+        if self._is_one_each(token):
             return values
         return self.spread(self._entry_numbers.gather(token - 1), values)
 
+    def tokens_of(self, name: str) -> pl.Series:
+        fields = [self._document.prefix + local for local in FIELDS]
+        return self._where(_FIELD_CODES[fields.index(name)] if name in fields else _CODES)
+
+    def repeats(self, name: str) -> pl.DataFrame:
+        return self.strays if self._is_one_each(self.tokens_of(name)) else super().repeats(name)
+
+    def loose_texts(self) -> pl.DataFrame:
+        loose = ((self._codes & 1) == 1) | (self._codes == _ENTRY)
+        return self._said(pl.concat([pl.Series([True]), loose, pl.Series([False])]))
+
     def bare_ampersands(self) -> pl.DataFrame:
         """Return the `line` and `value` of each text with an & that is not escaped."""
-        texts = self._tokens["text"].gather(self._unescaped)
+        texts = self.texts(self._unescaped)
         if texts.is_empty():
             return pl.DataFrame()
         padding = before(texts, "&").str.count_matches("\n", literal=True)
@@ -112,8 +121,14 @@ class BareElements(Elements):
     def _entry_numbers(self) -> pl.Series:
         return (self._codes == _ENTRY).cum_sum() - 1
 
+    def _is_one_each(self, token: pl.Series) -> bool:
+        starts = self.entries["token"]
+        return len(token) == len(starts) and ((token > starts) & (token < self._ends)).all()
+
     def _where(self, code: int) -> pl.Series:
-        return (self._codes == code).arg_true() + 1  # the root's tag comes first
+        if code not in self._found:
+            self._found[code] = (self._codes == code).arg_true() + 1  # after the root's tag
+        return self._found[code]
 
 
 def _has_doubtful_bytes(xml: bytes) -> bool:

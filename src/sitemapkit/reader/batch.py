@@ -1,7 +1,6 @@
 """One block, parsed into the entries table."""
 
-import re
-from collections.abc import Collection
+from collections.abc import Callable, Collection
 from dataclasses import dataclass, field
 from functools import cached_property
 
@@ -16,7 +15,7 @@ from sitemapkit.reader.blocks import Block
 from sitemapkit.reader.document import Document
 from sitemapkit.reader.elements import Elements
 from sitemapkit.reader.extensions import foreign_elements, read_extensions
-from sitemapkit.reader.salvage import salvage
+from sitemapkit.reader.salvage import mend_ampersands, salvage
 from sitemapkit.reader.tokens import tokenise_any, tokenise_plain
 from sitemapkit.reader.wellformed import first_fault
 
@@ -25,7 +24,7 @@ _ABSOLUTE = r"(?i)^https?://"
 
 @dataclass(eq=False)
 class SitemapFile:
-    """One file of a tree. The last two fields are filled in as it is read."""
+    """One file of a tree. The last three fields are filled in as it is read."""
 
     address: str
     """The path or URL that it is read from."""
@@ -41,6 +40,8 @@ class SitemapFile:
     document: Document = field(default_factory=lambda: Document("text"))
     size: int = 0
     """Unpacked bytes."""
+    packings: int = 0
+    """How many layers of gzip it has."""
 
     @property
     def depth(self) -> int:
@@ -50,7 +51,7 @@ class SitemapFile:
     @property
     def name(self) -> str:
         """The last part of its address."""
-        return re.split(r"[/\\]", self.address.partition("?")[0])[-1]
+        return self.address.partition("?")[0].replace("\\", "/").rpartition("/")[2]
 
 
 class Batch:
@@ -58,6 +59,8 @@ class Batch:
 
     def __init__(self, file: SitemapFile, block: Block) -> None:
         self.file = file
+        self.files = [file]
+        """More than one only for work that asked `Tree.map` to let small files share."""
         self.breaches: list[Breach] = list(block.breaches)
         self.namespaces = dict(file.document.namespaces)
         """The root's, and a stand-in for each prefix that the file forgot to declare."""
@@ -78,6 +81,26 @@ class Batch:
     def lossless(self) -> bool:
         """Tell whether the block was read whole, and just as it stands."""
         return not any(each.rule in faults.LOSSY for each in self.breaches)
+
+    def require_alone(self) -> None:
+        """Call this before doing what holds for one file only. A shared batch is then divided."""
+
+    def of_files(self, value: Callable[[SitemapFile], str | None]) -> pl.Expr:
+        """Return for each entry what the function says of its file."""
+        return pl.lit(value(self.file), pl.String)
+
+    @cached_property
+    def owners(self) -> pl.Series:
+        """For each entry, the place of its file in `files`."""
+        return pl.zeros(self.height, pl.UInt32, eager=True).alias("owner")
+
+    def located(self, places: pl.DataFrame) -> pl.DataFrame:
+        """Give rows that have a `line` of this batch their `file`, and their line in that."""
+        return places.with_columns(file=pl.lit(self.file.address))
+
+    def all_breaches(self) -> list[Breach]:
+        """Return the breaches, each in its own file."""
+        return self.breaches
 
     def lines(self) -> pl.Series:
         """Return the line on which each entry starts."""
@@ -103,7 +126,7 @@ class Batch:
         frame = self._known.select(table.present(self._known, dict.fromkeys(["loc", *columns])))
         elements, document = self.elements, self.file.document
         if "section" in columns and self.file.section:
-            frame = frame.with_columns(section=pl.lit(self.file.section))
+            frame = frame.with_columns(section=self.of_files(lambda file: file.section))
         if elements is None:
             return frame
         if "line" in columns:
@@ -153,16 +176,22 @@ class Batch:
     def _read_xml(self, block: Block) -> Elements:
         document = self.file.document
         xml = document.wrap(block.body)
-        tokens = tokenise_plain(xml)
-        if tokens is not None and (bare := BareElements.proven(xml, tokens, block.line, document)):
-            ampersands = bare.bare_ampersands()
-            self.breaches += breaches(faults.BARE_AMPERSAND, self.file.address, ampersands, "value")
-            return bare
-        if first_fault(xml):
-            body, found = salvage(bytes(block.body), block.line, document, self.file.address)
-            self.breaches += found
-            xml = document.wrap(body)
+        for is_mended in (False, True):
             tokens = tokenise_plain(xml)
+            bare = tokens is not None and BareElements.proven(xml, tokens, block.line, document)
+            if bare:
+                found = bare.bare_ampersands()
+                self.breaches += breaches(faults.BARE_AMPERSAND, self.file.address, found, "value")
+                return bare
+            if is_mended or not first_fault(xml):
+                break
+            body, mended = mend_ampersands(bytes(block.body), block.line, self.file.address)
+            self.breaches += mended
+            if not mended or first_fault(xml := document.wrap(body)):
+                self.require_alone()
+                body, mended = salvage(body, block.line, document, self.file.address)
+                self.breaches += mended
+                xml = document.wrap(body)
         return Elements(xml, tokenise_any(xml) if tokens is None else tokens, block.line, document)
 
     def _addresses(self, elements: Elements) -> pl.DataFrame:
@@ -193,16 +222,41 @@ class Batch:
                 .is_in({"", *document.core_prefixes})
             )
             self._note(faults.UNEXPECTED_ELEMENT, elements.strays.filter(own))
+        self._check_second_addresses(elements)
         prefixes = {name.partition(":")[0] for name in self._names if ":" in name}
-        for prefix in sorted(prefixes - self.namespaces.keys() - {"xml"}):
-            declares = pl.col("tag").str.contains(rf"xmlns:{pl.escape_regex(prefix)}\s*=")
-            undeclared = elements.table.filter(
-                pl.col("tag").str.starts_with(f"{prefix}:"), ~declares.any().over("entry")
-            )
-            if not undeclared.is_empty():
-                self._note(faults.UNDECLARED_PREFIX, undeclared.head(1))
-                unknown = f"urn:undeclared:{len(self.namespaces)}"
-                self.namespaces[prefix] = protocol.EXTENSION_NAMESPACES.get(prefix, unknown)
+        if unknown := prefixes - self.namespaces.keys() - {"xml"}:
+            self._check_prefixes(elements, unknown)
+
+    def _check_second_addresses(self, elements: Elements) -> None:
+        found = elements.repeats(f"{self.file.document.prefix}loc")
+        if not found.is_empty():
+            tag, own = pl.col("tag"), pl.escape_regex(protocol.NAMESPACE)
+            found = found.filter(~tag.str.contains(r"\sxmlns\s*=") | tag.str.contains(own))
+            said = xmltext.content(found["text"]).fill_null("<loc/>")
+            self._note(faults.ELEMENT_REPEATED, found.with_columns(tag=said))
+
+    def _check_prefixes(self, elements: Elements, unknown: set[str]) -> None:
+        """An entry may declare a prefix for itself."""
+        tag = pl.col("tag")
+        declared = (
+            elements.table.filter(tag.str.contains("xmlns:", literal=True))
+            .select("entry", prefix=tag.str.extract_all(r"xmlns:[^\s=]+"))
+            .explode("prefix")
+            .with_columns(pl.col("prefix").str.strip_prefix("xmlns:"))
+        )
+        undeclared = (
+            elements.table.filter(tag.str.contains(r"^[^\s:]*:"))
+            .with_columns(prefix=tag.str.splitn(":", 2).struct[0])
+            .filter(pl.col("prefix").is_in(unknown))
+            .join(declared, on=["entry", "prefix"], how="anti", maintain_order="left")
+            .unique("prefix", keep="first")
+            .sort("prefix")
+        )
+        for prefix in undeclared["prefix"]:
+            self.require_alone()
+            stand_in = f"urn:undeclared:{len(self.namespaces)}"
+            self.namespaces[prefix] = protocol.EXTENSION_NAMESPACES.get(prefix, stand_in)
+        self._note(faults.UNDECLARED_PREFIX, undeclared)
 
     def _note(self, rule: Rule, found: pl.DataFrame) -> None:
         if self.elements and not found.is_empty():

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import lru_cache
 
 from sitemapkit.core.faults import Breach, breach
 from sitemapkit.reader import faults, unpack
@@ -10,7 +11,7 @@ from sitemapkit.reader.document import MISC, Document, Opened
 from sitemapkit.reader.unpack import ReadingStopped
 from sitemapkit.reader.wellformed import first_fault
 
-_HIDING = ((b"<!--", b"-->"), (b"<![CDATA[", b"]]>"))
+HIDING = {b"<!--": b"-->", b"<![CDATA[": b"]]>"}
 _GAP_BYTES = 1000  # room for the space and comments between two tags
 
 
@@ -21,6 +22,8 @@ class Block:
     body: bytes | memoryview
     line: int
     breaches: tuple[Breach, ...]
+    is_whole: bool = False
+    """Whether its file has no other block."""
 
 
 def blocks(opened: Opened, address: str) -> Iterator[Block]:
@@ -28,11 +31,13 @@ def blocks(opened: Opened, address: str) -> Iterator[Block]:
     document, line, found = opened.document, opened.line, opened.breaches
     rest = b""
     stop = None
+    is_whole = True
     try:
         for chunk in opened.content:
-            if len(rest) >= unpack.CHUNK_BYTES // 2 and (cut := _last_boundary(rest, document)):
+            if len(rest) >= unpack.CHUNK_BYTES // 2 and (cut := last_boundary(rest, document)):
                 yield Block(memoryview(rest)[:cut], line, found)
                 rest, line, found = rest[cut:], line + rest.count(b"\n", 0, cut), ()
+                is_whole = False
             if len(rest) > faults.MAX_ENTRY_BYTES:
                 rest = b""
                 detail = f"no entry ends within {faults.MAX_ENTRY_BYTES:,} bytes"
@@ -47,59 +52,54 @@ def blocks(opened: Opened, address: str) -> Iterator[Block]:
     near_end = max(0, rest.rfind(f"</{document.root_tag}".encode()) - _GAP_BYTES)
     if document.kind == "text":
         end = rest.rfind(b"\n") + 1 if broke_off else end
-    elif closing := _closing(document, at_end=True).search(rest, near_end):
+    elif closing := _closing(document.root_tag, at_end=True).search(rest, near_end):
         end = closing.start()
         after = rest.index(b">", rest.index(f"</{document.root_tag}".encode(), end)) + 1
         if rest[after:].strip(b" \t\r\n") and (fault := first_fault(b"<a/>" + rest[after:])):
             at = line + rest.count(b"\n", 0, after) + fault.line - 1
             found += (breach(faults.MALFORMED_XML, address, at, fault.message),)
-    elif not _closing(document, at_end=False).search(rest, near_end):
-        end = _last_entry_end(rest, document)
+    elif not _closing(document.root_tag, at_end=False).search(rest, near_end):
+        end = _after_last_entry(rest, document)
         if not broke_off:
             last = rest[end:].rstrip()[-60:].decode(errors="replace").strip()
             found += (breach(faults.CUT_SHORT, address, line + rest.rstrip().count(b"\n"), last),)
-    yield Block(memoryview(rest)[:end], line, found)
+    yield Block(memoryview(rest)[:end], line, found, is_whole)
 
 
-def visible(data: bytes, offset: int) -> int:
-    """Return the offset or, if a comment or CDATA hides it, the place where that starts."""
-    if data.find(b"!", 0, offset) >= 0:
-        for opener, closer in _HIDING:
-            start = data.rfind(opener, 0, offset)
-            if start >= 0 and data.find(closer, start, offset) < 0:
-                return start
-    return offset
-
-
-def _closing(document: Document, at_end: bool) -> re.Pattern[bytes]:
-    channel = rb"(?:</channel\s*>%b)?" % MISC if document.kind == "rss" else b""
-    root = re.escape(document.root_tag.encode())
-    return re.compile(rb"(?s)%b</%b\s*>%b" % (channel, root, MISC + rb"\Z" if at_end else b""))
-
-
-def _last_boundary(data: bytes, document: Document) -> int:
+def last_boundary(data: bytes, document: Document) -> int:
     """Return where the last entry starts, or 0."""
     if document.kind == "text":
         return data.rfind(b"\n") + 1
-    tag = document.entry_tag.encode()
+    tag = re.escape(document.entry_tag.encode())
     # An extension may have an element of the same name, so an entry must also end just before.
-    starts_entry = re.compile(rb"(?s)</%b\s*>%b<%b[\s>]" % (re.escape(tag), MISC, re.escape(tag)))
-    end = len(data)
-    while (offset := data.rfind(b"</" + tag, 0, end)) > 0:
-        found = starts_entry.match(data, offset, offset + _GAP_BYTES)
-        end = visible(data, offset) if found else offset
-        if found and end == offset:
-            return found.end() - len(tag) - 2
+    if cut := _after_last_entry(data, document, rb"%b(?=<%b[\s>])" % (MISC, tag)):
+        return cut
     # Junk between all entries must not make a large file look like one huge entry.
-    return _last_entry_end(data, document) if len(data) > faults.MAX_ENTRY_BYTES else 0
+    return _after_last_entry(data, document) if len(data) > faults.MAX_ENTRY_BYTES else 0
 
 
-def _last_entry_end(data: bytes, document: Document) -> int:
-    closer = re.compile(rb"</%b\s*>" % re.escape(document.entry_tag.encode()))
+@lru_cache
+def _closing(root_tag: str, at_end: bool) -> re.Pattern[bytes]:
+    channel = rb"(?:</channel\s*>%b)?" % MISC if root_tag.endswith("rss") else b""
+    root = re.escape(root_tag.encode())
+    return re.compile(rb"(?s)%b</%b\s*>%b" % (channel, root, MISC + rb"\Z" if at_end else b""))
+
+
+def _after_last_entry(data: bytes, document: Document, then: bytes = b"") -> int:
+    """Find the last closing tag of an entry that no comment or CDATA hides; return its end."""
+    tag = f"</{document.entry_tag}".encode()
+    pattern = re.compile(rb"(?s)%b\s*>%b" % (re.escape(tag), then))
+    # The last of each kind to start before the place in question, and where it ends.
+    sections = dict.fromkeys(HIDING if b"!" in data else (), (len(data), 0))
     end = len(data)
-    while (offset := data.rfind(f"</{document.entry_tag}".encode(), 0, end)) >= 0:
-        found = closer.match(data, offset)
-        end = visible(data, offset) if found else offset
-        if found and end == offset:
-            return found.end()
+    while (end := data.rfind(tag, 0, end)) >= 0:
+        if found := pattern.match(data, end, end + _GAP_BYTES):
+            for opener, (start, _) in sections.items():
+                if start >= end:
+                    start = data.rfind(opener, 0, end)
+                    sections[opener] = start, data.find(HIDING[opener], max(start, 0), end)
+            hiding = [at for at, close in sections.values() if at >= 0 and not 0 <= close < end]
+            if not hiding:
+                return found.end()
+            end = max(hiding)
     return 0

@@ -4,6 +4,7 @@ import codecs
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass, field
+from functools import lru_cache
 from html import unescape
 from itertools import chain
 from typing import Literal
@@ -15,7 +16,7 @@ from sitemapkit.core.mark import Mark, find_mark
 from sitemapkit.core.xmltext import declarations
 from sitemapkit.reader import faults
 from sitemapkit.reader.unpack import ReadingStopped
-from sitemapkit.reader.wellformed import first_fault
+from sitemapkit.reader.wellformed import Fault, first_fault
 
 Kind = Literal["urlset", "sitemapindex", "rss", "feed", "text"]
 
@@ -32,7 +33,10 @@ _BEFORE_DECLARATION = re.compile(
 _UTF8_NAMES = re.compile(rb"(?i)utf[-_]?8|(?:us-)?ascii")
 _NAMESPACE = re.compile(r"""xmlns(?::([A-Za-z_][\w.-]*))?\s*=\s*(?:"([^"]*)"|'([^']*)')""")
 _HTML = re.compile(rb"(?i)<(?:!doctype\s+html|html|head|body)[\s>]")
+_FIRST_ENTRY = re.compile(rb"(?s)%b<(%b)(\w+)[\s>]" % (MISC, _PREFIX))
 _PROLOG_BYTES = 1 << 20
+
+_fault_in_prolog = lru_cache(8)(first_fault)
 
 
 @dataclass(frozen=True)
@@ -116,7 +120,7 @@ def open_document(chunks: Iterator[bytes], address: str) -> Opened:
     early = _BEFORE_DECLARATION.match(head, 0, start)
     if skipped := early.end() if early else 0:
         note(faults.LEADING_WHITESPACE, 0)
-    if fault := first_fault(head[skipped : prolog.start(1) if prolog[1] else start] + b"<a/>"):
+    if fault := _fault_in_prolog(head[skipped : prolog.start(1) if prolog[1] else start] + b"<a/>"):
         line = head.count(b"\n", 0, skipped) + fault.line
         found.append(breach(faults.MALFORMED_XML, address, line, fault.message))
     declared = _DECLARATION.match(head, skipped)
@@ -125,23 +129,17 @@ def open_document(chunks: Iterator[bytes], address: str) -> Opened:
 
     prefix, kind = root[1].decode(), root[2].decode()
     channel = _CHANNEL.search(head, root.end()) if kind == "rss" else None
-    tags = root[0] + (channel[0] if channel else b"")
-    namespaces = {
-        name: unescape(double or single)
-        for name, double, single in _NAMESPACE.findall(tags.decode(errors="replace"))
-        if not name or (name != "xml" and (double or single))
-    }
-    if fault := first_fault(root[0].rstrip(b"/>") + b"/>"):
+    namespaces, fault = _read_root(root[0], channel[0] if channel else b"")
+    if fault:
         note(faults.MALFORMED_XML, root.start(), fault.message)
     if kind in ("urlset", "sitemapindex") and namespaces.get(prefix[:-1]) != protocol.NAMESPACE:
         note(faults.WRONG_NAMESPACE, root.start(), namespaces.get(prefix[:-1], "none"))
-    if prefix:
-        namespaces.setdefault(prefix[:-1], protocol.NAMESPACE)
+    if prefix and prefix[:-1] not in namespaces:
+        namespaces = namespaces | {prefix[:-1]: protocol.NAMESPACE}
 
     mark = find_mark(head[: root.start()], address)
-    first = re.compile(rb"%b<(%b)%b[\s>]" % (MISC, _PREFIX, _ENTRY_TAGS[kind].encode()), re.DOTALL)
-    entry = first.match(head, root.end())
-    entry_prefix = entry[1].decode() if entry else prefix
+    entry = _FIRST_ENTRY.match(head, root.end())
+    entry_prefix = entry[1].decode() if entry and entry[2].decode() == _ENTRY_TAGS[kind] else prefix
     document = Document(kind, entry_prefix, namespaces, mark, prefix)  # type: ignore[arg-type]
     end = (channel or root).end()
     closing = f"</{document.root_tag}>".encode() if root[0].endswith(b"/>") else b""
@@ -149,12 +147,24 @@ def open_document(chunks: Iterator[bytes], address: str) -> Opened:
     return Opened(document, content, head.count(b"\n", 0, end) + 1, tuple(found))
 
 
+@lru_cache(8)  # the files of one tree mostly have the same root
+def _read_root(root: bytes, channel: bytes) -> tuple[dict[str, str], Fault | None]:
+    namespaces = {
+        name: unescape(double or single)
+        for name, double, single in _NAMESPACE.findall((root + channel).decode(errors="replace"))
+        if not name or (name != "xml" and (double or single))
+    }
+    return namespaces, first_fault(root.rstrip(b"/>") + b"/>")
+
+
 def _foreign_encoding(head: bytes) -> str | None:
     """Return the encoding that the file itself states, as XML requires, unless it is UTF-8."""
     if head.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
         return "utf-16"
     declared = _DECLARATION.match(head)
-    name = declared[1].decode() if declared else "utf-8"
+    if not declared or _UTF8_NAMES.fullmatch(declared[1]):
+        return None
+    name = declared[1].decode()
     try:
         # A declaration that we could read as ASCII is wrong if it names, say, UTF-16.
         readable = b"<?xml?".decode(name) == "<?xml?"

@@ -9,6 +9,8 @@ from sitemapkit.core.table import FIELDS, patch
 from sitemapkit.reader.document import Document
 from sitemapkit.reader.tokens import offsets, slices
 
+_SAYS = r"[^ \t\r\n]"
+
 
 class Elements:
     """`table` has a row for each element below the root, in document order:
@@ -106,6 +108,32 @@ class Elements:
         found = self.table.filter(pl.col("name") == name, pl.col("level") == 1)
         return found if self.strays.is_empty() else found.filter(self.inside_entries(found))
 
+    def tokens_of(self, name: str) -> pl.Series:
+        """Return the `token` of each of `children`."""
+        return self.children(name)["token"]
+
+    def repeats(self, name: str) -> pl.DataFrame:
+        """Return the entries' children of that name, but for the first in each entry."""
+        found = self.children(name)
+        return found.filter(found["entry"] == found["entry"].shift())
+
+    def loose_texts(self) -> pl.DataFrame:
+        """Return each `text` between entries or fields, some lines `below` a `token`."""
+        closes, empty, depth = self._nesting
+        opens = ~closes & ~empty
+        is_content = opens & closes.shift(-1, fill_value=False) & (depth > 0)
+        return self._said(~is_content & (depth + opens.cast(pl.Int32) <= 2))
+
+    def _said(self, wanted: pl.Series) -> pl.DataFrame:
+        text = self._tokens["text"]
+        wanted &= text.str.len_bytes() > 0
+        if not text.filter(wanted).str.join("").str.contains(_SAYS).item():  # only indentation
+            wanted = pl.repeat(False, len(text), eager=True)
+        found = text.to_frame().with_row_index("token").filter(wanted)
+        found = found.filter(found["text"].str.contains(_SAYS))
+        below = pl.col("text").str.extract(r"^\s*", 0).str.count_matches("\n", literal=True)
+        return found.with_columns(xmltext.content(found["text"]), below=below).drop_nulls()
+
     def inside_entries(self, elements: pl.DataFrame) -> pl.Series:
         """Tell which of the elements lie within an entry, and not in a stray after it."""
         if self.entries.is_empty():
@@ -136,6 +164,10 @@ class Elements:
         start = self.offsets(self.entries["token"])
         end = self.offsets(self._ends) + self._tokens["tag"].gather(self._ends).str.len_bytes() + 2
         return slices(self._xml, start, end - start).alias("xml")
+
+    def texts(self, token: pl.Series) -> pl.Series:
+        """Return the raw text after each token's tag."""
+        return self._tokens["text"].gather(token)
 
     def offsets(self, token: pl.Series) -> pl.Series:
         """Return the byte at which each token starts."""

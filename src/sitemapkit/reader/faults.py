@@ -11,6 +11,9 @@ MAX_LIVE_FILE_BYTES = 1 << 30
 # Real sitemaps pack up to about 150 to 1, and bombs from 300 to 1.
 MAX_PACKING_RATIO = 250
 RATIO_APPLIES_FROM = 512 << 20
+# A generator may pack each entry by itself, but no entry is this short.
+BYTES_PER_GZIP_MEMBER = 16
+SPARE_GZIP_MEMBERS = 1000
 
 _EVERY_FILE = MAX_FILES  # a file that was not read whole is always named
 
@@ -108,6 +111,14 @@ LOC_MISSING = Rule(
     "Give each entry one <loc> with nothing but its URL inside.",
     bad="<url><lastmod>2026-03-09</lastmod></url>",
     good=PAGE,
+)
+ELEMENT_REPEATED = Rule(
+    "element_repeated",
+    "error",
+    "An element that may stand once is repeated",
+    "Only the first was read. Keep one; each page needs a <url> of its own.",
+    bad=page("tea", f"<loc>{SHOP}coffee</loc>"),
+    good=f"{PAGE}\n{page('coffee')}",
 )
 UNDECLARED_PREFIX = Rule(
     "undeclared_prefix",

@@ -1,9 +1,14 @@
 """A tree in a folder. It never touches the network, nor a file outside that folder."""
 
+# pathlib would double the cost of a small file.
+# ruff: noqa: PTH113, PTH116, PTH118, PTH123
+
 import os
+import stat
 import sys
 from collections import Counter
 from collections.abc import Iterator, Sequence
+from functools import lru_cache
 from pathlib import Path
 from typing import IO
 from urllib.parse import quote, unquote
@@ -33,6 +38,8 @@ class LocalSite:
             hint = " For a live site, start with https://." if "." in path.parts[0][1:] else ""
             raise SourceError(f"{address}: no such file or folder.{hint}")
         self._folder = path if path.is_dir() else path.parent
+        self._real_folder = os.path.join(os.path.realpath(self._folder), "")
+        self._real_parent = lru_cache(os.path.realpath)
         self._starts = top_indexes(path) if path.is_dir() else [path]
         self.base_url = base_url and _join(base_url.rstrip("/") + "/", ".")
         if base_url and not self.base_url:
@@ -47,8 +54,7 @@ class LocalSite:
 
     def identity(self, file: SitemapFile) -> str:
         """Return what two listings of one file have in common."""
-        path = Path(file.address)
-        return os.path.realpath(path) if os.path.lexists(path) else file.url or file.address
+        return self._real(file.address) or file.url or file.address
 
     def locate(self, parent: SitemapFile, locs: Sequence[str]) -> Iterator[SitemapFile | None]:
         """Yield each listed file, or None for one that lies outside the tree."""
@@ -59,16 +65,16 @@ class LocalSite:
             url = _join(parent.url or base, loc)
             path = self._path(url, base)
             known = not url.startswith(_UNKNOWN_SITE)
-            yield SitemapFile(str(path), url if known else None) if path else None
+            yield SitemapFile(path, url if known else None) if path else None
 
     def open(self, file: SitemapFile) -> IO[bytes]:
         """Open a file for reading."""
         if file.address == "-":
             return sys.stdin.buffer
         try:
-            if file.parent and Path(file.address).exists() and not Path(file.address).is_file():
+            if file.parent and not stat.S_ISREG(os.stat(file.address).st_mode):
                 raise ReadingStopped(faults.FILE_UNREAD, "not a regular file")
-            return Path(file.address).open("rb")
+            return open(file.address, "rb")
         except OSError as error:
             listed = f" (listed as {file.url})" if file.parent and file.url else ""
             raise ReadingStopped(faults.FILE_UNREAD, f"{error.strerror}{listed}") from error
@@ -76,12 +82,27 @@ class LocalSite:
     def close(self) -> None:
         """Nothing is held open."""
 
-    def _path(self, url: str, base: str) -> Path | None:
+    def _path(self, url: str, base: str) -> str | None:
         relative = unquote(url.partition("?")[0].partition("#")[0].removeprefix(base))
         if not url.startswith(base) or "\0" in relative:
             return None
-        path = self._folder / relative
-        return path if Path(os.path.realpath(path)).is_relative_to(self._folder.resolve()) else None
+        # Judged first by its spelling, since on Windows even a look at a path can use the network.
+        path = os.path.normpath(os.path.join(self._real_folder, relative))
+        if not (self._holds(path) and self._holds(self._real(path) or path)):
+            return None
+        return os.path.normpath(os.path.join(self._folder, relative))
+
+    def _holds(self, path: str) -> bool:
+        return (path + os.sep).startswith(self._real_folder)
+
+    def _real(self, path: str) -> str | None:
+        """Resolve the links in a path; None if nothing is there."""
+        try:
+            is_link = stat.S_ISLNK(os.lstat(path).st_mode)
+        except OSError:
+            return None
+        folder, name = os.path.split(path)
+        return os.path.realpath(path) if is_link else os.path.join(self._real_parent(folder), name)
 
     def _guess_base(self, parent: SitemapFile, locs: Sequence[str]) -> str:
         """Take the address under which the most listed files exist; the shortest on a tie."""
@@ -92,7 +113,7 @@ class LocalSite:
             for length in range(3, len(parts) if url.startswith("http") else 0):
                 base = "/".join(parts[:length]) + "/"
                 path = self._path(url, base)
-                found = path and os.path.isfile(path) and not path.samefile(parent.address)  # noqa: PTH113
+                found = path and os.path.isfile(path) and self._real(path) != self.identity(parent)
                 hits[base] += bool(found)
         if not any(hits.values()):  # then the index can only be listing itself, or nothing here
             return min(hits, key=len, default=_UNKNOWN_SITE)

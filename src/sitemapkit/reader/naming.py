@@ -1,7 +1,7 @@
 """The section that a sitemap's name stands for, in the habits of common generators."""
 
 import re
-from urllib.parse import unquote, urlsplit
+from urllib.parse import unquote
 
 _NOISE = re.compile(
     r"""
@@ -15,9 +15,9 @@ _NOISE = re.compile(
 _NUMBERS = re.compile(r"(?:^|[-_.])\d+(?=$|[-_.])|\d+$")
 
 
-def section_from_name(address: str) -> str | None:
+def section_from_name(name: str) -> str | None:
     """Return `post` for `post-sitemap2.xml`, and None for a name such as `sitemap-2.xml`."""
-    name = _NOISE.sub("", unquote(urlsplit(address).path.rpartition("/")[2]).lower())
+    name = _NOISE.sub("", unquote(name).lower())
     if block := re.search(r"iblock[-_]\d+", name):  # Bitrix numbers its content types
         return block[0]
     return _NUMBERS.sub("", name).strip("-_.") or None

@@ -1,70 +1,105 @@
 """Makes a broken block well-formed by dropping what cannot be trusted. Lines keep their numbers."""
 
 import re
+from collections import defaultdict, deque
 from collections.abc import Iterator
 from html.entities import name2codepoint
 
 import polars as pl
 
 from sitemapkit.core.faults import Breach, breaches
+from sitemapkit.core.findings import Rule
 from sitemapkit.reader import faults
-from sitemapkit.reader.blocks import visible
+from sitemapkit.reader.blocks import HIDING, last_boundary
 from sitemapkit.reader.document import Document
 from sitemapkit.reader.wellformed import first_fault
 
-_AMPERSAND = re.compile(rb"&(?!(?:amp|lt|gt|quot|apos|#[0-9]+|#x[0-9A-Fa-f]+);)(?:(\w+);)?")
+_AMPERSAND = rb"&(?!(?:amp|lt|gt|quot|apos|#[0-9]+|#x[0-9A-Fa-f]+);)"
+_LOOSE = re.compile(_AMPERSAND + rb"(?!\w+;)")
+_NAMED = re.compile(_AMPERSAND + rb"(\w+);")
+_SUSPECT_TEXT = re.compile(_AMPERSAND + rb"[^<]*")
 _HIDDEN = re.compile(rb"(?s)(<!--.*?(?:-->|\Z)|<!\[CDATA\[.*?(?:\]\]>|\Z))")
-_ELEMENT = re.compile(rb"(?s)<!--.*?-->|<([\w:.-]+)(?=[\s/>])[^<>]*?(?:/>|>.*?</\1\s*>)")
+_TAG = rb"<(/?)([\w:.-]++)(?=[\s/>])[^<>]*+>"
 _LONGEST_MENDED_ENTRY = 1 << 16
+_PIECE_BYTES = 1 << 17
+
+Places = list[tuple[int, str]]
 
 
-def salvage(body: bytes, line: int, document: Document, address: str) -> tuple[bytes, list[Breach]]:
-    """Return the mended block and what was wrong with it."""
-    body, found = _mend_ampersands(body, line, address)
-    places: list[tuple[int, str]] = []
-    body = b"".join(_sound_pieces(body, line, document, places))
-    rows = pl.DataFrame(places, ["line", "value"], orient="row")
-    return body, found + breaches(faults.MALFORMED_XML, address, rows, "value")
-
-
-def _mend_ampersands(body: bytes, line: int, address: str) -> tuple[bytes, list[Breach]]:
-    places: list[tuple[int, str]] = []
+def mend_ampersands(body: bytes, line: int, address: str) -> tuple[bytes, list[Breach]]:
+    """Escape each bare &, and spell HTML's entities as XML does."""
+    places: Places = []
     counted = 0
 
     def mend(found: re.Match[bytes]) -> bytes:
         nonlocal line, counted
-        name = found[1] and found[1].decode()
-        if name and name not in name2codepoint:
-            return found[0]  # an entity of unknown meaning: its element will be dropped
-        line += found.string.count(b"\n", counted, found.start())
-        counted = found.start()
-        before = found.string[max(0, counted - 120) : counted].rpartition(b">")[2]
-        after = found.string[counted : counted + 40].partition(b"<")[0]
-        places.append((line, (before + after).decode(errors="replace").strip()))
-        return b"&#%d;" % name2codepoint[name] if name else b"&amp;"
+        mended = _NAMED.sub(_numbered, _LOOSE.sub(b"&amp;", found[0]))
+        if mended != found[0]:
+            line += found.string.count(b"\n", counted, found.start())
+            counted = found.start()
+            before = found.string[max(0, counted - 120) : counted].rpartition(b">")[2]
+            places.append((line, (before + found[0][:40]).decode(errors="replace").strip()))
+        return mended
 
+    if b"&" not in body:
+        return body, []
     pieces = _HIDDEN.split(body) if b"!" in body else [body]
     for number, piece in enumerate(pieces):
         counted = 0
         if number % 2 == 0:
-            pieces[number] = _AMPERSAND.sub(mend, piece)
+            pieces[number] = _SUSPECT_TEXT.sub(mend, piece)
         line += piece.count(b"\n", counted)
-    rows = pl.DataFrame(places, ["line", "value"], orient="row")
-    return b"".join(pieces), breaches(faults.BARE_AMPERSAND, address, rows, "value")
+    return b"".join(pieces), _breaches(faults.BARE_AMPERSAND, address, places)
+
+
+def salvage(body: bytes, line: int, document: Document, address: str) -> tuple[bytes, list[Breach]]:
+    """Return the mended block and what was wrong with it."""
+    places: Places = []
+    sound: list[bytes] = []
+    for piece in _pieces(body, document):
+        sound += _sound_pieces(piece, None, line, document, places)
+        line += piece.count(b"\n")
+    return b"".join(sound), _breaches(faults.MALFORMED_XML, address, places)
+
+
+def _numbered(entity: re.Match[bytes]) -> bytes:
+    """An entity of unknown meaning stays, and its element will be dropped."""
+    code = name2codepoint.get(entity[1].decode())
+    return b"&#%d;" % code if code else entity[0]
+
+
+def _breaches(rule: Rule, address: str, places: Places) -> list[Breach]:
+    return breaches(rule, address, pl.DataFrame(places, ["line", "value"], orient="row"), "value")
+
+
+def _pieces(body: bytes, document: Document) -> Iterator[bytes]:
+    """Cut between entries, so that most of a block is parsed only once more."""
+    start, size = 0, _PIECE_BYTES
+    while start + size < len(body):
+        if cut := last_boundary(body[start : start + size], document):
+            yield body[start : start + cut]
+        start, size = start + cut, _PIECE_BYTES if cut else size * 4
+    yield body[start:]
 
 
 def _sound_pieces(
-    body: bytes, line: int, document: Document, places: list[tuple[int, str]]
+    body: bytes, starts: list[int] | None, line: int, document: Document, places: Places
 ) -> Iterator[bytes]:
-    """Halve the block until each fault is alone with one entry."""
+    """Halve a piece at its entries' starts until each fault is alone with one entry."""
     fault = first_fault(document.wrap(body))
     if fault is None:
         yield body
-    elif middle := _middle(body, document):
-        yield from _sound_pieces(body[:middle], line, document, places)
-        yield from _sound_pieces(
-            body[middle:], line + body.count(b"\n", 0, middle), document, places
-        )
+        return
+    if starts is None:
+        opener = rb"<%b[\s>]" % re.escape(document.entry_tag.encode())
+        starts = [found.start() for found in _visible(opener, body) if found.start()]
+    if starts:
+        half = len(starts) // 2
+        cut = starts[half]
+        yield from _sound_pieces(body[:cut], starts[:half], line, document, places)
+        line += body.count(b"\n", 0, cut)
+        later = [start - cut for start in starts[half + 1 :]]
+        yield from _sound_pieces(body[cut:], later, line, document, places)
     else:
         # The parser's own line numbers count from the start of the piece.
         message = re.sub(r" line \d+", "", fault.message).replace(f" and {document.root_tag}", "")
@@ -72,35 +107,52 @@ def _sound_pieces(
         yield _mend_entry(body, document)
 
 
-def _middle(body: bytes, document: Document) -> int:
-    """Return the start of an entry, near the middle if there is one, or 0."""
-    opener = re.compile(rb"<%b[\s>]" % re.escape(document.entry_tag.encode()))
-    for start in (len(body) >> shift for shift in range(1, len(body).bit_length())):
-        while found := opener.search(body, start):
-            hider = visible(body, found.start())
-            closer = b"-->" if body.startswith(b"<!--", hider) else b"]]>"
-            # A comment that is never closed is itself the fault, and hides nothing.
-            if hider == found.start() or (start := body.find(closer, found.start())) < 0:
-                return found.start()
-    return 0
+def _visible(pattern: bytes, data: bytes) -> Iterator[re.Match[bytes]]:
+    """Yield the matches outside comments and CDATA. One that is never closed hides nothing."""
+    search = re.compile(rb"<!--|<!\[CDATA\[|" + pattern).search
+    last = {opener: data.rfind(closer) for opener, closer in HIDING.items()}
+    at = 0
+    while found := search(data, at):
+        at = found.end()
+        if found[0] not in HIDING:
+            yield found
+        elif last[found[0]] >= at:
+            at = data.index(HIDING[found[0]], at)
 
 
 def _mend_entry(piece: bytes, document: Document) -> bytes:
     """Keep an entry that has both its tags, with those of its children that are sound."""
     tag = document.entry_tag.encode()
-    entry = re.match(rb"(?s)<%b(?:\s[^<>]*)?>(.*)</%b\s*>" % ((re.escape(tag),) * 2), piece)
+    entry = re.match(rb"(?s)<%b(?:\s[^<>]*+)?>(.*)</%b\s*>" % ((re.escape(tag),) * 2), piece)
     if not entry:
         return _blank(piece)
     kept = entry[0]
     if first_fault(document.wrap(kept)):
-        parts, done = [b"<%b>" % tag], 0
-        end = min(entry.end(1), _LONGEST_MENDED_ENTRY)
-        for child in _ELEMENT.finditer(piece, entry.start(1), end):
-            if not first_fault(document.wrap(child[0])):
-                parts += [_blank(piece[done : child.start()]), child[0]]
-                done = child.end()
-        kept = b"".join([*parts, _blank(piece[done : entry.end()]), b"</%b>" % tag])
+        inside = entry[1][:_LONGEST_MENDED_ENTRY]
+        parts, done = [b"<%b>" % tag, _blank(piece[: entry.start(1)])], 0
+        for start, end in _children(inside):
+            if not first_fault(document.wrap(inside[start:end])):
+                parts += [_blank(inside[done:start]), inside[start:end]]
+                done = end
+        kept = b"".join([*parts, _blank(kept[entry.start(1) + done :]), b"</%b>" % tag])
     return kept + _blank(piece[entry.end() :])
+
+
+def _children(inside: bytes) -> Iterator[tuple[int, int]]:
+    """Yield where each element starts and ends that has both its tags and lies in no other."""
+    tags = list(_visible(_TAG, inside))
+    closers: defaultdict[bytes, deque[int]] = defaultdict(deque)
+    for tag in tags:
+        if tag[1]:
+            closers[tag[2]].append(tag.end())
+    done = 0
+    for tag in tags:
+        ends = closers[tag[2]]
+        if tag[1]:
+            ends.popleft()
+        elif tag.start() >= done and (ends or tag[0].endswith(b"/>")):
+            done = tag.end() if tag[0].endswith(b"/>") else ends[0]
+            yield tag.start(), done
 
 
 def _blank(data: bytes) -> bytes:

@@ -61,11 +61,13 @@ def _masked(document: bytes) -> tuple[bytes | None, pl.Series]:
     piece = pl.first()
     comment = piece.bin.slice(2).bin.find(b"--") + len("---->")
     is_comment = piece.bin.starts_with(b"--") & (piece.bin.slice(comment - 1, 1) == b">")
-    cdata = pl.when(piece.bin.starts_with(b"[CDATA[")).then(piece.bin.find(b"]]>") + len("]]>"))
+    end: pl.Expr = pl.when(piece.bin.starts_with(b"[CDATA[")).then(
+        piece.bin.find(b"]]>") + len("]]>")
+    )
     hidden = pieces.slice(1).to_frame()
     if hidden.to_series().bin.starts_with(b"--").any():
-        cdata = pl.when(is_comment).then(comment).otherwise(cdata)
-    ends = hidden.select(cdata).to_series()
+        end = pl.when(is_comment).then(comment).otherwise(end)
+    ends = hidden.select(end).to_series()
     if ends.has_nulls() or _MASK.encode() in document:
         return None, ends
     shown = pieces.head(1).append(hidden.select(piece.bin.slice(pl.lit(ends))).to_series())

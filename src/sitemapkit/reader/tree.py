@@ -4,6 +4,8 @@ import contextlib
 import os
 import re
 from collections.abc import Callable, Iterator, Sequence
+from functools import partial
+from itertools import chain
 from typing import IO, Protocol, Self, TypeVar
 
 from sitemapkit.core.errors import SourceError
@@ -14,10 +16,11 @@ from sitemapkit.core.parallel import CORES, ordered_map
 from sitemapkit.core.progress import Progress, silent
 from sitemapkit.reader import faults
 from sitemapkit.reader.batch import Batch, SitemapFile
-from sitemapkit.reader.blocks import Block, blocks
+from sitemapkit.reader.blocks import blocks
 from sitemapkit.reader.document import Opened, open_document
 from sitemapkit.reader.local import LocalSite
 from sitemapkit.reader.naming import section_from_name
+from sitemapkit.reader.sharing import Likeness, each_batch, gathered
 from sitemapkit.reader.unpack import ReadingStopped, unpacked
 from sitemapkit.storage.addresses import bucket_at, is_stored
 
@@ -81,8 +84,7 @@ class Tree:
         self.faults = found or Faults()
         self.files: list[SitemapFile] = []
         """Every file that could be opened, indexes included, in the order of reading."""
-        self.complete = True
-        """False once anything may have been missed or is broken."""
+        self._broken: set[Rule] = set()
         self._wanted = wanted
         self._progress = progress
         self._listed: dict[str, SitemapFile] = {}
@@ -97,34 +99,42 @@ class Tree:
         self,
         work: Callable[[Batch], Result],
         on_index: Callable[[Batch], None] | None = None,
+        share: Likeness | None = None,
     ) -> Iterator[Result]:
         """Run `work` in threads on each batch of pages, and yield the results in order.
 
-        `work` may add to the batch's `breaches`. `on_index` sees the batches of indexes.
+        `work` may add to the batch's `breaches`. `on_index` sees the batches of indexes. With
+        `share`, a batch may hold many small files, and its `file` is only the first of them.
         """
 
-        def parse(item: tuple[SitemapFile, Block]) -> tuple[Result, int, list[Breach], bool]:
-            batch = Batch(*item)
-            broken = any(each.rule.severity == "error" for each in batch.breaches)
-            return work(batch), batch.height, batch.breaches, broken
+        def parse(batch: Batch) -> tuple[Result, int, set[Rule], list[Breach]]:
+            broken = {each.rule for each in batch.breaches}
+            return work(batch), batch.height, broken, batch.all_breaches()
 
-        pieces = (
+        parts = (
             (file, block)
             for file, opened in self.sitemaps(on_index)
             for block in blocks(opened, file.address)
         )
+        groups = gathered(parts, share or id)
+        parsed = ordered_map(lambda group: each_batch(group, parse), groups, CORES)
         count = 0
-        for result, height, found, broken in ordered_map(parse, pieces, CORES):
+        for result, height, broken, found in chain.from_iterable(parsed):
             self.faults.add(*found)
-            self.complete &= not broken
+            self._broken |= broken
             count += height
             self._progress("URLs read", count)
             yield result
 
     @property
+    def complete(self) -> bool:
+        """Tell whether reading has met no error, so that no URL can have been missed."""
+        return all(rule.severity != "error" for rule in self._broken)
+
+    @property
     def lossless(self) -> bool:
-        """After reading, tell whether every entry was read, and just as it stands."""
-        return not self.faults.any_of(faults.LOSSY)
+        """Tell whether the entries can be copied as they stand, even any that are faulty."""
+        return self._broken.isdisjoint(faults.LOSSY)
 
     def require_readable(self) -> None:
         """After reading, refuse a tree of which not one file could be opened."""
@@ -138,7 +148,8 @@ class Tree:
         level = self._admit(self.site.roots())
         while level:
             below: list[SitemapFile] = []
-            for file, stream in ordered_map(self._open, level, self.site.workers):
+            ahead = partial(ordered_map, workers=self.site.workers)
+            for file, stream in (ahead if self.site.workers > 1 else map)(self._open, level):
                 if isinstance(stream, ReadingStopped):
                     self._note(stream.rule, file.address, None, str(stream))
                 elif stream is not None:
@@ -157,8 +168,11 @@ class Tree:
             return file, error
 
     def _start(self, file: SitemapFile, stream: IO[bytes]) -> Opened | None:
+        def on_gzip() -> None:
+            file.packings += 1
+
         def measured() -> Iterator[bytes]:
-            for chunk in unpacked(stream, self.site.size_limit):
+            for chunk in unpacked(stream, self.site.size_limit, on_gzip):
                 file.size += len(chunk)
                 yield chunk
 
@@ -185,7 +199,7 @@ class Tree:
         children: list[SitemapFile] = []
         for block in blocks(opened, index.address):
             batch = Batch(index, block)
-            self.complete &= all(each.rule.severity != "error" for each in batch.breaches)
+            self._broken |= {each.rule for each in batch.breaches}
             if on_index:
                 on_index(batch)
             self.faults.add(*batch.breaches)
@@ -216,7 +230,7 @@ class Tree:
 
     def _name_sections(self, files: list[SitemapFile]) -> list[SitemapFile]:
         """Names that differ only by a number say nothing about sections."""
-        names = [section_from_name(file.address) for file in files]
+        names = [section_from_name(file.name) for file in files]
         if len(set(names)) > 1:
             for file, name in zip(files, names, strict=True):
                 file.section = name
@@ -224,4 +238,4 @@ class Tree:
 
     def _note(self, rule: Rule, file: str, line: int | None, value: str) -> None:
         self.faults.add(breach(rule, file, line, value))
-        self.complete &= rule.severity != "error"
+        self._broken.add(rule)

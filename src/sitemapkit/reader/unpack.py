@@ -1,6 +1,7 @@
 """A file's bytes in chunks, with gzip told by its first two bytes."""
 
-from collections.abc import Iterator
+from collections import deque
+from collections.abc import Callable, Iterator
 from itertools import chain
 from typing import IO
 
@@ -13,6 +14,7 @@ from sitemapkit.reader import faults
 CHUNK_BYTES = 8 << 20
 GZIP_MAGIC = b"\x1f\x8b"
 _PACKED_CHUNK_BYTES = 2 << 20
+_SMALL_BYTES = 1 << 16
 
 
 class ReadingStopped(Exception):
@@ -24,50 +26,60 @@ class ReadingStopped(Exception):
         self.intact = intact
 
 
-def unpacked(file: IO[bytes], limit: int = faults.MAX_FILE_BYTES) -> Iterator[bytes]:
+def unpacked(
+    file: IO[bytes], limit: int = faults.MAX_FILE_BYTES, on_gzip: Callable[[], None] = lambda: None
+) -> Iterator[bytes]:
     """Yield the content. Where it breaks off, yield what is sound, then raise ReadingStopped."""
     packed_size = 0
 
     def read() -> Iterator[bytes]:
         nonlocal packed_size
-        first = file.read(_PACKED_CHUNK_BYTES)
-        size = _PACKED_CHUNK_BYTES if first.startswith(GZIP_MAGIC) else CHUNK_BYTES
-        for chunk in chain([first], iter(lambda: file.read(size), b"")):
+        chunk = file.read(_PACKED_CHUNK_BYTES)
+        size = _PACKED_CHUNK_BYTES if chunk.startswith(GZIP_MAGIC) else CHUNK_BYTES
+        while chunk:
             packed_size += len(chunk)
             yield chunk
+            chunk = file.read(size)
 
-    size = 0
-    # Twice, because a server may pack a packed file again.
-    for chunk in _inflated_if_packed(_inflated_if_packed(read())):
-        size += len(chunk)
-        if size > limit:
-            raise ReadingStopped(faults.OVER_LIMIT, f"more than {limit:,} bytes unpacked")
-        if size > max(faults.RATIO_APPLIES_FROM, packed_size * faults.MAX_PACKING_RATIO):
-            detail = f"unpacks to over {faults.MAX_PACKING_RATIO} times its size"
-            raise ReadingStopped(faults.OVER_LIMIT, detail)
-        yield chunk
+    def layer(chunks: Iterator[bytes]) -> Iterator[bytes]:
+        first = next(chunks, b"")
+        chunks = chain([first], chunks)
+        if first.startswith(GZIP_MAGIC):
+            on_gzip()
+            chunks = _verified(_inflated(chunks))
+        size = 0
+        for chunk in chunks:
+            size += len(chunk)
+            if size > limit:
+                raise ReadingStopped(faults.OVER_LIMIT, f"more than {limit:,} bytes unpacked")
+            if size > max(faults.RATIO_APPLIES_FROM, packed_size * faults.MAX_PACKING_RATIO):
+                detail = f"unpacks to over {faults.MAX_PACKING_RATIO} times its size"
+                raise ReadingStopped(faults.OVER_LIMIT, detail)
+            yield chunk
 
-
-def _inflated_if_packed(chunks: Iterator[bytes]) -> Iterator[bytes]:
-    first = next(chunks, b"")
-    chunks = chain([first], chunks)
-    yield from _verified(_inflated(chunks)) if first.startswith(GZIP_MAGIC) else chunks
+    return layer(layer(read()))  # twice, because a server may pack a packed file again
 
 
 def _inflated(chunks: Iterator[bytes]) -> Iterator[bytes]:
-    data = b""
+    """Yield the content of one gzip member after another."""
+    data, members, size = b"", 0, 0
     while data := data or next(chunks, b""):
         if len(data) < len(GZIP_MAGIC):
             data += next(chunks, b"")
         if not data.startswith(GZIP_MAGIC):
-            detail = (
-                f"junk after the end of the stream: {data[:40].decode(errors='replace').strip()}"
-            )
+            junk = data[:40].decode(errors="replace").strip()
+            detail = f"junk after the end of the stream: {junk}"
             raise ReadingStopped(faults.BROKEN_GZIP, detail, intact=True)
+        members += 1
+        if members > faults.SPARE_GZIP_MEMBERS + size // faults.BYTES_PER_GZIP_MEMBER:
+            raise ReadingStopped(faults.OVER_LIMIT, "a run of nearly empty gzip members")
+        if members == 2:  # each member copies what follows it, so that must be little
+            chunks, data = _small(chain([data], chunks)), b""
         member = isal_zlib.decompressobj(wbits=31)
         while not member.eof:
             chunk = member.decompress(data, CHUNK_BYTES)
             if chunk:
+                size += len(chunk)
                 yield chunk
             data = member.unconsumed_tail
             if not (member.eof or data or chunk or (data := next(chunks, b""))):
@@ -75,21 +87,29 @@ def _inflated(chunks: Iterator[bytes]) -> Iterator[bytes]:
         data = member.unused_data
 
 
+def _small(chunks: Iterator[bytes]) -> Iterator[bytes]:
+    for chunk in chunks:
+        yield from (chunk[n : n + _SMALL_BYTES] for n in range(0, len(chunk), _SMALL_BYTES))
+
+
 def _verified(chunks: Iterator[bytes]) -> Iterator[bytes]:
     """Hold a file back until its checksum is seen, since a flipped bit can spell another URL."""
-    held: list[bytes] = []
-    size = 0
+    held: deque[list[bytes]] = deque()
+    size = room = 0
     try:
         for chunk in chunks:
-            held.append(chunk)
-            size += len(chunk)
-            while held and size > protocol.MAX_BYTES:  # an oversize file cannot wait
-                yield held.pop(0)
+            if room <= 0:  # tiny members are handed on together
+                while held and size > protocol.MAX_BYTES:  # an oversize file cannot wait
+                    yield b"".join(held.popleft())
+                held.append([])
+                room = CHUNK_BYTES // 4
+            held[-1].append(chunk)
+            size, room = size + len(chunk), room - len(chunk)
     except isal_zlib.error as error:  # type: ignore[misc]  # the stub is wrong
         loss = "none of it was used" if size <= protocol.MAX_BYTES else "its entries may be wrong"
         raise ReadingStopped(faults.BROKEN_GZIP, f"corrupt data; {loss} ({error})") from error
     except ReadingStopped:
-        yield from held
+        yield from map(b"".join, held)
         raise
     while held:
-        yield held.pop(0)
+        yield b"".join(held.popleft())

@@ -1,0 +1,137 @@
+"""Small files share a batch, since a batch costs milliseconds however little it holds."""
+
+import re
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from functools import cached_property
+from itertools import accumulate
+from typing import TypeVar
+
+import polars as pl
+
+from sitemapkit.core.faults import Breach
+from sitemapkit.reader.batch import Batch, SitemapFile
+from sitemapkit.reader.blocks import Block
+from sitemapkit.reader.elements import Elements
+
+SMALL_BYTES = 2 << 20
+BATCH_BYTES = 4 << 20
+BATCH_FILES = 1000
+
+# Nothing here could close a comment or a CDATA section that the file before left open.
+_FIRST_TAG = re.compile(rb"(?:\s++|<!--\s[^>]*+(?<=--)>)*+(<)[^!?/]")
+
+Part = tuple[SitemapFile, Block]
+Likeness = Callable[[SitemapFile], object]
+"""Says what, besides their root elements, files must have in common to share a batch."""
+Result = TypeVar("Result")
+
+
+def any_files(_: SitemapFile) -> None:
+    """The likeness of work that asks the batch for all that differs between files."""
+
+
+class _NotAlone(Exception):
+    """Something in a shared batch can be judged only file by file."""
+
+
+class SharedBatch(Batch):
+    """Whole sitemaps, read as one. Lines count through all of them until they are `located`."""
+
+    def __init__(self, parts: Sequence[Part]) -> None:
+        self._parts = parts
+        super().__init__(parts[0][0], Block(b"\n".join(block.body for _, block in parts), 1, ()))
+        self.files = [file for file, _ in parts]
+        if self._known["loc"].has_nulls():
+            self.require_alone()
+
+    def require_alone(self) -> None:
+        raise _NotAlone
+
+    def of_files(self, value: Callable[[SitemapFile], str | None]) -> pl.Expr:
+        return pl.lit(pl.Series(list(map(value, self.files)), dtype=pl.String).gather(self.owners))
+
+    @cached_property
+    def owners(self) -> pl.Series:
+        entries = pl.int_range(self.height, dtype=pl.UInt32, eager=True)
+        return (self._first_entries.search_sorted(entries, side="right") - 1).alias("owner")
+
+    def located(self, places: pl.DataFrame) -> pl.DataFrame:
+        first, address, shift = self._origins
+        owner = first.search_sorted(places["line"], side="right") - 1
+        return places.with_columns(
+            file=address.gather(owner), line=places["line"] + shift.gather(owner)
+        )
+
+    def all_breaches(self) -> list[Breach]:
+        own = [each for _, block in self._parts for each in block.breaches]
+        return own + [Breach(each.rule, self.located(each.places)) for each in self.breaches]
+
+    @cached_property
+    def _origins(self) -> pl.DataFrame:
+        heights = (bytes(block.body).count(b"\n") + 1 for _, block in self._parts)
+        rows = [
+            (first, file.address, block.line - first)
+            for (file, block), first in zip(
+                self._parts, accumulate(heights, initial=1), strict=False
+            )
+        ]
+        return pl.DataFrame(rows, ["first", "address", "shift"], orient="row")
+
+    def _read_xml(self, block: Block) -> Elements:
+        """If the whole is well-formed and each file starts with an entry, each is well-formed."""
+        elements = super()._read_xml(block)
+        start, seams = self.file.document.wrap(b"").rindex(b"</"), []
+        for _, part in self._parts:
+            found = _FIRST_TAG.match(part.body)
+            assert found
+            seams.append(start + found.start(1))
+            start += len(part.body) + 1
+        entries = elements.entries
+        offsets = elements.offsets(entries["token"])
+        self._first_entries = (offsets.is_in(seams) & (entries["depth"] == 1)).arg_true()
+        if len(self._first_entries) < len(seams):
+            self.require_alone()
+        return elements
+
+
+def gathered(parts: Iterable[Part], likeness: Likeness) -> Iterator[list[Part]]:
+    """Group the parts that may share a batch, keeping their order."""
+    group: list[Part] = []
+    size, last = 0, None
+    for file, block in parts:
+        document, key = file.document, None
+        if _may_share(file, block):
+            root = (document.prefix, document.root_tag, document.namespaces)
+            key = (root, bool(document.mark), bool(file.section), likeness(file))
+        if group and key != last:
+            yield group
+            group, size = [], 0
+        group.append((file, block))
+        size, last = size + len(block.body), key
+        if key is None or size >= BATCH_BYTES or len(group) >= BATCH_FILES:
+            yield group
+            group, size = [], 0
+    if group:
+        yield group
+
+
+def each_batch(parts: Sequence[Part], work: Callable[[Batch], Result]) -> list[Result]:
+    """Work on the parts as one batch or, where that will not do, on each half of them."""
+    if len(parts) == 1:
+        return [work(Batch(*parts[0]))]
+    try:
+        return [work(SharedBatch(parts))]
+    except _NotAlone:
+        pass
+    middle = len(parts) // 2
+    return each_batch(parts[:middle], work) + each_batch(parts[middle:], work)
+
+
+def _may_share(file: SitemapFile, block: Block) -> bool:
+    return (
+        block.is_whole
+        and len(block.body) < SMALL_BYTES
+        and file.document.kind == "urlset"
+        and all(each.rule.severity != "error" for each in block.breaches)
+        and bool(_FIRST_TAG.match(block.body))
+    )
