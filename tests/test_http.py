@@ -161,20 +161,61 @@ def test_only_the_chosen_child_is_fetched(site):
         assert site.paths == ["/sitemap.xml", "/shop-1.xml"]
 
 
-@pytest.mark.parametrize(("chunk", "pause"), [(b" " * 100_000, 0), (b" ", 0.05)])
-def test_an_endless_or_dripping_reply_is_refused(site, monkeypatch, chunk, pause):
-    def endless(handler):
-        handler.send_response(200)
-        handler.end_headers()
+def endless(start, chunk, pause=0):
+    """A reply that goes on until the client hangs up, which it must do well before the end."""
+
+    def answer(handler):
+        handler.wfile.write(start)
         for _ in range(300):
             handler.wfile.write(chunk)
             time.sleep(pause)
 
-    monkeypatch.setattr(live.LiveSite, "size_limit", 1 << 20)
-    site.routes["/s.xml"] = endless
+    return answer
+
+
+OK = b"HTTP/1.1 200 OK\r\n"
+CHUNKED = OK + b"Transfer-Encoding: chunked\r\n\r\n"
+
+
+@pytest.mark.parametrize(
+    ("answer", "words"),
+    [
+        (endless(OK + b"\r\n", b" " * 100_000), "more than 2,097,152 bytes"),
+        (endless(b"", b"HTTP/1.1 103 Wait\r\nA: %b\r\n\r\n" % (b"a" * 9000)), "1,048,576 bytes"),
+        (endless(OK + b"\r\n", b" ", 0.05), "bytes a second"),
+        (endless(OK + b"\r\n" + b" " * 1_000_000, b" ", 0.05), "bytes a second"),
+        (endless(OK + b"A: ", b"a", 0.05), "bytes a second"),
+        (endless(CHUNKED + b"1;", b"a", 0.05), "bytes a second"),
+    ],
+    ids=["body", "interim replies", "drip", "drip after a burst", "header drip", "framing drip"],
+)
+def test_an_endless_or_dripping_reply_is_refused(site, monkeypatch, answer, words):
+    monkeypatch.setattr(live.LiveSite, "size_limit", 2 << 20)
+    site.routes["/s.xml"] = answer
     with pytest.raises(sitemapkit.SourceError) as error:
-        sitemapkit.urls(f"{site.url}s.xml", fetching=Fetching(timeout=0.5))
+        sitemapkit.urls(f"{site.url}s.xml", fetching=Fetching(timeout=0.3))
     assert rules(error.value) == {"over_limit": 1}
+    assert words in error.value.findings[0].examples[0].value
+
+
+def test_only_the_start_of_an_endless_robots_txt_or_page_is_read(site, monkeypatch):
+    monkeypatch.setattr(live.LiveSite, "size_limit", 2 << 20)
+    declared = f"\r\nSitemap: {site.url}s.xml\n".encode()
+    site.routes = {
+        "/robots.txt": endless(OK + declared, b"# more\n" * 10_000),
+        "/s.xml": urlset([f"{site.url}long", f"{site.url}slow"]),
+        "/long": endless(OK + b"\r\n<meta name=robots content=noindex>", b"<p>a</p>" * 10_000),
+        "/slow": endless(OK + b"A: ", b"a", 0.05),
+    }
+    result = sitemapkit.check(site.url, pages="all", rate=1000, fetching=Fetching(timeout=0.5))
+    assert rules(result) == {"page_fails": 1, "page_noindex": 1, "robots_too_large": 1}
+
+
+def test_an_endless_chain_of_redirects_is_left(site):
+    site.routes = {f"/{n}": redirect(f"/{n + 1}") for n in range(50)}
+    with pytest.raises(sitemapkit.SourceError) as error:
+        sitemapkit.urls(f"{site.url}0")
+    assert (rules(error.value), len(site.paths)) == ({"file_unread": 1}, live.MAX_REDIRECTS + 1)
 
 
 def test_split_reads_a_live_sitemap(site):

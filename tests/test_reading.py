@@ -145,6 +145,8 @@ def test_feeds():
         (PLAIN.replace("p/2</loc></url>", "p/2</loc></url><!--"), URLS, "malformed_xml", 4),
         (PLAIN.replace("p/2</loc></url>", "p/2</loc></url><URL/>"), URLS, "unexpected_element", 4),
         (PLAIN.replace("p/2</loc>", "p/2</loc><image:image/>"), URLS, "undeclared_prefix", 4),
+        (PLAIN.replace("p/2</loc>", "p/2</loc><loc>x</loc>"), URLS, "element_repeated", 4),
+        (PLAIN.replace("p/2</loc>", "p/2</loc><x/><loc>x</loc>"), URLS, "element_repeated", 4),
         ("<b>Warning</b>: oops\n" + PLAIN, URLS, "malformed_xml", 1),
         (PLAIN + PLAIN, URLS * 2, "malformed_xml", 7),
         (PLAIN + "<br>junk", URLS, "malformed_xml", 7),

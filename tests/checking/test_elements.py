@@ -34,6 +34,16 @@ def found(data, **options):
 @pytest.mark.parametrize(
     ("entry", "rule"),
     [
+        (f"<url>{LOC}Notice: undefined index</url>", "text_stray"),
+        (f"<url>;{LOC}</url>", "text_stray"),
+        (f"<url>{LOC}</url><![CDATA[a]]>", "text_stray"),
+        (f"<url>{LOC}<image:image>{IMAGE_LOC}</image:image>,</url>", "text_stray"),
+        (f'<url id="7">{LOC}</url>', "attribute_unknown"),
+        (
+            f'<url xmlns:x="urn:x"><loc xmlns:y="a=b" x:a="">{BASE}a</loc></url>',
+            "attribute_unknown",
+        ),
+        (f"<url>{LOC}{NEWS.format('').replace('2026', '2226')}</url>", "news_date_future"),
         (f'<url xmlns="">{LOC}</url>', "element_namespace"),
         (f"<url xmlns = 'urn:x'>{LOC}</url>", "element_namespace"),
         (f'<url><loc xmlns="">{BASE}a</loc></url>', "element_namespace"),

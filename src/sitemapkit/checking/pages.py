@@ -7,7 +7,6 @@ import threading
 import time
 from collections.abc import Iterator
 from dataclasses import dataclass
-from importlib.metadata import version
 from typing import TYPE_CHECKING
 
 import ada_url
@@ -30,6 +29,8 @@ from sitemapkit.reader.unpack import ReadingStopped, unpacked
 
 if TYPE_CHECKING:
     import httpx2
+
+    from sitemapkit.reader.wire import Client
 
 AGENT = "sitemapkit"
 HEAD_BYTES = 1 << 20
@@ -111,15 +112,14 @@ class Visitor:
         self, register: Register, sections: Sections, origins: list[str], progress: Progress
     ) -> Iterator[Breach]:
         """Yield the faults of the pages. Only those on `origins` are considered."""
-        import httpx2
+        from sitemapkit.reader.wire import Client
 
         frames = self._allowed(register, sections, origins)
         if self._sampling.size is not None:
             frames = _sample(frames, self._sampling.size)
         entries = (frame.slice(row, 1) for frame in frames for row in range(frame.height))
         fetching = self._sampling.fetching
-        headers = {"User-Agent": f"{AGENT}/{version(AGENT)}", "Accept-Encoding": "gzip"}
-        with httpx2.Client(headers=headers, timeout=fetching.timeout) as client:
+        with contextlib.closing(Client(fetching.timeout)) as client:
             answers = ordered_map(
                 lambda entry: (entry, self._ask(client, entry["url"][0])),
                 entries,
@@ -169,22 +169,22 @@ class Visitor:
                 entries = entries.with_columns(section=leaf.of_files(lambda file: file.section))
             yield entries.filter(allowed)
 
-    def _ask(self, client: "httpx2.Client", url: str) -> Verdicts | None:
+    def _ask(self, client: "Client", url: str) -> Verdicts | None:
         """Return what is wrong with a page, or None if it was not asked for."""
-        import httpx2
-
-        from sitemapkit.reader.live import Refused
+        from sitemapkit.reader.wire import NETWORK_ERRORS, Refused
 
         failure = ""
         for is_last in (False, True):
             if self._stopped.wait(self._turn(url)):
                 return None
             try:
-                with client.stream("GET", url, headers=self._live.headers(url)) as reply:
+                with client.get(url, self._live.headers(url), 2 * HEAD_BYTES) as reply:
                     if reply.status_code not in _BUSY:
                         return self._judge(url, reply)
                     refusal = Refused(reply)
-            except (httpx2.HTTPError, httpx2.InvalidURL, UnicodeError) as error:
+            except ReadingStopped as error:
+                return [(PAGE_FAILS, str(error))]
+            except NETWORK_ERRORS as error:
                 failure = f"{type(error).__name__}: {error}"
                 continue
             failure = str(refusal)
@@ -237,13 +237,13 @@ class Visitor:
         if "html" not in reply.headers.get("Content-Type", "html"):
             return []
         packed = io.BytesIO()
-        deadline = time.monotonic() + self._sampling.fetching.timeout
-        for chunk in reply.iter_raw():
-            packed.write(chunk)
-            if packed.tell() >= HEAD_BYTES or time.monotonic() > deadline:
-                break
+        with contextlib.suppress(ReadingStopped):  # a slow page is judged by what has come
+            for chunk in reply.iter_raw():
+                packed.write(chunk)
+                if packed.tell() >= HEAD_BYTES:
+                    break
         packed.seek(0)
-        with contextlib.suppress(ReadingStopped, etree.ParserError):
+        with contextlib.suppress(ReadingStopped, LookupError, etree.ParserError):
             text = next(unpacked(packed), b"")[:HEAD_BYTES].decode(reply.encoding or "", "replace")
             root = html.document_fromstring(text.encode(), html.HTMLParser(encoding="utf-8"))
             tags = root.iter("meta", "link", "base")

@@ -219,9 +219,7 @@ class Robots:
         assert isinstance(self._site, LiveSite)
         url = f"{origin}/robots.txt"
         try:
-            body = self._site.fetch(url, once=False)
-            assert body
-            with body:
+            with self._site.fetch(url) as body:
                 return RobotsFile(url, origin, next(unpacked(body), b""))
         except ReadingStopped as error:
             if isinstance(error, Refused) and error.status < 500 and error.status != 429:

@@ -4,11 +4,7 @@ import base64
 import logging
 import tempfile
 import threading
-import time
 from collections.abc import Iterator, Sequence
-from datetime import UTC, datetime
-from email.utils import parsedate_to_datetime
-from importlib.metadata import version
 from typing import IO
 from urllib.parse import unquote
 
@@ -23,26 +19,17 @@ from sitemapkit.core.mark import TOP_INDEX
 from sitemapkit.reader import faults
 from sitemapkit.reader.batch import SitemapFile
 from sitemapkit.reader.unpack import ReadingStopped, unpacked
+from sitemapkit.reader.wire import NETWORK_ERRORS, Client
+from sitemapkit.reader.wire import Refused as Refused
 
 ATTEMPTS = 4
 FIRST_WAIT = 0.3
 LONGEST_RETRY_AFTER = 120
 MAX_REDIRECTS = 10
-SLOWEST_BYTES_PER_SECOND = 10_000
 ROBOTS_BYTES = 512_000  # Google reads no further
 _PASSING = (408, 429, 500, 502, 503, 504)
 
 logging.getLogger("stamina").addHandler(logging.NullHandler())
-
-
-class Refused(ReadingStopped):
-    """The server answered, but not with the file."""
-
-    def __init__(self, response: httpx2.Response) -> None:
-        self.status = response.status_code
-        self.wait = _retry_after(response.headers.get("Retry-After", ""))
-        later = f"; it asks for a wait of {self.wait:.0f} s" if self.wait else ""
-        super().__init__(faults.FILE_UNREAD, f"HTTP {self.status} {response.reason_phrase}{later}")
 
 
 class LiveSite:
@@ -61,26 +48,18 @@ class LiveSite:
             self._private.setdefault("Authorization", f"Basic {base64.b64encode(login).decode()}")
         start.username = start.password = start.hash = ""
         self._start = start
-        self._fetching = fetching
         self._allowed = {_host(host) for host in fetching.allow_hosts}
         self.workers = fetching.concurrency
         self.base_url: str | None = ada_url.join_url(start.href, ".")
         self._claimed: set[str] = set()
         self._lock = threading.Lock()
-        self._closed = False
-        self._client = httpx2.Client(
-            headers={
-                "User-Agent": f"sitemapkit/{version('sitemapkit')}",
-                "Accept-Encoding": "gzip",
-            },
-            timeout=fetching.timeout,
-        )
+        self._client = Client(fetching.timeout)
 
     def roots(self) -> list[SitemapFile]:
         """Return the file at the address or, for a site's address, those in its robots.txt."""
         urls = [self._start.href]
         if self._start.pathname.endswith("/") and not self._start.search:
-            declared = [self._resolve(self._start.href, url) for url in self.robots().sitemaps]
+            declared = [self._resolve(self._start.href, url) for url in self._robots().sitemaps]
             folder = self._start.pathname
             urls = [url for url in declared if url and ada_url.URL(url).pathname.startswith(folder)]
             if not urls:
@@ -88,11 +67,11 @@ class LiveSite:
                 urls = [self._start.href + ("" if is_sitemap else TOP_INDEX)]
         return [SitemapFile(url, url) for url in urls]
 
-    def robots(self) -> Protego:
+    def _robots(self) -> Protego:
         """Return the site's robots.txt, which is empty if the site has none."""
         url = f"{self._start.origin}/robots.txt"
         try:
-            with self.fetch(url, once=False) or tempfile.TemporaryFile() as file:
+            with self.fetch(url) as file:
                 text = next(unpacked(file), b"")[:ROBOTS_BYTES]
         except ReadingStopped as error:
             if not (isinstance(error, Refused) and error.status in (404, 410)):
@@ -118,20 +97,25 @@ class LiveSite:
         while parent:
             above.add(parent.address)
             parent = parent.parent
-        return self.fetch(file.address, loops=above)
+        return self._follow(file.address, above, start=None)
 
-    def fetch(self, url: str, once: bool = True, loops: set[str] | None = None) -> IO[bytes] | None:
-        """Download to a temporary file, following redirects as far as they are allowed."""
-        seen = set(loops or ())
+    def fetch(self, url: str) -> IO[bytes]:
+        """Download as much of a robots.txt as counts, and enough more to tell that there is."""
+        body = self._follow(url, set(), start=ROBOTS_BYTES)
+        assert body
+        return body
+
+    def _follow(self, url: str, seen: set[str], start: int | None) -> IO[bytes] | None:
+        """Download a file's start, or once the whole, following the redirects that are allowed."""
         for _ in range(MAX_REDIRECTS + 1):
             if not self.may_fetch(url):
                 raise ReadingStopped(faults.OTHER_SITE, f"leads to {ada_url.URL(url).host}")
             with self._lock:
-                if once and url in self._claimed:
+                if not start and url in self._claimed:
                     return None
                 self._claimed.add(url)
             seen.add(url)
-            answer = self._get(url)
+            answer = self._get(url, start)
             if not isinstance(answer, str):
                 return answer
             if not (target := self._resolve(url, answer)) or target in seen:
@@ -158,7 +142,6 @@ class LiveSite:
 
     def close(self) -> None:
         """Stop any downloads that are under way."""
-        self._closed = True
         self._client.close()
 
     def _resolve(self, base: str, reference: str) -> str | None:
@@ -171,7 +154,7 @@ class LiveSite:
         url.username = url.password = url.hash = ""
         return url.href
 
-    def _get(self, url: str) -> IO[bytes] | str:
+    def _get(self, url: str, start: int | None) -> IO[bytes] | str:
         """Return the body, or where a redirect points."""
         attempts = stamina.retry_context(
             on=self._worth_retrying,
@@ -182,41 +165,37 @@ class LiveSite:
         )
         try:
             for attempt in attempts:
-                with attempt, self._client.stream("GET", url, headers=self.headers(url)) as reply:
+                with attempt, self._client.get(url, self.headers(url), self.size_limit) as reply:
                     if reply.has_redirect_location:
                         return reply.headers["Location"]
                     if reply.status_code != httpx2.codes.OK:
                         raise Refused(reply)
-                    return self._save(reply)
-        except (httpx2.HTTPError, httpx2.InvalidURL, UnicodeError) as error:
+                    return _saved(reply, start)
+        except NETWORK_ERRORS as error:
             raise ReadingStopped(faults.FILE_UNREAD, f"{type(error).__name__}: {error}") from error
         raise AssertionError("the last attempt returns or raises")
 
     def _worth_retrying(self, error: BaseException) -> bool | float:
-        if self._closed:
+        if self._client.is_closed:
             return False
         if isinstance(error, Refused):
             passing = error.status in _PASSING and error.wait <= LONGEST_RETRY_AFTER
             return passing and (error.wait or True)
         return isinstance(error, httpx2.TransportError)
 
-    def _save(self, reply: httpx2.Response) -> IO[bytes]:
-        file = tempfile.SpooledTemporaryFile(4 << 20)  # noqa: SIM115
-        deadline = time.monotonic() + self._fetching.timeout
-        try:
-            for chunk in reply.iter_raw():  # unpacked later, within limits
-                file.write(chunk)
-                deadline += len(chunk) / SLOWEST_BYTES_PER_SECOND
-                if file.tell() > self.size_limit:
-                    raise ReadingStopped(faults.OVER_LIMIT, f"more than {self.size_limit:,} bytes")
-                if self._closed or time.monotonic() > deadline:
-                    slow = f"arrives at under {SLOWEST_BYTES_PER_SECOND:,} bytes a second"
-                    raise ReadingStopped(faults.OVER_LIMIT, slow)
-        except BaseException:
-            file.close()
-            raise
-        file.seek(0)
-        return file
+
+def _saved(reply: httpx2.Response, start: int | None) -> IO[bytes]:
+    file = tempfile.SpooledTemporaryFile(4 << 20)  # noqa: SIM115
+    try:
+        for chunk in reply.iter_raw():  # unpacked later, within limits
+            file.write(chunk)
+            if start and file.tell() > start:
+                break
+    except BaseException:
+        file.close()
+        raise
+    file.seek(0)
+    return file
 
 
 def _checked_headers(fetching: Fetching) -> dict[str, str]:
@@ -238,12 +217,3 @@ def _host(given: str) -> str:
         return ada_url.URL(given if "://" in given else f"https://{given}").host
     except ValueError:
         raise ConfigError(f"--allow-host {given}: give a host, such as cdn.example.com.") from None
-
-
-def _retry_after(value: str) -> float:
-    try:
-        if value.strip().isdecimal():
-            return float(value)
-        return max(0.0, (parsedate_to_datetime(value) - datetime.now(UTC)).total_seconds())
-    except (ValueError, TypeError, OverflowError):
-        return 0.0
