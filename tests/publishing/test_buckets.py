@@ -247,6 +247,14 @@ def test_foreign_files_are_kept_and_a_sitemap_is_split_in_place(s3):
     assert s3.objects["robots.txt"].value.decode() == f"User-agent: *\nSitemap: {BASE}sitemap.xml\n"
 
 
+def test_a_foreign_tree_that_is_overwritten_is_guarded_against_shrinking(s3):
+    s3.put("maps/sitemap.xml", index([f"{BASE}old.xml"]))
+    s3.put("maps/old.xml", urlset(pages("a", 200)))
+    with pytest.raises(sitemapkit.ShrinkError):
+        build(pages("a", 5), overwrite=True)
+    assert build(pages("a", 199), overwrite=True).sections[0].urls == 199
+
+
 def test_the_previous_tree_may_lie_in_a_bucket_or_feed_one(s3):
     build(OLD, out="disk")
     assert build(OLD, previous="disk").had_previous
@@ -341,4 +349,4 @@ sitemapkit.check("{OUT}")
 """
     done = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True)
     assert done.stderr.endswith("its extra [cloud], or run: pip install obstore\n")
-    assert f'check("{OUT}")' in done.stderr or "line 6" in done.stderr
+    assert "line 6, in <module>" in done.stderr
