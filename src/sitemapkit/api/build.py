@@ -171,7 +171,7 @@ def build(
             reading.columns.require_mapped()
 
         drop_duplicates(
-            run.ledger, entries.loc_of, lambda xml: dates.instant(entries.lastmod_of(xml))
+            run.ledger, entries.loc_of, lambda xml: dates.instant(pl.lit(entries.lastmod_of(xml)))
         )
         run.counts["duplicates"] = run.ledger.count_dropped(before=taken)
         run.counts["written"] = taken - run.counts["duplicates"]

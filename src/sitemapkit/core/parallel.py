@@ -1,7 +1,7 @@
 """Threads for work that releases the GIL: Polars, isal, lxml and sockets."""
 
 from collections import deque
-from collections.abc import Callable, Generator, Iterable
+from collections.abc import Callable, Generator, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 from typing import TypeVar
 
@@ -34,3 +34,17 @@ def ordered_map(
             yield pending.popleft().result()
     finally:
         pool.shutdown(cancel_futures=True)
+
+
+def bundled(
+    items: Iterable[Item], size: Callable[[Item], int], enough: int
+) -> Iterator[list[Item]]:
+    """Gather small items until they are worth handing to a thread."""
+    bundle, total = [], 0
+    for item in items:
+        bundle.append(item)
+        if (total := total + size(item)) >= enough:
+            yield bundle
+            bundle, total = [], 0
+    if bundle:
+        yield bundle

@@ -6,12 +6,10 @@ import polars as pl
 
 from sitemapkit.core import urltext
 from sitemapkit.core.spill import Buckets, Parcel, numbers
-from sitemapkit.layout.ledger import Ledger, Page
+from sitemapkit.layout.ledger import Ledger, Page, keys
 from sitemapkit.layout.sections import Census, is_named
 
-_CANDIDATES = pl.Schema(
-    {"key": pl.UInt64, "row": pl.UInt32, "loc": pl.String, "label": pl.String, "xml": pl.String}
-)
+_CANDIDATES = pl.Schema({"key": pl.UInt64, "row": pl.UInt32, "label": pl.String, "xml": pl.String})
 
 
 def repeated_rows(ledger: Ledger, first_too: bool = True) -> pl.Series:
@@ -28,7 +26,9 @@ def repeated_rows(ledger: Ledger, first_too: bool = True) -> pl.Series:
 
 
 def drop_duplicates(
-    ledger: Ledger, loc_of: Callable[[pl.Series], pl.Series], modified: Callable[[pl.Expr], pl.Expr]
+    ledger: Ledger,
+    loc_of: Callable[[pl.Series], pl.Series],
+    modified: Callable[[pl.Series], pl.Expr],
 ) -> None:
     """Keep one row for each URL: the newest, and on a tie the same one whatever the order.
 
@@ -40,16 +40,10 @@ def drop_duplicates(
     def fetch(item: tuple[Page, pl.Series]) -> Parcel:
         page, places = item
         xml = page.xml.get(places)
-        loc = urltext.identity(loc_of(xml))
-        label = ledger.spill.get(page.facts)["label"].gather(places)
-        columns = {
-            "key": loc.hash(),
-            "row": places + page.start,
-            "loc": loc,
-            "label": label,
-            "xml": xml,
-        }
-        return spill.parcel(pl.DataFrame(columns).drop_nulls("loc"))
+        label = spill.get(page.facts)["label"].gather(places)
+        return spill.parcel(
+            pl.DataFrame([keys(loc_of(xml)), (places + page.start).alias("row"), label, xml])
+        )
 
     candidates = Buckets(ledger.spill, _CANDIDATES)
     for found in spill.map(fetch, ledger.pages_with(repeated_rows(ledger))):
@@ -65,17 +59,21 @@ def drop_duplicates(
         same = [rows[name] == rows[name].gather(first) for name in ("xml", "label")]
         repeats = rows.select(pl.all_horizontal(place != pl.lit(first), *same)).to_series()
         rivals = rows.filter(~repeats).filter(pl.col("key").is_duplicated())
-        ranked = rivals.sort(
-            modified(pl.col("xml")),
-            pl.lit(is_named(rivals["label"])),
+        time = pl.select(modified(rivals["xml"]).dt.epoch().fill_null(-(2**62))).to_series()
+        rivals = rivals.with_columns(time=time, loc=urltext.identity(loc_of(rivals["xml"])))
+        older = rivals.select(pl.col("time") < pl.col("time").max().over("loc")).to_series()
+        ties = rivals.filter(~older).filter(pl.col("key").is_duplicated())
+        ranked = ties.sort(
+            pl.lit(is_named(ties["label"])),
             pl.col("xml").str.len_bytes(),
             "xml",
             "label",
-            descending=[True, True, True, False, False],
-            nulls_last=True,
+            descending=[True, True, False, False],
         )
         beaten = ranked.filter(~pl.col("loc").is_first_distinct())
-        lost = pl.concat([rows.filter(repeats), beaten])
+        lost = pl.concat(
+            f["row", "label"] for f in (rows.filter(repeats), rivals.filter(older), beaten)
+        )
         return lost["row"], spill.parcel(Census.count(lost["label"]))
 
     for rows, counts in spill.map(losers, numbers(candidates)):

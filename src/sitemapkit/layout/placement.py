@@ -47,11 +47,12 @@ class Assignment:
     runs: list[tuple[int, int]]
 
     def rows(self, spill: Spill) -> pl.DataFrame:
-        """Return the `place` and `part` of each entry."""
+        """Return the `place` and `part` of each entry, part by part."""
         rows = spill.get(self.newcomers).select("place", part=spread_runs(self.runs))
         if self.staying is None:
             return rows
-        return pl.concat([spill.get(self.staying).rename({"home": "part"}), rows]).sort("place")
+        rows = pl.concat([spill.get(self.staying).rename({"home": "part"}), rows])
+        return rows.sort(pl.col("part").cast(pl.UInt64) * 2**32 + pl.col("place"))
 
 
 @dataclass(frozen=True)

@@ -34,11 +34,16 @@ class Texts:
         return self._middles(places).to_frame().select(xml=whole).to_series()
 
     def lines(self, places: pl.Series, groups: pl.Series) -> Iterator[tuple[int, bytes]]:
-        """Yield pieces that, joined by group, are the texts with a line break after each."""
+        """Yield pieces that, joined by group, are the texts with a line break after each.
+
+        It is fast if each group's places stand together.
+        """
         start, end = self._start.encode(), f"{self._end}\n".encode()
         rows = pl.DataFrame({"group": groups, "middle": self._middles(places)})
+        rows = rows.with_columns(run=pl.col("group").rle_id().set_sorted())
         joined = pl.col("middle").str.join(f"{self._end}\n{self._start}").cast(pl.Binary)
-        for group, text in rows.group_by("group", maintain_order=True).agg(joined).iter_rows():
+        runs = rows.group_by("run", maintain_order=True).agg(pl.col("group").first(), joined)
+        for _, group, text in runs.iter_rows():
             yield from ((group, start), (group, text), (group, end))
 
     def _middles(self, places: pl.Series) -> pl.Series:

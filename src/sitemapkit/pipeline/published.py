@@ -5,16 +5,16 @@ import re
 from collections import Counter
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field, replace
-from functools import partial
+from functools import lru_cache, partial
 
 import polars as pl
 from isal import isal_zlib
 
 from sitemapkit.core import mark
-from sitemapkit.core.parallel import ordered_map
+from sitemapkit.core.parallel import bundled, ordered_map
 from sitemapkit.core.progress import Progress
 from sitemapkit.core.spill import Buckets, Parcel, Spill
-from sitemapkit.layout.filling import Load
+from sitemapkit.layout.filling import LOAD, Load
 from sitemapkit.layout.ledger import keys, sizes
 from sitemapkit.layout.previous import HASHES, OldFile
 from sitemapkit.pipeline.verbatim import verbatim
@@ -28,6 +28,7 @@ from sitemapkit.storage.place import Place
 
 _HEADER_LINES = 3
 _READERS = 8
+_BUNDLE_BYTES = 400_000  # packed, as most are
 _NO_ENTRIES = pl.Schema({"loc": pl.String, "xml": pl.String, "news": pl.Boolean}).to_frame()
 
 
@@ -41,12 +42,16 @@ class PublishedFile(OldFile):
     namespaces: dict[str, str] = field(default_factory=dict)
     lines: bool = False
     damaged: bool = False
-    touched: pl.Series = field(default_factory=lambda: pl.Series(dtype=pl.UInt32))
+    touched: pl.Series | None = None
     """The places of the entries that an update replaces or removes."""
 
     def is_untouched(self, height: int) -> pl.Series:
         """Tell which of its entries an update leaves alone."""
-        return pl.repeat(True, height, eager=True).scatter(self.touched, False)
+        everything = pl.repeat(True, height, eager=True)
+        return everything if self.touched is None else everything.scatter(self.touched, False)
+
+
+Files = dict[int, PublishedFile]
 
 
 class Published:
@@ -98,69 +103,79 @@ class Published:
     ) -> Buckets:
         """Read every file, and hash its entries; for an update, only those that it `touches`."""
 
-        def read(item: tuple[int, PublishedFile]) -> tuple[int, PublishedFile, Parcel]:
-            id, file = item[0], replace(item[1])
-            rows = self.entries(file)
+        def read(bundle: list[tuple[int, PublishedFile]]) -> tuple[Files, Parcel]:
+            files = {id: replace(file) for id, file in bundle}
+            rows = self._entries(files)
             rows = rows.with_columns(sizes(rows["xml"]))
-            file.load = Load.of(rows)
+            for id, load in _loads(rows).items():
+                files[id].load = load
             if touches:
-                file.touched = touches(rows["loc"]).arg_true()
-                rows = rows[file.touched]
-                file.untouched = file.load - Load.of(rows)
-            hashes = pl.DataFrame([keys(rows["loc"]), rows["xml"].hash().alias("content")])
-            return id, file, spill.parcel(hashes.with_columns(home=pl.lit(id, pl.UInt32)))
+                place = pl.int_range(pl.len(), dtype=pl.UInt32).over("home")
+                rows = rows.with_columns(place=place).filter(touches(rows["loc"]))
+                loads = _loads(rows)
+                for id, file in files.items():
+                    file.untouched = file.load - loads.get(id, Load())
+                for (id,), own in rows.partition_by("home", as_dict=True).items():
+                    files[id].touched = own["place"]
+            hashes = [keys(rows["loc"]), rows["xml"].hash().alias("content"), rows["home"]]
+            return files, spill.parcel(pl.DataFrame(hashes))
+
+        def stored_size(item: tuple[int, PublishedFile]) -> int:
+            return self.stats[item[1].name].size if item[1].name in self.stats else 0
 
         found, count = Buckets(spill, HASHES), 0
-        for id, file, hashes in spill.map(read, enumerate(self.files)):
-            self.files[id] = file
+        bundles = bundled(enumerate(self.files), stored_size, _BUNDLE_BYTES)
+        for files, hashes in spill.map(read, bundles):
             found.add(hashes)
-            count += file.load.urls
+            for id, file in files.items():
+                self.files[id] = file
+                count += file.load.urls
+                self.interrupted |= file.lastmod is None
             progress("published URLs read", count)
-            self.interrupted |= file.lastmod is None
         return found
 
     def entries(self, file: PublishedFile) -> pl.DataFrame:
         """Return a file's `loc`, `xml` and `news`, and note on it what it is like."""
-        path = self.place.address(file.name)
-        data = _content(self.place, file.name) if file.name in self.marks else None
-        if not data or not data[-100:].rstrip().endswith(documents.FOOTER.rstrip()):
-            file.damaged = file.stale = True
-            return _NO_ENTRIES
-        file.size, file.checksum = len(data), isal_zlib.crc32(data)
-        file.lastmod = self._dates.get(file.name) if file.checksum in self._checksums else None
-        # A file that is just as we left it needs no parser: each of its lines is an entry.
-        if file.lines and file.lastmod:
-            opening = open_document(iter([data[: mark.HEAD_BYTES]]), path)
-            file.namespaces = _extra(opening.document.namespaces)
-            xml = _lines(data)
-            news = entries.has_news(xml) if "news" in file.namespaces else False
-            return xml.to_frame().with_columns(entries.loc_of(xml), news=news)
-        frames = [_NO_ENTRIES]
-        try:
-            for batch in _batches(data, path):
-                file.namespaces = _extra(batch.namespaces)
-                file.damaged |= not batch.lossless
-                frames.append(verbatim(batch).select(_NO_ENTRIES.columns))
-        except ReadingStopped:
-            file.damaged = True
-        rows = pl.concat(frames)
-        file.damaged |= rows.is_empty()  # we never write an empty file
-        # Edited by hand, and no longer a line for each entry.
-        reshaped = file.lines and data.count(b"\n") != rows.height + _HEADER_LINES + 1
-        file.stale |= file.damaged or reshaped
-        return rows
+        return self._entries({0: file}).drop("home")
+
+    def _entries(self, files: Files) -> pl.DataFrame:
+        """Also give each entry its file's id as `home`."""
+        frames, intact = [_NO_ENTRIES.with_columns(home=pl.lit(0, pl.UInt32))], {}
+        for id, file in files.items():
+            data = _content(self.place, file.name) if file.name in self.marks else None
+            if not data or not data[-100:].rstrip().endswith(documents.FOOTER.rstrip()):
+                file.damaged = file.stale = True
+                continue
+            file.size, file.checksum = len(data), isal_zlib.crc32(data)
+            file.lastmod = self._dates.get(file.name) if file.checksum in self._checksums else None
+            # A file that is just as we left it needs no parser: each of its lines is an entry.
+            if file.lines and file.lastmod:
+                file.namespaces = _declared(data[: mark.HEAD_BYTES].split(b"\n")[_HEADER_LINES - 1])
+                intact[id] = data
+            else:
+                rows = _parsed(file, data, self.place.address(file.name))
+                frames.append(rows.with_columns(home=pl.lit(id, pl.UInt32)))
+        if intact:
+            rows = _lines(intact)
+            has_news = any("news" in files[id].namespaces for id in intact)
+            news = entries.has_news(rows["xml"]) if has_news else False
+            frames.append(rows.select(entries.loc_of(rows["xml"]), "xml", news=news, home="home"))
+        return pl.concat(frames)
 
     def untouched(self, file: PublishedFile) -> bytes:
         """Return the entries of a file that an update leaves alone, each with its line break."""
         if file.lines and file.lastmod:
-            xml = _lines(_content(self.place, file.name) or b"")
+            xml = _lines({0: _content(self.place, file.name) or b""})["xml"]
         else:
             xml = self.entries(file)["xml"]
         kept = xml.filter(file.is_untouched(len(xml))).append(pl.Series([""]))
         return bytes(kept.str.join("\n").cast(pl.Binary).item())
 
     def _read_heads(self) -> None:
-        heads = ordered_map(partial(head, self.place), self.stats, _READERS)
+        read = partial(head, self.place)
+        heads = (
+            map(read, self.stats) if self.place.local else ordered_map(read, self.stats, _READERS)
+        )
         for name, start in zip(self.stats, heads, strict=True):
             found = mark.find_mark(start, self.place.address(name))
             if found and found.file == name:
@@ -234,15 +249,41 @@ def _batches(data: bytes, path: str) -> Iterator[Batch]:
     return (Batch(file, block) for block in blocks(opened, file.address))
 
 
-def _lines(data: bytes) -> pl.Series:
-    schema = {"xml": pl.String}
-    return (
-        pl.read_csv(data, has_header=False, separator="\0", quote_char=None, schema=schema)
-        .to_series()
-        .slice(_HEADER_LINES)
-        .head(-1)
-        .rechunk()
-    )
+def _parsed(file: PublishedFile, data: bytes, address: str) -> pl.DataFrame:
+    frames = [_NO_ENTRIES]
+    try:
+        for batch in _batches(data, address):
+            file.namespaces = _extra(batch.namespaces)
+            file.damaged |= not batch.lossless
+            frames.append(verbatim(batch).select(_NO_ENTRIES.columns))
+    except ReadingStopped:
+        file.damaged = True
+    rows = pl.concat(frames)
+    file.damaged |= rows.is_empty()  # we never write an empty file
+    # Edited by hand, and no longer a line for each entry.
+    reshaped = file.lines and data.count(b"\n") != rows.height + _HEADER_LINES + 1
+    file.stale |= file.damaged or reshaped
+    return rows
+
+
+def _lines(files: dict[int, bytes]) -> pl.DataFrame:
+    """Return the `xml` and `home` of the entries in intact files."""
+    data, schema = b"".join(files.values()), {"xml": pl.String}
+    lines = pl.read_csv(data, has_header=False, separator="\0", quote_char=None, schema=schema)
+    homes = pl.Series("home", list(files), pl.UInt32)
+    if len(files) == 1:
+        return lines[_HEADER_LINES:-1].rechunk().with_columns(home=pl.lit(homes[0], pl.UInt32))
+    homes = homes.gather(lines["xml"].str.starts_with("<?xml").cum_sum() - 1)
+    return lines.with_columns(homes).filter(pl.col("xml").str.starts_with("<url>")).rechunk()
+
+
+def _loads(rows: pl.DataFrame) -> dict[int, Load]:
+    return {id: Load(*load) for id, *load in rows.group_by("home").agg(LOAD).iter_rows()}
+
+
+@lru_cache
+def _declared(root_tag: bytes) -> dict[str, str]:
+    return _extra(open_document(iter([root_tag]), "").document.namespaces)
 
 
 def _extra(namespaces: dict[str, str]) -> dict[str, str]:

@@ -42,7 +42,9 @@ def write_parts(
             @cache
             def draft(id: int) -> packing.Draft:
                 part = parts[id]
-                return packing.Draft(id, Path(here, part.name), part.header, part.footer, part.size)
+                return packing.Draft(
+                    id, part.slug, Path(here, part.name), part.header, part.footer, part.size
+                )
 
             for whole in packing.write(((draft(id), text) for id, text in pieces), len(parts)):
                 staged: Staged = whole.path

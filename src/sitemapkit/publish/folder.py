@@ -16,6 +16,7 @@ STAGE = ".sitemapkit-stage"
 # Cron's umask often hides files from the web server.
 FILE_MODE = 0o644
 FOLDER_MODE = 0o755
+_SYNCERS = 16  # a disk commits many files at once
 
 
 class Folder:
@@ -39,13 +40,16 @@ class Folder:
     def seal(self, drafts: Iterable[Path | str], modified_ns: int) -> None:
         """Make drafts readable and durable, before any of them is put in place."""
 
-        def sync(draft: Path) -> None:
+        def sync(bundle: list[Path]) -> None:
+            for draft in bundle:
+                with draft.open("r+b", buffering=0) as file:
+                    os.fsync(file.fileno())
+
+        paths = list(map(self._path, drafts))
+        for draft in paths:
             draft.chmod(FILE_MODE)
             os.utime(draft, ns=(modified_ns, modified_ns))
-            with draft.open("r+b") as file:
-                os.fsync(file.fileno())
-
-        for _ in ordered_map(sync, map(self._path, drafts), workers=8):
+        for _ in ordered_map(sync, (paths[n::_SYNCERS] for n in range(_SYNCERS)), _SYNCERS):
             pass
 
     def put(self, drafts: Mapping[str, Path | str]) -> None:

@@ -1,7 +1,8 @@
 """Tells our files from everyone else's."""
 
-import zlib
 from collections.abc import Collection, Iterable
+
+from isal import isal_zlib
 
 from sitemapkit.core.errors import PublishError
 from sitemapkit.core.mark import HEAD_BYTES
@@ -13,8 +14,8 @@ def head(place: Place, name: str) -> bytes:
     try:
         start = place.read(name, size=2 * HEAD_BYTES)
         if start.startswith(b"\x1f\x8b"):
-            return zlib.decompressobj(31).decompress(start, HEAD_BYTES)
-    except (FileNotFoundError, zlib.error):
+            return isal_zlib.decompressobj(31).decompress(start, HEAD_BYTES)
+    except (FileNotFoundError, isal_zlib.error):  # type: ignore[misc]  # the stub is wrong
         return b""
     return start[:HEAD_BYTES]
 

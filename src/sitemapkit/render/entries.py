@@ -37,9 +37,11 @@ def loc_of(lines: pl.Series) -> pl.Series:
     return table.patch(locs, locs.str.contains("&", literal=True), xmltext.unescape)
 
 
-def lastmod_of(lines: pl.Expr) -> pl.Expr:
+def lastmod_of(lines: pl.Series) -> pl.Series:
     """Return the lastmod in each line that `render` made."""
-    return lines.str.splitn("</loc><lastmod>", 2).struct[1].str.splitn("<", 2).struct[0]
+    data, tags = pl.first().cast(pl.Binary), b"</loc><lastmod>"
+    rest = lines.to_frame().select(data.bin.slice(data.bin.find(tags) + len(tags)))
+    return table.before(rest.to_series(), "<")
 
 
 def has_news(lines: pl.Series) -> pl.Series:

@@ -5,6 +5,7 @@ import os
 import shutil
 from collections.abc import Iterable
 from pathlib import Path
+from stat import S_ISDIR, S_ISLNK
 
 from sitemapkit.storage.place import Stat
 
@@ -31,15 +32,24 @@ class Disk:
         return Disk(self.local / name)
 
     def names(self, prefix: str) -> list[str]:
-        return sorted(path.name for path in self.local.glob(prefix + "*") if path.is_file())
+        with (
+            contextlib.suppress(FileNotFoundError, NotADirectoryError),
+            os.scandir(self.local) as found,
+        ):
+            return sorted(
+                each.name for each in found if each.name.startswith(prefix) and each.is_file()
+            )
+        return []
 
     def stats(self, names: Iterable[str]) -> dict[str, Stat]:
         found = {}
         for name in names:
-            path = self.local / name
+            path = f"{self.local}/{name}"  # pathlib would take longer than the disk
             with contextlib.suppress(FileNotFoundError, NotADirectoryError):
-                stat = path.stat(follow_symlinks=path.exists())
-                found[name] = Stat(stat.st_size, stat.st_mtime_ns, not path.is_dir())
+                stat = os.lstat(path)
+                if S_ISLNK(stat.st_mode) and Path(path).exists():
+                    stat = Path(path).stat()
+                found[name] = Stat(stat.st_size, stat.st_mtime_ns, not S_ISDIR(stat.st_mode))
         return found
 
     def read(self, name: str, start: int = 0, size: int | None = None) -> bytes:
