@@ -11,10 +11,13 @@ from benchmarks.inputs import SHAPES
 
 found = pkgutil.iter_modules([str(Path(__file__).parent)])
 modules = [importlib.import_module(f"benchmarks.{m.name}") for m in found if m.name != "__main__"]
-cases = {m.__name__.rpartition(".")[2]: m.run for m in modules if hasattr(m, "run")}
+cases = {m.__name__.rpartition(".")[2]: m for m in modules if hasattr(m, "run")}
+usual = [name for name, module in cases.items() if not hasattr(module, "BY_NAME_ONLY")]
 
 parser = argparse.ArgumentParser(prog="python -m benchmarks", description=__doc__)
-parser.add_argument("cases", nargs="*", help=f"any of {', '.join(cases)}; default: all")
+parser.add_argument(
+    "cases", nargs="*", help=f"any of {', '.join(cases)}; default: {', '.join(usual)}"
+)
 parser.add_argument("--sizes", nargs="+", type=int, default=[1_000_000])
 parser.add_argument("--shapes", nargs="+", choices=SHAPES, default=list(SHAPES))
 parser.add_argument("--rounds", type=int, default=3)
@@ -26,5 +29,7 @@ if unknown := set(options.cases) - set(cases):
 
 options.data.mkdir(parents=True, exist_ok=True)
 for size in options.sizes:
-    for name in options.cases or cases:
-        cases[name](Bench(options.data, size, options.rounds, options.peer_rounds, options.shapes))
+    for name in options.cases or usual:
+        cases[name].run(
+            Bench(options.data, size, options.rounds, options.peer_rounds, options.shapes)
+        )

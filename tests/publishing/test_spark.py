@@ -2,6 +2,7 @@
 
 import os
 import random
+import re
 import shutil
 import subprocess
 import sys
@@ -9,6 +10,7 @@ from pathlib import Path
 
 import polars as pl
 import pytest
+from publishing.stand_ins import KEY
 from support import BASE, assert_valid, content, homes, locs, rules, snapshot, walk
 
 import sitemapkit
@@ -21,7 +23,7 @@ OPTIONS = {"base_url": BASE, "max_urls": 400}
 
 
 @pytest.fixture(scope="module")
-def spark(tmp_path_factory):
+def spark(tmp_path_factory, s3_server):
     pyspark = pytest.importorskip("pyspark")
     if not shutil.which("java"):
         pytest.skip("Spark needs Java, which is not installed")
@@ -39,6 +41,7 @@ def spark(tmp_path_factory):
         "spark.driver.extraJavaOptions": "-XX:TieredStopAtLevel=1",
         "spark.scheduler.minRegisteredResourcesRatio": "1",
         "spark.cores.max": "2",
+        **{f"spark.executorEnv.{name}": value for name, value in s3_server.environment.items()},
     }
     with pytest.MonkeyPatch.context() as patch:
         patch.setenv("PYSPARK_PYTHON", sys.executable)
@@ -224,6 +227,38 @@ def test_the_driver_never_reads_the_urls(spark, monkeypatch):
     assert (built.duplicates, built.sections[0].added) == (5000, 100)
     assert len(seen) > 10
     assert sum(seen) < 10  # what all of a page's entries share
+
+
+def test_a_cluster_publishes_to_a_bucket_and_tells_the_engines(spark, s3, engine):
+    options = {**OPTIONS, "out": "s3://site/maps"}
+    sitemapkit.build(shop(), **options)
+    frame = spread(spark, shop(2990, start=20).filter(pl.col("lastmod") != "2026-12-01"))
+    with pytest.raises(sitemapkit.ConfigError, match="needs scratch="):
+        sitemapkit.spark.build(frame, **options)
+
+    before = {e["loc"]: e for entries in walk(s3.download()).values() for e in entries}
+    indexnow = sitemapkit.IndexNow(KEY, engine.url)
+    sitemapkit.spark.build(frame, scratch="s3://site/private", indexnow=indexnow, **options)
+    after = {e["loc"]: e for entries in walk(s3.download()).values() for e in entries}
+    assert len(after) == 2990
+    assert engine.take() == sorted(
+        url for url in before | after if before.get(url) != after.get(url)
+    )
+    assert [key for key in s3.objects if not re.match(f"maps/(sitemap|{KEY})", key)] == []
+    assert s3.objects["maps/sitemap-blog-1.xml.gz"].metadata["Content-Type"] == "application/gzip"
+
+
+def test_the_manuals_example_works_as_written(spark):
+    page = Path(__file__).parents[2] / "docs" / "spark.md"
+    [example] = re.findall(r"(?ms)^```python\n(.*?)^```", page.read_text(encoding="utf-8"))
+    table = pl.DataFrame({"url": [BASE + "a", BASE + "b"], "published": [True, False]})
+    spread(
+        spark, table.with_columns(updated_at=pl.datetime(2026, 3, 1, time_zone="UTC"))
+    ).createTempView("pages")
+    exec(example.replace("/mnt/www", "www"), {"spark": spark})
+    assert [*walk("www").values()] == [
+        [{"loc": BASE + "a", "lastmod": "2026-03-01T00:00:00+00:00"}]
+    ]
 
 
 def test_a_job_that_fails_or_only_previews_changes_nothing(spark):
