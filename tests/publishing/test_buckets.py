@@ -255,6 +255,16 @@ def test_a_foreign_tree_that_is_overwritten_is_guarded_against_shrinking(s3):
     assert build(pages("a", 199), overwrite=True).sections[0].urls == 199
 
 
+def test_a_tree_in_a_bucket_is_a_source_even_for_its_own_folder(s3, cli):
+    s3.put("maps/sitemap.xml", urlset(pages("a", 3)))
+    for out in ("disk", OUT):
+        done = cli("build", OUT, "--base-url", BASE, "--out", out)
+        assert done.exit_code == 0, done.output
+    assert locs("disk") == pages("a", 3)
+    assert contents(s3.download()) == contents("disk")
+    assert cli("init", OUT).exit_code == 0
+
+
 def test_the_previous_tree_may_lie_in_a_bucket_or_feed_one(s3):
     build(OLD, out="disk")
     assert build(OLD, previous="disk").had_previous

@@ -16,6 +16,7 @@ from sitemapkit.sources.files import STDIN, read_file
 from sitemapkit.sources.frames import read_frame
 from sitemapkit.sources.objects import SOURCE, read_columns, read_objects
 from sitemapkit.sources.trees import read_tree
+from sitemapkit.storage.addresses import is_stored
 
 Rows = str | os.PathLike[str] | pl.DataFrame | pl.LazyFrame | Iterable[Any]
 
@@ -59,8 +60,8 @@ def read_rows(rows: Rows, reading: Reading) -> Iterator[Chunk]:
 
 
 def _read_place(place: str, reading: Reading) -> Iterator[Chunk]:
-    """Read a live tree, a static site's folder, a tree's folder or a file."""
-    if is_live(place):
+    """Read a live or stored tree, a static site's folder, a tree's folder or a file."""
+    if is_live(place) or is_stored(place):
         return read_tree(place, reading)
     if is_database_url(place):  # never quoted: it may hold a password
         raise SourceError("A database needs a query: --sql 'SELECT url FROM pages'.")
