@@ -108,7 +108,9 @@ class Store:
             path.touch(mode=0o600)
         with self._explained():
             place = path if path.exists() else ":memory:"
-            self._db = sqlite3.connect(place, 60, isolation_level=None, check_same_thread=False)
+            self._db = sqlite3.connect(
+                place, timeout=60, isolation_level=None, check_same_thread=False
+            )
         try:
             self._prepare()
         except SourceError:
@@ -134,7 +136,7 @@ class Store:
             with contextlib.suppress(OSError, sqlite3.Error):  # a home may be read-only
                 path.parent.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
                 path.parent.mkdir(exist_ok=True)
-                lock = stack.enter_context(contextlib.closing(sqlite3.connect(path, 0.2)))
+                lock = stack.enter_context(contextlib.closing(sqlite3.connect(path, timeout=0.2)))
                 while not _is_taken_now(lock):
                     wait()
             yield
