@@ -17,7 +17,7 @@ from sitemapkit.example.google import INDEXED, FakeGoogle, PassingClock
 SECTION_COUNTS = (4, 400)
 
 
-def run(bench: Bench, only: str = "") -> None:
+def run(bench: Bench) -> None:
     login, store = bench.scratch("login.json"), bench.scratch("coverage.sqlite")
     account, report = ("--credentials", login), bench.folder / "report.html"
     # A real `submit` waits for Google's rate, and `inspect` would after 600 calls.
@@ -60,7 +60,7 @@ def run(bench: Bench, only: str = "") -> None:
                     )
                     for count, (tree, saved) in sites.items()
                 ),
-            ) if only in title else None
+            )
 
 
 def _build(size: int, sections: int, out: Path) -> None:

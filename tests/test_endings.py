@@ -173,3 +173,10 @@ def test_messages_that_nobody_reads_leave_the_exit_code_alone():
     with started("urls", "missing.xml") as process:
         process.stderr.close()
         assert process.wait() == 2
+
+
+def test_a_process_with_no_streams_still_works():
+    source = write("list.txt", "/a")
+    closing = ["sh", "-c", '"$@" <&- >&- 2>&-', "sh", *COMMAND]
+    assert subprocess.run([*closing, "build", source, *WHERE]).returncode == 0
+    assert locs("out") == [f"{BASE}a"]

@@ -9,6 +9,7 @@ import sys
 import threading
 import time
 from collections.abc import Iterator
+from pathlib import Path
 from types import FrameType
 from typing import NoReturn
 
@@ -27,6 +28,9 @@ def owned() -> Iterator[None]:
     # Polars' allocator reads this at import. With one arena that keeps large buffers, each batch
     # reuses the memory of the last.
     os.environ.setdefault("_RJEM_MALLOC_CONF", "narenas:1,oversize_threshold:0")
+    for name in ("stdin", "stdout", "stderr"):
+        if getattr(sys, name) is None:  # a scheduler may start it with none
+            setattr(sys, name, Path(os.devnull).open("r+", encoding="utf-8"))  # noqa: SIM115
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):  # a Windows pipe's code page may lack Cyrillic
             stream.reconfigure(encoding="utf-8", errors="backslashreplace")
@@ -74,9 +78,11 @@ class _Stop:
         if not self._first_heard:
             self.number, self._first_heard = self.number or number, self._last_heard
             sys.unraisablehook = lambda _: None
-        elif sys.exception() is not None:  # cleaning up goes on undisturbed
-            is_waiting = frame is not None and frame.f_globals.get("__name__") == "threading"
-            if not is_waiting or self._last_heard < self._first_heard + WAIT_FOR_THREADS:
+        elif sys.exception() is not None:
+            # Cleaning up goes on, unless it only waits for threads or Ctrl-C is pressed again.
+            is_joining = frame is not None and frame.f_code.co_qualname.startswith("Thread.")
+            is_early = self._last_heard < self._first_heard + WAIT_FOR_THREADS
+            if is_early or not (is_joining or number == signal.SIGINT):
                 return
         raise KeyboardInterrupt
 

@@ -18,6 +18,7 @@ from sitemapkit.indexing.listings import Listing
 from sitemapkit.indexing.population import NO_KEYS, Population, among
 from sitemapkit.layout.sections import LANGUAGE, REST, Census, is_named
 from sitemapkit.reader.batch import Batch, SitemapFile
+from sitemapkit.reader.sharing import any_files
 from sitemapkit.reader.tree import Tree
 
 NO_LANGUAGE = "default"
@@ -54,27 +55,30 @@ class Survey:
         """Read the tree. `pages` will know the sorted keys in `keep`; with None, all, undated."""
         columns = [] if keep is None or keep.is_empty() else ["lastmod"]
 
-        def work(batch: Batch) -> tuple[SitemapFile, pl.DataFrame, pl.DataFrame, list[str]]:
+        def work(batch: Batch) -> tuple[list[SitemapFile], pl.DataFrame, pl.DataFrame, list[str]]:
             entries = batch.entries(columns)
             urls = entries["loc"]
             entries = entries.with_columns(keys(urls))
             labels = self._labels(batch, urls)
-            rows = entries.select("key", labels.hash())
+            rows = entries.select("key", labels.hash(), batch.owners.head(len(urls)))
             if self._by_language:
                 rows = rows.with_columns(group=languages(urls))
             if keep is not None:
                 entries = entries.filter(among(entries["key"], keep))
             if entries.height:  # a copy, or a few rows would pin the whole batch in memory
                 self._pages.append(self._spill.put(entries if keep is None else _copied(entries)))
-            return batch.file, rows, _counted(labels), urls.head(1).to_list()
+            firsts = urls.filter(rows["owner"].is_first_distinct()).to_list()
+            return batch.files, rows, _counted(labels), firsts
 
         census, counted, examples = Census(self._spill), [], []
-        for file, rows, counts, first in self.tree.map(work):
-            number = self._files.setdefault(file, len(self._files))
-            self.population.add(rows.with_columns(file=pl.lit(number, pl.UInt32)))
+        for files, rows, counts, firsts in self.tree.map(work, share=any_files):
+            numbers = [self._files.setdefault(file, len(self._files)) for file in files]
+            self.population.add(
+                rows.with_columns(file=pl.Series(numbers, dtype=pl.UInt32).gather(rows["owner"]))
+            )
             census.add(counts)
             counted.append(self._spill.put(counts))
-            examples += first
+            examples += firsts
         self.tree.require_readable()
         sections = census.sections()
         names: dict[int, str] = {}
