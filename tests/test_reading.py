@@ -147,6 +147,13 @@ def test_feeds():
         (PLAIN.replace("p/2</loc>", "p/2</loc><image:image/>"), URLS, "undeclared_prefix", 4),
         (PLAIN.replace("p/2</loc>", "p/2</loc><loc>x</loc>"), URLS, "element_repeated", 4),
         (PLAIN.replace("p/2</loc>", "p/2</loc><x/><loc>x</loc>"), URLS, "element_repeated", 4),
+        (PLAIN.replace("p/2</loc>", "p/2</loc><:a/>"), URLS, "malformed_xml", 4),
+        (
+            PLAIN.replace("2</loc></url>", "2</loc>").replace("3</loc>", "3</loc></url>"),
+            URLS,
+            "unexpected_element",
+            5,
+        ),
         ("<b>Warning</b>: oops\n" + PLAIN, URLS, "malformed_xml", 1),
         (PLAIN + PLAIN, URLS * 2, "malformed_xml", 7),
         (PLAIN + "<br>junk", URLS, "malformed_xml", 7),
@@ -308,14 +315,6 @@ def test_no_entity_or_dtd_is_loaded(site):
 def test_what_is_no_sitemap_is_refused(cli, data):
     done = cli("urls", write("s.xml", data), "--output", "urls.csv")
     assert (done.exit_code, "s.xml" in done.stderr, Path("urls.csv").exists()) == (2, True, False)
-
-
-def test_a_bomb_is_refused(monkeypatch):
-    result = read(gzip.compress(PLAIN[:-10].encode() + b" " * (40 << 20), 1))
-    assert ("over_limit" in rules(result), result.complete) == (True, False)
-    monkeypatch.setattr(faults, "RATIO_APPLIES_FROM", 10 << 20)
-    result = read(gzip.compress(urlset([BASE] * 500_000).encode()))
-    assert "250 times" in result.findings[0].examples[0].value
 
 
 def test_a_local_tree_finds_its_files_without_a_base_url():

@@ -51,7 +51,7 @@ def found(data, **options):
         (f"<image:url><image:loc>{BASE}a</image:loc></image:url>", "element_namespace"),
         (f'<url>{LOC}<lastMod xmlns="">2020-01-01</lastMod></url>', "element_unknown"),
         (f'<url>{LOC}<stock xmlns:x="urn:x">3</stock></url>', "element_unknown"),
-        (f"<url>{LOC}<url><loc>{BASE}b</loc></url></url>", "element_unknown"),
+        (f"<url>{LOC}<url><loc>{BASE}b</loc></url></url>", "unexpected_element"),
         (f"<url>{LOC}{IMAGE_LOC}</url>", "element_unknown"),
         (f"<url>{LOC}<image:Image>{IMAGE_LOC}</image:Image></url>", "element_unknown"),
         (f"<url>{LOC}</url><image:image>{IMAGE_LOC}</image:image>", "element_unknown"),

@@ -220,7 +220,7 @@ def _check_attributes(sheet: Sheet, elements: Elements, fields: list[str]) -> No
 
 
 def _check_strays(sheet: Sheet, elements: Elements) -> None:
-    """Find extensions that stand between entries, and entries within entries."""
+    """Find extensions that stand between entries, and entries within extensions."""
     strays, entries = elements.strays, elements.entries
     if not strays.is_empty():
         is_extension = strays["name"].is_in(_of_extensions(sheet, elements.names))
@@ -230,6 +230,7 @@ def _check_strays(sheet: Sheet, elements: Elements) -> None:
         if not is_extension.all():  # a wrapper puts every entry too deep, and is reported itself
             return
     if (deep := entries["depth"] > 1).any():
+        deep &= ~entries["token"].is_in(elements.nested_entries()["token"].implode())
         sheet.flag_elements(ELEMENT_UNKNOWN, entries.filter(deep))
 
 

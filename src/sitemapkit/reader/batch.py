@@ -1,8 +1,9 @@
 """One block, parsed into the entries table."""
 
-from collections.abc import Callable, Collection
+from collections.abc import Callable, Collection, Iterator
 from dataclasses import dataclass, field
 from functools import cached_property
+from itertools import count
 
 import polars as pl
 
@@ -24,7 +25,7 @@ _ABSOLUTE = r"(?i)^https?://"
 
 @dataclass(eq=False)
 class SitemapFile:
-    """One file of a tree. The last three fields are filled in as it is read."""
+    """One file of a tree. The fields from `document` on are filled in as it is read."""
 
     address: str
     """The path or URL that it is read from."""
@@ -42,6 +43,9 @@ class SitemapFile:
     """Unpacked bytes."""
     packings: int = 0
     """How many layers of gzip it has."""
+    mended: Iterator[int] = field(default_factory=count, repr=False)
+    """Counts its malformed places, for all threads."""
+    is_given_up: bool = False
 
     @property
     def depth(self) -> int:
@@ -189,8 +193,11 @@ class Batch:
             self.breaches += mended
             if not mended or first_fault(xml := document.wrap(body)):
                 self.require_alone()
-                body, mended = salvage(body, block.line, document, self.file.address)
+                body, mended = salvage(
+                    body, block.line, document, self.file.address, self.file.mended
+                )
                 self.breaches += mended
+                self.file.is_given_up |= any(each.rule is faults.OVER_LIMIT for each in mended)
                 xml = document.wrap(body)
         return Elements(xml, tokenise_any(xml) if tokens is None else tokens, block.line, document)
 
@@ -222,6 +229,7 @@ class Batch:
                 .is_in({"", *document.core_prefixes})
             )
             self._note(faults.UNEXPECTED_ELEMENT, elements.strays.filter(own))
+        self._note(faults.UNEXPECTED_ELEMENT, elements.nested_entries())
         self._check_second_addresses(elements)
         prefixes = {name.partition(":")[0] for name in self._names if ":" in name}
         if unknown := prefixes - self.namespaces.keys() - {"xml"}:

@@ -4,7 +4,7 @@ import codecs
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass, field
-from functools import lru_cache
+from functools import cached_property, lru_cache
 from html import unescape
 from itertools import chain
 from typing import Literal
@@ -69,8 +69,12 @@ class Document:
 
     def wrap(self, body: bytes | memoryview) -> bytes:
         """Make a run of entries a document of its own, adding no line."""
-        opening = f"<{self.root_tag}{declarations(self.namespaces)}>"
-        return b"".join((opening.encode(), body, f"</{self.root_tag}>".encode()))
+        return b"".join((self.opening, body, f"</{self.root_tag}>".encode()))
+
+    @cached_property
+    def opening(self) -> bytes:
+        """The tag that `wrap` puts first."""
+        return f"<{self.root_tag}{declarations(self.namespaces)}>".encode()
 
 
 @dataclass(frozen=True)
@@ -91,7 +95,7 @@ def open_document(chunks: Iterator[bytes], address: str) -> Opened:
         found.append(breach(faults.WRONG_ENCODING, address, 1, encoding))
         decoded = codecs.iterdecode(chain([head], chunks), encoding, errors="replace")
         # A NUL is illegal in XML, so a value with an undecodable byte is dropped, not garbled.
-        chunks = (text.replace("\ufffd", "\0").encode() for text in decoded)
+        chunks = (text.replace("\ufffd", "\0").encode(errors="surrogatepass") for text in decoded)
         head = next(chunks, b"")
     head = head.removeprefix(codecs.BOM_UTF8)
 
@@ -167,7 +171,7 @@ def _foreign_encoding(head: bytes) -> str | None:
     name = declared[1].decode()
     try:
         # A declaration that we could read as ASCII is wrong if it names, say, UTF-16.
-        readable = b"<?xml?".decode(name) == "<?xml?"
+        readable = b"<?xml?".decode(name, "replace") == "<?xml?"
     except (LookupError, ValueError):
         return None
     return name if readable and codecs.lookup(name).name not in ("utf-8", "ascii") else None

@@ -117,6 +117,12 @@ class Elements:
         found = self.children(name)
         return found.filter(found["entry"] == found["entry"].shift())
 
+    def nested_entries(self) -> pl.DataFrame:
+        """Return the entries that stand inside another."""
+        if not (self.entries["depth"] > 1).any():
+            return self.entries.clear()
+        return self.entries.filter(self.entries["token"] < self._ends.cum_max().shift())
+
     def loose_texts(self) -> pl.DataFrame:
         """Return each `text` between entries or fields, some lines `below` a `token`."""
         closes, empty, depth = self._nesting

@@ -6,11 +6,12 @@ from sitemapkit.core.findings import Rule
 MAX_DEPTH = 8
 MAX_FILES = 200_000
 MAX_ENTRY_BYTES = 16 << 20
+MAX_MALFORMED_PLACES = 100_000  # in one file; each takes a parse of its own
 MAX_FILE_BYTES = 64 << 30
 MAX_LIVE_FILE_BYTES = 1 << 30
-# Real sitemaps pack up to about 150 to 1, and bombs from 300 to 1.
-MAX_PACKING_RATIO = 250
-RATIO_APPLIES_FROM = 512 << 20
+# Real sitemaps pack up to about 150 to 1, and bombs from 300 to 1. Each ratio is the most that a
+# file may reach once it has unpacked to that size.
+MAX_PACKING_RATIOS = {64 << 20: 500, 512 << 20: 250}
 # A generator may pack each entry by itself, but no entry is this short.
 BYTES_PER_GZIP_MEMBER = 16
 SPARE_GZIP_MEMBERS = 1000

@@ -3,16 +3,18 @@
 import re
 from collections import defaultdict, deque
 from collections.abc import Iterator
+from dataclasses import replace
 from html.entities import name2codepoint
+from itertools import chain
 
 import polars as pl
 
-from sitemapkit.core.faults import Breach, breaches
+from sitemapkit.core.faults import Breach, breach, breaches
 from sitemapkit.core.findings import Rule
 from sitemapkit.reader import faults
 from sitemapkit.reader.blocks import HIDING, last_boundary
 from sitemapkit.reader.document import Document
-from sitemapkit.reader.wellformed import first_fault
+from sitemapkit.reader.wellformed import Fault, first_fault
 
 _AMPERSAND = rb"&(?!(?:amp|lt|gt|quot|apos|#[0-9]+|#x[0-9A-Fa-f]+);)"
 _LOOSE = re.compile(_AMPERSAND + rb"(?!\w+;)")
@@ -22,6 +24,7 @@ _HIDDEN = re.compile(rb"(?s)(<!--.*?(?:-->|\Z)|<!\[CDATA\[.*?(?:\]\]>|\Z))")
 _TAG = rb"<(/?)([\w:.-]++)(?=[\s/>])[^<>]*+>"
 _LONGEST_MENDED_ENTRY = 1 << 16
 _PIECE_BYTES = 1 << 17
+_MANY_NAMESPACES = 100
 
 Places = list[tuple[int, str]]
 
@@ -52,14 +55,26 @@ def mend_ampersands(body: bytes, line: int, address: str) -> tuple[bytes, list[B
     return b"".join(pieces), _breaches(faults.BARE_AMPERSAND, address, places)
 
 
-def salvage(body: bytes, line: int, document: Document, address: str) -> tuple[bytes, list[Breach]]:
-    """Return the mended block and what was wrong with it."""
+def salvage(
+    body: bytes, line: int, document: Document, address: str, tally: Iterator[int]
+) -> tuple[bytes, list[Breach]]:
+    """Return the mended block and what was wrong with it. `tally` counts its file's faults."""
+    if len(document.namespaces) > _MANY_NAMESPACES:  # every parse would read them all
+        document = replace(document, namespaces={})
     places: Places = []
     sound: list[bytes] = []
-    for piece in _pieces(body, document):
-        sound += _sound_pieces(piece, None, line, document, places)
-        line += piece.count(b"\n")
-    return b"".join(sound), _breaches(faults.MALFORMED_XML, address, places)
+    stop: list[Breach] = []
+    pieces = (_sound_pieces(piece, None, document) for piece in _pieces(body, document))
+    for part, fault in chain.from_iterable(pieces):
+        if fault and next(tally) >= faults.MAX_MALFORMED_PLACES:
+            detail = f"more than {faults.MAX_MALFORMED_PLACES:,} malformed places"
+            stop.append(breach(faults.OVER_LIMIT, address, line, detail))
+            break
+        if fault:
+            places.append((line + fault.line - 1, fault.message))
+        sound.append(part)
+        line += part.count(b"\n")
+    return b"".join(sound), _breaches(faults.MALFORMED_XML, address, places) + stop
 
 
 def _numbered(entity: re.Match[bytes]) -> bytes:
@@ -83,12 +98,12 @@ def _pieces(body: bytes, document: Document) -> Iterator[bytes]:
 
 
 def _sound_pieces(
-    body: bytes, starts: list[int] | None, line: int, document: Document, places: Places
-) -> Iterator[bytes]:
+    body: bytes, starts: list[int] | None, document: Document
+) -> Iterator[tuple[bytes, Fault | None]]:
     """Halve a piece at its entries' starts until each fault is alone with one entry."""
     fault = first_fault(document.wrap(body))
     if fault is None:
-        yield body
+        yield body, None
         return
     if starts is None:
         opener = rb"<%b[\s>]" % re.escape(document.entry_tag.encode())
@@ -96,15 +111,14 @@ def _sound_pieces(
     if starts:
         half = len(starts) // 2
         cut = starts[half]
-        yield from _sound_pieces(body[:cut], starts[:half], line, document, places)
-        line += body.count(b"\n", 0, cut)
+        yield from _sound_pieces(body[:cut], starts[:half], document)
         later = [start - cut for start in starts[half + 1 :]]
-        yield from _sound_pieces(body[cut:], later, line, document, places)
+        yield from _sound_pieces(body[cut:], later, document)
     else:
         # The parser's own line numbers count from the start of the piece.
         message = re.sub(r" line \d+", "", fault.message).replace(f" and {document.root_tag}", "")
-        places.append((line + min(fault.line - 1, body.rstrip().count(b"\n")), message))
-        yield _mend_entry(body, document)
+        line = min(fault.line, body.rstrip().count(b"\n") + 1)
+        yield _mend_entry(body, document), Fault(line, message)
 
 
 def _visible(pattern: bytes, data: bytes) -> Iterator[re.Match[bytes]]:

@@ -80,7 +80,7 @@ class SharedBatch(Batch):
     def _read_xml(self, block: Block) -> Elements:
         """If the whole is well-formed and each file starts with an entry, each is well-formed."""
         elements = super()._read_xml(block)
-        start, seams = self.file.document.wrap(b"").rindex(b"</"), []
+        start, seams = len(self.file.document.opening), []
         for _, part in self._parts:
             found = _FIRST_TAG.match(part.body)
             assert found

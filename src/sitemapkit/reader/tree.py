@@ -5,7 +5,7 @@ import os
 import re
 from collections.abc import Callable, Iterator, Sequence
 from functools import partial
-from itertools import chain
+from itertools import chain, takewhile
 from typing import IO, Protocol, Self, TypeVar
 
 from sitemapkit.core.errors import SourceError
@@ -16,7 +16,7 @@ from sitemapkit.core.parallel import CORES, ordered_map
 from sitemapkit.core.progress import Progress, silent
 from sitemapkit.reader import faults
 from sitemapkit.reader.batch import Batch, SitemapFile
-from sitemapkit.reader.blocks import blocks
+from sitemapkit.reader.blocks import Block, blocks
 from sitemapkit.reader.document import Opened, open_document
 from sitemapkit.reader.local import LocalSite
 from sitemapkit.reader.naming import section_from_name
@@ -114,7 +114,7 @@ class Tree:
         parts = (
             (file, block)
             for file, opened in self.sitemaps(on_index)
-            for block in blocks(opened, file.address)
+            for block in _blocks(file, opened)
         )
         groups = gathered(parts, share or id)
         parsed = ordered_map(lambda group: each_batch(group, parse), groups, CORES)
@@ -197,7 +197,7 @@ class Tree:
             self._note(faults.OVER_LIMIT, index.address, None, too_deep)
             return []
         children: list[SitemapFile] = []
-        for block in blocks(opened, index.address):
+        for block in _blocks(index, opened):
             batch = Batch(index, block)
             self._broken |= {each.rule for each in batch.breaches}
             if on_index:
@@ -239,3 +239,7 @@ class Tree:
     def _note(self, rule: Rule, file: str, line: int | None, value: str) -> None:
         self.faults.add(breach(rule, file, line, value))
         self._broken.add(rule)
+
+
+def _blocks(file: SitemapFile, opened: Opened) -> Iterator[Block]:
+    return takewhile(lambda _: not file.is_given_up, blocks(opened, file.address))

@@ -52,17 +52,21 @@ def unpacked(
             size += len(chunk)
             if size > limit:
                 raise ReadingStopped(faults.OVER_LIMIT, f"more than {limit:,} bytes unpacked")
-            if size > max(faults.RATIO_APPLIES_FROM, packed_size * faults.MAX_PACKING_RATIO):
-                detail = f"unpacks to over {faults.MAX_PACKING_RATIO} times its size"
-                raise ReadingStopped(faults.OVER_LIMIT, detail)
+            _refuse_a_bomb(size, packed_size)  # the two layers together
             yield chunk
 
     return layer(layer(read()))  # twice, because a server may pack a packed file again
 
 
+def _refuse_a_bomb(size: int, packed_size: int) -> None:
+    for start, ratio in faults.MAX_PACKING_RATIOS.items():
+        if size > max(start, packed_size * ratio):
+            raise ReadingStopped(faults.OVER_LIMIT, f"unpacks to over {ratio} times its size")
+
+
 def _inflated(chunks: Iterator[bytes]) -> Iterator[bytes]:
     """Yield the content of one gzip member after another."""
-    data, members, size = b"", 0, 0
+    data, members, size, packed_size = b"", 0, 0, 0
     while data := data or next(chunks, b""):
         if len(data) < len(GZIP_MAGIC):
             data += next(chunks, b"")
@@ -78,8 +82,10 @@ def _inflated(chunks: Iterator[bytes]) -> Iterator[bytes]:
         member = isal_zlib.decompressobj(wbits=31)
         while not member.eof:
             chunk = member.decompress(data, CHUNK_BYTES)
+            size += len(chunk)
+            packed_size += len(data) - len(member.unconsumed_tail or member.unused_data)
+            _refuse_a_bomb(size, packed_size)
             if chunk:
-                size += len(chunk)
                 yield chunk
             data = member.unconsumed_tail
             if not (member.eof or data or chunk or (data := next(chunks, b""))):
