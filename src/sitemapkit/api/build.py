@@ -19,11 +19,12 @@ from sitemapkit.layout.alternates import Alternates, Notes
 from sitemapkit.layout.duplicates import drop_duplicates
 from sitemapkit.layout.sections import Labeller, matcher
 from sitemapkit.pipeline.distributed import Distributed
+from sitemapkit.pipeline.finishing import finish
 from sitemapkit.pipeline.intake import Intake, declare, take
 from sitemapkit.pipeline.refresh import carry_over_extensions, expire_news
-from sitemapkit.pipeline.release import fixed_clock
 from sitemapkit.pipeline.result import BuildResult
-from sitemapkit.pipeline.run import Run, Target, out_folder, running
+from sitemapkit.pipeline.run import Run, running
+from sitemapkit.pipeline.target import Target, fixed_clock, out_folder
 from sitemapkit.pipeline.update import UrlSet
 from sitemapkit.reader.batch import Batch
 from sitemapkit.reader.tree import Address
@@ -181,8 +182,7 @@ def build(
         if alternates.in_use:
             declare(run, "alternates")
         if split_languages:
-            published = {file.section for file in run.previous.files if file.section}
-            languages.split_sections(run.ledger, published, is_delta)
+            languages.split_sections(run.ledger, run.previous.sections, is_delta)
         if rejects is not None:
             for place in (*reading.places, robots, update_robots):
                 refuse_overwriting(place, rejects)
@@ -194,7 +194,7 @@ def build(
             return kept.entries.with_columns(entries.render(kept.entries, items=kept.items))
 
         run.note_inputs(reading.trees)
-        return Built(**vars(run.finish(as_written)), columns=(*reading.columns.sources.values(),))
+        return Built(**vars(finish(run, as_written)), columns=(*reading.columns.sources.values(),))
 
 
 def _removals(rows: Rows, screen: Screen, reading: Reading) -> Iterator[pl.Series]:

@@ -6,7 +6,7 @@ from sitemapkit.core.progress import Progress, silent
 from sitemapkit.indexnow.queue import PREFIX
 from sitemapkit.indexnow.settings import IndexNow, NotifyResult
 from sitemapkit.pipeline.notices import Notifier
-from sitemapkit.pipeline.run import out_folder
+from sitemapkit.pipeline.target import out_folder
 from sitemapkit.publish.destination import holding
 from sitemapkit.reader.tree import Address
 

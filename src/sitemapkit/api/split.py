@@ -17,8 +17,10 @@ from sitemapkit.core.selectors import SectionRules
 from sitemapkit.indexnow.settings import IndexNow
 from sitemapkit.layout.duplicates import repeated_rows
 from sitemapkit.layout.ledger import Draft
+from sitemapkit.pipeline.finishing import finish
 from sitemapkit.pipeline.result import BuildResult
-from sitemapkit.pipeline.run import Run, Target, out_folder, running
+from sitemapkit.pipeline.run import Run, running
+from sitemapkit.pipeline.target import Target, out_folder
 from sitemapkit.pipeline.verbatim import declare_locally, root_namespaces, verbatim
 from sitemapkit.reader.batch import Batch
 from sitemapkit.reader.sharing import any_files
@@ -120,7 +122,7 @@ def split(
             )
         if in_place and not (run.replaces_input or overwrite or tree.files[0].document.mark):
             run.faults.add(breach(ORIGINAL_KEPT, tree.files[0].address))
-        return run.finish(verbatim)
+        return finish(run, verbatim)
 
 
 def _lies_in(out: Place, address: str) -> bool:

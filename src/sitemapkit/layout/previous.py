@@ -7,7 +7,7 @@ import polars as pl
 
 from sitemapkit.core.spill import Buckets, Parcel, Spill, Ticket, numbers
 from sitemapkit.layout.filling import Load
-from sitemapkit.layout.ledger import Ledger, Page
+from sitemapkit.layout.ledger import Ledger, Page, keys
 
 HASHES = pl.Schema({"key": pl.UInt64, "content": pl.UInt64, "home": pl.UInt32})
 _HOMES = pl.Schema(dict.fromkeys(("key", "row", "home"), pl.UInt32))
@@ -47,6 +47,11 @@ class Matches:
     def homes(self, page: Page) -> pl.Series:
         """Return the home of each of a page's rows, or null."""
         return pl.concat(map(self.spill.get, self.tickets[page.start]), rechunk=True)["home"]
+
+
+def old_hashes(entries: pl.DataFrame) -> pl.DataFrame:
+    """Return the `HASHES` of old entries that have `loc`, `xml` and `home`."""
+    return entries.select(keys(entries["loc"]), content=pl.col("xml").hash(), home="home")
 
 
 def match(ledger: Ledger, old: Buckets, named: pl.Series) -> Matches:

@@ -10,6 +10,7 @@ from sitemapkit.core import mark
 from sitemapkit.core.spill import Buckets, Item, Parcel, numbers
 from sitemapkit.layout.ledger import Ledger, Page, keys
 from sitemapkit.layout.previous import Matches
+from sitemapkit.pipeline.foreign import Foreign
 from sitemapkit.pipeline.published import Published, PublishedFile
 from sitemapkit.reader.batch import Batch, SitemapFile
 from sitemapkit.reader.blocks import blocks
@@ -21,8 +22,8 @@ from sitemapkit.render import documents, entries
 class Changes:
     """Read them before the old files are replaced. A URL that only moves is no change.
 
-    `namespaces` is None if every entry is one that we rendered. `foreign_urls` reads the old tree
-    again if that is not ours.
+    `namespaces` is None if every entry is one that we rendered. `foreign` is the old tree, if that
+    is not ours.
     """
 
     ledger: Ledger
@@ -30,7 +31,7 @@ class Changes:
     old_hashes: Buckets
     previous: Published
     namespaces: dict[str, str] | None
-    foreign_urls: Callable[[], Iterator[pl.Series]]
+    foreign: Foreign | None
 
     @property
     def removed(self) -> int:
@@ -66,8 +67,8 @@ class Changes:
             return spill.parcel(_among(urls, item[1]).to_frame())
 
         gone = pl.concat(spill.map(lost, buckets))
-        if not previous.files:
-            return (_among(urls, gone["key"]) for urls in self.foreign_urls())
+        if self.foreign:
+            return (_among(urls, gone["key"]) for urls in self.foreign.urls())
         by_file = gone.sort("home").partition_by("home")
         return self._opened(named, [(previous.files[g["home"][0]], g["key"]) for g in by_file])
 

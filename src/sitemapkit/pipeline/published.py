@@ -15,8 +15,8 @@ from sitemapkit.core.parallel import bundled, ordered_map
 from sitemapkit.core.progress import Progress
 from sitemapkit.core.spill import Buckets, Parcel, Spill
 from sitemapkit.layout.filling import LOAD, Load
-from sitemapkit.layout.ledger import keys, sizes
-from sitemapkit.layout.previous import HASHES, OldFile
+from sitemapkit.layout.ledger import sizes
+from sitemapkit.layout.previous import HASHES, OldFile, old_hashes
 from sitemapkit.pipeline.verbatim import verbatim
 from sitemapkit.publish.ownership import head, is_wreck
 from sitemapkit.reader.batch import Batch, SitemapFile
@@ -95,6 +95,11 @@ class Published:
         )
         self._drop_twins()
 
+    @property
+    def sections(self) -> set[str]:
+        """The sections that have a file."""
+        return {file.section for file in self.files if file.section}
+
     def scan(
         self,
         spill: Spill,
@@ -117,8 +122,7 @@ class Published:
                     file.untouched = file.load - loads.get(id, Load())
                 for (id,), own in rows.partition_by("home", as_dict=True).items():
                     files[id].touched = own["place"]
-            hashes = [keys(rows["loc"]), rows["xml"].hash().alias("content"), rows["home"]]
-            return files, spill.parcel(pl.DataFrame(hashes))
+            return files, spill.parcel(old_hashes(rows))
 
         def stored_size(item: tuple[int, PublishedFile]) -> int:
             return self.stats[item[1].name].size if item[1].name in self.stats else 0

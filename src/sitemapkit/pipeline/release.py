@@ -7,27 +7,18 @@
 5. Files that nothing lists any more are deleted.
 """
 
-import os
 import time
 from datetime import UTC, datetime
 
-from sitemapkit.core.errors import ConfigError
 from sitemapkit.core.progress import Progress
 from sitemapkit.layout.ledger import Ledger
 from sitemapkit.layout.placement import Plan
 from sitemapkit.pipeline.indexes import Indexes
 from sitemapkit.pipeline.published import Published, PublishedFile
+from sitemapkit.pipeline.target import fixed_clock
 from sitemapkit.pipeline.writing import write_parts
 from sitemapkit.publish.destination import Destination, Staged
 from sitemapkit.render.documents import Listed
-
-
-def fixed_clock() -> int | None:
-    """Return SOURCE_DATE_EPOCH, if it is set."""
-    value = os.environ.get("SOURCE_DATE_EPOCH", "").strip()
-    if value and not (value.isdecimal() and len(value) <= 11):
-        raise ConfigError("SOURCE_DATE_EPOCH must be a whole number of seconds since 1970.")
-    return int(value) if value else None
 
 
 class Release:
