@@ -11,6 +11,22 @@ import sitemapkit
 
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *ROOT.glob("docs/**/*.md")]
+FIGURES = [
+    ("build.md", "layout.sections.MAX_FOLDER_SECTIONS", "The {} largest folders"),
+    ("build.md", "layout.sections.MIN_FOLDER_URLS", "of at least {} URLs"),
+    ("nightly.md", "layout.shrink.FEWEST_URLS", "{} URLs or more would leave"),
+    ("nightly.md", "layout.shrink.SITE_SHARE", "over {:.0%} of the site"),
+    ("nightly.md", "layout.shrink.SECTION_SHARE", "over {:.0%} of any section"),
+    ("coverage.md", "indexing.evidence.SIZE_MOVE", "shrank by more than {:.0%}"),
+    ("coverage.md", "indexing.results.WEAK_SHARE", "A section under {:.0%}"),
+    ("coverage.md", "indexing.explain.SMALLEST_SAMPLE", "have {} checked URLs"),
+    ("coverage-method.md", "indexing.sampler.FRESH_DAYS", "counts for {} days"),
+    ("coverage-method.md", "indexing.change.BEYOND_DOUBT", "p under {}"),
+    ("coverage-method.md", "measuring.calls.IMPRESSION_DAYS", "the last {} days"),
+    ("indexnow.md", "indexnow.settings.URLS_A_CALL", "up to {:,} URLs"),
+    ("indexnow.md", "indexnow.settings.BACKLOG", "More than {:,} would wait"),
+    ("storage.md", "publish.lease.DEAD_SECONDS", "for {:.0f} seconds"),
+]
 
 
 @pytest.fixture(scope="module")
@@ -46,6 +62,28 @@ def test_every_export_has_its_words(generator):
     described = {each.name: each for each in generator["definitions"]()}
     assert set(sitemapkit.__all__) <= set(described)
     assert [name for name, each in described.items() if each.kind != "alias" and not each.doc] == []
+
+
+def test_every_maximum_is_on_the_page_of_limits():
+    template, package = read(ROOT / "tools/reference/limits.md.jinja"), ROOT / "src/sitemapkit"
+    maxima = {
+        ".".join([*path.relative_to(package).with_suffix("").parts, name])
+        for path in package.rglob("*.py")
+        for name in re.findall(r"(?m)^MAX_\w+", read(path))
+    }
+    held = {name for _, name, _ in FIGURES}
+    assert {name for name in maxima - held if f'"{name}"' not in template} == set()
+
+
+@pytest.mark.parametrize(("page", "name", "words"), FIGURES)
+def test_a_figure_in_the_text_is_the_codes(generator, page, name, words):
+    text = " ".join(read(ROOT / "docs" / page).split())
+    assert words.format(generator["constant"](name)) in text
+
+
+def test_the_readme_leads_to_every_page():
+    named = {ROOT / name for name, _ in links(PAGES[0])}
+    assert [page.name for page in PAGES[1:] if page not in named] == []
 
 
 def test_links_lead_somewhere():

@@ -15,6 +15,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
+from typing import Any
 
 import click
 import jinja2
@@ -176,14 +177,12 @@ def _signature(node: ast.FunctionDef, module: str) -> Iterator[str]:
     yield f"def {node.name}({', '.join(parts)}) -> {ast.unparse(node.returns)}: ..."
 
 
-def constant(name: str) -> float:
+def constant(name: str) -> Any:
     """Return the value of a name such as `core.protocol.MAX_URLS`."""
     return pkgutil.resolve_name("sitemapkit.{}:{}".format(*name.rsplit(".", 1)))
 
 
-def size(name: str) -> str:
-    """Word a constant that counts bytes."""
-    amount = constant(name)
+def in_bytes(amount: int) -> str:
     for unit, shift in (("GiB", 30), ("MiB", 20), ("KiB", 10)):
         if amount >> shift << shift == amount:
             return f"{amount >> shift:,} {unit}"
@@ -212,7 +211,7 @@ def pages() -> dict[Path, str]:
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    environment.filters |= {"prose": prose, "cleandoc": inspect.cleandoc}
+    environment.filters |= {"prose": prose, "in_bytes": in_bytes, "cleandoc": inspect.cleandoc}
     environment.globals |= {
         "commands": commands(),
         "options": options,
@@ -221,7 +220,7 @@ def pages() -> dict[Path, str]:
         "definitions": definitions,
         "constant": constant,
         "number": lambda name: f"{constant(name):,.0f}",
-        "size": size,
+        "size": lambda name: in_bytes(constant(name)),
     }
     written = {ROOT / "docs" / "rules.md": rules_page()}
     for name in environment.list_templates():

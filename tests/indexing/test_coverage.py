@@ -186,8 +186,8 @@ def test_users_text_stays_text_in_every_format(cli):
     take({url: f"Soft 404 {MARKUP}"})
     for name in ("r.csv", "r.html", "r.txt"):
         assert cli("coverage", tree, *STORE, "--output", name).exit_code == 0
-    assert list(csv.reader(Path("r.csv").read_text().splitlines()))[1][0] == f"'{MARKUP}"
-    assert "\x1b" not in Path("r.txt").read_text()
+    assert list(csv.reader(Path("r.csv").read_text("utf-8").splitlines()))[1][0] == f"'{MARKUP}"
+    assert "\x1b" not in Path("r.txt").read_text("utf-8")
     page = html.parse("r.html").getroot()
     assert not page.xpath("//script | //img | //*[@src or @href]")
     assert url in page.text_content()
@@ -223,7 +223,7 @@ def test_the_demo_runs_again_but_keeps_out_of_others_folders(demo, cli, monkeypa
 def test_the_report_fits_a_phone_and_a_desk_and_draws_its_bars_to_scale(demo):
     # The report allows no script, so a page around it does the measuring.
     frames = "".join(
-        f'<iframe width="{width}" srcdoc="{escape(demo.report.read_text())}"></iframe>'
+        f'<iframe width="{width}" srcdoc="{escape(demo.report.read_text("utf-8"))}"></iframe>'
         for width in (360, 800, 1000)
     )
     script = """onload = () => document.title = JSON.stringify([...Array(3).keys()].map(n => {

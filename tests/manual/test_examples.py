@@ -8,7 +8,7 @@ from manual.blocks import Reader, blocks
 from manual.settings import SETTINGS
 
 ROOT = Path(__file__).parents[2]
-# Generated listings, figures, and pages whose examples are run beside the servers that they need.
+# Generated listings, figures, and pages that need a bucket, an engine or a cluster.
 NOT_FOLLOWED = {
     *("docs/rules.md", "docs/reference/python.md", "docs/architecture.md", "docs/benchmarks.md"),
     *("docs/storage.md", "docs/indexnow.md", "docs/spark.md"),
