@@ -154,7 +154,7 @@ def test_a_workbook_that_would_fill_memory_is_refused(monkeypatch):
     book.save("repeats.ods")
     with pytest.raises(sitemapkit.SourceError, match="unpacks to more"):
         build("repeats.ods")
-    monkeypatch.setattr("sitemapkit.sources.workbooks.MAX_BYTES", 1 << 20)
+    monkeypatch.setattr("sitemapkit.sources.extents.MAX_BYTES", 1 << 20)
     with zipfile.ZipFile(xlsx({"S": GRID}), "a", zipfile.ZIP_DEFLATED) as archive:
         archive.writestr("xl/padding.xml", " " * (2 << 20))
     with pytest.raises(sitemapkit.SourceError, match="unpacks to more"):

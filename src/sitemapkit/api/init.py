@@ -158,24 +158,29 @@ def _usual_site(chunks: Iterator[Chunk]) -> str:
 
 def _sections(proposal: Proposal, counts: Mapping[str, int], built: Built) -> Iterator[str]:
     yield (
-        f"# {built.rows:,} rows: {built.written:,} URLs, {built.duplicates:,} duplicates, "
-        f"{built.excluded:,} excluded, {built.rejected:,} rejected."
+        f"# {_count(built.rows, 'row')}: {_count(built.written)}, "
+        f"{_count(built.duplicates, 'duplicate')}, {built.excluded:,} excluded, "
+        f"{built.rejected:,} rejected."
     )
     rules = [rule for rule in proposal.rules if rule.name in counts]
     if rules:
         yield "# A URL goes to the first section that it fits. Rename, merge or split them freely."
     for rule in rules:
-        yield from ("", f"[[sections]]  # {_urls(counts[rule.name])}", f"name = {_toml(rule.name)}")
+        yield from (
+            "",
+            f"[[sections]]  # {_count(counts[rule.name])}",
+            f"name = {_toml(rule.name)}",
+        )
         yield f"prefix = {_toml(rule.prefix)}"
     if others := [name for name in counts if name not in {REST, *(rule.name for rule in rules)}]:
         yield "\n# These sections come from the source or from its folders, and need no rule:"
-        yield from (f"#   {_toml(name)}: {_urls(counts[name])}" for name in others)
-    yield f'\n# Left over: {_urls(counts.get(REST, 0))}, in the section "{REST}".'
+        yield from (f"#   {_toml(name)}: {_count(counts[name])}" for name in others)
+    yield f'\n# Left over: {_count(counts.get(REST, 0))}, in the section "{REST}".'
     yield from (f"#   {_toml(url)}" for url in proposal.examples if REST in counts)
 
 
-def _urls(count: int) -> str:
-    return f"{count:,} URL{'s' * (count != 1)}"
+def _count(count: int, noun: str = "URL") -> str:
+    return f"{count:,} {noun}{'s' * (count != 1)}"
 
 
 def _listed(given: Address | Sequence[Address]) -> list[str]:

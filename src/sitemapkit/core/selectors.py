@@ -70,6 +70,16 @@ def parse_selectors(
     return [each for each in parsed if queries or each.patterns()]
 
 
+def joined(start: str, branches: Sequence[str]) -> list[str]:
+    """Return as few regexes for `start` and then any branch as the limit on their size allows."""
+    regex, middle = f"{start}(?:{'|'.join(branches)})", len(branches) // 2
+    if not (mistake := _regex_mistake(regex)):
+        return [regex] if branches else []
+    if not middle:
+        raise ConfigError(f"The rule that reads as {branches[0][:60]!r} {mistake}. Simplify it.")
+    return joined(start, branches[:middle]) + joined(start, branches[middle:])
+
+
 def _mistakes(values: Mapping[str, object], known: list[str]) -> Iterable[str]:
     name = values.get("name")
     if "name" in known and not (isinstance(name, str) and name.strip()):
@@ -96,11 +106,11 @@ def _pattern_mistake(kind: str, pattern: object) -> str | None:
     if kind != "regex":
         fits = pattern.startswith(starts)
         return None if fits else f"{pattern!r} can match nothing; write {'/' + pattern!r}"
-    mistake = regex_mistake(pattern)
+    mistake = _regex_mistake(pattern)
     return mistake and f"{pattern[:200]!r} {mistake}"
 
 
-def regex_mistake(pattern: str) -> str | None:
+def _regex_mistake(pattern: str) -> str | None:
     """Say why a regex cannot be run, if it cannot."""
     import polars as pl  # the engine that will run the pattern is its only judge
 

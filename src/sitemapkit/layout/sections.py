@@ -11,9 +11,8 @@ from collections.abc import Collection, Sequence
 import polars as pl
 
 from sitemapkit.core import urltext
-from sitemapkit.core.errors import ConfigError
 from sitemapkit.core.mark import LONGEST_SECTION
-from sitemapkit.core.selectors import Match, Section, regex_mistake
+from sitemapkit.core.selectors import Match, Section, joined
 from sitemapkit.core.spill import Buckets, Parcel, Spill, numbers
 from sitemapkit.core.table import before, patch
 
@@ -46,7 +45,10 @@ class Matcher:
     """Finds the first of the user's rules that picks each URL."""
 
     def __init__(self, rules: Sequence[Match]) -> None:
-        patterns = [[_pattern(*each) for each in rule.patterns()] for rule in rules]
+        given = [rule.patterns() for rule in rules]
+        texts = pl.Series([_in_punycode(x) for each in given for _, x in each], dtype=pl.String)
+        spelt = iter(urltext.identity(urltext.encode(texts)).str.escape_regex())
+        patterns = [[_pattern(kind, x, next(spelt)) for kind, x in each] for each in given]
         self._subjects = {subject for each in patterns for subject, _ in each}
         self._count = len(rules)
         steps = [1 << bit for bit in reversed(range(self._count.bit_length()))]
@@ -82,21 +84,22 @@ def _round(rules: list[list[tuple[str, str]]], step: int) -> list[tuple[str, str
             branches.setdefault(subject, []).append(
                 f"{number - number % step}\n{search}(?:{regex})"
             )
-    return [(subject, regex) for subject, each in branches.items() for regex in _joined(each)]
+    return [
+        (subject, regex) for subject, each in branches.items() for regex in joined(r"(?m)\A", each)
+    ]
 
 
-def _joined(branches: list[str]) -> list[str]:
-    """Return as few regexes as the engine's limit on their size allows."""
-    regex = rf"(?m)\A(?:{'|'.join(branches)})"
-    if not (mistake := regex_mistake(regex)):
-        return [regex]
-    if len(branches) == 1:
-        raise ConfigError(f"The pattern {branches[0].partition('(?:')[2][:-1][:60]!r} {mistake}.")
-    return _joined(branches[: len(branches) // 2]) + _joined(branches[len(branches) // 2 :])
+def _in_punycode(pattern: str) -> str:
+    if pattern.isascii() or not pattern.startswith(("http://", "https://")):
+        return pattern
+    scheme, _, host, *rest = pattern.split("/", 3)
+    with contextlib.suppress(UnicodeError):  # no host at all, so it matches nothing
+        host = host.encode("idna").decode()
+    return "/".join([scheme, "", host, *rest])
 
 
-def _pattern(kind: str, pattern: str) -> tuple[str, str]:
-    """Return what a pattern looks at, and the pattern as a regex."""
+def _pattern(kind: str, pattern: str, escaped: str) -> tuple[str, str]:
+    """Return what a pattern looks at, and the pattern as a regex. `escaped` matches it as text."""
     subject = "url" if re.match(r"\^?https?\??://", pattern) else "path"
     if kind == "regex":
         plain = pattern.isascii() and " " not in pattern and r"\p{" not in pattern
@@ -105,11 +108,6 @@ def _pattern(kind: str, pattern: str) -> tuple[str, str]:
         same = {r"\A": "^"} | ({r"\w": "[[:word:]]", r"\d": "[0-9]"} if plain else {})
         pattern = _RESPELT.sub(lambda x: "(?:" if x[1] else same.get(x[0], x[0]), pattern)
         return (subject if plain else f"readable {subject}"), pattern
-    if subject == "url" and not pattern.isascii():
-        scheme, _, host, *rest = pattern.split("/", 3)
-        with contextlib.suppress(UnicodeError):  # no host at all, so it matches nothing
-            pattern = "/".join([scheme, "", host.encode("idna").decode(), *rest])
-    escaped = pl.escape_regex(urltext.identity(urltext.encode(pl.Series([pattern]))).item())
     return subject, f"^{escaped}" if kind == "prefix" else "^" + escaped.replace(r"\*", ".*") + "$"
 
 

@@ -9,14 +9,14 @@ from itertools import groupby
 
 import polars as pl
 
-from sitemapkit.core import urltext
+from sitemapkit.core import protocol, urltext
+from sitemapkit.core.selectors import joined
 from sitemapkit.core.table import patch
 
 DEFAULT_AGENT = "Googlebot"
 MAX_BYTES = 512_000  # Google reads no further
 
 _LINE = re.compile(r"(?im)^[ \t]*(user-agent|allow|disallow)[ \t]*:([^#\n]*)")
-_PATTERNS_AT_ONCE = 200
 
 
 class Disallowed:
@@ -53,11 +53,12 @@ class Disallowed:
 def _rules(robots: str, agent: str) -> list[tuple[bool, str]]:
     """Return the rules of the groups that name the agent, else of those for every agent."""
     groups: defaultdict[str, list[tuple[bool, str]]] = defaultdict(list)
+    current: list[list[tuple[bool, str]]] = []
     for are_agents, lines in groupby(_LINE.findall(robots), lambda x: x[0][0] in "uU"):
         if are_agents:
             tokens = {re.split(r"[^\w*-]", value.strip().lower())[0] for _, value in lines}
-            current = [groups[token] for token in tokens]
-        elif groups:
+            current = [groups[token] for token in tokens & {agent, "*"}]
+        else:
             rules = [(key.lower() == "allow", path.strip()) for key, path in lines if path.strip()]
             for group in current:
                 group += rules
@@ -66,11 +67,12 @@ def _rules(robots: str, agent: str) -> list[tuple[bool, str]]:
 
 def _regexes(paths: list[str]) -> list[str]:
     each = [
-        ".*".join(map(pl.escape_regex, path.removesuffix("$").split("*"))) + "$" * (path[-1] == "$")
+        ".*".join(map(pl.escape_regex, re.split(r"\*+", path.removesuffix("$"))))
+        + "$" * (path[-1] == "$")
         for path in paths
+        if len(path) - path.count("*") <= protocol.MAX_LOC_LENGTH  # else no URL can match
     ]
-    starts = range(0, len(each), _PATTERNS_AT_ONCE)
-    return [f"(?s)^(?:{'|'.join(each[n : n + _PATTERNS_AT_ONCE])})" for n in starts]
+    return joined("(?s)^", each)
 
 
 def _matches(regexes: list[str]) -> pl.Expr:

@@ -16,7 +16,7 @@ _HOST = r"https?://(?:[a-z0-9-]+\.)+[a-z][a-z0-9-]*/"
 _DOT_SEGMENT = r"(?i)/(?:\.|%2e){1,2}(?:[/?]|$)"
 _PADDING = r"^[\s\u200b\ufeff]+|[\s\u200b\ufeff]+$"
 _GARBLED = r"[\x00-\x1f\x7f-\x9f\ufffd]| https?://"
-_ORIGIN = r"(?i)^(?:https?:)?//[^/?\\]+"
+_ORIGIN = r"(?i)^(?:https?:)?//[^/?]+"
 # Without a leading slash, only what cannot be a stray word or a host passes for a path.
 _RELATIVE = r"(?i)^(?:\.\.?/|[^\s./:#?]+/\S*$|[^\s/:#?]+\.(?:s?html?|php|aspx?|jsp|pdf)(?:\?\S*)?$)"
 _PLACEHOLDER = r"""(?i)^(?:n/a|н/д|https?/.*|\d+/\d+/\d+|[\[{<"'].*)$"""
@@ -112,6 +112,8 @@ def _heads(texts: pl.Series) -> pl.Series:
 
 def _origin(head: str, base: str) -> str | None:
     """Lower the case, spell the host in punycode and drop a default port."""
+    if "\\" in head or head.endswith(" "):  # ada would end the host there, and so change the path
+        return None
     try:
         return ada_url.join_url(base, head).removesuffix("/")
     except ValueError:

@@ -9,6 +9,7 @@ from sitemapkit.sources import names as known
 from sitemapkit.sources.names import Cells, field_of, mostly, plain
 
 SAMPLE_ROWS = 200
+MAX_COLUMNS = 16_384  # as in Excel
 
 _ADDRESSES = re.compile(r"(?i)https?://|[/\[{]|\S+/")
 _PICTURE = re.compile(r"(?i)[^?:]*(?::/[^?:]*)?\.(?:jpe?g|png|gif|webp|avif|svg)(?:\?|$)")
@@ -52,6 +53,7 @@ class Columns:
 
     def pick(self, names: Sequence[str], samples: Sequence[Cells], source: str) -> dict[str, int]:
         """Map each field to the place of its column. A column with no heading has an empty name."""
+        refuse_too_wide(len(names), source)
         picked = self._mapped(names)
         ranked = sorted(
             (found[1], place, found[0])
@@ -104,6 +106,14 @@ class Columns:
         }
         self._found |= picked.keys()
         return picked
+
+
+def refuse_too_wide(width: int, place: str) -> None:
+    """Raise for a row that is no row of a table."""
+    if width > MAX_COLUMNS:
+        raise SourceError(
+            f"{place}: a row has more than {MAX_COLUMNS:,} cells. Give each URL a row of its own."
+        )
 
 
 def _field(key: str) -> str:

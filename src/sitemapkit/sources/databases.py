@@ -103,7 +103,7 @@ class Database:
             reason = " ".join(str(error).split())
             if password := self.settings.get("password"):
                 reason = re.sub(rf"(?<!\w){re.escape(password)}(?!\w)", "***", reason)
-            after = f" after {row - 1:,} rows" if row > 1 else ""
+            after = f" after row {row - 1:,}" if row > 1 else ""
             raise SourceError(
                 f"{source} failed{after}, so nothing was published: {reason}"
             ) from None

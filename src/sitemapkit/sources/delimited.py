@@ -13,15 +13,22 @@ import polars as pl
 from sitemapkit.core.errors import SourceError
 from sitemapkit.core.table import patch
 from sitemapkit.sources.chunk import Chunk, Reading
-from sitemapkit.sources.columns import SAMPLE_ROWS
+from sitemapkit.sources.columns import SAMPLE_ROWS, refuse_too_wide
 from sitemapkit.sources.heading import Heading, find_heading
-from sitemapkit.sources.lines import MAX_ROW_BYTES, Readable, after_last_line, decode, line_blocks
+from sitemapkit.sources.lines import (
+    MAX_CELLS,
+    MAX_ROW_BYTES,
+    Readable,
+    after_last_line,
+    decode,
+    line_blocks,
+)
 from sitemapkit.sources.names import ABSOLUTE, CONTENT, is_url, mostly
 
-_SEPARATORS = "\t;,|"
+SEPARATORS = "\t;,|"
 _NO_SEPARATOR = "\x1f"
 _SAMPLE_BYTES = 1 << 20
-_DATE_CELL = re.compile(r'[,; ]"?\s*\d{4}-\d\d?-\d\d?(?:[T ][^,;]*)?"?(?:[,;]|$)')
+_DATE_CELL = re.compile(r'[,; ]"?\s{0,9}\d{4}-\d\d?-\d\d?(?:[T ][^,;]*)?"?(?:[,;]|$)')
 _OVERFLOW = "overflow"
 _TAIL = 1 << 15
 
@@ -62,13 +69,14 @@ def _layout(lines: list[str], source: str, reading: Reading) -> tuple[str, Headi
         reader = csv.reader(texts, delimiter=separator, skipinitialspace=True)
         rows, starts = [], [0]
         for row in islice(reader, SAMPLE_ROWS):
+            refuse_too_wide(len(row), f"{source}:{starts[-1] + 1}")
             rows.append([cell.strip() for cell in row])
             starts.append(reader.line_num)
         heading = find_heading(rows, reading.columns, is_sheet=".csv" in source.lower())
         return separator, heading, starts[heading.start]
 
     whole = attempt(_NO_SEPARATOR)
-    used = [each for each in _SEPARATORS if any(each in line for line in lines)]
+    used = [each for each in SEPARATORS if any(each in line for line in lines)]
     tables = [each for each in map(attempt, used) if len(each[1].names) > 1]
     tables.sort(key=lambda each: -len(each[1].names))
     for table in tables:
@@ -135,6 +143,11 @@ def _regular_row(shape: Shape, barred: str = "") -> str:
 
 def parse_block(block: bytes, line: int, shape: Shape, source: str) -> pl.DataFrame:
     """Return the picked cells of whole rows that start at `line`, as a chunk loads them."""
+    if len(block) * shape.width > MAX_CELLS < block.count(b"\n") * shape.width:
+        raise SourceError(
+            f"{source}:{line}: the rows from here on span more than {MAX_CELLS:,} cells, empty "
+            "ones included. Delete the columns that are not needed."
+        )
     try:
         if shape.width == 1:
             cells = _single_cells(block, line)

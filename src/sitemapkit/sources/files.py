@@ -7,17 +7,19 @@ import io
 import lzma
 import os
 import re
-import shutil
 import sys
 import tempfile
 from collections.abc import Callable, Iterator
+from functools import partial
+from itertools import chain
 from pathlib import Path
-from typing import IO, Any
+from typing import Any
 
 import polars as pl
 from isal import igzip, isal_zlib
 
 from sitemapkit.core.errors import SourceError
+from sitemapkit.sources import extents
 from sitemapkit.sources.chunk import Chunk, Reading
 from sitemapkit.sources.delimited import read_delimited
 from sitemapkit.sources.frames import read_frame
@@ -26,17 +28,47 @@ from sitemapkit.sources.lines import BLOCK_BYTES, Readable, Recoded
 from sitemapkit.sources.trees import read_tree
 
 STDIN = "-"
-_UNPACKERS: dict[bytes, Callable[[Any], Any]] = {
-    b"\x1f\x8b": igzip.open,
-    b"BZh": bz2.open,
-    b"\xfd7zXZ": lzma.open,
+# With the most that a list may grow by: no list of distinct URLs packs as well as that.
+_UNPACKERS: dict[bytes, tuple[Callable[[Any], Any], int]] = {
+    b"\x1f\x8b": (igzip.open, 500),
+    b"BZh": (bz2.open, 5_000),
+    b"\xfd7zXZ": (lzma.open, 5_000),
 }
+RATIO_APPLIES_FROM = 16 << 20
 _UNREADABLE = {
     b"\x28\xb5\x2f\xfd": "is packed with zstd. Pipe it in: zstd -dc FILE | sitemapkit build -",
     b"SQLite format 3\0": "is a database. Pass a query: --sql 'SELECT url FROM pages'",
 }
 _WORKBOOKS = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
 _FAILURES: tuple[Any, ...] = (OSError, EOFError, lzma.LZMAError, isal_zlib.error)
+
+
+class _Counted(io.RawIOBase):
+    """A pipe cannot tell how much of it has been read."""
+
+    def __init__(self, stream: Any) -> None:
+        self._stream, self.size = stream, 0
+
+    def readinto(self, buffer: Any) -> int:
+        count: int = self._stream.readinto(memoryview(buffer)[: 1 << 15])  # little is read ahead
+        self.size += count
+        return count
+
+
+class _Unpacked:
+    def __init__(self, stream: Readable, packed: _Counted, ratio: int, source: str) -> None:
+        self._stream, self._packed, self._ratio, self._source = stream, packed, ratio, source
+        self._size = 0
+
+    def read(self, size: int, /) -> bytes:
+        data = self._stream.read(size)
+        self._size += len(data)
+        if self._size > max(RATIO_APPLIES_FROM, self._packed.size * self._ratio):
+            raise SourceError(
+                f"{self._source} unpacks to over {self._ratio:,} times its size, as no list of "
+                "URLs does. If you trust it, unpack it first."
+            )
+        return data
 
 
 def read_file(path: str | os.PathLike[str], reading: Reading) -> Iterator[Chunk]:
@@ -47,9 +79,10 @@ def read_file(path: str | os.PathLike[str], reading: Reading) -> Iterator[Chunk]
             file = sys.stdin.buffer if path == STDIN else stack.enter_context(Path(path).open("rb"))
             stream: Any = file if hasattr(file, "peek") else io.BufferedReader(file)
             start = stream.peek(8)
-            for magic, unpack in _UNPACKERS.items():
+            for magic, (unpack, ratio) in _UNPACKERS.items():
                 if start.startswith(magic):
-                    stream = stack.enter_context(unpack(stream))
+                    packed = _Counted(stream)
+                    stream = _Unpacked(stack.enter_context(unpack(packed)), packed, ratio, source)
             on_disk = Path(path) if path != STDIN and Path(path).is_file() else None
             head = stream.read(BLOCK_BYTES)
             if head.startswith(b"PAR1") and on_disk and stream is file:
@@ -67,19 +100,18 @@ def read_file(path: str | os.PathLike[str], reading: Reading) -> Iterator[Chunk]
 
 
 def _read_stream(
-    head: bytes, stream: IO[bytes], source: str, path: Path | None, reading: Reading
+    head: bytes, stream: Readable, source: str, path: Path | None, reading: Reading
 ) -> Iterator[Chunk]:
     for magic, complaint in _UNREADABLE.items():
         if head.startswith(magic):
             raise SourceError(f"{source} {complaint}.")
     if head.startswith(_WORKBOOKS):
-        from sitemapkit.sources.workbooks import MAX_BYTES, read_workbook
+        from sitemapkit.sources.workbooks import read_workbook
 
-        yield from read_workbook(head + stream.read(MAX_BYTES), source, reading)
+        yield from read_workbook(head + stream.read(extents.MAX_BYTES), source, reading)
     elif head.startswith(b"PAR1"):  # Parquet is read from its end
         with tempfile.TemporaryFile() as copy:
-            copy.write(head)
-            shutil.copyfileobj(stream, copy)
+            copy.writelines(chain([head], iter(partial(stream.read, BLOCK_BYTES), b"")))
             copy.seek(0)
             yield from read_frame(pl.scan_parquet(copy), source, reading)
     else:

@@ -15,6 +15,7 @@ from sitemapkit.sources.chunk import Chunk, Reading
 from sitemapkit.sources.columns import SAMPLE_ROWS
 from sitemapkit.sources.lines import MAX_ROW_BYTES, Readable, decode, line_blocks
 
+MAX_LATE_KEYS = 1_500  # a page may have 1,000 images
 _STRING = r'"(?:[^"\\]|\\.)*"'
 _VALUE = r"[^\s\S]"
 for _ in range(8):  # a regex cannot count brackets, so depth has a limit
@@ -108,6 +109,11 @@ class _Keys:
         """Return the key of each field in some rows."""
         rows = rows.filter(rows.str.contains(self._late))
         found = rows.str.extract_all(self._late).explode().unique().sort()
+        if len(found) > MAX_LATE_KEYS:
+            raise SourceError(
+                f"{self.source}: the rows have over {MAX_LATE_KEYS:,} keys that name fields. "
+                'Give images and alternates as lists, as in "images": ["/a.jpg"].'
+            )
         late: dict[str, list[str]] = {
             key: []
             for spelt, key in zip(found, found.str.extract('"(.*)"'), strict=True)

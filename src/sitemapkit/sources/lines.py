@@ -9,6 +9,7 @@ from sitemapkit.core.errors import SourceError
 
 BLOCK_BYTES = 5 << 20
 MAX_ROW_BYTES = 16 << 20
+MAX_CELLS = 50_000_000  # held at once, empty ones included
 _REMEDY = "Name its encoding, as in --encoding windows-1251, or save it as UTF-8."
 
 
@@ -50,7 +51,8 @@ def line_blocks(
     rest = head
     while more := stream.read(BLOCK_BYTES):
         if end := cut(rest):
-            yield rest[:end], line
+            if not (block := rest[:end]).isspace():
+                yield block, line
             line += rest.count(b"\n", 0, end)
         elif len(rest) > MAX_ROW_BYTES:
             raise SourceError(

@@ -22,6 +22,7 @@ from sitemapkit.rules.hreflang import is_code
 from sitemapkit.sources.chunk import Chunk, Reading
 from sitemapkit.sources.columns import SourceColumns
 
+MAX_PAGE_BYTES = 16 << 20  # Google reads no further
 _PAGES_PER_CHUNK = 2_000
 _SCHEMA = pl.Schema(dict.fromkeys(("loc", "lastmod", "language", "verdict"), pl.String))
 _SCHEMA["alternates"] = ENTRIES["alternates"]
@@ -127,7 +128,8 @@ def _verdict(name: str, metas: dict[str, list[str]]) -> Rule | None:
 
 def _parse(path: Path) -> etree._Element:
     try:
-        data = path.read_bytes()
+        with path.open("rb") as file:
+            data = file.read(MAX_PAGE_BYTES)
     except OSError as error:
         raise SourceError(f"Cannot read {path}: {error.strerror}.") from error
     # Told nothing, the parser would take UTF-8 for Latin-1.

@@ -5,7 +5,6 @@ import csv
 import io
 import os
 import zipfile
-import zlib
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
@@ -15,15 +14,13 @@ from pathlib import Path, PurePosixPath
 import polars as pl
 
 from sitemapkit.core.errors import SourceError
-from sitemapkit.sources.delimited import Shape, parse_block
-from sitemapkit.sources.workbooks import cells_spanned
+from sitemapkit.sources.delimited import SEPARATORS, Shape, parse_block
+from sitemapkit.sources.extents import ZIP_FAILURES, members
 
 MAX_BYTES = 512 << 20
-MAX_CELLS = 50_000_000
 MAX_COLUMNS = 2_000
 _TEXT = (".csv", ".tsv", ".txt")
 _PACKED = (".zip", ".xlsx")
-_SEPARATORS = "\t;,|"
 
 
 @dataclass(frozen=True)
@@ -88,7 +85,10 @@ def _inside(folder: Path) -> list[Path]:
 
 def _read(path: Path) -> bytes:
     _check_size(path, path.stat().st_size)
-    return path.read_bytes()
+    try:
+        return path.read_bytes()
+    except OSError as error:
+        raise SourceError(f"Cannot read {path}: {error.strerror}.") from error
 
 
 def _check_size(path: Path, size: int) -> None:
@@ -100,48 +100,38 @@ def _check_size(path: Path, size: int) -> None:
 
 
 def _unpacked(path: Path) -> Iterator[Bundle]:
+    texts: dict[PurePosixPath, bytes] = {}
     try:
         with zipfile.ZipFile(path) as archive:
-            # zipfile reads no further than a member's stated size.
-            _check_size(path, sum(member.file_size for member in archive.infolist()))
-            if "xl/workbook.xml" in archive.namelist():
-                yield Bundle(path, _sheets(path, archive))
-                return
-            folders = defaultdict(list)
-            for name in archive.namelist():
-                member = PurePosixPath(name)
-                if member.suffix.lower() in _TEXT and not member.name.startswith("."):
-                    grid = _delimited(archive.read(name), f"{path}/{name}")
-                    folders[member.parent].append(grid)
-    except (zipfile.BadZipFile, zlib.error, RuntimeError, EOFError) as error:
+            files = members(archive, str(path))
+            _check_size(path, sum(member.file_size for member in files))
+            is_workbook = "xl/workbook.xml" in archive.namelist()
+            for member in () if is_workbook else files:
+                name = PurePosixPath(member.filename)
+                if name.suffix.lower() in _TEXT and not name.name.startswith("."):
+                    with archive.open(member) as file:
+                        texts[name] = file.read(member.file_size + 1)
+    except ZIP_FAILURES as error:
         raise SourceError(f"Cannot unpack {path}: {error}. Download it again.") from error
-    if not folders:
+    if is_workbook:
+        yield Bundle(path, _sheets(path))
+        return
+    if not texts:
         raise SourceError(f"{path} holds no CSV file. Export it as CSV or Excel.")
+    folders = defaultdict(list)
+    for name in list(texts):
+        folders[name.parent].append(_delimited(texts.pop(name), f"{path}/{name}"))
     for folder, grids in folders.items():
         yield Bundle(path / folder if len(folders) > 1 else path, grids)
 
 
-def _sheets(path: Path, archive: zipfile.ZipFile) -> list[Grid]:
-    import fastexcel
+def _sheets(path: Path) -> list[Grid]:
+    from sitemapkit.sources.workbooks import sheets_of
 
-    for name in archive.namelist():
-        if name.startswith("xl/worksheets/") and cells_spanned(archive.open(name)) > MAX_CELLS:
-            raise SourceError(
-                f"{path} has a sheet of more than {MAX_CELLS:,} cells, empty ones included. "
-                "Delete the stray cells far from the table, or save it as CSV."
-            )
-    try:
-        book = fastexcel.read_excel(path.read_bytes())
-        return [
-            _grid(f"{path}[{name}]", sheet.to_polars().with_row_index("line", 1))
-            for name in book.sheet_names
-            if (
-                sheet := book.load_sheet(name, header_row=None, skip_rows=0, dtypes="string")
-            ).height
-        ]
-    except fastexcel.FastExcelError as error:
-        reason = str(error).partition("\n")[0]
-        raise SourceError(f"Cannot read {path}: {reason}. Save it again, or as CSV.") from error
+    return [
+        _grid(f"{path}[{name}]", cells.with_row_index("line", 1))
+        for name, _, cells in sheets_of(_read(path), str(path))
+    ]
 
 
 def _delimited(data: bytes, name: str) -> Grid:
@@ -163,7 +153,7 @@ def _delimited(data: bytes, name: str) -> Grid:
         width, rows = Counter(widths(separator)).most_common(1)[0]
         return rows if width > 1 else 0
 
-    separator = max(_SEPARATORS, key=regularity)
+    separator = max(SEPARATORS, key=regularity)
     width = min(max(2, *widths(separator)), MAX_COLUMNS)
     shape = Shape(separator, width, {"loc": 0} | {str(n): n for n in range(1, width)})
     cells = parse_block(data, 1, shape, name)
