@@ -17,6 +17,7 @@ DEFAULT_AGENT = "Googlebot"
 MAX_BYTES = 512_000  # Google reads no further
 
 _LINE = re.compile(r"(?im)^[ \t]*(user-agent|allow|disallow)[ \t]*:([^#\n]*)")
+_PATTERNS_AT_ONCE = 200  # with more wildcards than that, the regex engine slows down
 
 
 class Disallowed:
@@ -72,7 +73,8 @@ def _regexes(paths: list[str]) -> list[str]:
         for path in paths
         if len(path) - path.count("*") <= protocol.MAX_LOC_LENGTH  # else no URL can match
     ]
-    return joined("(?s)^", each)
+    starts = range(0, len(each), _PATTERNS_AT_ONCE)
+    return [regex for n in starts for regex in joined("(?s)^", each[n : n + _PATTERNS_AT_ONCE])]
 
 
 def _matches(regexes: list[str]) -> pl.Expr:
