@@ -97,7 +97,7 @@ def test_a_long_shared_string_counts_for_each_cell_that_holds_it():
         rows = (f'<row r="{n}"><c r="B{n}" t="s"><v>2</v></c></row>' for n in range(3, count + 3))
         return workbook("".join(rows), f"<si><t>{'a' * 1_000_000}</t></si>")
 
-    extents.refuse_oversize(Path(copies(1000)).read_bytes(), "book")
+    assert not extents.is_oversize(Path(copies(1000)).read_bytes(), "book", 1 << 30)
     with pytest.raises(SourceError, match="1 GiB"):
         build(copies(1100))
 
@@ -124,6 +124,15 @@ def test_an_export_past_a_limit(count, method, text, words):
         for number in range(count):
             archive.writestr(f"{number}.csv", text)
     with pytest.raises(SourceError, match=words):
+        sitemapkit.import_("export.zip", store="store.db")
+
+
+def test_the_cells_of_an_exports_tables_add_up(monkeypatch):
+    monkeypatch.setattr("sitemapkit.indexing.imports.grids.MAX_CELLS", 7)
+    with zipfile.ZipFile("export.zip", "w") as archive:
+        for name in "ab":
+            archive.writestr(f"{name}.csv", f"url,status\n{BASE}{name},indexed")
+    with pytest.raises(SourceError, match="more than 7 cells"):
         sitemapkit.import_("export.zip", store="store.db")
 
 

@@ -154,7 +154,7 @@ def test_a_workbook_that_would_fill_memory_is_refused(monkeypatch):
     book.save("repeats.ods")
     with pytest.raises(sitemapkit.SourceError, match="unpacks to more"):
         build("repeats.ods")
-    monkeypatch.setattr("sitemapkit.sources.extents.MAX_BYTES", 1 << 20)
+    monkeypatch.setattr("sitemapkit.sources.workbooks.MAX_BYTES", 1 << 20)
     with zipfile.ZipFile(xlsx({"S": GRID}), "a", zipfile.ZIP_DEFLATED) as archive:
         archive.writestr("xl/padding.xml", " " * (2 << 20))
     with pytest.raises(sitemapkit.SourceError, match="unpacks to more"):
@@ -193,6 +193,14 @@ def test_what_is_ambiguous_names_its_cause(cli, data, words):
     done = cli("build", write("urls.csv", data), "--base-url", BASE, "--out", "out")
     assert (done.exit_code, Path("out").exists()) == (2, False)
     assert words in done.stderr
+
+
+def test_a_date_with_dots_does_not_settle_one_with_slashes():
+    rows = [("/a", "25.03.2026"), ("/b", "3/4/2026")]
+    with pytest.raises(sitemapkit.SourceError, match=r"'3/4/2026' in row 2.*--date-format"):
+        build(rows)
+    build(rows, date_format="DD/MM/YYYY")
+    assert [each["lastmod"] for each in entries()] == ["2026-03-25", "2026-04-03"]
 
 
 def test_a_list_keeps_commas_that_are_in_every_url():

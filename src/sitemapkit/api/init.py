@@ -193,11 +193,12 @@ def _from(config: Path, place: Address) -> str:
     place = os.fspath(place)
     if "://" in place:
         return _LOGIN.sub("", place)
-    return (
-        place
-        if Path(place).is_absolute()
-        else Path(os.path.relpath(place, config.parent)).as_posix()
-    )
+    if Path(place).is_absolute():
+        return place
+    try:
+        return Path(os.path.relpath(place, config.parent)).as_posix()
+    except ValueError:  # on another drive
+        return str(Path(place).resolve())
 
 
 def _toml(value: object) -> str:

@@ -76,7 +76,7 @@ def joined(start: str, branches: Sequence[str]) -> list[str]:
     if not (mistake := _regex_mistake(regex)):
         return [regex] if branches else []
     if not middle:
-        raise ConfigError(f"The rule that reads as {branches[0][:60]!r} {mistake}. Simplify it.")
+        raise ConfigError(f"A rule ending in {branches[0][-60:]!r} {mistake}. Simplify it.")
     return joined(start, branches[:middle]) + joined(start, branches[middle:])
 
 

@@ -20,8 +20,10 @@ _REMEDY = "Pass --date-format DD/MM/YYYY or MM/DD/YYYY. To leave the dates out: 
 
 _A, _B = pl.col("a").cast(pl.Int8), pl.col("b").cast(pl.Int8)
 _OPEN = _A.is_between(1, 12) & _B.is_between(1, 12) & (_A != _B)
+_DAY_FIRST = _A.is_between(13, 31) & _B.is_between(1, 12)
 _SIGNS = {
-    "day first": _A.is_between(13, 31) & _B.is_between(1, 12),
+    "day first": _DAY_FIRST,
+    "day first without dots": _DAY_FIRST & (pl.col("mark") != "."),
     "month first": _B.is_between(13, 31) & _A.is_between(1, 12),
     "open": _OPEN,
     "open without dots": _OPEN & (pl.col("mark") != "."),
@@ -66,8 +68,8 @@ class DayOrder:
             else:
                 shown[source, column] = _signs(parts)
                 signs = set((self._signs if all_seen else shown)[source, column])
-                signs -= {"perhaps year first"}
-                waits |= not all_seen and signs <= {"open", "open without dots"} and bool(signs)
+                is_open = "open" in signs and not signs & {"day first", "month first"}
+                waits |= not all_seen and (is_open or _is_unsettled(signs))
                 month_first = "month first" in signs
             day, month = map(pl.col, "ba" if month_first else "ab")
             turned = spellings.joined(day, month)
@@ -100,7 +102,7 @@ class DayOrder:
                     f"{shown['perhaps year first']}. Pass --date-format YY-MM-DD, DD-MM-YY or "
                     f"MM-DD-YY. To leave the dates out: --column {column}="
                 )
-            if signs.keys() == {"open", "open without dots"}:
+            if _is_unsettled(set(signs)):
                 raise SourceError(
                     f"{source}: no {column} shows whether the day or the month comes first, as in "
                     f"{shown['open without dots']}. {_REMEDY.format(column)}"
@@ -113,6 +115,11 @@ def _signs(parts: pl.DataFrame) -> dict[str, tuple[int, str]]:
         for sign, test in _SIGNS.items()
         if (found := parts.filter(test).select("line", "given")).height
     }
+
+
+def _is_unsettled(signs: set[str]) -> bool:
+    """Dots mean day first everywhere, so they say nothing of a date with slashes."""
+    return "open without dots" in signs and not signs & {"day first without dots", "month first"}
 
 
 def _strptime_format(given: str) -> str:

@@ -13,7 +13,6 @@ from sitemapkit.core.errors import SourceError
 from sitemapkit.sources.columns import MAX_COLUMNS
 from sitemapkit.sources.lines import MAX_CELLS
 
-MAX_BYTES = 1 << 30  # unpacked
 MAX_MEMBERS = 10_000
 ZIP_FAILURES = (zipfile.BadZipFile, zlib.error, RuntimeError, EOFError, ValueError, OSError)
 _BLOCK_BYTES = 4 << 20
@@ -37,19 +36,13 @@ def members(archive: zipfile.ZipFile, source: str) -> list[zipfile.ZipInfo]:
     return found
 
 
-def refuse_oversize(data: bytes, source: str) -> None:
-    """Raise for a workbook that would fill memory."""
-    if len(data) > MAX_BYTES or (data.startswith(b"PK") and _is_oversize(data, source)):
-        raise SourceError(
-            f"{source} unpacks to more than {MAX_BYTES >> 30} GiB, or its sheets span more than "
-            f"{MAX_CELLS:,} cells. Delete stray cells far from the table, or save it as CSV."
-        )
-
-
-def _is_oversize(data: bytes, source: str) -> bool:
+def is_oversize(data: bytes, source: str, most_bytes: int) -> bool:
+    """Tell whether a workbook spans too many cells, or holds more than `most_bytes` unpacked."""
+    if len(data) > most_bytes or not data.startswith(b"PK"):
+        return len(data) > most_bytes
     with zipfile.ZipFile(io.BytesIO(data)) as archive:
         parts = members(archive, source)
-        if sum(part.file_size for part in parts) > MAX_BYTES:
+        if sum(part.file_size for part in parts) > most_bytes:
             return True
         cells = size = 0.0
         shared, narrow = pl.Series([0]), {}
@@ -68,9 +61,9 @@ def _is_oversize(data: bytes, source: str) -> bool:
         if (most := cells + sum(narrow.values())) > MAX_CELLS:
             most = cells + sum(_spanned(archive.open(part)) for part in narrow if narrow[part])
         # Each cell gets its own copy of a shared string. Only long ones are worth adding up.
-        if MAX_CELLS >= most > 4 * MAX_BYTES / max([1, *shared.top_k(1)]):
+        if MAX_CELLS >= most > 4 * most_bytes / max([1, *shared.top_k(1)]):
             size += sum(_copied_size(archive.open(part), shared) for part in parts)
-        return most > MAX_CELLS or size > MAX_BYTES
+        return most > MAX_CELLS or size > most_bytes
 
 
 def _blocks(xml: IO[bytes]) -> Iterator[pl.Series]:

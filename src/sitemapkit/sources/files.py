@@ -19,7 +19,6 @@ import polars as pl
 from isal import igzip, isal_zlib
 
 from sitemapkit.core.errors import SourceError
-from sitemapkit.sources import extents
 from sitemapkit.sources.chunk import Chunk, Reading
 from sitemapkit.sources.delimited import read_delimited
 from sitemapkit.sources.frames import read_frame
@@ -106,9 +105,9 @@ def _read_stream(
         if head.startswith(magic):
             raise SourceError(f"{source} {complaint}.")
     if head.startswith(_WORKBOOKS):
-        from sitemapkit.sources.workbooks import read_workbook
+        from sitemapkit.sources.workbooks import MAX_BYTES, read_workbook
 
-        yield from read_workbook(head + stream.read(extents.MAX_BYTES), source, reading)
+        yield from read_workbook(head + stream.read(MAX_BYTES), source, reading)
     elif head.startswith(b"PAR1"):  # Parquet is read from its end
         with tempfile.TemporaryFile() as copy:
             copy.writelines(chain([head], iter(partial(stream.read, BLOCK_BYTES), b"")))

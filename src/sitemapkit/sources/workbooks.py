@@ -11,11 +11,13 @@ from sitemapkit.core.errors import SourceError
 from sitemapkit.core.table import patch
 from sitemapkit.sources.chunk import Chunk, Reading, as_entries
 from sitemapkit.sources.columns import SAMPLE_ROWS, refuse_too_wide
-from sitemapkit.sources.extents import ZIP_FAILURES, refuse_oversize
+from sitemapkit.sources.extents import ZIP_FAILURES, is_oversize
 from sitemapkit.sources.frames import rows_per_chunk
 from sitemapkit.sources.heading import Heading, find_heading
+from sitemapkit.sources.lines import MAX_CELLS
 from sitemapkit.sources.names import is_url
 
+MAX_BYTES = 1 << 30  # unpacked
 EVERY_SHEET = "*"
 _MIDNIGHT = r"^(\d{4}-\d\d-\d\d) 00:00:00$"
 
@@ -60,7 +62,11 @@ def sheets_of(
 ) -> Iterator[tuple[str, bool, pl.DataFrame]]:
     """Yield each sheet that has cells: its name, whether it is visible, and its cells as text."""
     try:
-        refuse_oversize(data, source)
+        if is_oversize(data, source, MAX_BYTES):
+            raise SourceError(
+                f"{source} unpacks to more than {MAX_BYTES >> 30} GiB, or its sheets span over "
+                f"{MAX_CELLS:,} cells. Delete stray cells far from the table, or save it as CSV."
+            )
         book = fastexcel.read_excel(data)
         if missing := set(named) - set(book.sheet_names):
             found = ", ".join(map(repr, book.sheet_names))

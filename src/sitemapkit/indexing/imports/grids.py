@@ -16,6 +16,7 @@ import polars as pl
 from sitemapkit.core.errors import SourceError
 from sitemapkit.sources.delimited import SEPARATORS, Shape, parse_block
 from sitemapkit.sources.extents import ZIP_FAILURES, members
+from sitemapkit.sources.lines import MAX_CELLS
 
 MAX_BYTES = 512 << 20
 MAX_COLUMNS = 2_000
@@ -118,9 +119,12 @@ def _unpacked(path: Path) -> Iterator[Bundle]:
         return
     if not texts:
         raise SourceError(f"{path} holds no CSV file. Export it as CSV or Excel.")
-    folders = defaultdict(list)
+    folders, cells = defaultdict(list), 0
     for name in list(texts):
-        folders[name.parent].append(_delimited(texts.pop(name), f"{path}/{name}"))
+        folders[name.parent].append(grid := _delimited(texts.pop(name), f"{path}/{name}"))
+        cells += len(grid.lines) * len(grid.columns)
+        if cells > MAX_CELLS:
+            raise SourceError(f"{path} holds more than {MAX_CELLS:,} cells. Import it in parts.")
     for folder, grids in folders.items():
         yield Bundle(path / folder if len(folders) > 1 else path, grids)
 
