@@ -61,6 +61,10 @@ def test_a_row_past_a_limit(start, piece, times, words):
         build(write("rows", start + piece * times))
 
 
+def test_an_array_may_nest_as_deep_as_rich_text_does():
+    assert build(write("rows", f'[{{"loc": "/a", "body": {"[" * 23}{"]" * 23}}}]')).written == 1
+
+
 def test_empty_blocks_still_count_as_lines(monkeypatch):
     monkeypatch.setattr(lines, "BLOCK_BYTES", 100)
     blocks = lines.line_blocks(b"", io.BytesIO(b"\n" * 1000 + b"/a"), 1, "rows")

@@ -16,9 +16,10 @@ from sitemapkit.sources.columns import SAMPLE_ROWS
 from sitemapkit.sources.lines import MAX_ROW_BYTES, Readable, decode, line_blocks
 
 MAX_LATE_KEYS = 1_500  # a page may have 1,000 images
+_DEEPEST = 24  # in an array: a regex cannot count brackets
 _STRING = r'"(?:[^"\\]|\\.)*"'
 _VALUE = r"[^\s\S]"
-for _ in range(8):  # a regex cannot count brackets, so depth has a limit
+for _ in range(_DEEPEST):
     _VALUE = rf'[\[{{](?:[^"\[\]{{}}]|{_STRING}|{_VALUE})*[\]}}]'
 _ELEMENT = rf"\s*(?:{_VALUE}|{_STRING}|null)\s*"
 # The last piece is whatever is not a whole element yet, so that no piece starts inside one.
@@ -59,8 +60,9 @@ def read_array(head: bytes, stream: Readable, source: str, reading: Reading) -> 
         if len(rest) > MAX_ROW_BYTES or not (more or rest == "]"):
             line += rest[: len(rest) - len(rest.lstrip())].count("\n")
             raise SourceError(
-                f"{source}:{line}: the JSON array is broken or cut short here "
-                f"({rest.strip()[:40]!r}). Export it again, as an array of objects or of URLs."
+                f"{source}:{line}: the JSON array is broken, cut short or nested over {_DEEPEST} "
+                f"deep here ({rest.strip()[:40]!r}). Export it again, as an array of objects or "
+                "of URLs."
             )
         rows = rows.str.replace_all("[\r\n]", " ").str.replace(r"^null\s*$", "{}")
         rows = table.patch(rows, rows.str.starts_with('"'), lambda url: '{"loc":' + url + "}")
