@@ -1,3 +1,4 @@
+import inspect
 import os
 import subprocess
 import sys
@@ -7,6 +8,7 @@ import pytest
 from support import BASE, listing, locs, pages, write
 
 import sitemapkit
+from sitemapkit.cli.main import main
 
 COMMAND = [sys.executable, "-m", "sitemapkit"]
 CONFIG = f'sources = "list.txt"\nbase-url = "{BASE}"\nout = "public"\n'
@@ -95,7 +97,19 @@ def test_help_loads_no_engine():
         line.rpartition("|")[2].strip().partition(".")[0] for line in done.stderr.splitlines()
     }
     assert "click" in loaded
-    assert not loaded & {"polars", "lxml", "httpx2", "isal", "rich", "jinja2", "google"}
+    assert not loaded & {"polars", "lxml", "httpx2", "isal", "rich", "jinja2", "google", "obstore"}
+
+
+def test_an_option_has_the_same_default_as_its_functions_parameter():
+    compared = 0
+    for name in main.list_commands(None):
+        function = getattr(sitemapkit, name, None) or getattr(sitemapkit, f"{name}_")
+        parameters = inspect.signature(function).parameters
+        for option in main.get_command(None, name).params:
+            if option.name in parameters and getattr(option, "show_default", False):
+                assert option.default == parameters[option.name].default, (name, option.name)
+                compared += 1
+    assert compared > 10
 
 
 def test_every_export_exists():

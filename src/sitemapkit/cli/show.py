@@ -11,9 +11,11 @@ from typing import TextIO
 
 import click
 
+from sitemapkit.checking.results import counted
 from sitemapkit.core.findings import Example, Finding
 from sitemapkit.core.progress import Progress, silent
 
+count = counted
 LONGEST_VALUE = 160
 _CONTROL = re.compile("[\x00-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
 
@@ -89,11 +91,6 @@ def located(example: Example) -> str:
 def brief(value: str) -> str:
     """Cut a long value short."""
     return value[:LONGEST_VALUE] + "…" * (len(value) > LONGEST_VALUE)
-
-
-def count(number: int, noun: str) -> str:
-    """Word a number of things."""
-    return f"{number:,} {noun}{'' if number == 1 else 's'}"
 
 
 def abandon_stdout() -> None:
