@@ -65,6 +65,7 @@ SHAPES = {
     "duplicates": Shape(copies=2),
     "sections": Shape(files=400, sections=400),
     "small-files": Shape(files=20_000),
+    "small-broken": Shape(files=20_000, is_broken=True),
     "http": Shape(is_live=True),
 }
 _CALLS = {

@@ -329,6 +329,14 @@ def test_a_local_tree_finds_its_files_without_a_base_url():
     assert result.frame["sitemap"][0] == f"{BASE}maps/en/sitemap.xml"
 
 
+def test_a_folder_reached_through_a_link_keeps_its_meaning():
+    write("releases/site/sitemap.xml", index([f"{BASE}a.xml"]))
+    write("releases/site/a.xml", PLAIN)
+    Path("releases/7").mkdir()
+    Path("current").symlink_to("releases/7")
+    assert found(sitemapkit.urls("current/../site")) == URLS
+
+
 def test_an_index_cannot_reach_outside_its_folder_or_the_network(site):
     secret = write("secret.xml", urlset([f"{BASE}secret"])).resolve()
     site.routes["/a.xml"] = PLAIN

@@ -16,7 +16,7 @@ from sitemapkit.checking.engines import AGENTS
 from sitemapkit.checking.pages import Sampling, Visitor
 from sitemapkit.checking.results import CheckFinding, CheckResult
 from sitemapkit.checking.tally import Tally
-from sitemapkit.checking.territory import NOWHERE, Territory
+from sitemapkit.checking.territory import Territory
 from sitemapkit.core.errors import ConfigError, SourceError
 from sitemapkit.core.faults import without_passwords
 from sitemapkit.core.fetching import Fetching
@@ -27,6 +27,7 @@ from sitemapkit.core.spill import Spill
 from sitemapkit.layout.sections import Sections
 from sitemapkit.reader import faults
 from sitemapkit.reader.batch import Batch
+from sitemapkit.reader.local import NOWHERE
 from sitemapkit.reader.tree import Address, Tree, is_live
 from sitemapkit.render.tables import write_table
 from sitemapkit.rules.scope import Scope

@@ -22,6 +22,7 @@ from sitemapkit.core.spill import Buckets, Spill, numbers
 from sitemapkit.layout.sections import Census, Sections
 from sitemapkit.pipeline.result import SectionChanges
 from sitemapkit.reader.batch import Batch
+from sitemapkit.reader.local import NOWHERE
 from sitemapkit.reader.sharing import any_files
 from sitemapkit.reader.tree import Address, Tree
 from sitemapkit.render.tables import table_format, write_table
@@ -135,7 +136,7 @@ def _read(tree: Tree, sections: SectionRules, spill: Spill, census: Census) -> B
         encoded = table.patch(
             given,
             given.str.contains(f"^https?://.*[^{urltext.SAFE}%]"),
-            lambda odd: locs.repair(odd, "https://unknown.invalid/").fill_null(odd),
+            lambda odd: locs.repair(odd, NOWHERE).fill_null(odd),
         )
         loc = urltext.identity(encoded)
         # A column that a batch leaves out must count the same as one that is null.
@@ -149,7 +150,7 @@ def _read(tree: Tree, sections: SectionRules, spill: Spill, census: Census) -> B
             content=rows.with_columns(content=pl.sum_horizontal("extensions", *content))["content"],
             loc=loc,
             label=labeller.labels(batch, encoded),
-            file=batch.of_files(lambda file: file.name),
+            file=batch.of_files(lambda file: file.name, rows.height),
         )
 
     side = Buckets(spill, _SIDE)

@@ -27,7 +27,9 @@ class TreeLabeller:
         """Label URLs of the batch. Any thread may call it."""
         entries = urls.alias("loc").to_frame()
         if batch.file.section:
-            entries = entries.with_columns(section=batch.of_files(lambda file: file.section))
+            entries = entries.with_columns(
+                section=batch.of_files(lambda file: file.section, len(urls))
+            )
         labeller = self._published if batch.file.document.mark else self._labeller
         return labeller.labels(
             entries, self._base_url or self._tree.site.base_url, rules_first=True

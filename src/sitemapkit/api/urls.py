@@ -131,8 +131,8 @@ class UrlStream:
 
 
 def _rows(batch: Batch, columns: Sequence[str]) -> pl.DataFrame:
-    sitemap = batch.of_files(lambda file: file.url or file.address)
-    return batch.entries(columns).with_columns(sitemap=sitemap)
+    rows = batch.entries(columns)
+    return rows.with_columns(sitemap=batch.of_files(lambda f: f.url or f.address, rows.height))
 
 
 def urls(

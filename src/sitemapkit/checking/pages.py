@@ -9,7 +9,6 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
-import ada_url
 import polars as pl
 from lxml import etree, html
 
@@ -24,6 +23,7 @@ from sitemapkit.core.findings import Rule
 from sitemapkit.core.parallel import ordered_map
 from sitemapkit.core.progress import Progress
 from sitemapkit.layout.sections import Sections
+from sitemapkit.reader.naming import resolve
 from sitemapkit.reader.tree import Tree
 from sitemapkit.reader.unpack import ReadingStopped, unpacked
 
@@ -283,7 +283,5 @@ def _says_noindex(directives: str) -> bool:
 
 
 def _resolved(base: str, reference: str) -> str | None:
-    try:
-        return str(comparable([ada_url.join_url(base, reference.strip())]).item())
-    except ValueError:
-        return None
+    url = resolve(base, reference.strip())
+    return url and str(comparable([url]).item())

@@ -18,6 +18,7 @@ from sitemapkit.core.table import before
 from sitemapkit.reader import faults
 from sitemapkit.reader.batch import SitemapFile
 from sitemapkit.reader.local import LocalSite
+from sitemapkit.reader.naming import resolve
 from sitemapkit.reader.tree import Tree
 from sitemapkit.reader.unpack import ReadingStopped, unpacked
 from sitemapkit.rules.disallow import MAX_BYTES, Disallowed
@@ -148,7 +149,7 @@ class Robots:
                     return None
                 file = self._files[origin] = self._read(origin)
                 lines = file.parsed.sitemaps if file else ()
-                urls = (url for line in lines if (url := _join(origin, line)))
+                urls = (url for line in lines if (url := resolve(origin, line)))
                 self._declared[origin] = set(comparable(urls))
             return self._files[origin]
 
@@ -227,11 +228,3 @@ class Robots:
             if error.rule is not faults.OTHER_SITE:
                 self._failures.append(breach(ROBOTS_UNREACHABLE, url, None, str(error)))
             return None
-
-
-def _join(origin: str, line: str) -> str | None:
-    try:
-        url = ada_url.join_url(origin, line)
-    except ValueError:
-        return None
-    return url if url.startswith(("https://", "http://")) else None

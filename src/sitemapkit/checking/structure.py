@@ -11,7 +11,8 @@ from sitemapkit.core.faults import breaches
 from sitemapkit.core.findings import Rule
 from sitemapkit.reader import faults
 from sitemapkit.reader.bare import BareElements
-from sitemapkit.reader.elements import Elements, attribute
+from sitemapkit.reader.document import declared_in
+from sitemapkit.reader.elements import Elements, attributes
 from sitemapkit.reader.faults import ELEMENT_REPEATED
 
 _DATE = "<lastmod>2026-03-09</lastmod>"
@@ -172,6 +173,8 @@ def check_encoding(sheet: Sheet) -> None:
     rule, sign = (faults.LOC_MISSING, "\ufffd") if is_text else (faults.MALFORMED_XML, _NOT_UTF8)
     for each in [each for each in sheet.batch.breaches if each.rule is rule]:
         first = each.places.filter(pl.col("value").str.contains(sign)).head(1)
+        if not first.is_empty():
+            sheet.batch.require_alone()  # it is named once in each file
         value = pl.lit("bytes that are not UTF-8")
         sheet.batch.breaches += breaches(faults.WRONG_ENCODING, sheet.file.address, first, value)
 
@@ -285,23 +288,23 @@ def _check_core(sheet: Sheet, core: pl.DataFrame) -> None:
 
 def _check_extensions(sheet: Sheet, foreign: pl.DataFrame) -> None:
     tops = foreign.filter(pl.col("level") == 1, pl.col("kind").is_in(list(_PREFIXES)))
-    ours = []
+    ours, misspelt = [], {}
     own = pl.col("tag").str.extract(r"""\sxmlns\S*=\s*["']([^"']*)""")
     if not tops["tag"].str.contains("xmlns", literal=True).any():
         own = pl.lit("")
     firsts = tops.with_columns(own=own).unique(["name", "own"], keep="first", maintain_order=True)
     for token, name, kind, tag in firsts["token", "name", "kind", "tag"].iter_rows():
         prefix = name.rpartition(":")[0]
-        declared = attribute(pl.Series([tag]), f"xmlns:{prefix}" if prefix else "xmlns").item()
-        namespace = declared or sheet.batch.namespaces.get(prefix)
+        namespace = declared_in(tag).get(prefix) or sheet.batch.namespaces.get(prefix)
         right = namespace in (None, protocol.EXTENSION_NAMESPACES[_PREFIXES[kind]])
         if right or prefix == _PREFIXES[kind] or _SPELLINGS[kind] in str(namespace):
             ours.append(name)
             if not right:
-                sheet.batch.require_alone()  # it is named once in each file
-                sheet.flag_elements(
-                    EXTENSION_NAMESPACE, tops.filter(token=token), pl.lit(namespace)
-                )
+                misspelt[token] = namespace
+    if misspelt:
+        sheet.batch.require_alone()  # it is named once in each file
+        found = firsts.filter(pl.col("token").is_in(list(misspelt)))
+        sheet.flag_elements(EXTENSION_NAMESPACE, found, pl.lit(pl.Series([*misspelt.values()])))
     tops = tops.filter(pl.col("name").is_in(ours))
     news = tops.filter(kind="news")
     sheet.flag_elements(ELEMENT_REPEATED, news.filter(~pl.col("entry").is_first_distinct()))
@@ -336,7 +339,7 @@ def _check_links(sheet: Sheet, links: pl.DataFrame) -> None:
     usual = tag.str.contains(' rel="alternate"', literal=True) & tag.str.contains(' hreflang="[^"]')
     links = links.filter(~usual)
     if not links.is_empty():
-        rel, code, media = (attribute(links["tag"], name) for name in ("rel", "hreflang", "media"))
+        rel, code, media = attributes(links["tag"], "rel", "hreflang", "media")
         is_alternate = rel.eq_missing("alternate")
         bare = (is_alternate | rel.is_null()) & code.is_null() & media.is_null()
         sheet.flag_elements(

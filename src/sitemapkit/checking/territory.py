@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import replace
+from functools import lru_cache
 from pathlib import Path
 from urllib.parse import quote
 
@@ -14,12 +15,11 @@ from sitemapkit.checking.robots import SITEMAP_NOT_DECLARED, Robots, comparable,
 from sitemapkit.core.faults import Breach, breach
 from sitemapkit.core.mark import TOP_INDEX
 from sitemapkit.reader.batch import Batch, SitemapFile
-from sitemapkit.reader.local import LocalSite
+from sitemapkit.reader.local import NOWHERE, LocalSite
 from sitemapkit.reader.tree import Tree
 from sitemapkit.rules import locs
 from sitemapkit.rules.scope import Scope
 
-NOWHERE = "https://unknown.invalid/"
 _GUESS_FROM = 200
 _NAMED = 3
 _ALIASES_TRIED = 3
@@ -66,7 +66,7 @@ class Territory:
         origin = origin_of(url)
         home = [origin_of(self._base)] if self._base and origin in self._verified else []
         origins = tuple(dict.fromkeys((origin, *home, *self._verified)))
-        folder = comparable([ada_url.join_url(url, ".")]).item()
+        folder = _comparable_folder(ada_url.join_url(url, "."))
         return Scope(folder, origins, self._search_console and not for_index)
 
     def likeness(self, file: SitemapFile) -> object:
@@ -77,11 +77,7 @@ class Territory:
     def granted(self, batch: Batch, scope: Scope, urls: pl.Series) -> Scope:
         """Add those of the URLs' sites whose robots.txt names the file, or an index above it."""
         own = [url for file in batch.files if (url := self.url(file))]
-        indexes: list[str] = []
-        above = batch.file.parent
-        while above:
-            indexes += filter(None, [self.url(above)])
-            above = above.parent
+        indexes = [url for file in batch.file.above if (url := self.url(file))]
         granting = []
         for origin in addresses.origins(urls):
             if origin in scope.origins or "@" in origin:
@@ -155,6 +151,11 @@ class Territory:
             and file.name != TOP_INDEX
             and any(each.startswith(f"{origin}/") for each in self.robots.declared(origin))
         )
+
+
+@lru_cache
+def _comparable_folder(url: str) -> str:
+    return str(comparable([url]).item())
 
 
 def _some(names: Collection[str]) -> str:

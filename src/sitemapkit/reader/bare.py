@@ -123,7 +123,9 @@ class BareElements(Elements):
 
     def _is_one_each(self, token: pl.Series) -> bool:
         starts = self.entries["token"]
-        return len(token) == len(starts) and ((token > starts) & (token < self._ends)).all()
+        if len(token) != len(starts):
+            return False
+        return token.equals(starts + 1) or ((token > starts) & (token < self._ends)).all()
 
     def _where(self, code: int) -> pl.Series:
         if code not in self._found:

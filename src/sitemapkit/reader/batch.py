@@ -16,7 +16,7 @@ from sitemapkit.reader.blocks import Block
 from sitemapkit.reader.document import Document
 from sitemapkit.reader.elements import Elements
 from sitemapkit.reader.extensions import foreign_elements, read_extensions
-from sitemapkit.reader.salvage import mend_ampersands, salvage
+from sitemapkit.reader.salvage import salvage
 from sitemapkit.reader.tokens import tokenise_any, tokenise_plain
 from sitemapkit.reader.wellformed import first_fault
 
@@ -48,9 +48,9 @@ class SitemapFile:
     is_given_up: bool = False
 
     @property
-    def depth(self) -> int:
-        """How many indexes stand above it."""
-        return self.parent.depth + 1 if self.parent else 0
+    def above(self) -> list["SitemapFile"]:
+        """The indexes that lead to it, the nearest first."""
+        return [self.parent, *self.parent.above] if self.parent else []
 
     @property
     def name(self) -> str:
@@ -89,8 +89,8 @@ class Batch:
     def require_alone(self) -> None:
         """Call this before doing what holds for one file only. A shared batch is then divided."""
 
-    def of_files(self, value: Callable[[SitemapFile], str | None]) -> pl.Expr:
-        """Return for each entry what the function says of its file."""
+    def of_files(self, value: Callable[[SitemapFile], str | None], rows: int) -> pl.Expr:
+        """Describe each entry's file. `rows` is the height of `all_entries`, or of `entries`."""
         return pl.lit(value(self.file), pl.String)
 
     @cached_property
@@ -130,7 +130,9 @@ class Batch:
         frame = self._known.select(table.present(self._known, dict.fromkeys(["loc", *columns])))
         elements, document = self.elements, self.file.document
         if "section" in columns and self.file.section:
-            frame = frame.with_columns(section=self.of_files(lambda file: file.section))
+            frame = frame.with_columns(
+                section=self.of_files(lambda file: file.section, self.height)
+            )
         if elements is None:
             return frame
         if "line" in columns:
@@ -189,17 +191,15 @@ class Batch:
                 return bare
             if is_mended or not first_fault(xml):
                 break
-            body, mended = mend_ampersands(bytes(block.body), block.line, self.file.address)
-            self.breaches += mended
-            if not mended or first_fault(xml := document.wrap(body)):
-                self.require_alone()
-                body, mended = salvage(
-                    body, block.line, document, self.file.address, self.file.mended
-                )
-                self.breaches += mended
-                self.file.is_given_up |= any(each.rule is faults.OVER_LIMIT for each in mended)
-                xml = document.wrap(body)
+            xml = document.wrap(self._mended(block))
         return Elements(xml, tokenise_any(xml) if tokens is None else tokens, block.line, document)
+
+    def _mended(self, block: Block) -> bytes:
+        file = self.file
+        body, found = salvage(block, file.document, file.address, file.mended)
+        self.breaches += found
+        file.is_given_up |= any(each.rule is faults.OVER_LIMIT for each in found)
+        return body
 
     def _addresses(self, elements: Elements) -> pl.DataFrame:
         document = self.file.document

@@ -151,13 +151,18 @@ def open_document(chunks: Iterator[bytes], address: str) -> Opened:
     return Opened(document, content, head.count(b"\n", 0, end) + 1, tuple(found))
 
 
-@lru_cache(8)  # the files of one tree mostly have the same root
-def _read_root(root: bytes, channel: bytes) -> tuple[dict[str, str], Fault | None]:
-    namespaces = {
+def declared_in(tag: str) -> dict[str, str]:
+    """Return the namespaces that an opening tag declares."""
+    return {
         name: unescape(double or single)
-        for name, double, single in _NAMESPACE.findall((root + channel).decode(errors="replace"))
+        for name, double, single in _NAMESPACE.findall(tag)
         if not name or (name != "xml" and (double or single))
     }
+
+
+@lru_cache(8)  # the files of one tree mostly have the same root
+def _read_root(root: bytes, channel: bytes) -> tuple[dict[str, str], Fault | None]:
+    namespaces = declared_in((root + channel).decode(errors="replace"))
     return namespaces, first_fault(root.rstrip(b"/>") + b"/>")
 
 

@@ -5,7 +5,7 @@ from functools import cached_property
 import polars as pl
 
 from sitemapkit.core import xmltext
-from sitemapkit.core.table import FIELDS, patch
+from sitemapkit.core.table import FIELDS, before, patch
 from sitemapkit.reader.document import Document
 from sitemapkit.reader.tokens import offsets, slices
 
@@ -132,11 +132,10 @@ class Elements:
 
     def _said(self, wanted: pl.Series) -> pl.DataFrame:
         text = self._tokens["text"]
-        wanted &= text.str.len_bytes() > 0
-        if not text.filter(wanted).str.join("").str.contains(_SAYS).item():  # only indentation
-            wanted = pl.repeat(False, len(text), eager=True)
-        found = text.to_frame().with_row_index("token").filter(wanted)
-        found = found.filter(found["text"].str.contains(_SAYS))
+        wanted &= (text != "\n").fill_null(False)
+        if not (wanted.any() and text.filter(wanted).str.join("").str.contains(_SAYS).item()):
+            return pl.DataFrame()  # only indentation
+        found = text.to_frame().with_row_index("token").filter(wanted & text.str.contains(_SAYS))
         below = pl.col("text").str.extract(r"^\s*", 0).str.count_matches("\n", literal=True)
         return found.with_columns(xmltext.content(found["text"]), below=below).drop_nulls()
 
@@ -206,18 +205,21 @@ class Elements:
         return breaks.cum_sum() - breaks + self._first_line
 
 
-def attribute(tags: pl.Series, name: str) -> pl.Series:
-    """Return the value of an attribute in each of the opening tags."""
+def attributes(tags: pl.Series, *names: str) -> list[pl.Series]:
+    """Return the values of attributes in each of the opening tags."""
     others = r"""^\S+(?:\s+[^\s=]+\s*=\s*(?:"[^"]*"|'[^']*'))*?"""
     # Nearly every tag is plain enough to be cut at its quotes, which is far quicker.
-    plain = tags.str.contains(r"""^[^\s"']+(?: [^\s="']+="[^"\s]*")*\s*/?$""")
-    value = tags.str.splitn(f' {name}="', 2).struct[1].str.splitn('"', 2).struct[0]
-    quoted = rf"""{others}\s+{name}\s*=\s*("[^"]*"|'[^']*')"""
+    odd = ~tags.str.contains(r"""^[^\s"']+(?: [^\s="']+="[^"\s]*")*\s*/?$""")
 
-    def exact(_: pl.Series) -> pl.Series:
-        return tags.filter(~plain).str.extract(quoted).str.slice(1).str.head(-1)
+    def values(name: str) -> pl.Series:
+        cut = before(tags.str.splitn(f' {name}="', 2).struct[1], '"')
+        quoted = rf"""{others}\s+{name}\s*=\s*("[^"]*"|'[^']*')"""
+        raw = patch(
+            cut, odd, lambda _: tags.filter(odd).str.extract(quoted).str.slice(1).str.head(-1)
+        )
+        return xmltext.content(raw).alias(name)
 
-    return xmltext.content(patch(value, ~plain, exact))
+    return list(map(values, names))
 
 
 def _first_word(tags: pl.Series) -> pl.Series:

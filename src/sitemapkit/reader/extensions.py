@@ -9,7 +9,7 @@ import polars as pl
 
 from sitemapkit.core import xmltext
 from sitemapkit.core.table import NEWS, VIDEO, conform
-from sitemapkit.reader.elements import Elements, attribute
+from sitemapkit.reader.elements import Elements, attributes
 
 _VIDEO_ATTRIBUTES = ("restriction_relationship", "uploader_info", "platform_relationship")
 _NEWS_ELEMENTS = {"name": "publication_name", "language": "publication_language"}
@@ -62,7 +62,7 @@ def _images(rows: pl.DataFrame) -> pl.DataFrame:
 
 def _alternates(rows: pl.DataFrame) -> pl.DataFrame:
     rows = rows.filter(level=1)
-    links = rows.select("entry", **{n: attribute(rows["tag"], n) for n in ("hreflang", "href")})
+    links = rows.select("entry", *attributes(rows["tag"], "hreflang", "href"))
     return links.drop_nulls("hreflang").select("entry", item=pl.struct("hreflang", "href"))
 
 
@@ -71,7 +71,9 @@ def _videos(rows: pl.DataFrame) -> pl.DataFrame:
     for field in _VIDEO_ATTRIBUTES:
         element, name = field.split("_")
         holders = rows.filter(level=2, local=element)
-        found = holders.select("owner", local=pl.lit(field), value=attribute(holders["tag"], name))
+        found = holders.select(
+            "owner", local=pl.lit(field), value=attributes(holders["tag"], name)[0]
+        )
         values = pl.concat([values, found])
     tags = values.filter(local="tag").drop_nulls().group_by("owner").agg(tags="value")
     return _records(rows, values, VIDEO, tags)
@@ -120,12 +122,12 @@ def left_behind(foreign: pl.DataFrame) -> pl.DataFrame:
     names = (
         pl.col("tag").str.replace_all(r""""[^"]*"|'[^']*'""", "").str.extract_all(r"[\w:.-]+\s*=")
     )
-    attributes = holders.select("entry", "name", attribute=names).explode("attribute")
+    extra = holders.select("entry", "name", attribute=names).explode("attribute")
     attribute = pl.col("attribute").str.strip_chars(" =")
-    attributes = attributes.filter(~attribute.str.contains(_TAKEN_ATTRIBUTES))
+    extra = extra.filter(~attribute.str.contains(_TAKEN_ATTRIBUTES))
     return pl.concat(
         [
             foreign.filter(~taken).select("entry", "name"),
-            attributes.select("entry", name=pl.format("{} {}", "name", attribute)),
+            extra.select("entry", name=pl.format("{} {}", "name", attribute)),
         ]
     )

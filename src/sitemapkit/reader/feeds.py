@@ -4,7 +4,7 @@ from email.utils import parsedate_to_datetime
 
 import polars as pl
 
-from sitemapkit.reader.elements import Elements, attribute
+from sitemapkit.reader.elements import Elements, attributes
 
 
 def rss_entries(elements: Elements) -> pl.DataFrame:
@@ -23,12 +23,13 @@ def rss_entries(elements: Elements) -> pl.DataFrame:
 def atom_entries(elements: Elements, prefix: str) -> pl.DataFrame:
     """An entry's page is its first link that is an alternate, as one without `rel` is."""
     links = elements.children(f"{prefix}link")
-    links = links.filter(attribute(links["tag"], "rel").fill_null("alternate") == "alternate")
+    links = links.with_columns(attributes(links["tag"], "rel", "href"))
+    links = links.filter(pl.col("rel").fill_null("alternate") == "alternate")
     dates = [
         elements.field(prefix + name) for name in ("updated", "modified", "published", "issued")
     ]
     return elements.entries.select(
-        loc=elements.spread(links["entry"], attribute(links["tag"], "href")),
+        loc=elements.spread(links["entry"], links["href"]),
         lastmod=pl.coalesce(map(pl.lit, dates)),
     )
 

@@ -18,6 +18,7 @@ from sitemapkit.core.fetching import Fetching
 from sitemapkit.core.mark import TOP_INDEX
 from sitemapkit.reader import faults
 from sitemapkit.reader.batch import SitemapFile
+from sitemapkit.reader.naming import resolve
 from sitemapkit.reader.unpack import ReadingStopped, unpacked
 from sitemapkit.reader.wire import NETWORK_ERRORS, Client
 from sitemapkit.reader.wire import Refused as Refused
@@ -59,7 +60,7 @@ class LiveSite:
         """Return the file at the address or, for a site's address, those in its robots.txt."""
         urls = [self._start.href]
         if self._start.pathname.endswith("/") and not self._start.search:
-            declared = [self._resolve(self._start.href, url) for url in self._robots().sitemaps]
+            declared = [resolve(self._start.href, url) for url in self._robots().sitemaps]
             folder = self._start.pathname
             urls = [url for url in declared if url and ada_url.URL(url).pathname.startswith(folder)]
             if not urls:
@@ -87,17 +88,12 @@ class LiveSite:
     def locate(self, parent: SitemapFile, locs: Sequence[str]) -> Iterator[SitemapFile | None]:
         """Yield each listed file, or None for one that is not on the web."""
         for loc in locs:
-            url = self._resolve(parent.url or parent.address, loc)
+            url = resolve(parent.url or parent.address, loc)
             yield SitemapFile(url, url) if url else None
 
     def open(self, file: SitemapFile) -> IO[bytes] | None:
         """Download a file. None means that a redirect had led to it before."""
-        above = set()
-        parent = file.parent
-        while parent:
-            above.add(parent.address)
-            parent = parent.parent
-        return self._follow(file.address, above, start=None)
+        return self._follow(file.address, {index.address for index in file.above}, start=None)
 
     def fetch(self, url: str) -> IO[bytes]:
         """Download as much of a robots.txt as counts, and enough more to tell that there is."""
@@ -118,7 +114,7 @@ class LiveSite:
             answer = self._get(url, start)
             if not isinstance(answer, str):
                 return answer
-            if not (target := self._resolve(url, answer)) or target in seen:
+            if not (target := resolve(url, answer)) or target in seen:
                 break
             url = target
         raise ReadingStopped(faults.FILE_UNREAD, "its redirects lead nowhere, or round in a loop")
@@ -143,16 +139,6 @@ class LiveSite:
     def close(self) -> None:
         """Stop any downloads that are under way."""
         self._client.close()
-
-    def _resolve(self, base: str, reference: str) -> str | None:
-        try:
-            url = ada_url.URL(reference, base)
-        except ValueError:
-            return None
-        if url.protocol not in ("http:", "https:"):
-            return None
-        url.username = url.password = url.hash = ""
-        return url.href
 
     def _get(self, url: str, start: int | None) -> IO[bytes] | str:
         """Return the body, or where a redirect points."""

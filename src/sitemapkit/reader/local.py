@@ -22,7 +22,7 @@ from sitemapkit.reader.batch import SitemapFile
 from sitemapkit.reader.unpack import ReadingStopped
 
 _OTHER_INDEX_NAMES = ("sitemap.xml.gz", "sitemap_index.xml", "sitemap-index.xml", "wp-sitemap.xml")
-_UNKNOWN_SITE = "https://unknown.invalid/"
+NOWHERE = _UNKNOWN_SITE = "https://unknown.invalid/"
 _GUESS_FROM = 200
 
 
@@ -39,6 +39,7 @@ class LocalSite:
             raise SourceError(f"{address}: no such file or folder.{hint}")
         self._folder = path if path.is_dir() else path.parent
         self._real_folder = os.path.join(os.path.realpath(self._folder), "")
+        self._prefix = os.path.join(self._folder, "") if self._folder.parts else ""
         self._real_parent = lru_cache(os.path.realpath)
         self._starts = top_indexes(path) if path.is_dir() else [path]
         self.base_url = base_url and _join(base_url.rstrip("/") + "/", ".")
@@ -64,7 +65,7 @@ class LocalSite:
         for loc in locs:
             url = _join(parent.url or base, loc)
             path = self._path(url, base)
-            known = not url.startswith(_UNKNOWN_SITE)
+            known = not url.startswith(NOWHERE)
             yield SitemapFile(path, url if known else None) if path else None
 
     def open(self, file: SitemapFile) -> IO[bytes]:
@@ -90,7 +91,7 @@ class LocalSite:
         path = os.path.normpath(os.path.join(self._real_folder, relative))
         if not (self._holds(path) and self._holds(self._real(path) or path)):
             return None
-        return os.path.normpath(os.path.join(self._folder, relative))
+        return self._prefix + path[len(self._real_folder) :]
 
     def _holds(self, path: str) -> bool:
         return (path + os.sep).startswith(self._real_folder)
@@ -106,7 +107,7 @@ class LocalSite:
 
     def _guess_base(self, parent: SitemapFile, locs: Sequence[str]) -> str:
         """Take the address under which the most listed files exist; the shortest on a tie."""
-        urls = [url for loc in locs[:_GUESS_FROM] if (url := _join(_UNKNOWN_SITE, loc))]
+        urls = [url for loc in locs[:_GUESS_FROM] if (url := _join(NOWHERE, loc))]
         hits: Counter[str] = Counter()
         for url in urls:
             parts = url.partition("?")[0].split("/")
@@ -116,7 +117,7 @@ class LocalSite:
                 found = path and os.path.isfile(path) and self._real(path) != self.identity(parent)
                 hits[base] += bool(found)
         if not any(hits.values()):  # then the index can only be listing itself, or nothing here
-            return min(hits, key=len, default=_UNKNOWN_SITE)
+            return min(hits, key=len, default=NOWHERE)
         return max(hits, key=lambda base: (hits[base], -len(base)))
 
 

@@ -1,7 +1,9 @@
-"""The section that a sitemap's name stands for, in the habits of common generators."""
+"""What a sitemap's address leads to, and which section common generators mean by its name."""
 
 import re
 from urllib.parse import unquote
+
+import ada_url
 
 _NOISE = re.compile(
     r"""
@@ -13,6 +15,18 @@ _NOISE = re.compile(
     re.VERBOSE,
 )
 _NUMBERS = re.compile(r"(?:^|[-_.])\d+(?=$|[-_.])|\d+$")
+
+
+def resolve(base: str, reference: str) -> str | None:
+    """Return the web address that a reference leads to, with no password and no fragment."""
+    try:
+        url = ada_url.URL(reference, base)
+    except ValueError:
+        return None
+    if url.protocol not in ("http:", "https:"):
+        return None
+    url.username = url.password = url.hash = ""
+    return url.href
 
 
 def section_from_name(name: str) -> str | None:

@@ -9,10 +9,10 @@ from itertools import chain
 
 import polars as pl
 
-from sitemapkit.core.faults import Breach, breach, breaches
+from sitemapkit.core.faults import PLACES, Breach, breach
 from sitemapkit.core.findings import Rule
 from sitemapkit.reader import faults
-from sitemapkit.reader.blocks import HIDING, last_boundary
+from sitemapkit.reader.blocks import HIDING, Block, last_boundary
 from sitemapkit.reader.document import Document
 from sitemapkit.reader.wellformed import Fault, first_fault
 
@@ -29,7 +29,30 @@ _MANY_NAMESPACES = 100
 Places = list[tuple[int, str]]
 
 
-def mend_ampersands(body: bytes, line: int, address: str) -> tuple[bytes, list[Breach]]:
+def salvage(
+    block: Block, document: Document, address: str, tally: Iterator[int]
+) -> tuple[bytes, list[Breach]]:
+    """Return the mended block and what was wrong with it. `tally` counts its file's faults."""
+    if len(document.namespaces) > _MANY_NAMESPACES:  # every parse would read them all
+        document = replace(document, namespaces={})
+    line = block.line
+    body, found = _mend_ampersands(bytes(block.body), line, address)
+    places: Places = []
+    sound: list[bytes] = []
+    pieces = (_sound_pieces(piece, None, document) for piece in _pieces(body, document))
+    for part, fault in chain.from_iterable(pieces):
+        if fault and next(tally) >= faults.MAX_MALFORMED_PLACES:
+            detail = f"more than {faults.MAX_MALFORMED_PLACES:,} malformed places"
+            found.append(breach(faults.OVER_LIMIT, address, line, detail))
+            break
+        if fault:
+            places.append((line + fault.line - 1, fault.message))
+        sound.append(part)
+        line += part.count(b"\n")
+    return b"".join(sound), _breaches(faults.MALFORMED_XML, address, places) + found
+
+
+def _mend_ampersands(body: bytes, line: int, address: str) -> tuple[bytes, list[Breach]]:
     """Escape each bare &, and spell HTML's entities as XML does."""
     places: Places = []
     counted = 0
@@ -55,28 +78,6 @@ def mend_ampersands(body: bytes, line: int, address: str) -> tuple[bytes, list[B
     return b"".join(pieces), _breaches(faults.BARE_AMPERSAND, address, places)
 
 
-def salvage(
-    body: bytes, line: int, document: Document, address: str, tally: Iterator[int]
-) -> tuple[bytes, list[Breach]]:
-    """Return the mended block and what was wrong with it. `tally` counts its file's faults."""
-    if len(document.namespaces) > _MANY_NAMESPACES:  # every parse would read them all
-        document = replace(document, namespaces={})
-    places: Places = []
-    sound: list[bytes] = []
-    stop: list[Breach] = []
-    pieces = (_sound_pieces(piece, None, document) for piece in _pieces(body, document))
-    for part, fault in chain.from_iterable(pieces):
-        if fault and next(tally) >= faults.MAX_MALFORMED_PLACES:
-            detail = f"more than {faults.MAX_MALFORMED_PLACES:,} malformed places"
-            stop.append(breach(faults.OVER_LIMIT, address, line, detail))
-            break
-        if fault:
-            places.append((line + fault.line - 1, fault.message))
-        sound.append(part)
-        line += part.count(b"\n")
-    return b"".join(sound), _breaches(faults.MALFORMED_XML, address, places) + stop
-
-
 def _numbered(entity: re.Match[bytes]) -> bytes:
     """An entity of unknown meaning stays, and its element will be dropped."""
     code = name2codepoint.get(entity[1].decode())
@@ -84,7 +85,8 @@ def _numbered(entity: re.Match[bytes]) -> bytes:
 
 
 def _breaches(rule: Rule, address: str, places: Places) -> list[Breach]:
-    return breaches(rule, address, pl.DataFrame(places, ["line", "value"], orient="row"), "value")
+    rows = [(address, *place) for place in places]
+    return [Breach(rule, pl.DataFrame(rows, PLACES, orient="row"))] if rows else []
 
 
 def _pieces(body: bytes, document: Document) -> Iterator[bytes]:

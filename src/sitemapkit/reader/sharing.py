@@ -1,17 +1,21 @@
 """Small files share a batch, since a batch costs milliseconds however little it holds."""
 
 import re
+from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import cached_property
-from itertools import accumulate
+from itertools import accumulate, count
 from typing import TypeVar
 
 import polars as pl
 
 from sitemapkit.core.faults import Breach
+from sitemapkit.reader import faults
 from sitemapkit.reader.batch import Batch, SitemapFile
 from sitemapkit.reader.blocks import Block
 from sitemapkit.reader.elements import Elements
+from sitemapkit.reader.salvage import salvage
+from sitemapkit.reader.wellformed import first_fault
 
 SMALL_BYTES = 2 << 20
 BATCH_BYTES = 4 << 20
@@ -39,16 +43,18 @@ class SharedBatch(Batch):
 
     def __init__(self, parts: Sequence[Part]) -> None:
         self._parts = parts
-        super().__init__(parts[0][0], Block(b"\n".join(block.body for _, block in parts), 1, ()))
+        self._bodies = [bytes(block.body) for _, block in parts]
+        super().__init__(parts[0][0], Block(b"\n".join(self._bodies), 1, ()))
         self.files = [file for file, _ in parts]
-        if self._known["loc"].has_nulls():
-            self.require_alone()
 
     def require_alone(self) -> None:
         raise _NotAlone
 
-    def of_files(self, value: Callable[[SitemapFile], str | None]) -> pl.Expr:
-        return pl.lit(pl.Series(list(map(value, self.files)), dtype=pl.String).gather(self.owners))
+    def of_files(self, value: Callable[[SitemapFile], str | None], rows: int) -> pl.Expr:
+        owners = self.owners
+        if rows != self.height:
+            owners = owners.filter(self._known["loc"].is_not_null())
+        return pl.lit(pl.Series(list(map(value, self.files)), dtype=pl.String).gather(owners))
 
     @cached_property
     def owners(self) -> pl.Series:
@@ -68,7 +74,7 @@ class SharedBatch(Batch):
 
     @cached_property
     def _origins(self) -> pl.DataFrame:
-        heights = (bytes(block.body).count(b"\n") + 1 for _, block in self._parts)
+        heights = (body.count(b"\n") + 1 for body in self._bodies)
         rows = [
             (first, file.address, block.line - first)
             for (file, block), first in zip(
@@ -77,19 +83,31 @@ class SharedBatch(Batch):
         ]
         return pl.DataFrame(rows, ["first", "address", "shift"], orient="row")
 
+    def _mended(self, block: Block) -> bytes:
+        document, tally, found = self.file.document, count(), defaultdict(list)
+        for number, line in enumerate(self._origins["first"]):
+            if first_fault(document.wrap(body := self._bodies[number])):
+                self._bodies[number], mended = salvage(Block(body, line, ()), document, "", tally)
+                for each in mended:
+                    found[each.rule].append(each.places)
+        for rule, places in found.items():
+            self.breaches.append(Breach(rule, pl.concat(places, rechunk=True)))
+        if faults.OVER_LIMIT in found:
+            self.require_alone()
+        return b"\n".join(self._bodies)
+
     def _read_xml(self, block: Block) -> Elements:
         """If the whole is well-formed and each file starts with an entry, each is well-formed."""
         elements = super()._read_xml(block)
         start, seams = len(self.file.document.opening), []
-        for _, part in self._parts:
-            found = _FIRST_TAG.match(part.body)
-            assert found
-            seams.append(start + found.start(1))
-            start += len(part.body) + 1
+        for body in self._bodies:
+            if found := _FIRST_TAG.match(body):
+                seams.append(start + found.start(1))
+            start += len(body) + 1
         entries = elements.entries
         offsets = elements.offsets(entries["token"])
         self._first_entries = (offsets.is_in(seams) & (entries["depth"] == 1)).arg_true()
-        if len(self._first_entries) < len(seams):
+        if len(self._first_entries) < len(self._bodies):
             self.require_alone()
         return elements
 

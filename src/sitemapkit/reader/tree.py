@@ -12,7 +12,7 @@ from sitemapkit.core.errors import SourceError
 from sitemapkit.core.faults import Breach, Faults, breach
 from sitemapkit.core.fetching import Fetching
 from sitemapkit.core.findings import Rule
-from sitemapkit.core.parallel import CORES, ordered_map
+from sitemapkit.core.parallel import ordered_map
 from sitemapkit.core.progress import Progress, silent
 from sitemapkit.reader import faults
 from sitemapkit.reader.batch import Batch, SitemapFile
@@ -117,7 +117,7 @@ class Tree:
             for block in _blocks(file, opened)
         )
         groups = gathered(parts, share or id)
-        parsed = ordered_map(lambda group: each_batch(group, parse), groups, CORES)
+        parsed = ordered_map(lambda group: each_batch(group, parse), groups)
         count = 0
         for result, height, broken, found in chain.from_iterable(parsed):
             self.faults.add(*found)
@@ -192,7 +192,7 @@ class Tree:
     ) -> list[SitemapFile]:
         if index.parent:
             self._note(faults.NESTED_INDEX, index.parent.address, index.line, index.address)
-        if index.depth >= faults.MAX_DEPTH:
+        if len(index.above) >= faults.MAX_DEPTH:
             too_deep = f"indexes nested more than {faults.MAX_DEPTH} deep"
             self._note(faults.OVER_LIMIT, index.address, None, too_deep)
             return []
