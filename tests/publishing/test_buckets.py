@@ -360,3 +360,37 @@ sitemapkit.check("{OUT}")
     done = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True)
     assert done.stderr.endswith("its extra [cloud], or run: pip install obstore\n")
     assert "line 6, in <module>" in done.stderr
+
+
+@pytest.mark.parametrize("robots", [OUT, f"{OUT}/", f"{OUT}/sitemap.xml", "s3://site"])
+def test_robots_lines_go_into_no_folder_or_sitemap(s3, robots):
+    sitemapkit.build(rows(a=range(3)), base_url=BASE, out=OUT)
+    before = {key: s3.objects[key].value for key in s3.objects}
+    with pytest.raises(sitemapkit.ConfigError, match=r"takes the robots\.txt itself"):
+        sitemapkit.build(rows(a=range(4)), base_url=BASE, out=OUT, update_robots=robots)
+    assert {key: s3.objects[key].value for key in s3.objects} == before
+
+
+def test_robots_lines_do_not_replace_an_index_that_is_yet_to_be_written():
+    with pytest.raises(sitemapkit.ConfigError, match=r"takes the robots\.txt itself"):
+        sitemapkit.build(rows(a=[1]), base_url=BASE, out="out", update_robots="out/sitemap.xml")
+    assert not Path("out/sitemap.xml").exists()
+
+
+def test_an_edit_to_robots_txt_during_the_uploads_is_kept(s3):
+    edit = b"User-agent: *\nDisallow: /private/\n"
+
+    def meanwhile(request):
+        if request.publishes and request.name == "sitemap.xml":
+            s3.put("robots.txt", edit)
+
+    s3.before = meanwhile
+    sitemapkit.build(rows(a=[1]), base_url=BASE, out=OUT, update_robots="s3://site/robots.txt")
+    assert s3.objects["robots.txt"].value == edit + f"Sitemap: {BASE}sitemap.xml\n".encode()
+
+
+def test_a_failed_upload_is_not_blamed_on_a_local_robots_txt(s3):
+    s3.before = lambda request: request.publishes and refusal(403, "AccessDenied")
+    with pytest.raises(sitemapkit.PublishError, match=r"^s3://site/maps/.*still valid"):
+        sitemapkit.build(rows(a=[1]), base_url=BASE, out=OUT, update_robots="robots.txt")
+    assert list(Path().iterdir()) == []

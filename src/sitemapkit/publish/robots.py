@@ -6,9 +6,11 @@ import re
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
+from sitemapkit.core.errors import ConfigError, PublishError
 from sitemapkit.core.output import replacing
 from sitemapkit.publish.folder import FILE_MODE
 from sitemapkit.storage.addresses import file_at
+from sitemapkit.storage.place import Place
 
 
 def with_sitemaps(robots: bytes, base_url: str, urls: Sequence[str]) -> bytes:
@@ -43,17 +45,34 @@ def updating(
         yield
         return
     place, name = file_at(address)
-    before = place.read(name) if place.stats([name]) else b""
+    # A bucket has no folders to stumble on, and takes a file's content type from its name.
+    if name.endswith((".xml", ".gz")) or not (place.local or name.endswith(".txt")):
+        raise ConfigError(
+            f"--update-robots takes the robots.txt itself, not {os.fspath(address)}. "
+            "Nothing was changed."
+        )
+    before = _read(place, name)
     after = with_sitemaps(before, base_url, urls)
     if after == before:
         yield
     elif place.local:
-        with replacing(address) as file:
+        with contextlib.ExitStack() as stack:
+            file = stack.enter_context(replacing(address))
             file.write(after)
             file.flush()
             os.fsync(file.fileno())
             Path(file.name).chmod(FILE_MODE)
-            yield
+            try:
+                yield
+            except OSError as error:  # `replacing` drops its draft, and would blame robots.txt
+                with contextlib.suppress(PublishError):
+                    stack.__exit__(type(error), error, None)
+                raise
     else:
         yield
-        place.write(name, after)
+        # Uploads take long, and the lock does not keep other folders' runs from this file.
+        place.write(name, with_sitemaps(_read(place, name), base_url, urls))
+
+
+def _read(place: Place, name: str) -> bytes:
+    return place.read(name) if place.stats([name]) else b""

@@ -48,5 +48,7 @@ def place_at(address: str | os.PathLike[str]) -> Place:
 
 def file_at(address: str | os.PathLike[str]) -> tuple[Place, str]:
     """Return the folder that holds a file, and the file's name."""
-    folder, name = os.path.split(address)
+    address = os.fspath(address)
+    is_whole_bucket = is_stored(address) and address.count("/") == 2
+    folder, name = (address, "") if is_whole_bucket else os.path.split(address)
     return place_at(folder), name
