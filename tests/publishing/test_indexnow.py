@@ -290,7 +290,12 @@ def test_settings_are_checked_and_never_show_the_key(engine):
         assert sitemapkit.IndexNow(KEY, given).url == url
     assert sitemapkit.IndexNow(KEY).url == "https://api.indexnow.org/indexnow"
     assert KEY not in repr(asking(engine))
-    for wrong in (["short"], [f"../{KEY}"], [KEY, "ftp://a"], [KEY, "a b"], [KEY, "bing", -1]):
+    for wrong in (
+        ["short"],
+        [f"../{KEY}"],
+        *([KEY, endpoint] for endpoint in ("ftp://a", "a b", "google", None)),
+        *([KEY, "bing", limit] for limit in (-1, 1e6, None)),
+    ):
         with pytest.raises(sitemapkit.ConfigError) as caught:
             sitemapkit.IndexNow(*wrong)
         assert KEY not in str(caught.value)
@@ -301,3 +306,16 @@ def test_settings_are_checked_and_never_show_the_key(engine):
         with pytest.raises(sitemapkit.PublishError, match=r"KEY\.txt") as caught:
             build(pages("a", 1), engine)
         assert (KEY in str(caught.value), Path("out/sitemap.xml").exists()) == (False, False)
+
+
+def test_a_bare_key_in_place_of_the_settings_publishes_nothing():
+    with pytest.raises(sitemapkit.ConfigError, match=r"IndexNow\(key\)"):
+        sitemapkit.build(pages("a", 1), base_url=BASE, out="out", indexnow=KEY)
+    assert not Path("out/sitemap.xml").exists()
+
+
+def test_a_key_pasted_with_the_endpoint_is_not_reported(engine):
+    engine.answer = lambda call: Response(status=400)
+    indexnow = sitemapkit.IndexNow(KEY, f"{engine.url}/indexnow?key={KEY}")
+    built = sitemapkit.build(pages("a", 1), base_url=BASE, out="out", indexnow=indexnow)
+    assert built.indexnow.findings[0].examples[0].file.endswith("?key=KEY")

@@ -138,4 +138,5 @@ class Sender:
             self._note(OVERFLOW, "the queue", f"the oldest {dropped:,} URLs")
 
     def _note(self, rule: Rule, place: str, value: str) -> None:
+        place = place.replace(self._settings.key, "KEY")  # an endpoint may be pasted with its query
         self._faults.add(breach(rule, place, None, value))

@@ -11,6 +11,7 @@ DEFAULT_LIMIT = 100_000
 BACKLOG = 1_000_000
 DEFAULT_ENDPOINT = "api.indexnow.org"
 _HOSTS = {"bing": "www.bing.com", "yandex": "yandex.com"}
+_ADDRESS = re.compile(r"https?://(?:[\w-]+(?:\.[\w-]+)*|\[[\w:]+])(?::\d+)?/\S*")
 
 
 @dataclass(frozen=True)
@@ -30,10 +31,12 @@ class IndexNow:
                 "IndexNow needs a key of 8 to 128 Latin letters, digits and hyphens. Make one up, "
                 "keep it, and give it as --indexnow-key or SITEMAPKIT_INDEXNOW_KEY."
             )
-        if not re.fullmatch(r"https?://(?:[\w-]+(?:\.[\w-]+)*|\[[\w:]+])(?::\d+)?/\S*", self.url):
+        if not (isinstance(self.endpoint, str) and _ADDRESS.fullmatch(self.url)) or (
+            self.endpoint.isalpha() and self.endpoint.lower() not in _HOSTS  # an unknown engine
+        ):
             raise ConfigError("--indexnow-endpoint takes bing, yandex, a host or a full address.")
-        if self.limit < 0:
-            raise ConfigError("--indexnow-limit must be a number of URLs, from 0.")
+        if not isinstance(self.limit, int) or self.limit < 0:
+            raise ConfigError("--indexnow-limit must be a whole number of URLs, from 0.")
 
     @property
     def url(self) -> str:

@@ -12,7 +12,7 @@ import ada_url
 import polars as pl
 
 from sitemapkit.core import mark, table, urltext
-from sitemapkit.core.errors import PublishError
+from sitemapkit.core.errors import ConfigError, PublishError
 from sitemapkit.core.faults import Faults, breach
 from sitemapkit.core.findings import Rule
 from sitemapkit.core.progress import Progress
@@ -45,6 +45,8 @@ class Notifier:
     """Use it only while holding the folder."""
 
     def __init__(self, folder: Destination, settings: IndexNow) -> None:
+        if not isinstance(settings, IndexNow):
+            raise ConfigError("Give indexnow as sitemapkit.IndexNow(key).")
         self._place, self._settings = folder.place, settings
         self._queue = Queue(folder)
         self._faults = Faults()
