@@ -7,6 +7,7 @@ import importlib
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
+    from sitemapkit import spark as spark
     from sitemapkit.api.build import Built as Built
     from sitemapkit.api.build import build as build
     from sitemapkit.api.check import check as check
@@ -86,6 +87,8 @@ if not TYPE_CHECKING:
     __all__ = [name for names in _MODULES.values() for name in names]
 
     def __getattr__(name: str) -> object:
+        if name == "spark":
+            return importlib.import_module(f"{__name__}.spark")
         for module, names in _MODULES.items():
             if name in names:
                 return getattr(importlib.import_module(f"{__name__}.{module}"), name)

@@ -10,7 +10,7 @@ from pathlib import Path
 
 import polars as pl
 import pytest
-from publishing.stand_ins import KEY
+from publishing.stand_ins import KEY, refusal
 from support import BASE, assert_valid, content, homes, locs, rules, snapshot, walk
 
 import sitemapkit
@@ -285,9 +285,54 @@ def test_a_job_that_fails_or_only_previews_changes_nothing(spark):
     assert len(locs("out")) == 2900
 
 
+def test_the_sessions_time_zone_changes_no_entry(spark):
+    moment = pl.datetime(2026, 2, 28, 22, 30, time_zone="UTC")
+    video = {"title": "a", "description": "b", "thumbnail_loc": "/t.jpg", "content_loc": "/v.mp4"}
+    rows = pl.DataFrame({"loc": ["/a"]}).with_columns(
+        lastmod=moment,
+        videos=pl.concat_list(
+            pl.struct(**{k: pl.lit(v) for k, v in video.items()}, publication_date=moment)
+        ),
+    )
+    sitemapkit.build(rows, out="out", base_url=BASE)
+    assert content("out/sitemap-other-1.xml.gz").count(b"2026-02-28T22:30:00+00:00") == 2
+    spark.conf.set("spark.sql.session.timeZone", "GMT+3")  # a spelling that only Java knows
+    try:
+        built = sitemapkit.spark.build(spread(spark, rows), out="out", base_url=BASE)
+    finally:
+        spark.conf.set("spark.sql.session.timeZone", "UTC")
+    assert built.files_written == ()
+
+
+def test_columns_of_any_type_may_come_along(spark):
+    frame = spark.sql(
+        """SELECT '/a' AS loc, parse_json('["/a.jpg"]') AS images, map() AS alternates,
+        array() AS videos, NULL AS news, INTERVAL 1 YEAR AS `a.b`, make_interval(1, 1) AS b,
+        array(named_struct('x', 1, 'x', 2)) AS c,
+        st_geomfromwkb(X'0101000000000000000000F03F0000000000000040') AS d"""
+    )
+    built = sitemapkit.spark.build(frame, out="out", base_url=BASE)
+    assert (built.findings, built.columns[0].unused) == ((), ("a.b", "b", "c", "d"))
+    assert f"<image:loc>{BASE}a.jpg<".encode() in content("out/sitemap-other-1.xml.gz")
+
+
+def test_a_scratch_that_cannot_be_cleared_does_not_fail_a_publish(spark, s3):
+    s3.before = lambda request: request.verb == "DELETE" and refusal(403, "AccessDenied")
+    frame = spark.sql("SELECT '/a' AS loc")
+    with pytest.warns(UserWarning, match="not deleted. s3://site/private/"):
+        sitemapkit.spark.build(frame, out="out", scratch="s3://site/private", base_url=BASE)
+    assert list(locs("out")) == [BASE + "a"]
+
+
+def test_another_librarys_frame_is_named_as_such():
+    pytest.importorskip("pyspark")
+    with pytest.raises(sitemapkit.ConfigError, match=r"not a polars\.DataFrame.*sitemapkit\.build"):
+        sitemapkit.spark.build(shop(1), out="out", base_url=BASE)
+
+
 def test_without_the_extra_the_error_says_what_to_install():
     code = (
-        "import sys, sitemapkit.spark; sys.modules['pyspark'] = None\n"
+        "import sys, sitemapkit; sys.modules['pyspark'] = None\n"
         "sitemapkit.spark.build(None, base_url='https://example.com/', out='out')"
     )
     done = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True)

@@ -1,12 +1,13 @@
 """A Spark DataFrame as the source of a build."""
 
+import re
 import uuid
 from collections.abc import Callable, Iterator
 from functools import partial
 from typing import Any
 
 import polars as pl
-from pyspark.sql import DataFrame
+from pyspark.sql import Column, DataFrame, functions, types
 
 from sitemapkit.core.errors import ConfigError, PublishError
 from sitemapkit.core.parallel import Result
@@ -21,6 +22,14 @@ from sitemapkit.spark.spill import ClusterSpill
 from sitemapkit.storage.addresses import place_at
 
 SOURCE = "DataFrame"
+_PLAIN = (
+    types.BinaryType
+    | types.NumericType
+    | types.BooleanType
+    | types.DateType
+    | types.TimestampType
+    | types.TimestampNTZType
+)
 
 
 class SparkRows(Distributed):
@@ -28,8 +37,10 @@ class SparkRows(Distributed):
 
     def __init__(self, frame: DataFrame, scratch: Address | None, dry_run: bool) -> None:
         if not isinstance(frame, DataFrame):
+            kind = f"{type(frame).__module__.partition('.')[0]}.{type(frame).__name__}"
             raise ConfigError(
-                f"sitemapkit.spark.build takes a Spark DataFrame, not a {type(frame).__name__}. "
+                "sitemapkit.spark.build takes a pyspark.sql.DataFrame, "
+                f"not a {kind.removeprefix('builtins.')}. "
                 "For other rows, call sitemapkit.build."
             )
         if frame.isStreaming:
@@ -65,15 +76,20 @@ class SparkRows(Distributed):
     def map(self, work: Callable[[Chunk], Result], reading: Reading) -> Iterator[Result]:
         names = self._frame.columns
         frame = self._frame.toDF(*(f"c{n}" for n in range(len(names))))  # names may repeat
-        head = pl.DataFrame(frame.limit(SAMPLE_ROWS).toArrow())
+        frame = frame.select(*map(_readable, frame.schema))
+        sample = frame.limit(SAMPLE_ROWS).toArrow()
+        head = pl.DataFrame(sample)
         picked = reading.columns.pick(names, samples(head), SOURCE)
         places = sorted(set(picked.values()))
         picked = {field: places.index(place) for field, place in picked.items()}
         size = rows_per_chunk(head.select(pl.nth(places)))
+        # Tasks get timestamps in the session's zone, which is the machine's own by default: the
+        # same table would give other entries on another cluster. The sample's are in UTC.
+        schema = sample.select(places).schema
 
         def task(batches: Iterator[Any]) -> Iterator[tuple[int, int, Result]]:
             row = 1
-            for rows in _regrouped(map(pl.DataFrame, batches), size):
+            for rows in _regrouped((pl.DataFrame(each.cast(schema)) for each in batches), size):
                 load = partial(as_entries, rows, picked, row, SOURCE)
                 number = tasks.partition()
                 yield number, rows.height, work(Chunk(SOURCE, load, partition=number))
@@ -83,6 +99,24 @@ class SparkRows(Distributed):
         done = list(tasks.results(frame, self._spill.flushing(task)))
         self._spill.fit(len({each[0] for each in done}), sum(each[1] for each in done))
         return (result for _, _, result in done)
+
+
+def _readable(field: types.StructField) -> Column:
+    """Arrow or Polars refuses some types, even in a column that goes unused."""
+    if re.search(r"\bgeo(?:metry|graphy)\(", field.dataType.simpleString()):  # has no text
+        return functions.lit(None).cast("string").alias(field.name)
+    return functions.col(field.name).cast(_plain(field.dataType)).alias(field.name)
+
+
+def _plain(kind: types.DataType) -> types.DataType:
+    """Put text in place of each odd type. A variant's text is JSON, which a cell may hold."""
+    if isinstance(kind, types.StructType) and len(set(kind.names)) == len(kind.names):
+        return types.StructType([types.StructField(f.name, _plain(f.dataType)) for f in kind])
+    if isinstance(kind, types.ArrayType):
+        return types.ArrayType(_plain(kind.elementType))
+    if isinstance(kind, types.MapType):
+        return types.MapType(_plain(kind.keyType), _plain(kind.valueType))
+    return kind if isinstance(kind, _PLAIN) else types.StringType()
 
 
 def _regrouped(frames: Iterator[pl.DataFrame], size: int) -> Iterator[pl.DataFrame]:

@@ -3,6 +3,7 @@
 import io
 import threading
 import uuid
+import warnings
 from collections.abc import Callable, Iterable, Iterator
 from functools import lru_cache
 from itertools import groupby
@@ -43,7 +44,10 @@ class ClusterSpill(Spill):
         return _attached, (self._place, self.bucket_count)
 
     def __exit__(self, *_: object) -> None:
-        self._place.clear()
+        try:
+            self._place.clear()
+        except OSError as error:  # which must hide neither the run's result nor its own error
+            warnings.warn(f"The temporary tables were not deleted. {error}", stacklevel=1)
 
     def fit(self, partitions: int, rows: int) -> None:
         """Spread later work as widely as the input was spread, or wider if it is large."""
