@@ -32,7 +32,10 @@ def rows(path):
 source = rows(source)
 """
 _DRAIN = "for row in source: pass"
-_FASTEXCEL = "import fastexcel; fastexcel.read_excel(source).load_sheet(0, dtypes='string')"
+_FASTEXCEL = """
+import fastexcel
+fastexcel.read_excel(source).load_sheet(0, dtypes="string").to_polars()
+"""
 _COPY = f"""
 import psycopg
 with psycopg.connect(source).cursor().copy("COPY ({QUERY}) TO STDOUT") as copy:
@@ -63,11 +66,10 @@ def _file(
     name: str,
     change: Callable[[pl.LazyFrame], pl.LazyFrame] = lambda rows: rows,
     write: Callable[[pl.LazyFrame, Path], object] = pl.LazyFrame.sink_csv,
-    alone: str = "",
 ) -> Callable[[Bench, object], Job]:
     def job(bench: Bench, _: object) -> Job:
         path = bench.cached(f"shape-{name}", lambda to: write(change(shop(bench.size)), to))
-        return Job(path, alone=alone)
+        return Job(path)
 
     return job
 
@@ -118,6 +120,12 @@ def _rules(bench: Bench, stack: object) -> Job:
     return replace(job, options={"sections": rules})
 
 
+def _xlsx(bench: Bench, stack: object) -> Job:
+    """A sheet's times have no zone. Given one, they are written as those of the plain case are."""
+    job = _file("sheet.xlsx", write=write_xlsx)(bench, stack)
+    return replace(job, options={"timezone": "+00:00"}, alone=_FASTEXCEL)
+
+
 def _generator(row: str) -> Callable[[Bench, object], Job]:
     setup = _ROWS.format(row)
     return lambda bench, stack: replace(_plain(bench, stack), setup=setup, alone=_DRAIN)
@@ -164,7 +172,7 @@ SHAPES = {
             pl.LazyFrame.sink_parquet,
         )
     ),
-    "xlsx": Shape(_file("sheet.xlsx", write=write_xlsx, alone=_FASTEXCEL), most=1_000_000),
+    "xlsx": Shape(_xlsx, most=1_000_000),
     "postgresql": Shape(_postgresql),
 }
 OTHER_COMMANDS = ("init", "import")

@@ -5,11 +5,14 @@ import math
 import zipfile
 import zlib
 from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import partial
 from typing import IO
 
 import polars as pl
 
 from sitemapkit.core.errors import SourceError
+from sitemapkit.core.parallel import ordered_map
 from sitemapkit.sources.columns import MAX_COLUMNS
 from sitemapkit.sources.lines import MAX_CELLS
 
@@ -44,26 +47,40 @@ def is_oversize(data: bytes, source: str, most_bytes: int) -> bool:
         parts = members(archive, source)
         if sum(part.file_size for part in parts) > most_bytes:
             return True
-        cells = size = 0.0
-        shared, narrow = pl.Series([0]), {}
-        for part in parts:
-            # Reading a member to its end also proves that its stated size is true.
-            if part.filename == "content.xml":
-                cells, size = _ods_extent(archive.open(part))
-            elif part.filename.lower().endswith("sharedstrings.xml"):
-                shared = _shared_sizes(archive.open(part))
-            elif (bound := _narrow_bound(archive.open(part))) is not None:
-                narrow[part] = bound
-            else:
-                cells += _spanned(archive.open(part))
-            if cells > MAX_CELLS:
-                return True
-        if (most := cells + sum(narrow.values())) > MAX_CELLS:
-            most = cells + sum(_spanned(archive.open(part)) for part in narrow if narrow[part])
+        # Reading a member to its end also proves that its stated size is true.
+        found = list(ordered_map(partial(_extent, archive), parts))
+        size = sum(each.size for each in found)
+        if (most := sum(each.cells for each in found)) > MAX_CELLS:
+            most = sum(
+                _spanned(archive.open(part)) if each.is_bound else each.cells
+                for part, each in zip(parts, found, strict=True)
+            )
+        shared = next((each.shared for each in found if each.shared is not None), pl.Series([0]))
         # Each cell gets its own copy of a shared string. Only long ones are worth adding up.
         if MAX_CELLS >= most > 4 * most_bytes / max([1, *shared.top_k(1)]):
             size += sum(_copied_size(archive.open(part), shared) for part in parts)
         return most > MAX_CELLS or size > most_bytes
+
+
+@dataclass(frozen=True)
+class _Extent:
+    """`cells` may be only a bound. `shared` has the size of each shared string."""
+
+    cells: float = 0
+    size: float = 0
+    is_bound: bool = False
+    shared: pl.Series | None = None
+
+
+def _extent(archive: zipfile.ZipFile, part: zipfile.ZipInfo) -> _Extent:
+    if part.filename == "content.xml":
+        return _Extent(*_ods_extent(archive.open(part)))
+    if part.filename.lower().endswith("sharedstrings.xml"):
+        return _Extent(shared=_shared_sizes(archive.open(part)))
+    bound = _narrow_bound(archive.open(part))
+    if bound is None:
+        return _Extent(_spanned(archive.open(part)))
+    return _Extent(bound, is_bound=bound > 0)
 
 
 def _blocks(xml: IO[bytes]) -> Iterator[pl.Series]:
