@@ -106,6 +106,15 @@ def test_a_long_shared_string_counts_for_each_cell_that_holds_it():
         build(copies(1100))
 
 
+def test_an_ods_that_ends_inside_its_table():
+    with zipfile.ZipFile("cut.ods", "w") as archive:
+        archive.writestr("mimetype", "application/vnd.oasis.opendocument.spreadsheet")
+        archive.writestr("META-INF/manifest.xml", "<manifest/>")
+        archive.writestr("content.xml", '<table:table xmlns:table="t" table:name="S">')
+    with pytest.raises(SourceError, match="not a workbook that can be read"):
+        build("cut.ods")
+
+
 def test_a_workbook_on_which_the_reader_panics():
     book = xlwt.Workbook()
     book.add_sheet("S").write(0, 0, "/a")

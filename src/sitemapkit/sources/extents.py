@@ -7,9 +7,11 @@ import zlib
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import partial
-from typing import IO
+from types import SimpleNamespace
+from typing import IO, Any
 
 import polars as pl
+from lxml import etree
 
 from sitemapkit.core.errors import SourceError
 from sitemapkit.core.parallel import ordered_map
@@ -74,6 +76,7 @@ class _Extent:
 
 def _extent(archive: zipfile.ZipFile, part: zipfile.ZipInfo) -> _Extent:
     if part.filename == "content.xml":
+        _require_well_formed(archive.open(part))  # or the reader may never return
         return _Extent(*_ods_extent(archive.open(part)))
     if part.filename.lower().endswith("sharedstrings.xml"):
         return _Extent(shared=_shared_sizes(archive.open(part)))
@@ -81,6 +84,12 @@ def _extent(archive: zipfile.ZipFile, part: zipfile.ZipInfo) -> _Extent:
     if bound is None:
         return _Extent(_spanned(archive.open(part)))
     return _Extent(bound, is_bound=bound > 0)
+
+
+def _require_well_formed(xml: IO[bytes]) -> None:
+    nothing_kept: Any = SimpleNamespace(close=lambda: None)
+    with xml:
+        etree.parse(xml, etree.XMLParser(target=nothing_kept, resolve_entities=False))
 
 
 def _blocks(xml: IO[bytes]) -> Iterator[pl.Series]:

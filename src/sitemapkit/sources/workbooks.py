@@ -78,7 +78,7 @@ def sheets_of(
                 yield name, loaded.visible == "visible", loaded.to_polars()
     except BaseException as error:
         # A panic in the reader has no class that can be imported.
-        is_damage = isinstance(error, (fastexcel.FastExcelError, *ZIP_FAILURES))
+        is_damage = isinstance(error, (fastexcel.FastExcelError, SyntaxError, *ZIP_FAILURES))
         if not is_damage and type(error).__name__ != "PanicException":
             raise
         reason = str(error).partition("\n")[0]
