@@ -169,6 +169,21 @@ def test_a_pipe_that_is_closed_from_the_start(arguments):
         assert (process.stderr.read(), process.wait()) == (b"", 141)
 
 
+def test_a_build_whose_summary_is_not_read_is_still_published():
+    with started("build", write("list.txt", "/a"), *WHERE) as process:
+        process.stdout.close()
+        assert (process.stderr.read(), process.wait()) == (b"", 141)
+    assert locs("out") == [f"{BASE}a"]
+
+
+@pytest.mark.skipif(not Path("/dev/full").exists(), reason="needs a device that is always full")
+def test_a_summary_that_finds_no_room_does_not_say_that_nothing_changed():
+    command = [*COMMAND, "build", write("list.csv", "URL,Price\n/a,1"), *WHERE]
+    with Path("/dev/full").open("wb") as full:
+        done = subprocess.run(command, stdout=full, stderr=subprocess.PIPE, text=True)
+    assert (done.returncode, "ended well" in done.stderr) == (1, True)
+
+
 def test_messages_that_nobody_reads_leave_the_exit_code_alone():
     with started("urls", "missing.xml") as process:
         process.stderr.close()

@@ -2,14 +2,17 @@
 
 import sys
 from collections.abc import Sequence
-from typing import NoReturn
+from typing import TYPE_CHECKING, NoReturn
 
 import click
 
-from sitemapkit.cli import notifying, options, show
+from sitemapkit.cli import notifying, options, show, sourcing
 from sitemapkit.cli.config import Place
 from sitemapkit.core import protocol
 from sitemapkit.pipeline.result import BuildResult, SectionChanges
+
+if TYPE_CHECKING:
+    from sitemapkit.sources.columns import SourceColumns
 
 _CHANGES = ("added", "removed", "changed", "moved")
 _TITLES = {"urls": "URLs", "bytes": "Size"}
@@ -83,10 +86,17 @@ how = options.together(
 )
 
 
-def report(result: BuildResult, style: str) -> NoReturn:
+def report(result: BuildResult, style: str, columns: Sequence["SourceColumns"] = ()) -> NoReturn:
     """Print a result and exit with its code."""
     try:
-        show.as_json(result) if style == "json" else _summary(result)
+        if style == "json":
+            show.as_json(result)
+        else:
+            sourcing.show_columns(columns)
+            _summary(result)
+    except BrokenPipeError:
+        show.findings(result.findings)
+        raise
     except OSError as error:  # exit 2 would say that nothing has changed
         show.abandon_stdout()
         show.message(f"The run ended well, but its summary could not be printed: {error.strerror}.")

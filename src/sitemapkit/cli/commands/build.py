@@ -101,6 +101,4 @@ def command(
             progress=progress,
             **given,
         )
-    if style == "text":
-        sourcing.show_columns(result.columns)
-    writing.report(result, style)
+    writing.report(result, style, result.columns)
