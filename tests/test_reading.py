@@ -83,6 +83,7 @@ def test_every_real_file_gives_its_manifests_count(shared):
             ),
             None,
         ),
+        (PLAIN.replace("<urlset", '<urlset by="a>b"'), None),
         (MIXED, None),
         (MIXED.replace("urlset", "s:urlset"), None),
         (

@@ -24,7 +24,8 @@ MISC = rb"(?:\s++|<!--(?>.*?-->)|<\?(?>.*?\?>))*+"
 _ENTRY_TAGS = {"urlset": "url", "sitemapindex": "sitemap", "rss": "item", "feed": "entry"}
 _PREFIX = rb"(?:[A-Za-z_][A-Za-z0-9_.-]*:)?"
 _PROLOG = re.compile(rb"(?s)%b(<!DOCTYPE[^\[>]*+(?:\[(?>.*?\]\s*>)|>))?%b" % (MISC, MISC))
-_ROOT = re.compile(rb"<(%b)(urlset|sitemapindex|rss|feed)(?:\s[^<>]*)?/?>" % _PREFIX)
+_ATTRIBUTES = rb"""(?:\s(?:[^<>"']++|"[^<"]*+"|'[^<']*+')*+|\s[^<>]*+)?"""  # or with a stray quote
+_ROOT = re.compile(rb"<(%b)(urlset|sitemapindex|rss|feed)%b/?>" % (_PREFIX, _ATTRIBUTES))
 _CHANNEL = re.compile(rb"<channel(?:\s[^<>]*)?>")
 _DECLARATION = re.compile(rb"""\s*<\?xml\s[^>]*?encoding\s*=\s*["']([A-Za-z0-9_.-]+)""")
 _BEFORE_DECLARATION = re.compile(
