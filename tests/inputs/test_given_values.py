@@ -10,6 +10,7 @@ from types import SimpleNamespace
 from zoneinfo import ZoneInfo
 
 import pandas
+import polars
 import pytest
 from inputs.written import build, elements, entries, links, short, texts
 from support import BASE, rules, snapshot, write
@@ -241,3 +242,10 @@ def test_a_comment_does_not_date_its_page():
     write("site/index.html", f'<script type="application/ld+json">{graph}</script>')
     build("site")
     assert found("s:lastmod") == {"/": ["2025-05-05"]}
+
+
+def test_a_date_that_python_cannot_hold_is_a_finding():
+    days = polars.Series([-800_000, 20_000]).cast(polars.Date)
+    rows = polars.DataFrame({"loc": [BASE + "a", BASE + "b"], "lastmod": days, "expires": days})
+    result = sitemapkit.build(rows, base_url=BASE, out="out")
+    assert (result.written, rules(result)) == (2, {"lastmod_invalid": 1})

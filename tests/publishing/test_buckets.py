@@ -394,3 +394,25 @@ def test_a_failed_upload_is_not_blamed_on_a_local_robots_txt(s3):
     with pytest.raises(sitemapkit.PublishError, match=r"^s3://site/maps/.*still valid"):
         sitemapkit.build(rows(a=[1]), base_url=BASE, out=OUT, update_robots="robots.txt")
     assert list(Path().iterdir()) == []
+
+
+def test_a_robots_txt_in_the_bucket_keeps_its_pages_out(s3):
+    s3.put("robots.txt", b"User-agent: *\nDisallow: /b/\n")
+    given = [*pages("a", 2), *pages("b", 1)]
+    sitemapkit.build(given, base_url=BASE, out=OUT, robots="s3://site/robots.txt")
+    assert locs(s3.download()) == pages("a", 2)
+
+
+@pytest.mark.parametrize(
+    ("options", "words"),
+    [
+        ({"out": f"{OUT}/sitemap.xml"}, "names a folder"),
+        ({"out": "public/sitemap.xml"}, "names a folder"),
+        ({"out": OUT, "rejects": "s3://site/rejects.csv"}, "a path on this machine"),
+    ],
+)
+def test_an_address_of_the_wrong_kind_is_refused_before_a_row_is_read(s3, options, words):
+    unread = (pytest.fail("a row was read") for _ in "a")
+    with pytest.raises(sitemapkit.ConfigError, match=words):
+        sitemapkit.build(unread, base_url=BASE, **options)
+    assert (s3.changes, list(Path().iterdir())) == ([], [])

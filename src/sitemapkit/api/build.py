@@ -10,7 +10,7 @@ from sitemapkit.core import protocol, table
 from sitemapkit.core.errors import ConfigError, SourceError
 from sitemapkit.core.faults import Faults
 from sitemapkit.core.fetching import Fetching
-from sitemapkit.core.output import refuse_overwriting, replacing, spreadsheet_safe
+from sitemapkit.core.output import refuse_overwriting, replacing, require_local, spreadsheet_safe
 from sitemapkit.core.progress import Progress, silent
 from sitemapkit.core.selectors import ExcludeRules, Match, Section, SectionRules, parse_selectors
 from sitemapkit.indexnow.settings import IndexNow
@@ -92,7 +92,7 @@ def build(
     Without `rows` or a query, the other two change the published tree.
     `columns` maps a field to a column's name or number, or to None to leave it out. The rest
     are the command's options.
-    If it raises, nothing published has changed.
+    If it raises, the published tree is valid, and unchanged unless an upload failed midway.
     """
     timezone = dates.zone_name(timezone)
     named = parse_selectors(Section, "sections", sections, queries=True)
@@ -109,6 +109,8 @@ def build(
         )
     if x_default and not hreflang.is_code(x_default):
         raise ConfigError(f"--x-default takes a language, such as en or en-GB, not {x_default!r}.")
+    if rejects is not None:
+        require_local(rejects)
     scope, epoch = Scope.of(base_url, search_console, cross_site), fixed_clock()
     now = datetime.now(UTC) if epoch is None else datetime.fromtimestamp(epoch, UTC)
     screen = Screen(scope, timezone, now)
@@ -212,7 +214,7 @@ def _refuse_unfit(run: Run, strict: bool) -> None:
     if rejected > written:
         reason = f"More rows were rejected ({rejected:,}) than accepted ({written:,})"
     elif not written and not run.is_update:
-        reason = f"All {excluded:,} rows were excluded" if excluded else "The source holds no URLs"
+        reason = "Every row was excluded" if excluded else "The source holds no URLs"
     elif strict and run.faults.has_errors:
         reason = "Some rows are faulty and --strict is on"
     else:

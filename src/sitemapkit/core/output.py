@@ -25,6 +25,7 @@ _SITEMAP = re.compile(
 @contextlib.contextmanager
 def replacing(path: str | os.PathLike[str]) -> Iterator[IO[bytes]]:
     """Open a file that takes the place of `path` only if the block ends well."""
+    require_local(path)
     try:
         if Path(path).exists() and not Path(path).is_file():  # a pipe or a device
             with Path(path).open("wb") as file:
@@ -47,6 +48,12 @@ def replacing(path: str | os.PathLike[str]) -> Iterator[IO[bytes]]:
         raise PublishError(
             f"Cannot write {os.fspath(path)}: {error.strerror or error}. Choose another place."
         ) from error
+
+
+def require_local(path: str | os.PathLike[str]) -> None:
+    """Refuse an address where a file's path is needed."""
+    if scheme := re.match(r"\w\w+://", os.fspath(path)):  # the rest may hold a password
+        raise ConfigError(f"Cannot write this file to {scheme[0]}. Give a path on this machine.")
 
 
 def file_start(path: Path) -> bytes:

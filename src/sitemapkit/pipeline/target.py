@@ -3,7 +3,7 @@
 import os
 from dataclasses import dataclass
 
-from sitemapkit.core import protocol
+from sitemapkit.core import mark, protocol
 from sitemapkit.core.errors import ConfigError
 from sitemapkit.core.fetching import Fetching
 from sitemapkit.core.progress import Progress
@@ -65,7 +65,10 @@ def fixed_clock() -> int | None:
 
 
 def out_folder(out: Address) -> Place:
-    """Refuse an empty name, as an unset variable gives: it would mean the working folder."""
+    """Refuse a file's name, and an empty one: an unset variable would mean the working folder."""
     if out == "":
         raise ConfigError("--out is empty. Give a folder; the working folder is a dot.")
-    return place_at(out)
+    place = place_at(out)
+    if os.fspath(out).lower().endswith((".xml", ".xml.gz")) and not place.names(mark.TOP_INDEX):
+        raise ConfigError(f"--out names a folder, not the file {out}. Give the folder above it.")
+    return place

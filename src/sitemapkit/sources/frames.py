@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from functools import partial
 
 import polars as pl
+import polars.selectors as cs
 
 from sitemapkit.core.errors import SourceError
 from sitemapkit.sources.chunk import CHUNK_ROWS, Chunk, Reading, as_entries
@@ -44,7 +45,10 @@ def samples(head: pl.DataFrame) -> list[Cells]:
     """Return the cells of each column of a frame's first rows."""
     return [
         [] if column.dtype.is_nested() else [x for x in map(_cell, column.drop_nulls()) if x]
-        for column in head.head(SAMPLE_ROWS)
+        # Python has no date for a year 0 or 10000, which databases use for "never".
+        for column in head.head(SAMPLE_ROWS).with_columns(
+            (cs.date() | cs.datetime()).cast(pl.String)
+        )
     ]
 
 

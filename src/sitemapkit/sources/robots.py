@@ -1,6 +1,7 @@
-"""The robots.txt that the user gives: a file, or a URL."""
+"""The robots.txt that the user gives: a file, here or in a bucket, or a URL."""
 
 import contextlib
+import io
 import os
 from pathlib import Path
 
@@ -9,6 +10,7 @@ from sitemapkit.core.fetching import Fetching
 from sitemapkit.reader.tree import is_live
 from sitemapkit.reader.unpack import ReadingStopped, unpacked
 from sitemapkit.rules.disallow import MAX_BYTES
+from sitemapkit.storage.addresses import file_at, is_stored
 
 
 def read_robots(place: str | os.PathLike[str], fetching: Fetching | None) -> str:
@@ -27,6 +29,9 @@ def read_robots(place: str | os.PathLike[str], fetching: Fetching | None) -> str
                     site.base_url + ("".join(place.split("/")[3:][-1:]) or "robots.txt")
                 )
                 assert file
+            elif is_stored(place):
+                folder, key = file_at(place)
+                name, file = place, io.BytesIO(folder.read(key, size=MAX_BYTES))
             else:
                 name, file = place, Path(place).open("rb")  # noqa: SIM115
             data = next(unpacked(stack.enter_context(file)), b"")[:MAX_BYTES]
