@@ -222,7 +222,7 @@ def pages() -> dict[Path, str]:
         "number": lambda name: f"{constant(name):,.0f}",
         "size": lambda name: in_bytes(constant(name)),
     }
-    written = {ROOT / "docs" / "rules.md": rules_page()}
+    written = {ROOT / "docs" / "reference" / "rules.md": rules_page()}
     for name in environment.list_templates():
         notice = f"<!-- `make docs` writes this from the code and tools/reference/{name}. -->"
         page = ROOT / "docs" / "reference" / name.removesuffix(".jinja")

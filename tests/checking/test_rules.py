@@ -2,7 +2,6 @@
 
 import gzip
 import re
-from pathlib import Path
 from xml.sax.saxutils import escape, quoteattr
 
 import pytest
@@ -11,13 +10,12 @@ from support import NAMESPACE, write
 from sitemapkit.api.check import check
 from sitemapkit.api.explain import explain
 from sitemapkit.checking import catalogue, console
-from sitemapkit.checking.explaining import example_pair, rules_page
+from sitemapkit.checking.explaining import example_pair
 from sitemapkit.core.errors import ConfigError
 from sitemapkit.core.examples import SHOP, page
 from sitemapkit.core.protocol import EXTENSION_NAMESPACES
 from sitemapkit.rules.items import EXAMPLE_NOW, ItemRule
 
-ROOT = Path(__file__).parents[2]
 DECLARED = "".join(f' xmlns:{name}="{url}"' for name, url in EXTENSION_NAMESPACES.items())
 
 
@@ -125,12 +123,6 @@ def test_a_good_example_gives_no_finding(rule, site):
 def test_ids_are_unique():
     declared = [rule.id for rules in catalogue.GROUPS.values() for rule in rules]
     assert len(declared) == len(set(declared))
-
-
-def test_the_page_of_rules_is_current():
-    written = (ROOT / "docs" / "rules.md").read_text(encoding="utf-8")
-    remedy = "run: sitemapkit explain --format markdown > docs/rules.md"
-    assert written.rstrip() == rules_page().rstrip(), remedy
 
 
 def test_every_message_that_can_be_known_offline_has_a_rule(shared):

@@ -10,7 +10,12 @@ from manual.settings import SETTINGS
 ROOT = Path(__file__).parents[2]
 # Generated listings, figures, and pages that need a bucket, an engine or a cluster.
 NOT_FOLLOWED = {
-    *("docs/rules.md", "docs/reference/python.md", "docs/architecture.md", "docs/benchmarks.md"),
+    *(
+        "docs/reference/rules.md",
+        "docs/reference/python.md",
+        "docs/architecture.md",
+        "docs/benchmarks.md",
+    ),
     *("docs/storage.md", "docs/indexnow.md", "docs/spark.md"),
 }
 EVERY_PAGE = ["README.md", *(p.relative_to(ROOT).as_posix() for p in ROOT.glob("docs/**/*.md"))]

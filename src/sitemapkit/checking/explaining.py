@@ -73,14 +73,14 @@ def _shortened(text: str) -> str:
 
 
 def rules_page() -> str:
-    """Return docs/rules.md."""
+    """Return the page of rules."""
     return "\n".join(_page_lines())
 
 
 def _page_lines() -> Iterator[str]:
     yield "# Rules\n"
-    yield "<!-- Written by `sitemapkit explain --format markdown > docs/rules.md`. -->\n"
-    yield "Every rule of [`check`](check.md). `sitemapkit explain RULE` prints one of them.\n"
+    yield "<!-- `make docs` writes this from the code. -->\n"
+    yield "Every rule of [`check`](../check.md). `sitemapkit explain RULE` prints one of them.\n"
     yield f"{examples.NOTATION} Images, alternates, videos and news may be shown as JSON.\n"
     yield "## Search Console's messages\n"
     yield "| Message | Rules |\n|---|---|"
