@@ -198,6 +198,14 @@ def test_an_endless_or_dripping_reply_is_refused(site, monkeypatch, answer, word
     assert words in error.value.findings[0].examples[0].value
 
 
+def test_split_takes_a_larger_reply_but_no_endless_one(site, monkeypatch):
+    monkeypatch.setattr(live.faults, "MAX_REPLY_BYTES", 2 << 20)
+    site.routes["/s.xml"] = endless(OK + b"\r\n", b" " * 100_000)
+    with pytest.raises(sitemapkit.SourceError) as error:
+        sitemapkit.split(f"{site.url}s.xml", base_url=BASE, out="out")
+    assert rules(error.value) == {"over_limit": 1}
+
+
 def test_only_the_start_of_an_endless_robots_txt_or_page_is_read(site, monkeypatch):
     monkeypatch.setattr(live.LiveSite, "size_limit", 2 << 20)
     declared = f"\r\nSitemap: {site.url}s.xml\n".encode()

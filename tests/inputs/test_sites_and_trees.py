@@ -151,3 +151,21 @@ def test_init_looks_inside_a_folder_that_holds_everything(cli):
     assert "--base-url" in cli("init", "urls.txt").stderr
     done = cli("init", "urls.txt", "--base-url", BASE, "--output", "s.toml", "--format", "json")
     assert json.loads(done.stdout)["sections"] == {"c-tea": 30, "c-cups": 20}
+
+
+def test_faults_in_a_tree_of_small_files_name_their_own_file_and_line():
+    bodies = {f"s{n}.xml": [f"{BASE}p/{n}/{m}" for m in range(n + 1)] for n in range(6)}
+    bodies["s3.xml"][2] = "https://other.example/"
+    for name, day in (("s4.xml", "25/03/2026"), ("s5.xml", "03/26/2026")):
+        bodies[name][0] = f"<url><loc>{BASE}{name}</loc><lastmod>{day}</lastmod></url>"
+    for name, body in bodies.items():
+        write(f"old/{name}", urlset(body))
+    write("old/sitemap.xml", index(BASE + name for name in bodies))
+    [finding] = [
+        f
+        for f in sitemapkit.build("old", base_url=BASE, out="out").findings
+        if f.severity == "error"
+    ]
+    assert [(Path(e.file).name, e.line) for e in finding.examples] == [("s3.xml", 4)]
+    dates = sitemapkit.urls("out").frame["lastmod"].drop_nulls().sort()
+    assert dates.to_list() == ["2026-03-25", "2026-03-26"]

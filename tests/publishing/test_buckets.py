@@ -402,6 +402,9 @@ def test_a_robots_txt_in_the_bucket_keeps_its_pages_out(s3):
     sitemapkit.build(given, base_url=BASE, out=OUT, robots="s3://site/robots.txt")
     assert locs(s3.download()) == pages("a", 2)
 
+    s3.put("maps/robots.txt", f"User-agent: *\nDisallow: /a/1\nSitemap: {BASE}sitemap.xml".encode())
+    assert rules(sitemapkit.check(OUT, base_url=BASE)) == {"url_disallowed": 1}
+
 
 @pytest.mark.parametrize(
     ("options", "words"),

@@ -222,7 +222,7 @@ def test_the_driver_never_reads_the_urls(spark, monkeypatch):
     frame = spread(spark, flat)
     spy(tasks, "_unpacked", bytes)
     spy(spill.Spill, "get", lambda rows: rows.write_json().encode())
-    spy(sitemapkit.pipeline.published, "_content", lambda data: data or b"")
+    spy(sitemapkit.pipeline.published, "content", bytes)
     built = sitemapkit.spark.build(frame, out="out", base_url=BASE)
     assert (built.duplicates, built.sections[0].added) == (5000, 100)
     assert len(seen) > 10

@@ -7,6 +7,7 @@ from datetime import UTC, datetime, tzinfo
 import polars as pl
 
 from sitemapkit.core import protocol, table
+from sitemapkit.core.addresses import Address
 from sitemapkit.core.errors import ConfigError, SourceError
 from sitemapkit.core.faults import Faults
 from sitemapkit.core.fetching import Fetching
@@ -27,7 +28,6 @@ from sitemapkit.pipeline.run import Run, running
 from sitemapkit.pipeline.target import Target, fixed_clock, out_folder
 from sitemapkit.pipeline.update import UrlSet
 from sitemapkit.reader.batch import Batch
-from sitemapkit.reader.tree import Address
 from sitemapkit.render import entries
 from sitemapkit.rules import dates, exclusions, hreflang
 from sitemapkit.rules.day_order import DayOrder
@@ -205,7 +205,7 @@ def _removals(rows: Rows, screen: Screen, reading: Reading) -> Iterator[pl.Serie
         screened = screen(
             loaded.select(table.present(loaded, ("line", "loc", "ragged"))), chunk.source
         )
-        reading.faults.add(*screened.breaches)
+        reading.faults.add(*chunk.located(screened.breaches))
         yield screened.entries["loc"]
 
 

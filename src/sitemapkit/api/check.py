@@ -4,12 +4,10 @@ import os
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from datetime import UTC, datetime
-from pathlib import Path
 from typing import IO, Literal
 
 import polars as pl
 
-from sitemapkit.api.trees import TreeLabeller
 from sitemapkit.checking import catalogue, console
 from sitemapkit.checking.audit import Audit
 from sitemapkit.checking.engines import AGENTS
@@ -17,6 +15,7 @@ from sitemapkit.checking.pages import Sampling, Visitor
 from sitemapkit.checking.results import CheckFinding, CheckResult
 from sitemapkit.checking.tally import Tally
 from sitemapkit.checking.territory import Territory
+from sitemapkit.core.addresses import NOWHERE, Address, is_live
 from sitemapkit.core.errors import ConfigError, SourceError
 from sitemapkit.core.faults import without_passwords
 from sitemapkit.core.fetching import Fetching
@@ -25,10 +24,10 @@ from sitemapkit.core.progress import Progress, silent
 from sitemapkit.core.selectors import SectionRules
 from sitemapkit.core.spill import Spill
 from sitemapkit.layout.sections import Sections
+from sitemapkit.layout.trees import TreeLabeller
 from sitemapkit.reader import faults
 from sitemapkit.reader.batch import Batch
-from sitemapkit.reader.local import NOWHERE
-from sitemapkit.reader.tree import Address, Tree, is_live
+from sitemapkit.reader.tree import Tree
 from sitemapkit.render.tables import write_table
 from sitemapkit.rules.scope import Scope
 
@@ -84,8 +83,7 @@ def check(
                 is_settled = batch.file.section and (batch.file.document.mark or not sections)
                 return None if is_settled else labeller.labels(batch, urls)
 
-            folder = Path(address) if Path(address).is_dir() else Path(address).parent
-            territory = Territory(opened, folder, verified, search_console)
+            territory = Territory(opened, verified, search_console)
             moment = now.astimezone(UTC) if now else datetime.now(UTC)
             audit = Audit(opened, tally, territory, spill, labels, engines, moment)
             audit.run()

@@ -4,8 +4,8 @@ from typing import Literal
 
 import ada_url
 
-from sitemapkit.api.survey import surveying
 from sitemapkit.checking.results import CheckResult
+from sitemapkit.core.addresses import Address
 from sitemapkit.core.errors import ConfigError
 from sitemapkit.core.fetching import Fetching
 from sitemapkit.core.output import spreadsheet_safe
@@ -16,7 +16,7 @@ from sitemapkit.indexing.clock import Clock, day_of
 from sitemapkit.indexing.results import CoverageResult
 from sitemapkit.indexing.store import Store, store_path
 from sitemapkit.measuring.assessment import Assessor
-from sitemapkit.reader.tree import Address
+from sitemapkit.measuring.survey import Survey
 
 
 def coverage(
@@ -43,7 +43,7 @@ def coverage(
     now = (clock or Clock()).now()
     with (
         Store(store_path(store, tree), create=False) as saved,
-        surveying(tree, base_url, sections, fetching, progress, by == "language") as survey,
+        Survey(tree, base_url, sections, fetching, progress, by == "language") as survey,
     ):
         assessor = Assessor(survey, saved, engine, by == "section", now)
         found, chosen = assessor.sections()

@@ -16,6 +16,7 @@ from sitemapkit.api.import_ import ImportResult, import_
 from sitemapkit.api.inspect import InspectResult, inspect
 from sitemapkit.api.status import StatusResult, status
 from sitemapkit.api.submit import submit
+from sitemapkit.core.addresses import Address
 from sitemapkit.core.errors import ConfigError
 from sitemapkit.core.progress import Progress, silent
 from sitemapkit.example import shop
@@ -24,7 +25,6 @@ from sitemapkit.indexing.clock import DAY, day_of
 from sitemapkit.indexing.results import CoverageResult
 from sitemapkit.indexing.store import Store
 from sitemapkit.pipeline.result import BuildResult
-from sitemapkit.reader.tree import Address
 
 BUDGET = 600
 _NOTICE = "SAMPLE-DATA.txt"

@@ -8,8 +8,8 @@ from urllib.parse import urlsplit
 
 import polars as pl
 
-from sitemapkit.api.trees import TreeLabeller
 from sitemapkit.core import table, urltext, xmltext
+from sitemapkit.core.addresses import NOWHERE, Address
 from sitemapkit.core.errors import ConfigError
 from sitemapkit.core.faults import Faults
 from sitemapkit.core.fetching import Fetching
@@ -20,11 +20,11 @@ from sitemapkit.core.progress import Progress, silent
 from sitemapkit.core.selectors import SectionRules
 from sitemapkit.core.spill import Buckets, Spill, numbers
 from sitemapkit.layout.sections import Census, Sections
+from sitemapkit.layout.trees import TreeLabeller
 from sitemapkit.pipeline.result import SectionChanges
 from sitemapkit.reader.batch import Batch
-from sitemapkit.reader.local import NOWHERE
 from sitemapkit.reader.sharing import any_files
-from sitemapkit.reader.tree import Address, Tree
+from sitemapkit.reader.tree import Tree
 from sitemapkit.render.tables import table_format, write_table
 from sitemapkit.rules import locs
 

@@ -8,6 +8,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Literal
 
+from sitemapkit.core.addresses import Address
 from sitemapkit.core.errors import ConfigError
 from sitemapkit.core.faults import Faults, breach
 from sitemapkit.core.findings import Finding, Rule
@@ -59,13 +60,13 @@ class ImportResult:
 
 
 def import_(
-    files: str | os.PathLike[str] | Iterable[str | os.PathLike[str]],
+    files: Address | Iterable[Address],
     *,
     section: str | None = None,
     site: str | None = None,
     engine: Literal["google", "yandex"] | None = None,
     date: datetime.date | None = None,
-    store: str | os.PathLike[str] | None = None,
+    store: Address | None = None,
     clock: Clock | None = None,
 ) -> ImportResult:
     """Import every file or, if one cannot be read, none.

@@ -11,6 +11,7 @@ from pathlib import Path
 import polars as pl
 
 from sitemapkit.api.build import Built, build
+from sitemapkit.core.addresses import Address
 from sitemapkit.core.errors import ConfigError, PublishError
 from sitemapkit.core.fetching import Fetching
 from sitemapkit.core.findings import Finding
@@ -19,7 +20,6 @@ from sitemapkit.core.parallel import ordered_map
 from sitemapkit.core.progress import Progress, silent
 from sitemapkit.layout.proposals import Proposal, propose
 from sitemapkit.layout.sections import REST
-from sitemapkit.reader.tree import Address
 from sitemapkit.rules.scope import Scope
 from sitemapkit.rules.screen import Screen
 from sitemapkit.sources.any import Files

@@ -6,7 +6,7 @@ from datetime import UTC, datetime
 
 import polars as pl
 
-from sitemapkit.api.survey import surveying
+from sitemapkit.core.addresses import Address
 from sitemapkit.core.errors import ConfigError
 from sitemapkit.core.fetching import Fetching
 from sitemapkit.core.findings import Finding
@@ -19,7 +19,7 @@ from sitemapkit.indexing.results import SectionCoverage
 from sitemapkit.indexing.store import CALLS_A_DAY, Store, store_path
 from sitemapkit.measuring.account import connect, property_for
 from sitemapkit.measuring.calls import Calls, fetch_impressions
-from sitemapkit.reader.tree import Address
+from sitemapkit.measuring.survey import Survey
 from sitemapkit.searchconsole import properties
 
 WORKERS = 60  # at 6 s a call, that fills the 600 a minute
@@ -72,7 +72,7 @@ def inspect(
     clock, budget, path = clock or Clock(), min(budget, CALLS_A_DAY), store_path(store, tree)
     with (
         connect(credentials, api) as client,
-        surveying(tree, base_url, sections, fetching, progress) as survey,
+        Survey(tree, base_url, sections, fetching, progress) as survey,
         Store(path) as saved,
         contextlib.ExitStack() as stack,
     ):

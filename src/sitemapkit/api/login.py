@@ -5,8 +5,8 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 
+from sitemapkit.core.addresses import Address
 from sitemapkit.measuring.account import login_path
-from sitemapkit.reader.tree import Address
 from sitemapkit.searchconsole.auth import sign_in
 
 

@@ -1,6 +1,7 @@
 """Send the IndexNow notices that an earlier run left waiting."""
 
 from sitemapkit.core import mark
+from sitemapkit.core.addresses import Address
 from sitemapkit.core.errors import SourceError
 from sitemapkit.core.progress import Progress, silent
 from sitemapkit.indexnow.queue import PREFIX
@@ -8,7 +9,6 @@ from sitemapkit.indexnow.settings import IndexNow, NotifyResult
 from sitemapkit.pipeline.notices import Notifier
 from sitemapkit.pipeline.target import out_folder
 from sitemapkit.publish.destination import holding
-from sitemapkit.reader.tree import Address
 
 
 def notify(*, out: Address, indexnow: IndexNow, progress: Progress = silent) -> NotifyResult:

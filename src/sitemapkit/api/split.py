@@ -6,8 +6,8 @@ from pathlib import Path
 
 import polars as pl
 
-from sitemapkit.api.trees import TreeLabeller
 from sitemapkit.core import mark, protocol, table
+from sitemapkit.core.addresses import Address
 from sitemapkit.core.errors import SourceError
 from sitemapkit.core.faults import breach
 from sitemapkit.core.fetching import Fetching
@@ -17,6 +17,7 @@ from sitemapkit.core.selectors import SectionRules
 from sitemapkit.indexnow.settings import IndexNow
 from sitemapkit.layout.duplicates import repeated_rows
 from sitemapkit.layout.ledger import Draft
+from sitemapkit.layout.trees import TreeLabeller
 from sitemapkit.pipeline.finishing import finish
 from sitemapkit.pipeline.result import BuildResult
 from sitemapkit.pipeline.run import Run, running
@@ -24,7 +25,7 @@ from sitemapkit.pipeline.target import Target, out_folder
 from sitemapkit.pipeline.verbatim import declare_locally, root_namespaces, verbatim
 from sitemapkit.reader.batch import Batch
 from sitemapkit.reader.sharing import any_files
-from sitemapkit.reader.tree import Address, Tree
+from sitemapkit.reader.tree import Tree
 from sitemapkit.rules.scope import Scope
 from sitemapkit.rules.screen import Screen
 from sitemapkit.storage.place import Place

@@ -4,14 +4,14 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Literal
 
-from sitemapkit.api.survey import surveying
+from sitemapkit.core.addresses import Address
 from sitemapkit.core.fetching import Fetching
 from sitemapkit.core.findings import Finding
 from sitemapkit.core.progress import Progress, silent
 from sitemapkit.core.selectors import SectionRules
 from sitemapkit.indexing.listings import Listing, covers, held, sizes, top_url
 from sitemapkit.measuring.account import connect, property_for, submitted
-from sitemapkit.reader.tree import Address
+from sitemapkit.measuring.survey import Survey
 from sitemapkit.searchconsole.client import Submission
 from sitemapkit.searchconsole.properties import report_link
 
@@ -60,7 +60,7 @@ def status(
     """Say when Google last read each section, with its errors, warnings and count of URLs."""
     with (
         connect(credentials, api) as client,
-        surveying(tree, base_url, sections, fetching, progress) as survey,
+        Survey(tree, base_url, sections, fetching, progress) as survey,
     ):
         survey.read()
         listings = survey.public_listings()

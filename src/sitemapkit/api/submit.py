@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Literal
 
-from sitemapkit.api.survey import surveying
+from sitemapkit.core.addresses import Address
 from sitemapkit.core.errors import SourceError
 from sitemapkit.core.fetching import Fetching
 from sitemapkit.core.findings import Finding
@@ -16,7 +16,7 @@ from sitemapkit.indexing.clock import MINUTE, Clock
 from sitemapkit.indexing.listings import covers, held, sizes, top_url
 from sitemapkit.measuring.account import connect, property_for, submitted
 from sitemapkit.measuring.leftovers import gone_indexes
-from sitemapkit.reader.tree import Address
+from sitemapkit.measuring.survey import Survey
 from sitemapkit.searchconsole import properties
 from sitemapkit.searchconsole.errors import CallError, NoCredentialsError, QuotaError
 
@@ -66,7 +66,7 @@ def submit(
     With `withdraw`, also take back the section indexes of ours that no longer exist.
     """
     with contextlib.ExitStack() as stack:
-        survey = stack.enter_context(surveying(tree, base_url, sections, fetching, progress))
+        survey = stack.enter_context(Survey(tree, base_url, sections, fetching, progress))
         survey.read()
         findings = survey.tree.faults.findings()
         if not survey.tree.complete:

@@ -9,8 +9,8 @@ from typing import IO
 
 import polars as pl
 
-from sitemapkit.api.trees import TreeLabeller
 from sitemapkit.core import table
+from sitemapkit.core.addresses import Address
 from sitemapkit.core.errors import ConfigError
 from sitemapkit.core.fetching import Fetching
 from sitemapkit.core.findings import Finding
@@ -20,9 +20,10 @@ from sitemapkit.core.progress import Progress, silent
 from sitemapkit.core.selectors import SectionRules
 from sitemapkit.core.slugs import slug
 from sitemapkit.layout.sections import is_named, label_names
+from sitemapkit.layout.trees import TreeLabeller
 from sitemapkit.reader.batch import Batch, SitemapFile
 from sitemapkit.reader.sharing import any_files
-from sitemapkit.reader.tree import Address, Tree
+from sitemapkit.reader.tree import Tree
 from sitemapkit.render.tables import table_format, write_table
 
 SCHEMA = pl.Schema([*table.ENTRIES.items(), ("sitemap", pl.String())])

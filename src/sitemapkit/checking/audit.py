@@ -19,7 +19,7 @@ from sitemapkit.core.spill import Spill
 from sitemapkit.layout.sections import Census
 from sitemapkit.reader import faults
 from sitemapkit.reader.batch import Batch, SitemapFile
-from sitemapkit.reader.local import LocalSite
+from sitemapkit.reader.folders import FolderSite
 from sitemapkit.reader.tree import Tree
 
 Labeller = Callable[[Batch, pl.Series], pl.Series | None]
@@ -165,7 +165,7 @@ class Audit:
 
     def _whole_tree(self) -> Iterator[Breach]:
         yield from files.check_files({file: self._totals[file] for file in self._read_files()})
-        if isinstance(self._tree.site, LocalSite):
+        if isinstance(self._tree.site, FolderSite):
             yield from files.check_packing(self._tree.files)
         for file in self._tree.files if self._engines else ():
             yield from engines.check_file(file)

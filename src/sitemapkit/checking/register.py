@@ -9,13 +9,14 @@ import polars as pl
 
 from sitemapkit.checking.sheet import Sheet
 from sitemapkit.checking.tally import LABEL, Tally
+from sitemapkit.core.addresses import is_live
 from sitemapkit.core.examples import PAGE, child, files, page
 from sitemapkit.core.faults import Breach
 from sitemapkit.core.findings import Rule
 from sitemapkit.core.parallel import ordered_map
 from sitemapkit.core.spill import Buckets, Spill, Ticket, numbers
 from sitemapkit.reader.batch import Batch, SitemapFile
-from sitemapkit.reader.tree import Tree, is_live
+from sitemapkit.reader.tree import Tree
 
 _TWO = f"{child('a.xml')}\n{child('b.xml')}"
 

@@ -3,7 +3,6 @@
 import re
 import threading
 from collections.abc import Iterable, Iterator, Sequence
-from pathlib import Path
 
 import ada_url
 import polars as pl
@@ -17,7 +16,7 @@ from sitemapkit.core.findings import Rule
 from sitemapkit.core.table import before
 from sitemapkit.reader import faults
 from sitemapkit.reader.batch import SitemapFile
-from sitemapkit.reader.local import LocalSite
+from sitemapkit.reader.folders import FolderSite
 from sitemapkit.reader.naming import resolve
 from sitemapkit.reader.tree import Tree
 from sitemapkit.reader.unpack import ReadingStopped, unpacked
@@ -25,6 +24,7 @@ from sitemapkit.rules.disallow import MAX_BYTES, Disallowed
 
 GOOGLEBOT = ("googlebot",)
 _AGENT = re.compile(r"(?:^|[\r\n])[ \t]*user-agent[ \t]*:[ \t]*([\w-]+)")
+_NAME = "robots.txt"
 _DECLARED = f"Sitemap: {SHOP}sitemap.xml"
 _PICTURED = page("tea", f"<image:image><image:loc>{SHOP}tea.jpg</image:loc></image:image>")
 
@@ -133,9 +133,8 @@ class RobotsFile:
 class Robots:
     """Reads each robots.txt once, within the reader's limits. Any thread may use it."""
 
-    def __init__(self, tree: Tree, folder: Path) -> None:
+    def __init__(self, tree: Tree) -> None:
         self._site = tree.site
-        self._folder = folder
         self._files: dict[str, RobotsFile | None] = {}
         self._declared: dict[str, set[str]] = {}
         self._failures: list[Breach] = []
@@ -155,8 +154,8 @@ class Robots:
 
     def may_read(self, origin: str) -> bool:
         """Tell whether a site's robots.txt is within reach."""
-        if isinstance(self._site, LocalSite):
-            return self._site.base_url == f"{origin}/" and (self._folder / "robots.txt").is_file()
+        if isinstance(self._site, FolderSite):
+            return self._site.base_url == f"{origin}/" and _NAME in self._site.place.names(_NAME)
         from sitemapkit.reader.live import LiveSite
 
         assert isinstance(self._site, LiveSite)
@@ -164,7 +163,7 @@ class Robots:
 
     def was_reached(self, url: str) -> bool:
         """Tell whether an address and one that was read lead to the same file, by a redirect."""
-        if isinstance(self._site, LocalSite):
+        if isinstance(self._site, FolderSite):
             return False
         try:
             body = self._site.open(SitemapFile(url, url))
@@ -211,10 +210,9 @@ class Robots:
                     yield breach(ROBOTS_SITEMAP_RELATIVE, file.address, None, line)
 
     def _read(self, origin: str) -> RobotsFile | None:
-        if isinstance(self._site, LocalSite):
-            path = self._folder / "robots.txt"
-            with path.open("rb") as file:
-                return RobotsFile(str(path), origin, file.read(MAX_BYTES + 1))
+        if isinstance(self._site, FolderSite):
+            place = self._site.place
+            return RobotsFile(place.address(_NAME), origin, place.read(_NAME, size=MAX_BYTES + 1))
         from sitemapkit.reader.live import LiveSite, Refused
 
         assert isinstance(self._site, LiveSite)

@@ -4,7 +4,6 @@ from collections import Counter
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import replace
 from functools import lru_cache
-from pathlib import Path
 from urllib.parse import quote
 
 import ada_url
@@ -12,10 +11,11 @@ import polars as pl
 
 from sitemapkit.checking import addresses
 from sitemapkit.checking.robots import SITEMAP_NOT_DECLARED, Robots, comparable, origin_of
+from sitemapkit.core.addresses import NOWHERE
 from sitemapkit.core.faults import Breach, breach
 from sitemapkit.core.mark import TOP_INDEX
 from sitemapkit.reader.batch import Batch, SitemapFile
-from sitemapkit.reader.local import NOWHERE, LocalSite
+from sitemapkit.reader.folders import FolderSite
 from sitemapkit.reader.tree import Tree
 from sitemapkit.rules import locs
 from sitemapkit.rules.scope import Scope
@@ -28,12 +28,10 @@ _ALIASES_TRIED = 3
 class Territory:
     """`verified` are the sites that the user vouches for. Any thread may use it."""
 
-    def __init__(
-        self, tree: Tree, folder: Path, verified: Sequence[str], search_console: bool
-    ) -> None:
-        self.robots = Robots(tree, folder)
+    def __init__(self, tree: Tree, verified: Sequence[str], search_console: bool) -> None:
+        self.robots = Robots(tree)
         self._tree = tree
-        self._is_local = isinstance(tree.site, LocalSite)
+        self._is_local = isinstance(tree.site, FolderSite)
         self._was_told = tree.site.base_url is not None
         self._verified = tuple(verified)
         self._search_console = search_console

@@ -74,10 +74,6 @@ class Faults:
             if each.kept is not None:
                 self._kept.append((each.rule, each.kept))
 
-    def any_of(self, rules: Iterable[Rule]) -> bool:
-        """Tell whether any of the rules was broken."""
-        return any(self.counts[rule] for rule in rules)
-
     @property
     def has_errors(self) -> bool:
         """Tell whether anything worse than a warning was found."""

@@ -13,6 +13,7 @@ import polars.selectors as cs
 from isal import igzip, isal_zlib
 
 from sitemapkit.core import drafts
+from sitemapkit.core.addresses import Address
 from sitemapkit.core.errors import ConfigError, PublishError
 from sitemapkit.core.mark import HEAD_BYTES
 
@@ -23,7 +24,7 @@ _SITEMAP = re.compile(
 
 
 @contextlib.contextmanager
-def replacing(path: str | os.PathLike[str]) -> Iterator[IO[bytes]]:
+def replacing(path: Address) -> Iterator[IO[bytes]]:
     """Open a file that takes the place of `path` only if the block ends well."""
     require_local(path)
     try:
@@ -50,7 +51,7 @@ def replacing(path: str | os.PathLike[str]) -> Iterator[IO[bytes]]:
         ) from error
 
 
-def require_local(path: str | os.PathLike[str]) -> None:
+def require_local(path: Address) -> None:
     """Refuse an address where a file's path is needed."""
     if scheme := re.match(r"\w\w+://", os.fspath(path)):  # the rest may hold a password
         raise ConfigError(f"Cannot write this file to {scheme[0]}. Give a path on this machine.")

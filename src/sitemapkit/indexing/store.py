@@ -19,6 +19,7 @@ from typing import Any, Literal, Self
 
 import polars as pl
 
+from sitemapkit.core.addresses import Address
 from sitemapkit.core.errors import ConfigError, SourceError
 from sitemapkit.core.mark import TOP_INDEX, find_mark
 from sitemapkit.indexing.clock import DAY, MINUTE
@@ -76,7 +77,7 @@ def private_folder() -> Path:
     return Path(home or Path.home() / ".config") / "sitemapkit"
 
 
-def store_path(given: str | os.PathLike[str] | None, tree: str | os.PathLike[str] = "") -> Path:
+def store_path(given: Address | None, tree: Address = "") -> Path:
     """Return where the store is, unless that is somewhere public."""
     path = Path(given or private_folder() / "coverage.sqlite")
     served = Path(tree).resolve() if tree and os.path.isdir(tree) else None  # noqa: PTH112

@@ -2,10 +2,10 @@
 
 from pathlib import Path
 
+from sitemapkit.core.addresses import Address
 from sitemapkit.core.errors import ConfigError
 from sitemapkit.indexing.store import private_folder
 from sitemapkit.measuring.survey import Survey
-from sitemapkit.reader.tree import Address
 from sitemapkit.searchconsole import properties
 from sitemapkit.searchconsole.auth import Account
 from sitemapkit.searchconsole.client import Client, Submission

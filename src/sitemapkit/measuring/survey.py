@@ -1,7 +1,6 @@
 """One reading of a tree, for the commands that ask how it is indexed."""
 
 from collections import Counter
-from collections.abc import Callable
 from typing import Self
 from urllib.parse import quote
 
@@ -9,14 +8,19 @@ import ada_url
 import polars as pl
 
 from sitemapkit.core import protocol, table
+from sitemapkit.core.addresses import Address
 from sitemapkit.core.errors import ConfigError, SourceError
+from sitemapkit.core.fetching import Fetching
 from sitemapkit.core.mark import PART_NAME, section_index_name
 from sitemapkit.core.parallel import ordered_map
+from sitemapkit.core.progress import Progress
+from sitemapkit.core.selectors import SectionRules
 from sitemapkit.core.spill import Spill, Ticket
 from sitemapkit.indexing.keys import keys, normalised
 from sitemapkit.indexing.listings import Listing
 from sitemapkit.indexing.population import NO_KEYS, Population, among
 from sitemapkit.layout.sections import LANGUAGE, REST, Census, is_named
+from sitemapkit.layout.trees import TreeLabeller
 from sitemapkit.reader.batch import Batch, SitemapFile
 from sitemapkit.reader.sharing import any_files
 from sitemapkit.reader.tree import Tree
@@ -31,9 +35,16 @@ class Survey:
     """Use it in a `with`, and call `read` first."""
 
     def __init__(
-        self, tree: Tree, labels: Callable[[Batch, pl.Series], pl.Series], by_language: bool = False
+        self,
+        address: Address,
+        base_url: str | None,
+        sections: SectionRules,
+        fetching: Fetching | None,
+        progress: Progress,
+        by_language: bool = False,
     ) -> None:
-        self.tree, self._labels = tree, labels
+        self.tree = Tree(address, base_url=base_url, fetching=fetching, progress=progress)
+        self._labels = TreeLabeller(self.tree, sections).labels
         self._by_language = by_language
         self._spill = Spill()
         self.population = Population(self._spill, grouped=by_language)

@@ -11,10 +11,9 @@ from sitemapkit.core.spill import Buckets, Item, Parcel, numbers
 from sitemapkit.layout.ledger import Ledger, Page, keys
 from sitemapkit.layout.previous import Matches
 from sitemapkit.pipeline.foreign import Foreign
-from sitemapkit.pipeline.published import Published, PublishedFile
-from sitemapkit.reader.batch import Batch, SitemapFile
-from sitemapkit.reader.blocks import blocks
-from sitemapkit.reader.document import open_document
+from sitemapkit.pipeline.published import Published
+from sitemapkit.pipeline.readback import PublishedFile, parts
+from sitemapkit.reader.batch import Batch
 from sitemapkit.render import documents, entries
 
 
@@ -105,9 +104,7 @@ def _among(urls: pl.Series, wanted: pl.Series) -> pl.Series:
 
 def _parsed(xml: pl.Series, namespaces: dict[str, str]) -> pl.Series:
     """Entries that were copied as they stood can be spelt in any way, so they need the reader."""
-    file = SitemapFile(mark.TOP_INDEX)
-    header = documents.header(mark.Mark(file.address), namespaces)
+    header = documents.header(mark.Mark(mark.TOP_INDEX), namespaces)
     body = xml.str.join("\n").cast(pl.Binary).item()
-    opened = open_document(iter([header + body + documents.FOOTER]), file.address)
-    file.document = opened.document
-    return pl.concat(Batch(file, each).entries([])["loc"] for each in blocks(opened, file.address))
+    found = parts(header + body + documents.FOOTER, mark.TOP_INDEX)
+    return pl.concat(Batch(*part).entries([])["loc"] for part in found)

@@ -5,13 +5,15 @@ from dataclasses import dataclass
 
 import polars as pl
 
+from sitemapkit.core.addresses import Address
 from sitemapkit.core.errors import SourceError
 from sitemapkit.core.spill import Buckets
 from sitemapkit.layout.filling import Load
 from sitemapkit.layout.previous import OldFile, old_hashes
 from sitemapkit.pipeline.target import Target
 from sitemapkit.reader.batch import Batch
-from sitemapkit.reader.tree import Address, Tree
+from sitemapkit.reader.sharing import any_files
+from sitemapkit.reader.tree import Tree
 
 AsWritten = Callable[[Batch], pl.DataFrame]
 """Gives a batch the `loc` and `xml` that this run would write for it."""
@@ -31,7 +33,8 @@ class Foreign:
         old: list[OldFile] = []
         with Tree(self.address, fetching=self.target.fetching) as tree:
             for section, rows in tree.map(
-                lambda batch: (batch.file.section, self.as_written(batch))
+                lambda batch: (batch.file.section, self.as_written(batch)),
+                share=lambda file: file.section,
             ):
                 if ids.setdefault(section, len(ids)) == len(old):
                     old.append(OldFile("", section))
@@ -47,4 +50,4 @@ class Foreign:
     def urls(self) -> Iterator[pl.Series]:
         """Read it again."""
         with Tree(self.address, fetching=self.target.fetching) as tree:
-            yield from tree.map(lambda batch: self.as_written(batch)["loc"])
+            yield from tree.map(lambda batch: self.as_written(batch)["loc"], share=any_files)

@@ -101,15 +101,15 @@ class Intake:
         return self._take(with_verdicts(with_extensions(rows)), chunk), signs
 
     def _take(self, rows: pl.DataFrame, chunk: Chunk) -> _Taken:
-        screened, parcel = self.screen(rows, chunk.place, self.excludes), self.ledger.spill.parcel
+        screened, parcel = self.screen(rows, chunk.source, self.excludes), self.ledger.spill.parcel
         kept, items, base = screened.entries, screened.items, self.screen.scope.base
         own_site = self._is_own(screened.aside["loc"])
         notes = Notes(gone=parcel(keys(screened.aside["loc"].filter(own_site)).to_frame()))
         if {"language", "group"} <= set(kept.columns):
             elsewhere = screened.aside.filter(~own_site)
-            notes = replace(notes, members=parcel(_members(screened, elsewhere, chunk.place)))
+            notes = replace(notes, members=parcel(_members(screened, elsewhere, chunk.source)))
         if "alternates" in items:
-            items["alternates"] = self._links(screened, chunk.place)
+            items["alternates"] = self._links(screened, chunk.source)
             edges = link_lists.edges(items["alternates"], keys(kept["loc"]))
             notes = replace(notes, edges=parcel(edges))
 
@@ -121,7 +121,7 @@ class Intake:
         return _Taken(
             self.ledger.draft(kept["loc"], xml, labels, is_news),
             notes,
-            list(map(self.faults.summary, screened.breaches)),
+            list(map(self.faults.summary, chunk.located(screened.breaches))),
             screened.excluded,
             screened.rejected,
             [column for column, found in items.items() if found.height],

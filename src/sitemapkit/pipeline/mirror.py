@@ -7,12 +7,13 @@ from pathlib import Path
 from isal import igzip, isal_zlib
 
 from sitemapkit.core import mark
+from sitemapkit.core.addresses import Address, is_live
 from sitemapkit.core.errors import SourceError
 from sitemapkit.core.faults import Faults, breach
 from sitemapkit.core.fetching import Fetching
 from sitemapkit.core.parallel import ordered_map
 from sitemapkit.reader.batch import SitemapFile
-from sitemapkit.reader.tree import Address, Tree, is_live
+from sitemapkit.reader.tree import Tree
 from sitemapkit.reader.unpack import GZIP_MAGIC, ReadingStopped, unpacked
 from sitemapkit.storage.addresses import file_at, place_at
 from sitemapkit.storage.disk import Disk

@@ -1,11 +1,10 @@
 """Reads the state back from the published files."""
 
-import io
 import re
 from collections import Counter
-from collections.abc import Callable, Iterator
-from dataclasses import dataclass, field, replace
-from functools import lru_cache, partial
+from collections.abc import Callable
+from dataclasses import replace
+from functools import partial
 
 import polars as pl
 from isal import isal_zlib
@@ -16,42 +15,16 @@ from sitemapkit.core.progress import Progress
 from sitemapkit.core.spill import Buckets, Parcel, Spill
 from sitemapkit.layout.filling import LOAD, Load
 from sitemapkit.layout.ledger import sizes
-from sitemapkit.layout.previous import HASHES, OldFile, old_hashes
-from sitemapkit.pipeline.verbatim import verbatim
+from sitemapkit.layout.previous import HASHES, old_hashes
+from sitemapkit.pipeline.readback import Files, PublishedFile, content, lines, parts, read_entries
 from sitemapkit.publish.ownership import head, is_wreck
-from sitemapkit.reader.batch import Batch, SitemapFile
-from sitemapkit.reader.blocks import blocks
-from sitemapkit.reader.document import open_document
-from sitemapkit.reader.unpack import ReadingStopped, unpacked
-from sitemapkit.render import documents, entries
+from sitemapkit.reader.batch import Batch
+from sitemapkit.reader.unpack import ReadingStopped
+from sitemapkit.render import documents
 from sitemapkit.storage.place import Place
 
-_HEADER_LINES = 3
 _READERS = 8
 _BUNDLE_BYTES = 400_000  # packed, as most are
-_NO_ENTRIES = pl.Schema({"loc": pl.String, "xml": pl.String, "news": pl.Boolean}).to_frame()
-
-
-@dataclass
-class PublishedFile(OldFile):
-    """A file of ours, with what reading it showed."""
-
-    checksum: int = 0
-    lastmod: str | None = None
-    """Its date in the index, if that date is for this very content."""
-    namespaces: dict[str, str] = field(default_factory=dict)
-    lines: bool = False
-    damaged: bool = False
-    touched: pl.Series | None = None
-    """The places of the entries that an update replaces or removes."""
-
-    def is_untouched(self, height: int) -> pl.Series:
-        """Tell which of its entries an update leaves alone."""
-        everything = pl.repeat(True, height, eager=True)
-        return everything if self.touched is None else everything.scatter(self.touched, False)
-
-
-Files = dict[int, PublishedFile]
 
 
 class Published:
@@ -144,32 +117,21 @@ class Published:
 
     def _entries(self, files: Files) -> pl.DataFrame:
         """Also give each entry its file's id as `home`."""
-        frames, intact = [_NO_ENTRIES.with_columns(home=pl.lit(0, pl.UInt32))], {}
+        contents = {}
         for id, file in files.items():
-            data = _content(self.place, file.name) if file.name in self.marks else None
-            if not data or not data[-100:].rstrip().endswith(documents.FOOTER.rstrip()):
+            data = content(self.place, file.name) if file.name in self.marks else b""
+            if not data[-100:].rstrip().endswith(documents.FOOTER.rstrip()):
                 file.damaged = file.stale = True
                 continue
             file.size, file.checksum = len(data), isal_zlib.crc32(data)
             file.lastmod = self._dates.get(file.name) if file.checksum in self._checksums else None
-            # A file that is just as we left it needs no parser: each of its lines is an entry.
-            if file.lines and file.lastmod:
-                file.namespaces = _declared(data[: mark.HEAD_BYTES].split(b"\n")[_HEADER_LINES - 1])
-                intact[id] = data
-            else:
-                rows = _parsed(file, data, self.place.address(file.name))
-                frames.append(rows.with_columns(home=pl.lit(id, pl.UInt32)))
-        if intact:
-            rows = _lines(intact)
-            has_news = any("news" in files[id].namespaces for id in intact)
-            news = entries.has_news(rows["xml"]) if has_news else False
-            frames.append(rows.select(entries.loc_of(rows["xml"]), "xml", news=news, home="home"))
-        return pl.concat(frames)
+            contents[id] = data
+        return read_entries(files, contents)
 
     def untouched(self, file: PublishedFile) -> bytes:
         """Return the entries of a file that an update leaves alone, each with its line break."""
-        if file.lines and file.lastmod:
-            xml = _lines({0: _content(self.place, file.name) or b""})["xml"]
+        if file.is_intact:
+            xml = lines({0: content(self.place, file.name)})["xml"]
         else:
             xml = self.entries(file)["xml"]
         kept = xml.filter(file.is_untouched(len(xml))).append(pl.Series([""]))
@@ -226,9 +188,9 @@ class Published:
                 file.number = None
 
     def _read_index(self, name: str) -> bool:
-        data = _content(self.place, name) or b""
+        data = content(self.place, name)
         try:
-            batches = list(_batches(data, self.place.address(name)))
+            batches = [Batch(*part) for part in parts(data, self.place.address(name))]
         except ReadingStopped:
             return False
         for batch in batches:
@@ -240,55 +202,5 @@ class Published:
         return all(batch.lossless for batch in batches)
 
 
-def _content(place: Place, name: str) -> bytes | None:
-    try:
-        return b"".join(unpacked(io.BufferedReader(io.BytesIO(place.read(name)))))
-    except (ReadingStopped, FileNotFoundError):
-        return None
-
-
-def _batches(data: bytes, path: str) -> Iterator[Batch]:
-    opened = open_document(iter([data]), path)
-    file = SitemapFile(path, document=opened.document)
-    return (Batch(file, block) for block in blocks(opened, file.address))
-
-
-def _parsed(file: PublishedFile, data: bytes, address: str) -> pl.DataFrame:
-    frames = [_NO_ENTRIES]
-    try:
-        for batch in _batches(data, address):
-            file.namespaces = _extra(batch.namespaces)
-            file.damaged |= not batch.lossless
-            frames.append(verbatim(batch).select(_NO_ENTRIES.columns))
-    except ReadingStopped:
-        file.damaged = True
-    rows = pl.concat(frames)
-    file.damaged |= rows.is_empty()  # we never write an empty file
-    # Edited by hand, and no longer a line for each entry.
-    reshaped = file.lines and data.count(b"\n") != rows.height + _HEADER_LINES + 1
-    file.stale |= file.damaged or reshaped
-    return rows
-
-
-def _lines(files: dict[int, bytes]) -> pl.DataFrame:
-    """Return the `xml` and `home` of the entries in intact files."""
-    data, schema = b"".join(files.values()), {"xml": pl.String}
-    lines = pl.read_csv(data, has_header=False, separator="\0", quote_char=None, schema=schema)
-    homes = pl.Series("home", list(files), pl.UInt32)
-    if len(files) == 1:
-        return lines[_HEADER_LINES:-1].rechunk().with_columns(home=pl.lit(homes[0], pl.UInt32))
-    homes = homes.gather(lines["xml"].str.starts_with("<?xml").cum_sum() - 1)
-    return lines.with_columns(homes).filter(pl.col("xml").str.starts_with("<url>")).rechunk()
-
-
 def _loads(rows: pl.DataFrame) -> dict[int, Load]:
     return {id: Load(*load) for id, *load in rows.group_by("home").agg(LOAD).iter_rows()}
-
-
-@lru_cache
-def _declared(root_tag: bytes) -> dict[str, str]:
-    return _extra(open_document(iter([root_tag]), "").document.namespaces)
-
-
-def _extra(namespaces: dict[str, str]) -> dict[str, str]:
-    return {prefix: address for prefix, address in namespaces.items() if prefix}

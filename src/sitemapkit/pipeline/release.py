@@ -14,7 +14,8 @@ from sitemapkit.core.progress import Progress
 from sitemapkit.layout.ledger import Ledger
 from sitemapkit.layout.placement import Plan
 from sitemapkit.pipeline.indexes import Indexes
-from sitemapkit.pipeline.published import Published, PublishedFile
+from sitemapkit.pipeline.published import Published
+from sitemapkit.pipeline.readback import PublishedFile
 from sitemapkit.pipeline.target import fixed_clock
 from sitemapkit.pipeline.writing import write_parts
 from sitemapkit.publish.destination import Destination, Staged

@@ -10,6 +10,7 @@ from pathlib import Path
 import polars as pl
 
 from sitemapkit.core import mark
+from sitemapkit.core.addresses import Address
 from sitemapkit.core.faults import Faults
 from sitemapkit.core.spill import Buckets, Spill
 from sitemapkit.layout.ledger import Ledger
@@ -19,7 +20,6 @@ from sitemapkit.pipeline.mirror import previous_folder
 from sitemapkit.pipeline.published import Published
 from sitemapkit.pipeline.target import Target
 from sitemapkit.publish.destination import Destination, holding
-from sitemapkit.reader.tree import Address
 from sitemapkit.render import documents
 from sitemapkit.storage.disk import Disk
 

@@ -2,14 +2,15 @@
 
 import os
 from dataclasses import dataclass
+from pathlib import Path
 
 from sitemapkit.core import mark, protocol
+from sitemapkit.core.addresses import Address
 from sitemapkit.core.errors import ConfigError
 from sitemapkit.core.fetching import Fetching
 from sitemapkit.core.progress import Progress
 from sitemapkit.indexnow.settings import IndexNow
 from sitemapkit.layout.filling import Load
-from sitemapkit.reader.tree import Address
 from sitemapkit.rules.scope import Scope
 from sitemapkit.storage.addresses import place_at
 from sitemapkit.storage.place import Place
@@ -69,6 +70,6 @@ def out_folder(out: Address) -> Place:
     if out == "":
         raise ConfigError("--out is empty. Give a folder; the working folder is a dot.")
     place = place_at(out)
-    if os.fspath(out).lower().endswith((".xml", ".xml.gz")) and not place.names(mark.TOP_INDEX):
+    if Path(out).name == mark.TOP_INDEX and not place.names(mark.TOP_INDEX):
         raise ConfigError(f"--out names a folder, not the file {out}. Give the folder above it.")
     return place

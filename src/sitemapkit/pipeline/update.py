@@ -8,7 +8,7 @@ from sitemapkit.core import mark, urltext
 from sitemapkit.core.errors import ConfigError, SourceError
 from sitemapkit.layout.filling import Load
 from sitemapkit.layout.sections import Labeller
-from sitemapkit.pipeline.published import PublishedFile
+from sitemapkit.pipeline.readback import PublishedFile
 from sitemapkit.pipeline.run import Run
 
 

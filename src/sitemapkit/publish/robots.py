@@ -6,6 +6,7 @@ import re
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
+from sitemapkit.core.addresses import Address
 from sitemapkit.core.errors import ConfigError, PublishError
 from sitemapkit.core.output import replacing
 from sitemapkit.publish.folder import FILE_MODE
@@ -37,9 +38,7 @@ def with_sitemaps(robots: bytes, base_url: str, urls: Sequence[str]) -> bytes:
 
 
 @contextlib.contextmanager
-def updating(
-    address: str | os.PathLike[str] | None, base_url: str, urls: Sequence[str]
-) -> Iterator[None]:
+def updating(address: Address | None, base_url: str, urls: Sequence[str]) -> Iterator[None]:
     """Draft the new robots.txt before the block, and put it in place if the block ends well."""
     if not address:
         yield

@@ -9,6 +9,7 @@ MAX_ENTRY_BYTES = 16 << 20
 MAX_MALFORMED_PLACES = 100_000  # in one file; each takes a parse of its own
 MAX_FILE_BYTES = 64 << 30
 MAX_LIVE_FILE_BYTES = 1 << 30
+MAX_REPLY_BYTES = 2 << 30
 # Real sitemaps pack up to about 150 to 1, and bombs from 300 to 1. Each ratio is the most that a
 # file may reach once it has unpacked to that size.
 MAX_PACKING_RATIOS = {64 << 20: 500, 512 << 20: 250}

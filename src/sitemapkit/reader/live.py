@@ -149,9 +149,10 @@ class LiveSite:
             wait_initial=FIRST_WAIT,
             wait_jitter=FIRST_WAIT,
         )
+        limit = min(self.size_limit, faults.MAX_REPLY_BYTES)
         try:
             for attempt in attempts:
-                with attempt, self._client.get(url, self.headers(url), self.size_limit) as reply:
+                with attempt, self._client.get(url, self.headers(url), limit) as reply:
                     if reply.has_redirect_location:
                         return reply.headers["Location"]
                     if reply.status_code != httpx2.codes.OK:

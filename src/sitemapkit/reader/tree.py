@@ -2,12 +2,12 @@
 
 import contextlib
 import os
-import re
 from collections.abc import Callable, Iterator, Sequence
 from functools import partial
 from itertools import chain, takewhile
 from typing import IO, Protocol, Self, TypeVar
 
+from sitemapkit.core.addresses import Address, is_live
 from sitemapkit.core.errors import SourceError
 from sitemapkit.core.faults import Breach, Faults, breach
 from sitemapkit.core.fetching import Fetching
@@ -25,12 +25,6 @@ from sitemapkit.reader.unpack import ReadingStopped, unpacked
 from sitemapkit.storage.addresses import bucket_at, is_stored
 
 Result = TypeVar("Result")
-Address = str | os.PathLike[str]
-
-
-def is_live(address: str) -> bool:
-    """Tell whether a tree is on the web."""
-    return bool(re.match(r"(?i)https?://", address))
 
 
 class Site(Protocol):

@@ -10,6 +10,7 @@ from typing import IO, TYPE_CHECKING, cast
 import polars as pl
 from polars.io.plugins import register_io_source
 
+from sitemapkit.core.addresses import Address
 from sitemapkit.core.errors import ConfigError
 from sitemapkit.core.output import replacing, spreadsheet_safe
 from sitemapkit.core.parallel import ordered_map
@@ -18,7 +19,7 @@ if TYPE_CHECKING:
     from _typeshed import ReadableBuffer
 
 Frames = Iterator[pl.DataFrame]
-Output = str | os.PathLike[str] | IO[bytes]
+Output = Address | IO[bytes]
 _OTHER_SUFFIXES = (".gz", ".json", ".ods", ".tsv", ".xls", ".xlsx", ".xml", ".zip")
 _SUFFIXES = {".csv": "csv", ".jsonl": "jsonl", ".ndjson": "jsonl", ".parquet": "parquet"}
 

@@ -13,7 +13,7 @@ DATE_COLUMNS = (
     *("video_publication_date", "video_expiration_date"),
 )
 
-_START = "^ *[0-9]{1,2}[./-]"
+UNORDERED = "^ *[0-9]{1,2}[./-]"
 _NUMERIC = f"^(?<a>[0-9]{{1,2}})(?<mark>[./-])(?<b>[0-9]{{1,2}})[./-]{spellings.YEAR_AND_REST}"
 _LETTERS = {"YYYY": "%Y", "YY": "%y", "MM": "%m", "DD": "%d", "M": "%m", "D": "%d"}
 _REMEDY = "Pass --date-format DD/MM/YYYY or MM/DD/YYYY. To leave the dates out: --column {}="
@@ -58,7 +58,7 @@ class DayOrder:
             if self._format:
                 given = _by_format(given, self._format)
                 rows = rows.with_columns(given)
-            numeric = given.str.contains(_START)
+            numeric = given.str.contains(UNORDERED)
             if not numeric.any():
                 continue
             found = rows.select("line", given=given.str.strip_chars()).filter(numeric)

@@ -13,6 +13,7 @@ from google.auth.exceptions import GoogleAuthError, TransportError
 from google.oauth2 import credentials as user_account
 from google.oauth2 import service_account
 
+from sitemapkit.core.addresses import Address
 from sitemapkit.searchconsole.errors import AccessError, CallError, NoCredentialsError
 
 READ_SCOPE = "https://www.googleapis.com/auth/webmasters.readonly"
@@ -30,7 +31,7 @@ _NEW_CLIENT = (
 class Account:
     """A service account or a user, with a token that threads share."""
 
-    def __init__(self, given: str | os.PathLike[str] | None, login: Path, write: bool) -> None:
+    def __init__(self, given: Address | None, login: Path, write: bool) -> None:
         named = given or os.environ.get(_VARIABLE)
         if not named and not login.exists():
             raise NoCredentialsError(

@@ -8,8 +8,8 @@ from typing import Any
 
 import polars as pl
 
+from sitemapkit.core.addresses import Address, is_live
 from sitemapkit.core.errors import SourceError
-from sitemapkit.reader.tree import is_live
 from sitemapkit.sources.chunk import Chunk, Reading
 from sitemapkit.sources.databases import is_database_url
 from sitemapkit.sources.files import STDIN, read_file
@@ -18,7 +18,7 @@ from sitemapkit.sources.objects import SOURCE, read_columns, read_objects
 from sitemapkit.sources.trees import read_tree
 from sitemapkit.storage.addresses import is_stored
 
-Rows = str | os.PathLike[str] | pl.DataFrame | pl.LazyFrame | Iterable[Any]
+Rows = Address | pl.DataFrame | pl.LazyFrame | Iterable[Any]
 
 
 class Files(tuple[str, ...]):

@@ -1,14 +1,15 @@
 """What every source is given, and what it yields."""
 
 import codecs
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
 import polars as pl
 
+from sitemapkit.core.addresses import NOWHERE
 from sitemapkit.core.errors import ConfigError, SourceError
-from sitemapkit.core.faults import Faults
+from sitemapkit.core.faults import Breach, Faults
 from sitemapkit.core.fetching import Fetching
 from sitemapkit.sources.columns import Columns
 from sitemapkit.sources.nested import is_nested
@@ -29,15 +30,12 @@ class Chunk:
     source: str
     load: Callable[[], pl.DataFrame]
     rules_first: bool = False
-    partition: int | None = None
-    """Where a source has partitions, each counts its own lines."""
+    locate: Callable[[pl.DataFrame], pl.DataFrame] | None = None
+    """Corrects the `file` and `line` of places, where lines do not count through `source`."""
 
-    @property
-    def place(self) -> str:
-        """What its lines are counted in."""
-        return (
-            self.source if self.partition is None else f"{self.source}, partition {self.partition}"
-        )
+    def located(self, found: Iterable[Breach]) -> list[Breach]:
+        """Return breaches of its rows, at the places where the user will find them."""
+        return [Breach(b.rule, self.locate(b.places)) if self.locate else b for b in found]
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -47,7 +45,7 @@ class Reading:
     columns: Columns = field(default_factory=Columns)
     encoding: str | None = None
     sheets: Sequence[str] = ()
-    base_url: str = "https://unknown.invalid/"
+    base_url: str = NOWHERE
     out: Path | None = None
     fetching: Fetching | None = None
     faults: Faults = field(default_factory=Faults)

@@ -13,6 +13,7 @@ from urllib.parse import parse_qsl, unquote
 
 import polars as pl
 
+from sitemapkit.core.addresses import Address
 from sitemapkit.core.errors import ConfigError, SourceError
 from sitemapkit.sources.chunk import Chunk, Reading
 from sitemapkit.sources.objects import chunks_of, transposed
@@ -55,7 +56,7 @@ class Database:
     settings: dict[str, str] = field(repr=False)
 
     @classmethod
-    def at(cls, url: str | os.PathLike[str] | None) -> Self:
+    def at(cls, url: Address | None) -> Self:
         """Take a connection URL or an SQLite file's path; by default, from the environment."""
         url = os.fspath(url or next(filter(None, map(os.environ.get, VARIABLES)), "")).strip()
         if not url:

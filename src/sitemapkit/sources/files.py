@@ -18,6 +18,7 @@ from typing import Any
 import polars as pl
 from isal import igzip, isal_zlib
 
+from sitemapkit.core.addresses import Address
 from sitemapkit.core.errors import SourceError
 from sitemapkit.sources.chunk import Chunk, Reading
 from sitemapkit.sources.delimited import read_delimited
@@ -70,7 +71,7 @@ class _Unpacked:
         return data
 
 
-def read_file(path: str | os.PathLike[str], reading: Reading) -> Iterator[Chunk]:
+def read_file(path: Address, reading: Reading) -> Iterator[Chunk]:
     """Read one file. One that breaks off raises, so that a part is never taken for the whole."""
     source = "<stdin>" if path == STDIN else os.fspath(path)
     try:

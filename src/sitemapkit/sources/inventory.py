@@ -3,6 +3,7 @@
 import os
 from collections.abc import Callable, Iterator, Sequence
 
+from sitemapkit.core.addresses import Address
 from sitemapkit.core.errors import ConfigError
 from sitemapkit.core.parallel import Result, ordered_map
 from sitemapkit.core.selectors import Section
@@ -23,7 +24,7 @@ class Inventory:
         self,
         rows: Rows | None,
         sql: str | Sequence[str] = (),
-        database: str | os.PathLike[str] | None = None,
+        database: Address | None = None,
         sections: Sequence[Section] = (),
     ) -> None:
         self._queries: list[tuple[str, str | None]] = [

@@ -5,15 +5,15 @@ import io
 import os
 from pathlib import Path
 
+from sitemapkit.core.addresses import Address, is_live
 from sitemapkit.core.errors import SourceError
 from sitemapkit.core.fetching import Fetching
-from sitemapkit.reader.tree import is_live
 from sitemapkit.reader.unpack import ReadingStopped, unpacked
 from sitemapkit.rules.disallow import MAX_BYTES
 from sitemapkit.storage.addresses import file_at, is_stored
 
 
-def read_robots(place: str | os.PathLike[str], fetching: Fetching | None) -> str:
+def read_robots(place: Address, fetching: Fetching | None) -> str:
     """Return its text. One that cannot be read raises: taken as empty, it would hide nothing."""
     place, name = os.fspath(place), "the robots.txt at that URL"
     try:

@@ -2,17 +2,16 @@
 
 from collections import Counter
 from collections.abc import Iterator
-from functools import partial
-
-import polars as pl
 
 from sitemapkit.core import table
 from sitemapkit.core.errors import SourceError
-from sitemapkit.core.faults import breaches
+from sitemapkit.core.faults import Breach, breaches
 from sitemapkit.core.findings import Rule
 from sitemapkit.reader.batch import Batch
 from sitemapkit.reader.extensions import left_behind
+from sitemapkit.reader.sharing import any_files
 from sitemapkit.reader.tree import Tree
+from sitemapkit.rules import day_order
 from sitemapkit.sources.chunk import Chunk, Reading
 from sitemapkit.sources.columns import SourceColumns
 
@@ -27,23 +26,27 @@ LEFT_BEHIND = Rule(
 def read_tree(address: str, reading: Reading) -> Iterator[Chunk]:
     """Read every entry. A tree that can be read only in part raises."""
 
-    def work(batch: Batch) -> tuple[str, pl.DataFrame, pl.DataFrame | None]:
+    def work(batch: Batch) -> tuple[Chunk, list[str], list[Breach]]:
         rows = batch.all_entries([*table.ENTRIES, "line"])
-        other = None
+        if "lastmod" in rows.columns and rows["lastmod"].str.contains(day_order.UNORDERED).any():
+            batch.require_alone()  # each file shows its own order of day and month
+        file, left = batch.file.address, []
         if batch.elements and batch.file.document.kind == "urlset":
             found = left_behind(batch.foreign)
-            other = found.with_columns(line=rows["line"].gather(found["entry"]))
-        return batch.file.address, rows.drop_nulls("loc"), other
+            found = found.with_columns(line=rows["line"].gather(found["entry"]))
+            left = breaches(LEFT_BEHIND, file, found, "name")
+        chunk = Chunk(file, rows.drop_nulls("loc").clone, rules_first=True, locate=batch.located)
+        return chunk, table.present(rows, table.ENTRIES), chunk.located(left)
 
     names: Counter[str] = Counter()
     fields: dict[str, str] = {}
     with Tree(address, fetching=reading.fetching, oversize=True, found=reading.faults) as tree:
-        for file, rows, other in tree.map(work):
-            if other is not None:
-                reading.faults.add(*breaches(LEFT_BEHIND, file, other, "name"))
-                names.update(dict(other["name"].value_counts().iter_rows()))
-            fields |= {name: name for name in table.present(rows, table.ENTRIES)}
-            yield Chunk(file, partial(pl.DataFrame.clone, rows), rules_first=True)
+        for chunk, used, left in tree.map(work, share=any_files):
+            reading.faults.add(*left)
+            for each in left:
+                names.update(dict(each.places["value"].value_counts().iter_rows()))
+            fields |= {name: name for name in used}
+            yield chunk
         tree.require_readable()
         if not tree.lossless:
             raise SourceError(

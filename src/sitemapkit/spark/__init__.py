@@ -1,10 +1,10 @@
 """Build from a Spark DataFrame. Needs the extra `spark`."""
 
-import os
 from importlib.util import find_spec
 from typing import TYPE_CHECKING, Any
 
 import sitemapkit
+from sitemapkit.core.addresses import Address
 from sitemapkit.core.errors import ConfigError
 
 if TYPE_CHECKING:
@@ -17,8 +17,8 @@ def build(
     dataframe: "DataFrame",
     *,
     base_url: str,
-    out: str | os.PathLike[str],
-    scratch: str | os.PathLike[str] | None = None,
+    out: Address,
+    scratch: Address | None = None,
     **options: Any,
 ) -> "sitemapkit.Built":
     """Publish a DataFrame as `sitemapkit.build` would, with the executors doing the work.

@@ -9,11 +9,11 @@ from typing import Any
 import polars as pl
 from pyspark.sql import Column, DataFrame, functions, types
 
+from sitemapkit.core.addresses import Address
 from sitemapkit.core.errors import ConfigError, PublishError
 from sitemapkit.core.parallel import Result
 from sitemapkit.pipeline.distributed import Distributed
 from sitemapkit.publish.destination import Destination
-from sitemapkit.reader.tree import Address
 from sitemapkit.sources.chunk import Chunk, Reading, as_entries
 from sitemapkit.sources.columns import SAMPLE_ROWS
 from sitemapkit.sources.frames import rows_per_chunk, samples
@@ -92,13 +92,21 @@ class SparkRows(Distributed):
             for rows in _regrouped((pl.DataFrame(each.cast(schema)) for each in batches), size):
                 load = partial(as_entries, rows, picked, row, SOURCE)
                 number = tasks.partition()
-                yield number, rows.height, work(Chunk(SOURCE, load, partition=number))
+                yield (
+                    number,
+                    rows.height,
+                    work(Chunk(SOURCE, load, locate=partial(_in_partition, number))),
+                )
                 row += rows.height
 
         frame = frame.select(*(f"c{place}" for place in places))
         done = list(tasks.results(frame, self._spill.flushing(task)))
         self._spill.fit(len({each[0] for each in done}), sum(each[1] for each in done))
         return (result for _, _, result in done)
+
+
+def _in_partition(number: int, places: pl.DataFrame) -> pl.DataFrame:
+    return places.with_columns(file=pl.lit(f"{SOURCE}, partition {number}"))
 
 
 def _readable(field: types.StructField) -> Column:

@@ -5,6 +5,7 @@ import re
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from sitemapkit.core.addresses import Address
 from sitemapkit.core.errors import ConfigError
 from sitemapkit.storage.disk import Disk
 from sitemapkit.storage.place import Place
@@ -16,7 +17,7 @@ _BUCKET = re.compile(r"(?i)(?:s3|gs|az)://")
 _SCHEME = re.compile(r"(?i)[a-z][a-z0-9+]+:/")  # one letter is a Windows drive
 
 
-def is_stored(address: str | os.PathLike[str]) -> bool:
+def is_stored(address: Address) -> bool:
     """Tell whether an address is in object storage."""
     return bool(_BUCKET.match(os.fspath(address)))
 
@@ -33,7 +34,7 @@ def bucket_at(address: str) -> "Bucket":
     return Bucket.at(address)
 
 
-def place_at(address: str | os.PathLike[str]) -> Place:
+def place_at(address: Address) -> Place:
     """Return the folder at an address."""
     address = os.fspath(address)
     if is_stored(address):
@@ -46,7 +47,7 @@ def place_at(address: str | os.PathLike[str]) -> Place:
     return Disk(Path(address))
 
 
-def file_at(address: str | os.PathLike[str]) -> tuple[Place, str]:
+def file_at(address: Address) -> tuple[Place, str]:
     """Return the folder that holds a file, and the file's name."""
     address = os.fspath(address)
     is_whole_bucket = is_stored(address) and address.count("/") == 2

@@ -3,7 +3,6 @@
 import codecs
 import csv
 import io
-import os
 import zipfile
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator
@@ -13,6 +12,7 @@ from pathlib import Path, PurePosixPath
 
 import polars as pl
 
+from sitemapkit.core.addresses import Address
 from sitemapkit.core.errors import SourceError
 from sitemapkit.sources.delimited import SEPARATORS, Shape, parse_block
 from sitemapkit.sources.extents import ZIP_FAILURES, members
@@ -56,7 +56,7 @@ class Bundle:
     grids: list[Grid]
 
 
-def bundles(paths: Iterable[str | os.PathLike[str]]) -> Iterator[Bundle]:
+def bundles(paths: Iterable[Address]) -> Iterator[Bundle]:
     """Read the files. Loose tables from one folder stay together, as an unpacked export's must."""
     loose: defaultdict[Path, list[Path]] = defaultdict(list)
     for given in dict.fromkeys(map(Path, paths)):

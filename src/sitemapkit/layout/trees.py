@@ -1,4 +1,4 @@
-"""What the commands that read a TREE have in common."""
+"""The section of each entry in a tree that is being read."""
 
 import polars as pl
 
