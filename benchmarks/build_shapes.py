@@ -1,6 +1,6 @@
 """`build` on shapes of input, ranked by time for each byte written against a plain CSV file.
 
-A line marked "alone" is what a library takes to hand over the rows, which no build can beat.
+A line marked "alone" is what a library or the disk takes by itself, which no build can beat.
 To pick some: python -m benchmarks.build_shapes --sizes 1000000 --shapes quoted xlsx
 """
 
@@ -35,6 +35,18 @@ _DRAIN = "for row in source: pass"
 _FASTEXCEL = """
 import fastexcel
 fastexcel.read_excel(source).load_sheet(0, dtypes="string").to_polars()
+"""
+_FILES = """
+import concurrent.futures, os
+os.makedirs({0!r})
+os.chdir({0!r})
+def sync(name):
+    with open(name, "r+b", buffering=0) as file: os.fsync(file.fileno())
+names = list(map(str, range({1})))
+for name in names:
+    with open(name, "wb", buffering=0) as file: file.write(bytes(1500))
+list(concurrent.futures.ThreadPoolExecutor(16).map(sync, names))
+for name in names: os.replace(name, name + ".xml")
 """
 _COPY = f"""
 import psycopg
@@ -110,7 +122,9 @@ def _bad_rows(rows: pl.LazyFrame) -> pl.LazyFrame:
 
 
 def _small_files(bench: Bench, stack: object) -> Job:
-    return replace(_plain(bench, stack), options={"max_urls": max(bench.size // 20_000, 1)})
+    options: dict[str, object] = {"max_urls": max(bench.size // 20_000, 1)}
+    files = _FILES.format(str(bench.folder / "alone"), min(bench.size, 20_000))
+    return replace(_plain(bench, stack), options=options, alone=files)
 
 
 def _rules(bench: Bench, stack: object) -> Job:
@@ -219,7 +233,8 @@ def _builds(bench: Bench, name: str, job: Job, out: Path) -> Iterator[Command]:
     call = f"import sitemapkit; sitemapkit.build(source, **{options!r})"
     yield Command(f"{name}, function", _python(job.source, job.setup, call), clear)
     if job.alone:
-        yield Command(f"{name}, alone", _python(job.source, job.setup, job.alone))
+        alone = _python(job.source, job.setup, job.alone)
+        yield Command(f"{name}, alone", alone, lambda: bench.scratch("alone"))
 
 
 def _other_commands(bench: Bench, name: str, source: object) -> Sequence[Command]:
