@@ -20,6 +20,7 @@ parser.add_argument(
 )
 parser.add_argument("--sizes", nargs="+", type=int, default=[1_000_000])
 parser.add_argument("--shapes", nargs="+", choices=SHAPES, default=list(SHAPES))
+parser.add_argument("--only", nargs="+", default=[], help="shapes and commands of *_shapes")
 parser.add_argument("--rounds", type=int, default=3)
 parser.add_argument("--peer-rounds", type=int, default=3, help="fewer, if peers take minutes")
 parser.add_argument("--data", type=Path, default=Path(tempfile.gettempdir(), "sitemapkit-bench"))
@@ -31,5 +32,12 @@ options.data.mkdir(parents=True, exist_ok=True)
 for size in options.sizes:
     for name in options.cases or usual:
         cases[name].run(
-            Bench(options.data, size, options.rounds, options.peer_rounds, options.shapes)
+            Bench(
+                options.data,
+                size,
+                options.rounds,
+                options.peer_rounds,
+                options.shapes,
+                options.only,
+            )
         )

@@ -1,14 +1,12 @@
 """`build` on shapes of input, ranked by time for each byte written against a plain CSV file.
 
 A line marked "alone" is what a library or the disk takes by itself, which no build can beat.
-To pick some: python -m benchmarks.build_shapes --sizes 1000000 --shapes quoted xlsx
+To pick some: python -m benchmarks build_shapes --only quoted xlsx
 """
 
-import argparse
 import contextlib
 import json
 import sys
-import tempfile
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
@@ -193,7 +191,8 @@ OTHER_COMMANDS = ("init", "import")
 NAMES = (*SHAPES, *OTHER_COMMANDS)
 
 
-def run(bench: Bench, names: Sequence[str] = NAMES) -> None:
+def run(bench: Bench) -> None:
+    names = bench.picked(NAMES)
     ranked = sorted((each for name in names for each in _ratios(bench, name)), reverse=True)
     print(f"\nTime for each byte of sitemap against plain CSV, {bench.size:,} URLs")
     for ratio, name in ranked:
@@ -265,17 +264,3 @@ def _toml(value: object) -> str:
     if isinstance(value, dict):
         return "{" + ", ".join(f"{key} = {_toml(x)}" for key, x in value.items()) + "}"
     return f"[{', '.join(map(_toml, value))}]" if isinstance(value, list) else json.dumps(value)
-
-
-if __name__ == "__main__":
-    parser = argparse.ArgumentParser(prog="python -m benchmarks.build_shapes", description=__doc__)
-    parser.add_argument("--sizes", nargs="+", type=int, default=[1_000_000])
-    parser.add_argument("--shapes", nargs="+", choices=NAMES, default=NAMES)
-    parser.add_argument("--rounds", type=int, default=3)
-    parser.add_argument(
-        "--data", type=Path, default=Path(tempfile.gettempdir(), "sitemapkit-bench")
-    )
-    options = parser.parse_args()
-    options.data.mkdir(parents=True, exist_ok=True)
-    for size in options.sizes:
-        run(Bench(options.data, size, options.rounds, 0, ()), options.shapes)

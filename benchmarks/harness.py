@@ -6,7 +6,7 @@ import statistics
 import subprocess
 import sys
 import tempfile
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -43,6 +43,11 @@ class Bench:
     rounds: int
     peer_rounds: int
     shapes: Sequence[str]
+    only: Sequence[str] = ()
+
+    def picked(self, names: Collection[str]) -> list[str]:
+        """Return those of the names that the user picked, or all if they picked none of them."""
+        return [name for name in names if name in self.only] or list(names)
 
     def cached(self, name: str, make: Callable[[Path], object]) -> Path:
         """Return an input of this size, making it first if need be."""

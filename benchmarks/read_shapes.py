@@ -1,12 +1,10 @@
 """Reading shapes that nothing was tuned to, ranked by time per unpacked byte against plain XML.
 
-To pick some: python -m benchmarks.read_shapes --sizes 1000000 --shapes cdata --commands urls
+To pick some: python -m benchmarks read_shapes --only cdata urls
 """
 
-import argparse
 import contextlib
 import sys
-import tempfile
 import threading
 import time
 from collections.abc import Iterator, Sequence
@@ -77,9 +75,8 @@ _CALLS = {
 COMMANDS = [name + call for name in _CALLS for call in ("", "()")]
 
 
-def run(
-    bench: Bench, shapes: Sequence[str] = tuple(SHAPES), commands: Sequence[str] = COMMANDS
-) -> None:
+def run(bench: Bench) -> None:
+    shapes, commands = bench.picked(SHAPES), bench.picked(COMMANDS)
     ranking = []
     with contextlib.ExitStack() as stack:
         names = dict.fromkeys(("plain", *shapes))
@@ -196,18 +193,3 @@ def _entries(shape: Shape, base: str, count: int, rows: range) -> list[str]:
     links = "".join(link.format(code, base) for code in shape.languages)
     frame = frame.with_columns(loc=base + pl.lit(folders).gather(_ROW % group) + pl.col("path"))
     return frame.select(pl.format(shape.entry.replace("{links}", links))).to_series().to_list()
-
-
-if __name__ == "__main__":
-    parser = argparse.ArgumentParser(prog="python -m benchmarks.read_shapes", description=__doc__)
-    parser.add_argument("--sizes", nargs="+", type=int, default=[1_000_000])
-    parser.add_argument("--shapes", nargs="+", choices=SHAPES, default=list(SHAPES))
-    parser.add_argument("--commands", nargs="+", choices=COMMANDS, default=COMMANDS)
-    parser.add_argument("--rounds", type=int, default=3)
-    parser.add_argument(
-        "--data", type=Path, default=Path(tempfile.gettempdir(), "sitemapkit-bench")
-    )
-    options = parser.parse_args()
-    options.data.mkdir(parents=True, exist_ok=True)
-    for size in options.sizes:
-        run(Bench(options.data, size, options.rounds, 0, ()), options.shapes, options.commands)

@@ -10,7 +10,7 @@ from typing import IO
 
 import polars as pl
 import polars.selectors as cs
-from isal import igzip, isal_zlib
+from isal import isal_zlib
 
 from sitemapkit.core import drafts
 from sitemapkit.core.addresses import Address
@@ -62,12 +62,17 @@ def file_start(path: Path) -> bytes:
     if not path.is_file():
         return b""
     with path.open("rb") as file:
-        if not file.peek(2).startswith(b"\x1f\x8b"):
-            return file.read(HEAD_BYTES)
-        try:
-            return bytes(igzip.open(file).read1(HEAD_BYTES))  # type: ignore[no-untyped-call]
-        except (OSError, EOFError, isal_zlib.error):  # type: ignore[misc]
-            return b""
+        return unpacked_start(file.read(2 * HEAD_BYTES))
+
+
+def unpacked_start(start: bytes) -> bytes:
+    """Return what the first bytes of a file stand for, whether or not it is packed."""
+    if not start.startswith(b"\x1f\x8b"):
+        return start[:HEAD_BYTES]
+    try:
+        return isal_zlib.decompressobj(31).decompress(start, HEAD_BYTES)
+    except isal_zlib.error:  # type: ignore[misc]  # the stub is wrong
+        return b""
 
 
 def refuse_overwriting(source: object, output: object) -> None:

@@ -2,22 +2,18 @@
 
 from collections.abc import Collection, Iterable
 
-from isal import isal_zlib
-
 from sitemapkit.core.errors import PublishError
 from sitemapkit.core.mark import HEAD_BYTES
+from sitemapkit.core.output import unpacked_start
 from sitemapkit.storage.place import Place
 
 
 def head(place: Place, name: str) -> bytes:
     """Return a file's first bytes, unpacked; none if it is missing or cannot be unpacked."""
     try:
-        start = place.read(name, size=2 * HEAD_BYTES)
-        if start.startswith(b"\x1f\x8b"):
-            return isal_zlib.decompressobj(31).decompress(start, HEAD_BYTES)
-    except (FileNotFoundError, isal_zlib.error):  # type: ignore[misc]  # the stub is wrong
+        return unpacked_start(place.read(name, size=2 * HEAD_BYTES))
+    except FileNotFoundError:
         return b""
-    return start[:HEAD_BYTES]
 
 
 def is_wreck(head: bytes) -> bool:
