@@ -144,6 +144,12 @@ def test_a_weak_section_is_broken_down_with_readable_examples():
     assert all(url.startswith(f"{BASE}ru/blog/архив/") for url in reason.examples)
 
 
+def test_an_example_with_a_space_stays_one_link():
+    sitemapkit.build([f"{BASE}чай 1"], base_url=BASE, out="public")
+    take({f"{BASE}чай%201": DECLINED})
+    assert sections()["other"].reasons[0].examples == (f"{BASE}чай%201",)
+
+
 def test_by_language_regroups_a_sample(google):
     google.states = two_languages()
     inspect(google, 50)

@@ -32,7 +32,8 @@ def reasons(
     missing = rows.filter(~pl.col("indexed")).group_by("section", "reason", maintain_order=True)
     found = missing.agg(pl.col("weight").sum(), pl.col("url").head(EXAMPLES))
     urls = found["url"].explode().drop_nulls()
-    readable = dict(zip(urls, urltext.readable(urls), strict=True))
+    # A space would end the link in a terminal or a letter.
+    readable = dict(zip(urls, urltext.readable(urls).str.replace_all(" ", "%20"), strict=True))
     weights, examples = defaultdict(list), defaultdict[int, _Examples](lambda: defaultdict(list))
     for section, wording, weight, some in found.iter_rows():
         weights[section].append((wording, weight))
