@@ -48,6 +48,16 @@ def parts(out="out"):
     return [content(Path(out, name)) for name in listing(out)]
 
 
+def test_an_entry_inside_another_is_written_once():
+    a, b, c, d, e = (f"<url><loc>{url}</loc>" for url in pages("p", 5))
+    end, tail = "</url>", "<priority>1</priority>"
+    result = split(write("s.xml", urlset([f"{a}{b}{c}{end}{end}{d}{end}{tail}{end}{e}{end}"])))
+    written = [etree.tostring(url) for part in parts() for url in etree.fromstring(part)]
+    assert [each.count(b"<loc>") for each in written] == [1] * 5
+    assert all(f"{each}{end}".encode() in b"".join(parts()) for each in (a + tail, b, c, d, e))
+    assert rules(result)["unexpected_element"] == 3
+
+
 def test_entries_are_kept_byte_for_byte(monkeypatch):
     monkeypatch.setattr(unpack, "CHUNK_BYTES", 400)
     monkeypatch.setattr(unpack, "_PACKED_CHUNK_BYTES", 400)
@@ -81,12 +91,11 @@ def test_every_real_urlset_keeps_its_meaning(shared):
     assert len(rows) > 20
     for row in rows:
         data = (folder / row["file"]).read_bytes()
-        split(folder / row["file"], out=row["file"], max_urls=700)
+        out = f"{row['file']}.out"
+        split(folder / row["file"], out=out, max_urls=700)
         original = gzip.decompress(data) if data.startswith(b"\x1f\x8b") else data
-        assert meaning(parts(row["file"])) == meaning([original]), row["file"]
-        assert {etree.fromstring(part).tag for part in parts(row["file"])} == {
-            f"{{{NAMESPACE}}}urlset"
-        }
+        assert meaning(parts(out)) == meaning([original]), row["file"]
+        assert {etree.fromstring(part).tag for part in parts(out)} == {f"{{{NAMESPACE}}}urlset"}
 
 
 def test_sixty_thousand_packed_entries(cli):

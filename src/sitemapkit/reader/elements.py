@@ -165,10 +165,23 @@ class Elements:
         return self._lines.gather(token).alias("line")
 
     def sources(self) -> pl.Series:
-        """Return each entry exactly as the file spells it."""
+        """Return each entry exactly as the file spells it, but for any entry inside it."""
         start = self.offsets(self.entries["token"])
         end = self.offsets(self._ends) + self._tokens["tag"].gather(self._ends).str.len_bytes() + 2
-        return slices(self._xml, start, end - start).alias("xml")
+        if self.nested_entries().is_empty():
+            return slices(self._xml, start, end - start).alias("xml")
+        # Between two neighbouring edges, the text is that of the last entry opened at that depth.
+        edges = pl.concat(
+            pl.DataFrame({"at": at}).with_row_index("entry").with_columns(step=step)
+            for at, step in ((start, 1), (end, -1))
+        ).sort("at", "step")
+        pieces = (
+            edges.with_columns(depth=pl.col("step").cum_sum(), size=pl.col("at").diff().shift(-1))
+            .filter(pl.col("depth") > 0)
+            .with_columns(pl.when(step=1).then("entry").forward_fill().over("depth"))
+        )
+        pieces = pieces.with_columns(xml=slices(self._xml, pieces["at"], pieces["size"]))
+        return pieces.group_by("entry").agg(pl.col("xml").str.join("")).sort("entry")["xml"]
 
     def texts(self, token: pl.Series) -> pl.Series:
         """Return the raw text after each token's tag."""
