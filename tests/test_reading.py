@@ -116,6 +116,35 @@ def test_a_declared_encoding_is_honoured(encoding):
     assert (found(result), result.complete) == ([f"{BASE}чай"], True)
 
 
+@pytest.mark.parametrize("after", ["<x/>", "<x><![CDATA[</channel>]]></x><!-- c -->"])
+def test_an_element_may_follow_a_feeds_channel(after):
+    rss = f"<rss><channel><item><link>{URLS[0]}</link></item></channel\n>{after}</rss>"
+    etree.fromstring(rss)
+    result = read(rss)
+    assert (found(result), rules(result)) == (URLS[:1], {})
+    for broken in ("<y>", "</channel><x/>"):
+        assert "malformed_xml" in rules(read(rss.replace("</rss>", f"{broken}</rss>")))
+
+
+@pytest.mark.parametrize("opener", ["<![CDATA[<!-- wp:more]]>", "<!-- <![CDATA[ -->"])
+def test_what_only_looks_like_the_start_of_a_comment_hides_nothing(blocks, monkeypatch, opener):
+    urls = pages("p", 200)
+    whole = urlset(urls).replace("</url>", f"<x>{opener}</x></url>", 1)
+    assert found(read(whole.replace("</urlset>", "<!-- <url></url>"))) == urls
+    if len(whole) > unpack.CHUNK_BYTES:
+        monkeypatch.setattr(faults, "MAX_ENTRY_BYTES", 2000)
+    result = read(whole)
+    assert (found(result), result.complete) == (urls, True)
+
+
+@pytest.mark.parametrize("entry", ["<loc>{}</loc></url>", "<loc>{}&unknown;</loc></url>"])
+def test_mending_an_entry_revives_none_that_is_commented_out(entry):
+    old = f"<!-- <url><loc>{BASE}old</loc><lastmod>2001-01-01</lastmod></url> -->"
+    result = read(urlset([URLS[0], f"<url>{entry.format(URLS[1])}{old}<br>"]))
+    assert found(result) == URLS[: 1 if "&" in entry else 2]
+    assert "2001" not in result.frame.write_json()
+
+
 def test_feeds():
     rss = """<rss><channel><link>no</link><item><link>https://a.example/1</link>
         <pubDate>Thu, 05 Jan 2017 13:34:51 +0100</pubDate></item></channel></rss>"""

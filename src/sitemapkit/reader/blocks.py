@@ -12,6 +12,8 @@ from sitemapkit.reader.unpack import ReadingStopped
 from sitemapkit.reader.wellformed import first_fault
 
 HIDING = {b"<!--": b"-->", b"<![CDATA[": b"]]>"}
+HIDDEN = re.compile(rb"(?s)(<!--.*?(?:-->|\Z)|<!\[CDATA\[.*?(?:\]\]>|\Z))")
+_CHANNEL_LAST = re.compile(rb"</channel\s*>\s*</rss\s*>")
 _GAP_BYTES = 1000  # room for the space and comments between two tags
 
 
@@ -48,6 +50,8 @@ def blocks(opened: Opened, address: str) -> Iterator[Block]:
         found += (breach(stop.rule, address, line + rest.count(b"\n"), str(stop)),)
 
     broke_off = stop is not None and not stop.intact
+    if document.kind == "rss" and not _CHANNEL_LAST.search(rest[-_GAP_BYTES:]):
+        rest = _without_channel_end(rest)
     end = len(rest)
     near_end = max(0, rest.rfind(f"</{document.root_tag}".encode()) - _GAP_BYTES)
     if document.kind == "text":
@@ -89,17 +93,36 @@ def _after_last_entry(data: bytes, document: Document, then: bytes = b"") -> int
     """Find the last closing tag of an entry that no comment or CDATA hides; return its end."""
     tag = f"</{document.entry_tag}".encode()
     pattern = re.compile(rb"(?s)%b\s*>%b" % (re.escape(tag), then))
-    # The last of each kind to start before the place in question, and where it ends.
-    sections = dict.fromkeys(HIDING if b"!" in data else (), (len(data), 0))
     end = len(data)
+    hidden = None
     while (end := data.rfind(tag, 0, end)) >= 0:
-        if found := pattern.match(data, end, end + _GAP_BYTES):
-            for opener, (start, _) in sections.items():
-                if start >= end:
-                    start = data.rfind(opener, 0, end)
-                    sections[opener] = start, data.find(HIDING[opener], max(start, 0), end)
-            hiding = [at for at, close in sections.values() if at >= 0 and not 0 <= close < end]
-            if not hiding:
+        if not (found := pattern.match(data, end, end + _GAP_BYTES)):
+            continue
+        if hidden is None:
+            if not _may_be_hidden(data, end):
                 return found.end()
-            end = max(hiding)
+            # A comment may hold the start of a CDATA section, and the other way round.
+            hidden = [each.span() for each in HIDDEN.finditer(data)]
+        while hidden and hidden[-1][0] > end:
+            hidden.pop()
+        if not hidden or hidden[-1][1] <= end:
+            return found.end()
+        end = hidden[-1][0]
     return 0
+
+
+def _may_be_hidden(data: bytes, place: int) -> bool:
+    """Tell whether the last comment or CDATA section that seems to start before it is open."""
+    return b"!" in data and any(
+        (start := data.rfind(opener, 0, place)) >= 0 and data.find(closer, start, place) < 0
+        for opener, closer in HIDING.items()
+    )
+
+
+def _without_channel_end(body: bytes) -> bytes:
+    """Drop a feed's </channel>, as its <channel> was, so that elements may follow it."""
+    pattern = re.compile(HIDDEN.pattern + rb"|</channel(\s*)>")
+    ends = [found for found in pattern.finditer(body) if not found[1]]
+    if len(ends) != 1:
+        return body
+    return body[: ends[0].start()] + ends[0][2] + body[ends[0].end() :]

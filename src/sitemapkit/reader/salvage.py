@@ -12,7 +12,7 @@ import polars as pl
 from sitemapkit.core.faults import PLACES, Breach, breach
 from sitemapkit.core.findings import Rule
 from sitemapkit.reader import faults
-from sitemapkit.reader.blocks import HIDING, Block, last_boundary
+from sitemapkit.reader.blocks import HIDDEN, HIDING, Block, last_boundary
 from sitemapkit.reader.document import Document
 from sitemapkit.reader.wellformed import Fault, first_fault
 
@@ -20,7 +20,6 @@ _AMPERSAND = rb"&(?!(?:amp|lt|gt|quot|apos|#[0-9]+|#x[0-9A-Fa-f]+);)"
 _LOOSE = re.compile(_AMPERSAND + rb"(?!\w+;)")
 _NAMED = re.compile(_AMPERSAND + rb"(\w+);")
 _SUSPECT_TEXT = re.compile(_AMPERSAND + rb"[^<]*")
-_HIDDEN = re.compile(rb"(?s)(<!--.*?(?:-->|\Z)|<!\[CDATA\[.*?(?:\]\]>|\Z))")
 _TAG = rb"<(/?)([\w:.-]++)(?=[\s/>])[^<>]*+>"
 _LONGEST_MENDED_ENTRY = 1 << 16
 _PIECE_BYTES = 1 << 17
@@ -69,7 +68,7 @@ def _mend_ampersands(body: bytes, line: int, address: str) -> tuple[bytes, list[
 
     if b"&" not in body:
         return body, []
-    pieces = _HIDDEN.split(body) if b"!" in body else [body]
+    pieces = HIDDEN.split(body) if b"!" in body else [body]
     for number, piece in enumerate(pieces):
         counted = 0
         if number % 2 == 0:
@@ -139,7 +138,9 @@ def _visible(pattern: bytes, data: bytes) -> Iterator[re.Match[bytes]]:
 def _mend_entry(piece: bytes, document: Document) -> bytes:
     """Keep an entry that has both its tags, with those of its children that are sound."""
     tag = document.entry_tag.encode()
-    entry = re.match(rb"(?s)<%b(?:\s[^<>]*+)?>(.*)</%b\s*>" % ((re.escape(tag),) * 2), piece)
+    name = re.escape(tag)
+    last = max((found.end() for found in _visible(rb"</%b\s*>" % name, piece)), default=0)
+    entry = re.match(rb"(?s)<%b(?:\s[^<>]*+)?>(.*)</%b\s*>" % (name, name), piece[:last])
     if not entry:
         return _blank(piece)
     kept = entry[0]
