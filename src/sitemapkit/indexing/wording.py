@@ -115,4 +115,5 @@ def summary(
 def _main_cause(section: SectionCoverage) -> str:
     main = section.reasons[0]
     part = percent(main.pages / max(sum(each.pages for each in section.reasons), 1))
-    return f"The main cause: {part} of the missing pages {CAUSES[main.cause].clause}."
+    lead = "No main cause can be named" if main.cause == "other" else "The main cause"
+    return f"{lead}: {part} of the missing pages {CAUSES[main.cause].clause}."

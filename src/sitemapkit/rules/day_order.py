@@ -103,9 +103,11 @@ class DayOrder:
                     f"MM-DD-YY. To leave the dates out: --column {column}="
                 )
             if _is_unsettled(set(signs)):
+                dots = " Dates with dots do not tell, since they always have the day first."
                 raise SourceError(
                     f"{source}: no {column} shows whether the day or the month comes first, as in "
-                    f"{shown['open without dots']}. {_REMEDY.format(column)}"
+                    f"{shown['open without dots']}.{dots * ('day first' in signs)} "
+                    f"{_REMEDY.format(column)}"
                 )
 
 
