@@ -187,7 +187,7 @@ SHAPES = {
     "xlsx": Shape(_xlsx, most=1_000_000),
     "postgresql": Shape(_postgresql),
 }
-OTHER_COMMANDS = ("init", "import")
+OTHER_COMMANDS = {"init": Shape(_plain), "import": Shape(_plain, most=1_000_000)}
 NAMES = (*SHAPES, *OTHER_COMMANDS)
 
 
@@ -201,7 +201,7 @@ def run(bench: Bench) -> None:
 
 def _ratios(bench: Bench, name: str) -> Iterator[tuple[float, str]]:
     """Time a shape in alternation with the plain case."""
-    shape = SHAPES.get(name, Shape(_plain))
+    shape = SHAPES.get(name) or OTHER_COMMANDS[name]
     capped = replace(bench, size=min(bench.size, shape.most))
     scaled = replace(bench, size=max(int(capped.size * shape.share), 1))
     plain, out = bench.folder / "out-plain", bench.folder / "out"
@@ -209,7 +209,7 @@ def _ratios(bench: Bench, name: str) -> Iterator[tuple[float, str]]:
         source = _plain(capped, stack).source
         reference = Command("plain", building(source, plain), lambda: bench.scratch(plain.name))
         if name in OTHER_COMMANDS:
-            commands, out = _other_commands(bench, name, source), plain
+            commands, out = _other_commands(capped, name, source), plain
         else:
             commands = list(_builds(bench, name, shape.job(scaled, stack), out))
         first, *others = capped.compare(f"build ({name})", reference, *commands)
