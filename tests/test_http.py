@@ -1,4 +1,5 @@
 import gzip
+import inspect
 import threading
 import time
 
@@ -17,9 +18,13 @@ PLAIN = urlset(URLS)
 def waits(monkeypatch):
     """Record the waits between attempts instead of spending them."""
     spent, sleep = [], time.sleep
-    monkeypatch.setattr(
-        time, "sleep", lambda seconds: spent.append(seconds) if seconds > 0.2 else sleep(seconds)
-    )
+
+    def record(seconds):
+        # Other libraries' threads sleep too, such as the one that Spark leaves behind.
+        caller = inspect.currentframe().f_back.f_globals["__name__"]
+        spent.append(seconds) if caller.startswith(("stamina", "tenacity")) else sleep(seconds)
+
+    monkeypatch.setattr(time, "sleep", record)
     return spent
 
 
