@@ -2,11 +2,13 @@
 
 import contextlib
 import gzip
+import itertools
 import threading
 from dataclasses import dataclass, field
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
 
+import pytest
 from lxml import etree
 
 BASE = "https://example.com/"
@@ -95,6 +97,29 @@ def assert_valid(out, shared):
     for path in paths:
         root = etree.fromstring(content(path))
         schemas[etree.QName(root).localname].assertValid(root)
+
+
+class Crash(BaseException):
+    """Stands for a kill, so no handler of errors sees it."""
+
+
+@contextlib.contextmanager
+def crashing_at(stop):
+    """Raise `Crash` in place of the rename or deletion with this number."""
+    steps = itertools.count()
+
+    def failing(real):
+        def step(*arguments, **named):
+            if next(steps) == stop:
+                raise Crash
+            return real(*arguments, **named)
+
+        return step
+
+    with pytest.MonkeyPatch.context() as patched:
+        patched.setattr(Path, "replace", failing(Path.replace))
+        patched.setattr(Path, "unlink", failing(Path.unlink))
+        yield
 
 
 @dataclass

@@ -11,7 +11,20 @@ import time
 from pathlib import Path
 
 import pytest
-from support import BASE, children, content, listing, locs, pages, snapshot, urlset, walk, write
+from support import (
+    BASE,
+    Crash,
+    children,
+    content,
+    crashing_at,
+    listing,
+    locs,
+    pages,
+    snapshot,
+    urlset,
+    walk,
+    write,
+)
 
 import sitemapkit
 from sitemapkit.core import protocol
@@ -49,10 +62,6 @@ def assert_sound(out):
     assert set(locs(out)) >= STAYING
 
 
-class Crash(BaseException):
-    pass
-
-
 @pytest.mark.parametrize("mode", ["whole", "delta", "no gzip", "repack", "many indexes"])
 def test_the_tree_is_sound_after_every_step_and_the_next_run_finishes(monkeypatch, mode):
     if mode == "many indexes":
@@ -69,19 +78,7 @@ def test_the_tree_is_sound_after_every_step_and_the_next_run_finishes(monkeypatc
 
     for stop in itertools.count():
         out = shutil.copytree("first", f"crash-{stop}")
-        steps = itertools.count()
-
-        def failing(real, stop=stop, steps=steps):
-            def step(*arguments, **named):
-                if next(steps) == stop:
-                    raise Crash
-                return real(*arguments, **named)
-
-            return step
-
-        with monkeypatch.context() as patched:
-            patched.setattr(Path, "replace", failing(Path.replace))
-            patched.setattr(Path, "unlink", failing(Path.unlink))
+        with crashing_at(stop):
             try:
                 build(out=out, **options)
                 break

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pytest
 from publishing.stand_ins import KEY, engine_running
-from support import BASE, homes, locs, pages, rules, snapshot, urlset, write
+from support import BASE, Crash, crashing_at, homes, locs, pages, rules, snapshot, urlset, write
 from werkzeug import Response
 
 import sitemapkit
@@ -173,29 +173,14 @@ def test_retry_after_is_honoured_within_a_run_and_between_runs(engine, monkeypat
     assert (notify(engine).ok, engine.take(), hidden()) == (True, pages("a", 2), [])
 
 
-class Crash(BaseException):
-    pass
-
-
-def test_a_crash_at_any_step_loses_no_notice_and_sends_none_early(engine, monkeypatch):
+def test_a_crash_at_any_step_loses_no_notice_and_sends_none_early(engine):
     old = [{"loc": url, "section": "a"} for url in pages("a", 6)]
     new = [*old[1:4], {**old[4], "section": "b"}, {"loc": BASE, "section": "b"}]
     changes, outcomes = {old[0]["loc"], old[5]["loc"], BASE}, set()
     build(old, out="first", max_urls=3)
     for stop in itertools.count():
-        out, steps = shutil.copytree("first", f"crash-{stop}"), itertools.count()
-
-        def failing(real, stop=stop, steps=steps):
-            def step(*arguments, **named):
-                if next(steps) == stop:
-                    raise Crash
-                return real(*arguments, **named)
-
-            return step
-
-        with monkeypatch.context() as patched:
-            patched.setattr(Path, "replace", failing(Path.replace))
-            patched.setattr(Path, "unlink", failing(Path.unlink))
+        out = shutil.copytree("first", f"crash-{stop}")
+        with crashing_at(stop):
             try:
                 build(new, engine, out=out, max_urls=3)
                 break
