@@ -74,7 +74,8 @@ def split(
     """Publish every entry of `sitemap`, which may be any TREE, in the layout that `build` writes.
 
     Faults are reported, never repaired. The sitemap may be `out`'s own sitemap.xml. The options
-    are the command's. If it raises, nothing published has changed.
+    are the command's.
+    If it raises, the published tree is valid, and unchanged unless an upload failed midway.
     """
     screen = Screen(Scope.of(base_url, search_console, cross_site))
     target = Target(

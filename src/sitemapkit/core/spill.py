@@ -5,20 +5,18 @@ import tempfile
 import threading
 from collections.abc import Callable, Iterable, Iterator
 from itertools import chain
-from typing import IO, Any, NamedTuple, Self, TypeVar
+from typing import IO, Any, NamedTuple, Self
 
 import polars as pl
 
 from sitemapkit.core.errors import PublishError
-from sitemapkit.core.parallel import ordered_map
+from sitemapkit.core.parallel import Item, Result, ordered_map
 
 MEMORY_BYTES = 64 << 20
 BUCKET_COUNT = 64
 ROWS_BEFORE_BUCKETING = 1_000_000
 _SHARED_LOAD_BYTES = 256 << 20
 
-Item = TypeVar("Item")
-Result = TypeVar("Result")
 Piece = tuple[int, bytes]
 
 
@@ -146,10 +144,10 @@ class Buckets:
         self._loads[-1].append((parcel, columns))
         self._rows += parcel.height
         self._bytes += parcel.bytes
-        self.is_split |= self._rows > ROWS_BEFORE_BUCKETING or self._bytes > MEMORY_BYTES
-        if not self._spill.is_shared:
-            if self._rows > ROWS_BEFORE_BUCKETING or self._bytes > MEMORY_BYTES:
-                self.split()
+        is_large = self._rows > ROWS_BEFORE_BUCKETING or self._bytes > MEMORY_BYTES
+        self.is_split |= is_large
+        if is_large and not self._spill.is_shared:
+            self.split()
         elif self._bytes > _SHARED_LOAD_BYTES:  # these are stored, and can wait
             self._loads.append([])
             self._rows = self._bytes = 0

@@ -6,12 +6,13 @@ with one that they link to, and only those are read again and revised.
 
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
-from typing import TypeVar
+from itertools import chain
 
 import polars as pl
 
 from sitemapkit.core.faults import Breach, Faults, Summary, breaches
 from sitemapkit.core.findings import Rule
+from sitemapkit.core.parallel import Result
 from sitemapkit.core.spill import Buckets, Parcel, numbers
 from sitemapkit.layout import link_lists, revisions
 from sitemapkit.layout.by_page import ByPage
@@ -47,7 +48,6 @@ SELF_UNKNOWN = Rule(
     "List the page among its own alternates, or add a language column.",
 )
 
-Result = TypeVar("Result")
 
 _ROUNDS = 8  # each at least doubles how far a list has spread
 _MOST_LISTS = 500  # a page with more is a fallback for the whole site, and no one's translation
@@ -131,18 +131,16 @@ class Alternates:
     def read_back(self, pages: Iterable[Page]) -> None:
         """Take the links of entries that reached the ledger as XML."""
 
-        def read(item: tuple[Page, int]) -> tuple[Notes, int]:
-            page, first = item
-            last = min(first + ENTRIES_AT_ONCE, page.height)
-            found = _Entries.of(
-                page.xml.get(pl.int_range(first, last, dtype=pl.UInt32, eager=True))
-            )
-            edges = link_lists.edges(found.links, keys(found.locs))
-            return Notes(self._spill.parcel(edges)), page.start + first
+        def read(page: Page) -> list[tuple[Parcel, int]]:
+            xml, edges = page.xml.get(pl.int_range(page.height, dtype=pl.UInt32, eager=True)), []
+            for first in range(0, page.height, ENTRIES_AT_ONCE):
+                found = _Entries.of(xml.slice(first, ENTRIES_AT_ONCE))
+                own = link_lists.edges(found.links, keys(found.locs))
+                edges.append((self._spill.parcel(own), page.start + first))
+            return edges
 
-        slices = ((page, n) for page in pages for n in range(0, page.height, ENTRIES_AT_ONCE))
-        for notes, start in self._spill.map(read, slices):
-            self.add(notes, start)
+        for edges, start in chain.from_iterable(self._spill.map(read, pages)):
+            self.add(Notes(edges), start)
 
     def complete(self) -> None:
         """Link each group, drop the links that lead nowhere, and add self and return links."""

@@ -2,14 +2,12 @@
 
 from collections.abc import Callable, Iterator, Mapping
 from itertools import chain
-from typing import TypeVar
 
 import polars as pl
 
+from sitemapkit.core.parallel import Result
 from sitemapkit.core.spill import Buckets, Parcel, numbers
 from sitemapkit.layout.ledger import Ledger, Page
-
-Result = TypeVar("Result")
 
 
 class ByPage:

@@ -7,7 +7,8 @@ from functools import cached_property
 import polars as pl
 
 from sitemapkit.core import mark
-from sitemapkit.core.spill import Buckets, Item, Parcel, numbers
+from sitemapkit.core.parallel import Item
+from sitemapkit.core.spill import Buckets, Parcel, numbers
 from sitemapkit.layout.ledger import Ledger, Page, keys
 from sitemapkit.layout.previous import Matches
 from sitemapkit.pipeline.foreign import Foreign

@@ -15,7 +15,8 @@ import pyarrow as pa
 from pyspark.sql import DataFrame, SparkSession
 
 from sitemapkit.core.errors import PublishError
-from sitemapkit.core.spill import Item, Piece, Result, Spill, Ticket
+from sitemapkit.core.parallel import Item, Result
+from sitemapkit.core.spill import Piece, Spill, Ticket
 from sitemapkit.spark import tasks
 from sitemapkit.storage.place import Place
 
