@@ -13,7 +13,7 @@ from isal import igzip
 from benchmarks.harness import BASE_URL, Bench, Command, sitemapkit
 from benchmarks.inputs import tree
 from sitemapkit import UrlStream, inspect
-from sitemapkit.example.google import INDEXED, FakeGoogle, PassingClock
+from sitemapkit.demo.google import INDEXED, FakeGoogle, PassingClock
 
 
 def run(bench: Bench) -> None:

@@ -12,7 +12,7 @@ import polars as pl
 from benchmarks.harness import BASE_URL, Bench, Command, sitemapkit
 from benchmarks.inputs import shop
 from sitemapkit import UrlStream, build, inspect
-from sitemapkit.example.google import INDEXED, FakeGoogle, PassingClock
+from sitemapkit.demo.google import INDEXED, FakeGoogle, PassingClock
 
 SECTION_COUNTS = (4, 400)
 

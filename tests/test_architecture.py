@@ -6,11 +6,13 @@ from pathlib import Path
 
 ROOT = Path(__file__).parents[1]
 PACKAGE = ROOT / "src" / "sitemapkit"
+# The coverage report shows the findings of `check`, and the demo stands in for the engines.
+BETWEEN_FEATURES = {("coverage", "check"), ("demo", "coverage")}
 
 
 def levels():
     page = (ROOT / "docs" / "architecture.md").read_text(encoding="utf-8")
-    return {name: int(level) for level, name in re.findall(r"(?m)^\| (\d) \| `(\w+)` \|", page)}
+    return {name: int(level) for level, name in re.findall(r"(?m)^\| (\d) \| `(\w+)", page)}
 
 
 def imported(path):
@@ -24,13 +26,17 @@ def imported(path):
 
 def test_a_folder_imports_only_from_lower_levels():
     level = levels()
-    folders = {path.parent.name for path in PACKAGE.glob("*/__init__.py")}
-    assert set(level) == folders
+    owners = {
+        path: path.relative_to(PACKAGE).parts[0].removesuffix(".py")
+        for path in PACKAGE.rglob("*.py")
+    }
+    owners = {path: owner for path, owner in owners.items() if not owner.startswith("__")}
+    assert set(level) == set(owners.values())
     upward = {
         (path.relative_to(PACKAGE).as_posix(), other)
-        for folder in folders
-        for path in (PACKAGE / folder).rglob("*.py")
+        for path, owner in owners.items()
         for other in imported(path)
-        if other in folders and other != folder and level[other] >= level[folder]
+        if other in level and other != owner and level[other] >= level[owner]
+        if (owner, other) not in BETWEEN_FEATURES
     }
     assert upward == set()

@@ -22,7 +22,7 @@ import jinja2
 
 import sitemapkit
 import sitemapkit.spark
-from sitemapkit.checking.explaining import rules_page
+from sitemapkit.check.explaining import rules_page
 from sitemapkit.cli.main import main
 
 ROOT = Path(__file__).parents[1]

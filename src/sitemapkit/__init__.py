@@ -4,6 +4,8 @@ Names load when first used, so that importing the package loads no engine.
 """
 
 import importlib
+import sys
+from types import ModuleType
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
@@ -37,9 +39,12 @@ if TYPE_CHECKING:
     from sitemapkit.api.urls import UrlsResult as UrlsResult
     from sitemapkit.api.urls import UrlStream as UrlStream
     from sitemapkit.api.urls import urls as urls
-    from sitemapkit.checking.results import CheckFinding as CheckFinding
-    from sitemapkit.checking.results import CheckResult as CheckResult
-    from sitemapkit.checking.results import Explanation as Explanation
+    from sitemapkit.build.indexnow.settings import IndexNow as IndexNow
+    from sitemapkit.build.indexnow.settings import NotifyResult as NotifyResult
+    from sitemapkit.build.result import BuildResult as BuildResult
+    from sitemapkit.check.results import CheckFinding as CheckFinding
+    from sitemapkit.check.results import CheckResult as CheckResult
+    from sitemapkit.check.results import Explanation as Explanation
     from sitemapkit.core.errors import ConfigError as ConfigError
     from sitemapkit.core.errors import PublishError as PublishError
     from sitemapkit.core.errors import ShrinkError as ShrinkError
@@ -47,14 +52,11 @@ if TYPE_CHECKING:
     from sitemapkit.core.errors import SourceError as SourceError
     from sitemapkit.core.fetching import Fetching as Fetching
     from sitemapkit.core.findings import Finding as Finding
-    from sitemapkit.core.selectors import Match as Match
-    from sitemapkit.core.selectors import Section as Section
-    from sitemapkit.indexing.results import CoverageResult as CoverageResult
-    from sitemapkit.indexing.results import SectionCoverage as SectionCoverage
-    from sitemapkit.indexnow.settings import IndexNow as IndexNow
-    from sitemapkit.indexnow.settings import NotifyResult as NotifyResult
-    from sitemapkit.pipeline.result import BuildResult as BuildResult
-    from sitemapkit.searchconsole.errors import AccessError as AccessError
+    from sitemapkit.coverage.engines.google.errors import AccessError as AccessError
+    from sitemapkit.coverage.results import CoverageResult as CoverageResult
+    from sitemapkit.coverage.results import SectionCoverage as SectionCoverage
+    from sitemapkit.sections.selectors import Match as Match
+    from sitemapkit.sections.selectors import Section as Section
 
 _MODULES = {
     "api.build": ("build", "Built"),
@@ -63,7 +65,7 @@ _MODULES = {
     "api.check": ("check", "check_html"),
     "api.explain": ("explain",),
     "api.init": ("init", "InitResult"),
-    "checking.results": ("CheckResult", "CheckFinding", "Explanation"),
+    "check.results": ("CheckResult", "CheckFinding", "Explanation"),
     "api.diff": ("diff", "DiffResult"),
     "api.import_": ("import_", "ImportResult"),
     "api.inspect": ("inspect", "InspectResult"),
@@ -76,11 +78,11 @@ _MODULES = {
     "core.errors": ("SitemapkitError", "ConfigError", "SourceError", "PublishError", "ShrinkError"),
     "core.fetching": ("Fetching",),
     "core.findings": ("Finding",),
-    "core.selectors": ("Section", "Match"),
-    "indexing.results": ("CoverageResult", "SectionCoverage"),
-    "indexnow.settings": ("IndexNow", "NotifyResult"),
-    "pipeline.result": ("BuildResult",),
-    "searchconsole.errors": ("AccessError",),
+    "sections.selectors": ("Section", "Match"),
+    "coverage.results": ("CoverageResult", "SectionCoverage"),
+    "build.indexnow.settings": ("IndexNow", "NotifyResult"),
+    "build.result": ("BuildResult",),
+    "coverage.engines.google.errors": ("AccessError",),
 }
 
 if not TYPE_CHECKING:
@@ -96,3 +98,12 @@ if not TYPE_CHECKING:
 
     def __dir__() -> list[str]:
         return __all__
+
+    class _Package(ModuleType):
+        """Keeps `sitemapkit.build` a function when Python imports the folder of the same name."""
+
+        def __setattr__(self, name: str, value: object) -> None:
+            if not (name in __all__ and isinstance(value, ModuleType)):
+                super().__setattr__(name, value)
+
+    sys.modules[__name__].__class__ = _Package

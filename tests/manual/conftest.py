@@ -1,2 +1,2 @@
 from manual.settings import *  # noqa: F403
-from searchconsole.world import google  # noqa: F401
+from support.google import google  # noqa: F401

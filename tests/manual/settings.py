@@ -8,11 +8,11 @@ from urllib.parse import quote
 import httpx2
 import pytest
 import xlsxwriter
-from inputs import servers
 from support import BASE, index, pages, urlset, write
+from support import database_servers as servers
 
 import sitemapkit
-from sitemapkit.example import shop
+from sitemapkit.demo import shop
 
 DATABASE = "postgresql://shop:password@localhost/shop"
 DECLINED = "Crawled - currently not indexed"

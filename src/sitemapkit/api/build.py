@@ -6,39 +6,45 @@ from datetime import UTC, datetime, tzinfo
 
 import polars as pl
 
+from sitemapkit.build.distributed import Distributed
+from sitemapkit.build.duplicates import drop_duplicates
+from sitemapkit.build.finishing import finish
+from sitemapkit.build.hreflang import languages
+from sitemapkit.build.hreflang.alternates import Alternates, Notes
+from sitemapkit.build.indexnow.settings import IndexNow
+from sitemapkit.build.intake import Intake, declare, take
+from sitemapkit.build.refresh import carry_over_extensions, expire_news
+from sitemapkit.build.result import BuildResult
+from sitemapkit.build.run import Run, running
+from sitemapkit.build.sources.any import Rows, read_rows
+from sitemapkit.build.sources.inventory import Inventory
+from sitemapkit.build.target import Target, fixed_clock, out_folder
+from sitemapkit.build.update import UrlSet
+from sitemapkit.build.xml import entries
 from sitemapkit.core import protocol, table
 from sitemapkit.core.addresses import Address
 from sitemapkit.core.errors import ConfigError, SourceError
 from sitemapkit.core.faults import Faults
 from sitemapkit.core.fetching import Fetching
-from sitemapkit.core.output import refuse_overwriting, replacing, require_local, spreadsheet_safe
 from sitemapkit.core.progress import Progress, silent
-from sitemapkit.core.selectors import ExcludeRules, Match, Section, SectionRules, parse_selectors
-from sitemapkit.indexnow.settings import IndexNow
-from sitemapkit.layout import languages
-from sitemapkit.layout.alternates import Alternates, Notes
-from sitemapkit.layout.duplicates import drop_duplicates
-from sitemapkit.layout.sections import Labeller, matcher
-from sitemapkit.pipeline.distributed import Distributed
-from sitemapkit.pipeline.finishing import finish
-from sitemapkit.pipeline.intake import Intake, declare, take
-from sitemapkit.pipeline.refresh import carry_over_extensions, expire_news
-from sitemapkit.pipeline.result import BuildResult
-from sitemapkit.pipeline.run import Run, running
-from sitemapkit.pipeline.target import Target, fixed_clock, out_folder
-from sitemapkit.pipeline.update import UrlSet
-from sitemapkit.reader.batch import Batch
-from sitemapkit.render import entries
+from sitemapkit.output.files import refuse_overwriting, replacing, require_local, spreadsheet_safe
+from sitemapkit.read.batch import Batch
+from sitemapkit.robots.disallow import DEFAULT_AGENT, Disallowed
+from sitemapkit.robots.fetch import read_robots
 from sitemapkit.rules import dates, exclusions, hreflang
 from sitemapkit.rules.day_order import DayOrder
-from sitemapkit.rules.disallow import DEFAULT_AGENT, Disallowed
 from sitemapkit.rules.scope import Scope
 from sitemapkit.rules.screen import REJECTING, Screen
-from sitemapkit.sources.any import Rows, read_rows
-from sitemapkit.sources.chunk import Reading
-from sitemapkit.sources.columns import Columns, SourceColumns
-from sitemapkit.sources.inventory import Inventory
-from sitemapkit.sources.robots import read_robots
+from sitemapkit.sections.labels import Labeller, matcher
+from sitemapkit.sections.selectors import (
+    ExcludeRules,
+    Match,
+    Section,
+    SectionRules,
+    parse_selectors,
+)
+from sitemapkit.tables.chunk import Reading
+from sitemapkit.tables.columns import Columns, SourceColumns
 
 
 @dataclass(frozen=True)

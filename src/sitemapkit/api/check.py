@@ -8,28 +8,28 @@ from typing import IO, Literal
 
 import polars as pl
 
-from sitemapkit.checking import catalogue, console
-from sitemapkit.checking.audit import Audit
-from sitemapkit.checking.engines import AGENTS
-from sitemapkit.checking.pages import Sampling, Visitor
-from sitemapkit.checking.results import CheckFinding, CheckResult
-from sitemapkit.checking.tally import Tally
-from sitemapkit.checking.territory import Territory
+from sitemapkit.check import catalogue, console
+from sitemapkit.check.audit import Audit
+from sitemapkit.check.engines import AGENTS
+from sitemapkit.check.pages import Sampling, Visitor
+from sitemapkit.check.results import CheckFinding, CheckResult
+from sitemapkit.check.tally import Tally
+from sitemapkit.check.territory import Territory
 from sitemapkit.core.addresses import NOWHERE, Address, is_live
 from sitemapkit.core.errors import ConfigError, SourceError
 from sitemapkit.core.faults import without_passwords
 from sitemapkit.core.fetching import Fetching
 from sitemapkit.core.findings import SEVERITIES, Severity
 from sitemapkit.core.progress import Progress, silent
-from sitemapkit.core.selectors import SectionRules
 from sitemapkit.core.spill import Spill
-from sitemapkit.layout.sections import Sections
-from sitemapkit.layout.trees import TreeLabeller
-from sitemapkit.reader import faults
-from sitemapkit.reader.batch import Batch
-from sitemapkit.reader.tree import Tree
-from sitemapkit.render.tables import write_table
+from sitemapkit.output.tables import write_table
+from sitemapkit.read import faults
+from sitemapkit.read.batch import Batch
+from sitemapkit.read.tree import Tree
 from sitemapkit.rules.scope import Scope
+from sitemapkit.sections.labels import Sections
+from sitemapkit.sections.selectors import SectionRules
+from sitemapkit.sections.trees import TreeLabeller
 
 PLACES = pl.Schema(
     {
@@ -128,7 +128,7 @@ def check(
 
 def check_html(result: CheckResult) -> str:
     """Render a result as one HTML file that needs no script and no network."""
-    from sitemapkit.render.reports import templates
+    from sitemapkit.output.html import templates
 
     return templates().get_template("check.html").render(health=result)
 

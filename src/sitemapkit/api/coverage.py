@@ -4,19 +4,20 @@ from typing import Literal
 
 import ada_url
 
-from sitemapkit.checking.results import CheckResult
+from sitemapkit.check.results import CheckResult
 from sitemapkit.core.addresses import Address
 from sitemapkit.core.errors import ConfigError
 from sitemapkit.core.fetching import Fetching
-from sitemapkit.core.output import spreadsheet_safe
 from sitemapkit.core.progress import Progress, silent
-from sitemapkit.core.selectors import SectionRules
-from sitemapkit.indexing import evidence, wording
-from sitemapkit.indexing.clock import Clock, day_of
-from sitemapkit.indexing.results import CoverageResult
-from sitemapkit.indexing.store import Store, store_path
-from sitemapkit.measuring.assessment import Assessor
-from sitemapkit.measuring.survey import Survey
+from sitemapkit.coverage.assessment import Assessor
+from sitemapkit.coverage.clock import Clock, day_of
+from sitemapkit.coverage.evidence import kinds as evidence
+from sitemapkit.coverage.report import wording
+from sitemapkit.coverage.results import CoverageResult
+from sitemapkit.coverage.store import Store, store_path
+from sitemapkit.coverage.survey import Survey
+from sitemapkit.output.files import spreadsheet_safe
+from sitemapkit.sections.selectors import SectionRules
 
 
 def coverage(
@@ -73,7 +74,7 @@ def coverage(
 
 def coverage_html(result: CoverageResult, health: CheckResult | None = None) -> str:
     """Return the report as one HTML file. `health` adds what `check` found in the sitemaps."""
-    from sitemapkit.indexing import report
+    from sitemapkit.coverage.report import page as report
 
     return report.html(result, health)
 

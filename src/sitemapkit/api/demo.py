@@ -16,15 +16,15 @@ from sitemapkit.api.import_ import ImportResult, import_
 from sitemapkit.api.inspect import InspectResult, inspect
 from sitemapkit.api.status import StatusResult, status
 from sitemapkit.api.submit import submit
+from sitemapkit.build.result import BuildResult
 from sitemapkit.core.addresses import Address
 from sitemapkit.core.errors import ConfigError
 from sitemapkit.core.progress import Progress, silent
-from sitemapkit.example import shop
-from sitemapkit.example.google import INDEXED, FakeGoogle, PassingClock
-from sitemapkit.indexing.clock import DAY, day_of
-from sitemapkit.indexing.results import CoverageResult
-from sitemapkit.indexing.store import Store
-from sitemapkit.pipeline.result import BuildResult
+from sitemapkit.coverage.clock import DAY, day_of
+from sitemapkit.coverage.results import CoverageResult
+from sitemapkit.coverage.store import Store
+from sitemapkit.demo import shop
+from sitemapkit.demo.google import INDEXED, FakeGoogle, PassingClock
 
 BUDGET = 600
 _NOTICE = "SAMPLE-DATA.txt"

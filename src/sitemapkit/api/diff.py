@@ -8,25 +8,25 @@ from urllib.parse import urlsplit
 
 import polars as pl
 
+from sitemapkit.build.result import SectionChanges
 from sitemapkit.core import table, urltext, xmltext
 from sitemapkit.core.addresses import NOWHERE, Address
 from sitemapkit.core.errors import ConfigError
 from sitemapkit.core.faults import Faults
 from sitemapkit.core.fetching import Fetching
 from sitemapkit.core.findings import Finding
-from sitemapkit.core.output import refuse_overwriting
 from sitemapkit.core.parallel import ordered_map
 from sitemapkit.core.progress import Progress, silent
-from sitemapkit.core.selectors import SectionRules
 from sitemapkit.core.spill import Buckets, Spill, numbers
-from sitemapkit.layout.sections import Census, Sections
-from sitemapkit.layout.trees import TreeLabeller
-from sitemapkit.pipeline.result import SectionChanges
-from sitemapkit.reader.batch import Batch
-from sitemapkit.reader.sharing import any_files
-from sitemapkit.reader.tree import Tree
-from sitemapkit.render.tables import table_format, write_table
+from sitemapkit.output.files import refuse_overwriting
+from sitemapkit.output.tables import table_format, write_table
+from sitemapkit.read.batch import Batch
+from sitemapkit.read.sharing import any_files
+from sitemapkit.read.tree import Tree
 from sitemapkit.rules import locs
+from sitemapkit.sections.labels import Census, Sections
+from sitemapkit.sections.selectors import SectionRules
+from sitemapkit.sections.trees import TreeLabeller
 
 KINDS = ("added", "removed", "changed", "moved")
 SCHEMA = pl.Schema(

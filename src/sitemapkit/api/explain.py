@@ -5,9 +5,9 @@ import pkgutil
 import sys
 
 from sitemapkit import api
-from sitemapkit.checking import catalogue, console
-from sitemapkit.checking.explaining import explanation
-from sitemapkit.checking.results import Explanation
+from sitemapkit.check import catalogue, console
+from sitemapkit.check.explaining import explanation
+from sitemapkit.check.results import Explanation
 from sitemapkit.core.errors import ConfigError
 from sitemapkit.core.findings import Rule
 

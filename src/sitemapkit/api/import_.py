@@ -12,11 +12,11 @@ from sitemapkit.core.addresses import Address
 from sitemapkit.core.errors import ConfigError
 from sitemapkit.core.faults import Faults, breach
 from sitemapkit.core.findings import Finding, Rule
-from sitemapkit.indexing.clock import DAY, Clock, day_of
-from sitemapkit.indexing.imports.console import exports
-from sitemapkit.indexing.imports.grids import bundles
-from sitemapkit.indexing.store import Export, Kind, Store, store_path
-from sitemapkit.searchconsole import properties
+from sitemapkit.coverage.clock import DAY, Clock, day_of
+from sitemapkit.coverage.engines.google import properties
+from sitemapkit.coverage.imports.console import exports
+from sitemapkit.coverage.imports.grids import bundles
+from sitemapkit.coverage.store import Export, Kind, Store, store_path
 
 UNFILTERED = Rule(
     "import-unfiltered",

@@ -11,24 +11,24 @@ from pathlib import Path
 import polars as pl
 
 from sitemapkit.api.build import Built, build
+from sitemapkit.build.sources.any import Files
+from sitemapkit.build.sources.inventory import Inventory
 from sitemapkit.core.addresses import Address
 from sitemapkit.core.errors import ConfigError, PublishError
 from sitemapkit.core.fetching import Fetching
 from sitemapkit.core.findings import Finding
-from sitemapkit.core.output import refuse_overwriting, replacing
 from sitemapkit.core.parallel import ordered_map
 from sitemapkit.core.progress import Progress, silent
-from sitemapkit.layout.proposals import Proposal, propose
-from sitemapkit.layout.sections import REST
+from sitemapkit.output.files import refuse_overwriting, replacing
 from sitemapkit.rules.scope import Scope
 from sitemapkit.rules.screen import Screen
-from sitemapkit.sources.any import Files
-from sitemapkit.sources.chunk import Chunk, Reading
-from sitemapkit.sources.columns import Columns, SourceColumns
-from sitemapkit.sources.crawls import with_verdicts
-from sitemapkit.sources.databases import VARIABLES, is_database_url
-from sitemapkit.sources.files import STDIN
-from sitemapkit.sources.inventory import Inventory
+from sitemapkit.sections.labels import REST
+from sitemapkit.sections.proposals import Proposal, propose
+from sitemapkit.tables.chunk import Chunk, Reading
+from sitemapkit.tables.columns import Columns, SourceColumns
+from sitemapkit.tables.crawls import with_verdicts
+from sitemapkit.tables.databases import VARIABLES, is_database_url
+from sitemapkit.tables.files import STDIN
 
 _NEEDED = ("line", "loc", "ragged", "section", "verdict")
 _LOGIN = re.compile(r"(?<=://)[^/]*@")

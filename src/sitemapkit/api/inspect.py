@@ -11,16 +11,17 @@ from sitemapkit.core.errors import ConfigError
 from sitemapkit.core.fetching import Fetching
 from sitemapkit.core.findings import Finding
 from sitemapkit.core.progress import Progress, silent
-from sitemapkit.core.selectors import SectionRules
-from sitemapkit.indexing import change, evidence, sampler
-from sitemapkit.indexing.clock import DAY, MINUTE, Clock, day_of
-from sitemapkit.indexing.impressions import latest_impressions, seen_keys
-from sitemapkit.indexing.results import SectionCoverage
-from sitemapkit.indexing.store import CALLS_A_DAY, Store, store_path
-from sitemapkit.measuring.account import connect, property_for
-from sitemapkit.measuring.calls import Calls, fetch_impressions
-from sitemapkit.measuring.survey import Survey
-from sitemapkit.searchconsole import properties
+from sitemapkit.coverage.clock import DAY, MINUTE, Clock, day_of
+from sitemapkit.coverage.engines.google import properties
+from sitemapkit.coverage.engines.google.account import connect, property_for
+from sitemapkit.coverage.engines.google.calls import Calls, fetch_impressions
+from sitemapkit.coverage.evidence import kinds as evidence
+from sitemapkit.coverage.evidence.impressions import latest_impressions, seen_keys
+from sitemapkit.coverage.results import SectionCoverage
+from sitemapkit.coverage.stats import change, sampler
+from sitemapkit.coverage.store import CALLS_A_DAY, Store, store_path
+from sitemapkit.coverage.survey import Survey
+from sitemapkit.sections.selectors import SectionRules
 
 WORKERS = 60  # at 6 s a call, that fills the 600 a minute
 

@@ -6,8 +6,8 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from sitemapkit.core.addresses import Address
-from sitemapkit.measuring.account import login_path
-from sitemapkit.searchconsole.auth import sign_in
+from sitemapkit.coverage.engines.google.account import login_path
+from sitemapkit.coverage.engines.google.auth import sign_in
 
 
 @dataclass(frozen=True)

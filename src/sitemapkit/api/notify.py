@@ -1,14 +1,14 @@
 """Send the IndexNow notices that an earlier run left waiting."""
 
+from sitemapkit.build.indexnow.notices import Notifier
+from sitemapkit.build.indexnow.queue import PREFIX
+from sitemapkit.build.indexnow.settings import IndexNow, NotifyResult
+from sitemapkit.build.publish.destination import holding
+from sitemapkit.build.target import out_folder
 from sitemapkit.core import mark
 from sitemapkit.core.addresses import Address
 from sitemapkit.core.errors import SourceError
 from sitemapkit.core.progress import Progress, silent
-from sitemapkit.indexnow.queue import PREFIX
-from sitemapkit.indexnow.settings import IndexNow, NotifyResult
-from sitemapkit.pipeline.notices import Notifier
-from sitemapkit.pipeline.target import out_folder
-from sitemapkit.publish.destination import holding
 
 
 def notify(*, out: Address, indexnow: IndexNow, progress: Progress = silent) -> NotifyResult:

@@ -6,6 +6,14 @@ from pathlib import Path
 
 import polars as pl
 
+from sitemapkit.build.duplicates import repeated_rows
+from sitemapkit.build.finishing import finish
+from sitemapkit.build.indexnow.settings import IndexNow
+from sitemapkit.build.ledger.ledger import Draft
+from sitemapkit.build.result import BuildResult
+from sitemapkit.build.run import Run, running
+from sitemapkit.build.target import Target, out_folder
+from sitemapkit.build.xml.verbatim import declare_locally, root_namespaces, verbatim
 from sitemapkit.core import mark, protocol, table
 from sitemapkit.core.addresses import Address
 from sitemapkit.core.errors import SourceError
@@ -13,21 +21,13 @@ from sitemapkit.core.faults import breach
 from sitemapkit.core.fetching import Fetching
 from sitemapkit.core.findings import Rule
 from sitemapkit.core.progress import Progress, silent
-from sitemapkit.core.selectors import SectionRules
-from sitemapkit.indexnow.settings import IndexNow
-from sitemapkit.layout.duplicates import repeated_rows
-from sitemapkit.layout.ledger import Draft
-from sitemapkit.layout.trees import TreeLabeller
-from sitemapkit.pipeline.finishing import finish
-from sitemapkit.pipeline.result import BuildResult
-from sitemapkit.pipeline.run import Run, running
-from sitemapkit.pipeline.target import Target, out_folder
-from sitemapkit.pipeline.verbatim import declare_locally, root_namespaces, verbatim
-from sitemapkit.reader.batch import Batch
-from sitemapkit.reader.sharing import any_files
-from sitemapkit.reader.tree import Tree
+from sitemapkit.read.batch import Batch
+from sitemapkit.read.sharing import any_files
+from sitemapkit.read.tree import Tree
 from sitemapkit.rules.scope import Scope
 from sitemapkit.rules.screen import Screen
+from sitemapkit.sections.selectors import SectionRules
+from sitemapkit.sections.trees import TreeLabeller
 from sitemapkit.storage.place import Place
 
 REPEATED = Rule(

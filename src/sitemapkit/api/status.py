@@ -8,12 +8,12 @@ from sitemapkit.core.addresses import Address
 from sitemapkit.core.fetching import Fetching
 from sitemapkit.core.findings import Finding
 from sitemapkit.core.progress import Progress, silent
-from sitemapkit.core.selectors import SectionRules
-from sitemapkit.indexing.listings import Listing, covers, held, sizes, top_url
-from sitemapkit.measuring.account import connect, property_for, submitted
-from sitemapkit.measuring.survey import Survey
-from sitemapkit.searchconsole.client import Submission
-from sitemapkit.searchconsole.properties import report_link
+from sitemapkit.coverage.engines.google.account import connect, property_for, submitted
+from sitemapkit.coverage.engines.google.client import Submission
+from sitemapkit.coverage.engines.google.properties import report_link
+from sitemapkit.coverage.listings import Listing, covers, held, sizes, top_url
+from sitemapkit.coverage.survey import Survey
+from sitemapkit.sections.selectors import SectionRules
 
 WHOLE_TREE = "(all)"
 

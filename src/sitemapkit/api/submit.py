@@ -11,14 +11,14 @@ from sitemapkit.core.fetching import Fetching
 from sitemapkit.core.findings import Finding
 from sitemapkit.core.progress import Progress, silent
 from sitemapkit.core.protocol import MAX_INDEXES
-from sitemapkit.core.selectors import SectionRules
-from sitemapkit.indexing.clock import MINUTE, Clock
-from sitemapkit.indexing.listings import covers, held, sizes, top_url
-from sitemapkit.measuring.account import connect, property_for, submitted
-from sitemapkit.measuring.leftovers import gone_indexes
-from sitemapkit.measuring.survey import Survey
-from sitemapkit.searchconsole import properties
-from sitemapkit.searchconsole.errors import CallError, NoCredentialsError, QuotaError
+from sitemapkit.coverage.clock import MINUTE, Clock
+from sitemapkit.coverage.engines.google import properties
+from sitemapkit.coverage.engines.google.account import connect, property_for, submitted
+from sitemapkit.coverage.engines.google.errors import CallError, NoCredentialsError, QuotaError
+from sitemapkit.coverage.engines.google.leftovers import gone_indexes
+from sitemapkit.coverage.listings import covers, held, sizes, top_url
+from sitemapkit.coverage.survey import Survey
+from sitemapkit.sections.selectors import SectionRules
 
 Action = Literal["submit", "withdraw", "gone", "no room", "failed"]
 CALLS_A_MINUTE = 190  # Google allows 200, and 20 a second

@@ -15,16 +15,16 @@ from sitemapkit.core.errors import ConfigError
 from sitemapkit.core.fetching import Fetching
 from sitemapkit.core.findings import Finding
 from sitemapkit.core.mark import PART_NAME
-from sitemapkit.core.output import refuse_overwriting
 from sitemapkit.core.progress import Progress, silent
-from sitemapkit.core.selectors import SectionRules
-from sitemapkit.core.slugs import slug
-from sitemapkit.layout.sections import is_named, label_names
-from sitemapkit.layout.trees import TreeLabeller
-from sitemapkit.reader.batch import Batch, SitemapFile
-from sitemapkit.reader.sharing import any_files
-from sitemapkit.reader.tree import Tree
-from sitemapkit.render.tables import table_format, write_table
+from sitemapkit.output.files import refuse_overwriting
+from sitemapkit.output.tables import table_format, write_table
+from sitemapkit.read.batch import Batch, SitemapFile
+from sitemapkit.read.sharing import any_files
+from sitemapkit.read.tree import Tree
+from sitemapkit.sections.labels import is_named, label_names
+from sitemapkit.sections.selectors import SectionRules
+from sitemapkit.sections.slugs import slug
+from sitemapkit.sections.trees import TreeLabeller
 
 SCHEMA = pl.Schema([*table.ENTRIES.items(), ("sitemap", pl.String())])
 

@@ -9,7 +9,7 @@ from typing import Any
 import click
 
 from sitemapkit.core.errors import ConfigError
-from sitemapkit.core.selectors import Match, Section, parse_selectors
+from sitemapkit.sections.selectors import Match, Section, parse_selectors
 
 DEFAULT_FILE = Path("sitemapkit.toml")
 RULE_KEYS: dict[str, type[Match]] = {"sections": Section, "exclude": Match}

@@ -54,7 +54,7 @@ def remarks(notes: Iterable[str], complete: bool = True) -> None:
 
 def shares(sections: Sequence["SectionCoverage"], by: str = "section") -> None:
     """Print a row for each section."""
-    from sitemapkit.indexing import wording
+    from sitemapkit.coverage.report import wording
 
     header = (by.title(), "URLs", "Indexed", "95% range", "Sample", "Missing", "Change", "Evidence")
     rows = [
@@ -72,7 +72,7 @@ def shares(sections: Sequence["SectionCoverage"], by: str = "section") -> None:
 
 def coverage(result: "CoverageResult") -> None:
     """Print the summary, the table, and why each weak section is weak."""
-    from sitemapkit.indexing import wording
+    from sitemapkit.coverage.report import wording
 
     marked = " (sample data)" if result.sample_data else ""
     show.data(f"{result.engine.title()} indexing of {result.site}{marked}\n")

@@ -5,8 +5,13 @@ from typing import Any
 import click
 from click.core import ParameterSource
 
+from sitemapkit.build.indexnow.settings import (
+    DEFAULT_ENDPOINT,
+    DEFAULT_LIMIT,
+    IndexNow,
+    NotifyResult,
+)
 from sitemapkit.cli import options, show
-from sitemapkit.indexnow.settings import DEFAULT_ENDPOINT, DEFAULT_LIMIT, IndexNow, NotifyResult
 
 settings = options.together(
     click.option(

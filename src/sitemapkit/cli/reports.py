@@ -68,7 +68,7 @@ def style_of(output: str, formats: Sequence[str]) -> str:
 @contextlib.contextmanager
 def opened(output: str) -> Iterator[IO[bytes]]:
     """Open `--output`, and send there what is printed as data too."""
-    from sitemapkit.core.output import replacing
+    from sitemapkit.output.files import replacing
 
     with contextlib.nullcontext(sys.stdout.buffer) if output == "-" else replacing(output) as file:
         with contextlib.redirect_stdout(io.StringIO()) as shown:

@@ -11,7 +11,7 @@ from typing import TextIO
 
 import click
 
-from sitemapkit.checking.results import counted
+from sitemapkit.check.results import counted
 from sitemapkit.core.findings import Example, Finding
 from sitemapkit.core.progress import Progress, silent
 

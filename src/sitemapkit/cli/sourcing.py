@@ -10,7 +10,7 @@ from sitemapkit.cli.config import Place
 from sitemapkit.cli.options import together
 
 if TYPE_CHECKING:
-    from sitemapkit.sources.columns import SourceColumns
+    from sitemapkit.tables.columns import SourceColumns
 
 _UNUSED_NAMED = 8
 _PLAIN = ({"loc": "loc"}, {"loc": "column 1"})

@@ -6,13 +6,13 @@ from typing import TYPE_CHECKING, NoReturn
 
 import click
 
+from sitemapkit.build.result import BuildResult, SectionChanges
 from sitemapkit.cli import notifying, options, show, sourcing
 from sitemapkit.cli.config import Place
 from sitemapkit.core import protocol
-from sitemapkit.pipeline.result import BuildResult, SectionChanges
 
 if TYPE_CHECKING:
-    from sitemapkit.sources.columns import SourceColumns
+    from sitemapkit.tables.columns import SourceColumns
 
 _CHANGES = ("added", "removed", "changed", "moved")
 _TITLES = {"urls": "URLs", "bytes": "Size"}

@@ -9,8 +9,8 @@ import polars as pl
 
 from sitemapkit.core.faults import Breach, breaches
 from sitemapkit.core.findings import Rule
-from sitemapkit.core.output import FORMULA_START
 from sitemapkit.core.table import EXTENSIONS, FIELDS, patch, present
+from sitemapkit.output.files import FORMULA_START
 from sitemapkit.rules import dates, exclusions, fields, locs
 from sitemapkit.rules.item_repairs import ItemScreen
 from sitemapkit.rules.registry import RULES

@@ -70,8 +70,8 @@ def command(
     a static site's folder, or a tree of sitemaps. The summary says which columns were used.
     A rebuild keeps each URL in its file and rewrites only the files that change.
     """
-    from sitemapkit.sources.any import Files
-    from sitemapkit.sources.inventory import names_database
+    from sitemapkit.build.sources.any import Files
+    from sitemapkit.build.sources.inventory import names_database
 
     typed = {
         name for name in ctx.params if ctx.get_parameter_source(name) is ParameterSource.COMMANDLINE

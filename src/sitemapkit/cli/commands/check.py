@@ -7,7 +7,7 @@ from typing import Any
 import click
 
 import sitemapkit
-from sitemapkit.checking.results import CheckFinding, CheckResult
+from sitemapkit.check.results import CheckFinding, CheckResult
 from sitemapkit.cli import config, options, reports, show
 from sitemapkit.core.fetching import Fetching
 from sitemapkit.core.findings import SEVERITIES

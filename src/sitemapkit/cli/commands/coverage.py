@@ -59,7 +59,7 @@ def command(style: str | None, output: str, health: bool, **given: Any) -> None:
 
     It uses what `inspect` and `import` have stored, and makes no call to Google.
     """
-    from sitemapkit.core.output import file_start
+    from sitemapkit.output.files import file_start
 
     with contextlib.suppress(OSError):
         if output != "-" and file_start(Path(output)).startswith(b"SQLite format 3\0"):

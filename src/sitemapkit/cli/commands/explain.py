@@ -5,7 +5,7 @@ import textwrap
 import click
 
 import sitemapkit
-from sitemapkit.checking.results import Explanation
+from sitemapkit.check.results import Explanation
 from sitemapkit.cli import options, show
 from sitemapkit.core.examples import NOTATION
 
@@ -19,7 +19,7 @@ def command(rule: tuple[str, ...], style: str) -> None:
     RULE is the id in a finding's brackets, or a message of Search Console's Sitemaps report,
     such as "Invalid date". Without one, every rule of `check` is listed.
     """
-    from sitemapkit.checking.explaining import rules_page
+    from sitemapkit.check.explaining import rules_page
 
     if style == "markdown":
         if rule:

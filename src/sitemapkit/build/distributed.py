@@ -1,0 +1,21 @@
+"""Rows that lie on many machines, and are worked on there."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Iterator
+
+from sitemapkit.build.publish.destination import Destination
+from sitemapkit.core.parallel import Result
+from sitemapkit.core.spill import Spill
+from sitemapkit.tables.chunk import Chunk, Reading
+
+
+class Distributed(ABC):
+    """What `build` needs of a cluster. The rest of a run is the same as on one machine."""
+
+    @abstractmethod
+    def spill(self, folder: Destination) -> Spill:
+        """Return the shared spill for a run that holds the folder."""
+
+    @abstractmethod
+    def map(self, work: Callable[[Chunk], Result], reading: Reading) -> Iterator[Result]:
+        """Work on each chunk of rows where it lies, and yield the results in order."""

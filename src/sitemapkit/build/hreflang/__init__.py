@@ -1,0 +1,1 @@
+"""Completes hreflang links over the whole site."""

@@ -1,0 +1,1 @@
+"""Decides which file holds each entry, and which index lists each file."""

@@ -1,0 +1,72 @@
+"""Which indexes a tree has, and what each of them lists."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+
+from sitemapkit.build.plan.filling import Part
+from sitemapkit.build.xml import documents
+from sitemapkit.build.xml.documents import Listed
+from sitemapkit.core import mark, protocol
+from sitemapkit.core.errors import PublishError
+
+
+class Indexes:
+    """The top indexes, and one for each section if there are several. None lists an index."""
+
+    def __init__(
+        self,
+        parts: Sequence[Part],
+        listed_before: Sequence[str],
+        guests: Iterable[str],
+        base_url: str,
+    ) -> None:
+        self._base_url = base_url
+        self.capacity = documents.index_capacity(base_url)
+        self._listed_before = listed_before
+        ordered = sorted(parts, key=lambda part: (part.slug, part.number))
+        self._names = [part.name for part in ordered]
+        own = {base_url + name for name in self._names}
+        self._names += [guest for guest in guests if guest not in own]
+        self.tops = self._tops(self._names)
+        if len(self.tops) > protocol.MAX_INDEXES:
+            raise PublishError(
+                f"{len(parts):,} files would need {len(self.tops):,} indexes, and Google takes "
+                f"{protocol.MAX_INDEXES} a site. Allow larger files, or use fewer sections."
+            )
+        members = defaultdict(list)
+        for part in ordered:
+            members[part.section or "", part.slug].append(part.name)
+        self.by_section: dict[str, dict[str, list[str]]] = {
+            section: {mark.section_index_name(slug, n): names for n, names in self._chunks(files)}
+            for (section, slug), files in members.items()
+            if len(members) > 1
+        }
+
+    def names(self) -> list[str]:
+        """Return the name of every index."""
+        return [*(name for each in self.by_section.values() for name in each), *self.tops]
+
+    def render(self, files: Mapping[str, Listed], interim: bool = False) -> dict[str, bytes]:
+        """Render the indexes in the order to publish them. An interim tree lists all `files`."""
+        rendered = {}
+        for section, indexes in self.by_section.items():
+            for name, names in indexes.items():
+                listed = [files[each] for each in names]
+                rendered[name] = documents.index(mark.Mark(name, section), self._base_url, listed)
+        tops = self._tops(sorted(files), keep_order=True) if interim else self.tops
+        for name, names in tops.items():
+            listed = [files[each] for each in names]
+            rendered[name] = documents.index(mark.Mark(name), self._base_url, listed, interim)
+        return rendered
+
+    def _tops(self, names: list[str], keep_order: bool = False) -> dict[str, list[str]]:
+        # Across several indexes a file may only move to an earlier one, which is written first.
+        if keep_order or len(names) > self.capacity:
+            place = {name: number for number, name in enumerate(self._listed_before)}
+            rank = {name: number for number, name in enumerate(self._names)}
+            names = sorted(names, key=lambda n: (place.get(n, len(place)), rank.get(n, len(rank))))
+        return {mark.top_index_name(number): chunk for number, chunk in self._chunks(names)}
+
+    def _chunks(self, names: list[str]) -> Iterator[tuple[int, list[str]]]:
+        starts = range(0, len(names), self.capacity)
+        return enumerate((names[start : start + self.capacity] for start in starts), 1)

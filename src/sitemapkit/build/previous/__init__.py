@@ -1,0 +1,1 @@
+"""Reads the tree that was published before this run."""

@@ -1,0 +1,213 @@
+"""Reads the state back from the published files."""
+
+import re
+from collections import Counter
+from collections.abc import Callable
+from dataclasses import replace
+from functools import partial
+
+import polars as pl
+from isal import isal_zlib
+
+from sitemapkit.build.ledger.ledger import sizes
+from sitemapkit.build.plan.filling import LOAD, Load
+from sitemapkit.build.previous.matching import HASHES, old_hashes
+from sitemapkit.build.previous.readback import (
+    Files,
+    PublishedFile,
+    content,
+    lines,
+    parts,
+    read_entries,
+)
+from sitemapkit.build.publish.ownership import head, is_wreck
+from sitemapkit.build.xml import documents
+from sitemapkit.core import mark
+from sitemapkit.core.parallel import bundled, ordered_map
+from sitemapkit.core.progress import Progress
+from sitemapkit.core.spill import Buckets, Parcel, Spill
+from sitemapkit.read.batch import Batch
+from sitemapkit.read.transport.unpack import ReadingStopped
+from sitemapkit.storage.place import Place
+
+_READERS = 8
+_BUNDLE_BYTES = 400_000  # packed, as most are
+
+
+class Published:
+    """Our tree in a folder.
+
+    It is what our top indexes list. Where they are gone or broken, as when a site generator has
+    just overwritten sitemap.xml, it is every file with our mark.
+    """
+
+    def __init__(self, place: Place) -> None:
+        self.place = place
+        self.stats = place.stats(name for name in place.names("sitemap") if ".xml" in name)
+        self.marks: dict[str, mark.Mark] = {}
+        """The files that we wrote, if they still have the names that we gave them."""
+        self.wrecks: set[str] = set()
+        self.prefixes: set[str] = set()
+        """The namespace prefixes that our files declare."""
+        self._read_heads()
+        self.listed: dict[str, str | None] = {}
+        self.guests: dict[str, str | None] = {}
+        """Addresses that someone added to our index, with their dates."""
+        self.base_url: str | None = None
+        self.interrupted = False
+        self._addresses: dict[str, str | None] = {}
+        self._checksums: set[int] = set()
+        tops = {
+            int(n["number"] or 1): n[0] for n in map(mark.TOP_INDEX_NAME.fullmatch, self.marks) if n
+        }
+        self.is_live = 1 in tops and all(self._read_index(tops[n]) for n in sorted(tops))
+        if self.is_live:
+            self._sort_out_listing()
+        else:
+            for name, found in self.marks.items():
+                if found.section and not mark.PART_NAME.fullmatch(name):
+                    self._read_index(name)
+        listed = self._addresses.items()
+        self._dates = {a.rpartition("/")[2]: date for a, date in listed if a not in self.guests}
+        names = self.listed if self.is_live else self.marks
+        self.files = sorted(
+            filter(None, map(self._file, names)), key=lambda f: (f.slug, f.number or 0)
+        )
+        self._drop_twins()
+
+    @property
+    def sections(self) -> set[str]:
+        """The sections that have a file."""
+        return {file.section for file in self.files if file.section}
+
+    def scan(
+        self,
+        spill: Spill,
+        progress: Progress,
+        touches: Callable[[pl.Series], pl.Series] | None = None,
+    ) -> Buckets:
+        """Read every file, and hash its entries; for an update, only those that it `touches`."""
+
+        def read(bundle: list[tuple[int, PublishedFile]]) -> tuple[Files, Parcel]:
+            files = {id: replace(file) for id, file in bundle}
+            rows = self._entries(files)
+            rows = rows.with_columns(sizes(rows["xml"]))
+            for id, load in _loads(rows).items():
+                files[id].load = load
+            if touches:
+                place = pl.int_range(pl.len(), dtype=pl.UInt32).over("home")
+                rows = rows.with_columns(place=place).filter(touches(rows["loc"]))
+                loads = _loads(rows)
+                for id, file in files.items():
+                    file.untouched = file.load - loads.get(id, Load())
+                for (id,), own in rows.partition_by("home", as_dict=True).items():
+                    files[id].touched = own["place"]
+            return files, spill.parcel(old_hashes(rows))
+
+        def stored_size(item: tuple[int, PublishedFile]) -> int:
+            return self.stats[item[1].name].size if item[1].name in self.stats else 0
+
+        found, count = Buckets(spill, HASHES), 0
+        bundles = bundled(enumerate(self.files), stored_size, _BUNDLE_BYTES)
+        for files, hashes in spill.map(read, bundles):
+            found.add(hashes)
+            for id, file in files.items():
+                self.files[id] = file
+                count += file.load.urls
+                self.interrupted |= file.lastmod is None
+            progress("published URLs read", count)
+        return found
+
+    def entries(self, file: PublishedFile) -> pl.DataFrame:
+        """Return a file's `loc`, `xml` and `news`, and note on it what it is like."""
+        return self._entries({0: file}).drop("home")
+
+    def _entries(self, files: Files) -> pl.DataFrame:
+        """Also give each entry its file's id as `home`."""
+        contents = {}
+        for id, file in files.items():
+            data = content(self.place, file.name) if file.name in self.marks else b""
+            if not data[-100:].rstrip().endswith(documents.FOOTER.rstrip()):
+                file.damaged = file.stale = True
+                continue
+            file.size, file.checksum = len(data), isal_zlib.crc32(data)
+            file.lastmod = self._dates.get(file.name) if file.checksum in self._checksums else None
+            contents[id] = data
+        return read_entries(files, contents)
+
+    def untouched(self, file: PublishedFile) -> bytes:
+        """Return the entries of a file that an update leaves alone, each with its line break."""
+        if file.is_intact:
+            xml = lines({0: content(self.place, file.name)})["xml"]
+        else:
+            xml = self.entries(file)["xml"]
+        kept = xml.filter(file.is_untouched(len(xml))).append(pl.Series([""]))
+        return bytes(kept.str.join("\n").cast(pl.Binary).item())
+
+    def _read_heads(self) -> None:
+        read = partial(head, self.place)
+        heads = (
+            map(read, self.stats) if self.place.local else ordered_map(read, self.stats, _READERS)
+        )
+        for name, start in zip(self.stats, heads, strict=True):
+            found = mark.find_mark(start, self.place.address(name))
+            if found and found.file == name:
+                self.marks[name] = found
+                self.prefixes.update(re.findall(r"xmlns:(\w+)", start.decode(errors="replace")))
+            elif is_wreck(start):
+                self.wrecks.add(name)
+
+    def _file(self, name: str) -> PublishedFile | None:
+        found = self.marks.get(name, mark.Mark(name))
+        if part := mark.PART_NAME.fullmatch(name):
+            # A listed file that has lost its mark keeps its place, if a sibling tells its section.
+            siblings = (
+                m.section
+                for n, m in self.marks.items()
+                if (p := mark.PART_NAME.fullmatch(n)) and p["slug"] == part["slug"]
+            )
+            section = found.section or next(siblings, None)
+            number = int(part["number"]) if section else None
+            return PublishedFile(name, section, part["slug"], number, lines=found.lines)
+        bridge = mark.BRIDGE_NAME.fullmatch(name)
+        return (
+            PublishedFile(name, None, "", int(bridge["number"]), lines=found.lines)
+            if bridge
+            else None
+        )
+
+    def _sort_out_listing(self) -> None:
+        places = [address.rpartition("/") for address in self._addresses]
+        ours = Counter(f"{folder}/" for folder, _, name in places if name in self.marks)
+        self.base_url = max(ours, key=ours.__getitem__, default=None)
+        for (address, date), (folder, _, name) in zip(self._addresses.items(), places, strict=True):
+            file = self._file(name) if self.base_url in (None, f"{folder}/") else None
+            if file and (file.number or name not in self.stats or name in self.wrecks):
+                self.listed[name] = date
+            else:
+                self.guests[address] = date
+
+    def _drop_twins(self) -> None:
+        """A switch of gzip that was cut short leaves two files for one place. One keeps it."""
+        places = {(file.slug, file.number): file for file in self.files}
+        for file in self.files:
+            if places[file.slug, file.number] is not file:
+                file.number = None
+
+    def _read_index(self, name: str) -> bool:
+        data = content(self.place, name)
+        try:
+            batches = [Batch(*part) for part in parts(data, self.place.address(name))]
+        except ReadingStopped:
+            return False
+        for batch in batches:
+            for row in batch.entries(["lastmod"]).iter_rows(named=True):
+                self._addresses[row["loc"]] = row.get("lastmod")
+        checksums, interim = documents.read_checksums(data)
+        self._checksums |= checksums
+        self.interrupted |= interim
+        return all(batch.lossless for batch in batches)
+
+
+def _loads(rows: pl.DataFrame) -> dict[int, Load]:
+    return {id: Load(*load) for id, *load in rows.group_by("home").agg(LOAD).iter_rows()}

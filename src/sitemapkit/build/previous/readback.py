@@ -1,0 +1,132 @@
+"""The entries of files that we published, and what reading them shows."""
+
+import io
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, field
+from functools import lru_cache
+
+import polars as pl
+
+from sitemapkit.build.previous.matching import OldFile
+from sitemapkit.build.xml import entries
+from sitemapkit.build.xml.verbatim import verbatim
+from sitemapkit.core import mark
+from sitemapkit.read.batch import Batch, SitemapFile
+from sitemapkit.read.sharing import Part, any_files, each_batch, gathered
+from sitemapkit.read.transport.unpack import ReadingStopped, unpacked
+from sitemapkit.read.xml.blocks import blocks
+from sitemapkit.read.xml.document import open_document
+from sitemapkit.storage.place import Place
+
+_HEADER_LINES = 3
+_ENTRIES = pl.Schema({"loc": pl.String, "xml": pl.String, "news": pl.Boolean, "home": pl.UInt32})
+
+
+@dataclass
+class PublishedFile(OldFile):
+    """A file of ours, with what reading it showed."""
+
+    checksum: int = 0
+    lastmod: str | None = None
+    """Its date in the index, if that date is for this very content."""
+    namespaces: dict[str, str] = field(default_factory=dict)
+    lines: bool = False
+    damaged: bool = False
+    touched: pl.Series | None = None
+    """The places of the entries that an update replaces or removes."""
+
+    @property
+    def is_intact(self) -> bool:
+        """A file that is just as `build` left it needs no parser: each line is an entry."""
+        return self.lines and bool(self.lastmod)
+
+    def is_untouched(self, height: int) -> pl.Series:
+        """Tell which of its entries an update leaves alone."""
+        everything = pl.repeat(True, height, eager=True)
+        return everything if self.touched is None else everything.scatter(self.touched, False)
+
+
+Files = Mapping[int, PublishedFile]
+
+
+def content(place: Place, name: str) -> bytes:
+    """Return a file unpacked, or nothing if it is missing or cannot be unpacked."""
+    try:
+        return b"".join(unpacked(io.BufferedReader(io.BytesIO(place.read(name)))))
+    except (ReadingStopped, FileNotFoundError):
+        return b""
+
+
+def parts(data: bytes, address: str) -> Iterator[Part]:
+    """Cut a document into blocks."""
+    opened = open_document(iter([data]), address)
+    file = SitemapFile(address, document=opened.document)
+    return ((file, block) for block in blocks(opened, address))
+
+
+def read_entries(files: Files, contents: Mapping[int, bytes]) -> pl.DataFrame:
+    """Return `loc`, `xml`, `news` and `home`, the file's id. Note on each file what it is like."""
+    intact = {id: data for id, data in contents.items() if files[id].is_intact}
+    frames = [_ENTRIES.to_frame()]
+    if intact:
+        for id, data in intact.items():
+            root_tag = data[: mark.HEAD_BYTES].split(b"\n")[_HEADER_LINES - 1]
+            files[id].namespaces = _declared(root_tag)
+        rows = lines(intact)
+        has_news = any("news" in files[id].namespaces for id in intact)
+        news = entries.has_news(rows["xml"]) if has_news else False
+        frames.append(rows.select(entries.loc_of(rows["xml"]), "xml", news=news, home="home"))
+    if others := {id: data for id, data in contents.items() if id not in intact}:
+        frames.append(_parsed(files, others))
+    return pl.concat(frames)
+
+
+def lines(contents: Mapping[int, bytes]) -> pl.DataFrame:
+    """Return the `xml` and `home` of the entries in intact files."""
+    data, schema = b"".join(contents.values()), {"xml": pl.String}
+    rows = pl.read_csv(data, has_header=False, separator="\0", quote_char=None, schema=schema)
+    homes = pl.Series("home", list(contents), pl.UInt32)
+    if len(homes) == 1:
+        return rows[_HEADER_LINES:-1].rechunk().with_columns(home=pl.lit(homes[0], pl.UInt32))
+    homes = homes.gather(rows["xml"].str.starts_with("<?xml").cum_sum() - 1)
+    return rows.with_columns(homes).filter(pl.col("xml").str.starts_with("<url>")).rechunk()
+
+
+def _parsed(files: Files, contents: Mapping[int, bytes]) -> pl.DataFrame:
+    def all_parts() -> Iterator[Part]:
+        for id, data in contents.items():
+            try:
+                yield from parts(data, str(id))
+            except ReadingStopped:
+                files[id].damaged = True
+
+    def read(batch: Batch) -> pl.DataFrame:
+        if batch.all_breaches():
+            batch.require_alone()
+        ids = [int(file.address) for file in batch.files]
+        for id in ids:
+            files[id].namespaces = _extra(batch.namespaces)
+            files[id].damaged |= not batch.lossless
+        rows = verbatim(batch)
+        homes = pl.Series(ids, dtype=pl.UInt32).gather(batch.owners.head(rows.height))
+        return rows.with_columns(home=homes).select(_ENTRIES.names())
+
+    found = [rows for group in gathered(all_parts(), any_files) for rows in each_batch(group, read)]
+    rows = pl.concat([_ENTRIES.to_frame(), *found])
+    heights = dict(rows["home"].value_counts().iter_rows())
+    for id, data in contents.items():
+        file, height = files[id], heights.get(id, 0)
+        file.damaged |= not height  # we never write an empty file
+        # Edited by hand, and no longer a line for each entry.
+        reshaped = file.lines and data.count(b"\n") != height + _HEADER_LINES + 1
+        file.stale |= file.damaged or reshaped
+    return rows
+
+
+@lru_cache
+def _declared(root_tag: bytes) -> dict[str, str]:
+    return _extra(open_document(iter([root_tag]), "").document.namespaces)
+
+
+def _extra(namespaces: dict[str, str]) -> dict[str, str]:
+    return {prefix: address for prefix, address in namespaces.items() if prefix}

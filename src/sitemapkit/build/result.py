@@ -1,0 +1,55 @@
+"""What `build` and `split` return. Importing this loads no engine."""
+
+from dataclasses import dataclass, field
+
+from sitemapkit.build.indexnow.settings import NotifyResult
+from sitemapkit.core.findings import Finding
+
+
+@dataclass(frozen=True)
+class SectionChanges:
+    """How a section differs between two trees. A URL can be both changed and moved."""
+
+    name: str
+    urls: int
+    added: int
+    removed: int
+    changed: int
+    moved: int
+
+
+@dataclass(frozen=True)
+class SectionSummary(SectionChanges):
+    """A section as it is now. `bytes` is its size on disk; in a dry run, unpacked."""
+
+    files: int
+    bytes: int
+    indexes: tuple[str, ...]
+
+
+@dataclass(frozen=True)
+class BuildResult:
+    """`rows` is always the sum of `written`, `duplicates`, `excluded` and `rejected`."""
+
+    rows: int
+    written: int
+    duplicates: int
+    excluded: int
+    rejected: int
+    sections: tuple[SectionSummary, ...]
+    indexes: tuple[str, ...]
+    """The addresses for robots.txt."""
+    submit: tuple[str, ...]
+    """The addresses to submit in Search Console."""
+    files_written: tuple[str, ...]
+    files_removed: tuple[str, ...]
+    had_previous: bool
+    dry_run: bool
+    findings: tuple[Finding, ...]
+    indexnow: NotifyResult | None = field(default=None, kw_only=True)
+    """What was sent, if that was asked for. Its findings are among the run's."""
+
+    @property
+    def ok(self) -> bool:
+        """True if no row was faulty, nothing was unread and no notice failed."""
+        return all(finding.severity != "error" for finding in self.findings)

@@ -1,0 +1,1 @@
+"""The sources of a build: tables, static sites and existing sitemaps."""

@@ -1,0 +1,165 @@
+"""A built static site: its folder of HTML pages."""
+
+import json
+import os
+import re
+from collections.abc import Iterator
+from functools import partial
+from itertools import islice
+from pathlib import Path
+from typing import Any
+from urllib.parse import quote, unquote
+
+import ada_url
+import polars as pl
+from lxml import etree
+
+from sitemapkit.core.errors import SourceError
+from sitemapkit.core.findings import Rule
+from sitemapkit.core.table import ENTRIES
+from sitemapkit.rules import exclusions
+from sitemapkit.rules.hreflang import is_code
+from sitemapkit.tables.chunk import Chunk, Reading
+from sitemapkit.tables.columns import SourceColumns
+
+MAX_PAGE_BYTES = 16 << 20  # Google reads no further
+_PAGES_PER_CHUNK = 2_000
+_SCHEMA = pl.Schema(dict.fromkeys(("loc", "lastmod", "language", "verdict"), pl.String))
+_SCHEMA["alternates"] = ENTRIES["alternates"]
+_INDEX = re.compile(r"(?:^|(?<=/))index\.html?$")
+_ERROR_PAGE = re.compile(r"(?:([^/]+)/)?(?:40[0-4]|410|50[0-4x]|_not-found)(?:/index)?\.html?")
+_OWNERSHIP_PROOF = re.compile(r"(?:google|yandex_)[0-9a-f]{16}\.html")
+_ROBOTS_NAMES = ("robots", "googlebot")
+_BESIDE_THE_PAGE = frozenset({"Comment", "ImageObject", "Organization", "Person", "WebSite"})
+_MODIFIED_NAMES = (
+    *("article:modified_time", "og:updated_time", "datemodified"),
+    *("dcterms.modified", "dc.date.modified", "last-modified", "lastmod"),
+)
+
+
+def is_site(folder: Path) -> bool:
+    """Tell whether a folder holds pages, and not only sitemaps."""
+    return any(not _OWNERSHIP_PROOF.fullmatch(name) for name in _pages(folder))
+
+
+def read_site(place: str, reading: Reading) -> Iterator[Chunk]:
+    """Read each page's head. The folder's address is `base_url`, less `out`'s place in it."""
+    folder, root = Path(place), reading.base_url
+    if reading.out and reading.out.resolve().is_relative_to(folder.resolve()):
+        inside = reading.out.resolve().relative_to(folder.resolve()).parts
+        root = root.removesuffix("".join(f"{quote(part)}/" for part in inside))
+    fields = {"loc": "file names", "lastmod": "metadata", "alternates": "hreflang links"}
+    reading.columns.sources[place] = SourceColumns(place, fields, kind="a static site")
+    names = _pages(folder)
+    while batch := list(islice(names, _PAGES_PER_CHUNK)):
+        yield Chunk(place, partial(_load, folder, batch, root))
+
+
+def _pages(folder: Path, prefix: str = "", above: tuple[Path, ...] = ()) -> Iterator[str]:
+    """Yield the pages' paths in order. Links are followed, as a web server follows them."""
+    if (real := folder.resolve()) in above:
+        return
+    try:
+        found = sorted(os.scandir(folder), key=lambda entry: entry.name)
+    except OSError as error:
+        raise SourceError(f"Cannot read {folder}: {error.strerror}.") from error
+    for entry in found:
+        if entry.name.startswith(".") or entry.name == "node_modules":
+            continue
+        if entry.is_dir():
+            yield from _pages(Path(entry.path), f"{prefix}{entry.name}/", (*above, real))
+        elif entry.name.lower().endswith((".html", ".htm")) and entry.is_file():
+            yield prefix + entry.name
+
+
+def _load(folder: Path, names: list[str], root: str) -> pl.DataFrame:
+    rows = pl.DataFrame([_page(folder, name, root) for name in names], _SCHEMA)
+    return rows.with_columns(line=pl.lit(None, pl.UInt32))
+
+
+def _page(folder: Path, name: str, root: str) -> dict[str, Any]:
+    url = root + quote(os.fsencode(_INDEX.sub("", name)), safe="/!$&'()*+,;=:@")
+    document = _parse(folder / name)
+    base = _joined(url, next((each.get("href", "") for each in document.iter("base")), ""))
+    metas: dict[str, list[str]] = {}
+    for element in document.iter("meta", "time"):
+        for attribute in ("name", "property", "http-equiv", "itemprop"):
+            value = element.get("content") or element.get("datetime") or ""
+            metas.setdefault(element.get(attribute, "").strip().lower(), []).append(value)
+    links = [
+        (link.get("rel", "").lower().split(), link.get("hreflang"), _joined(base, href))
+        for link in document.iter("link")
+        # A feed or a PDF in another language is no version of the page.
+        if (href := link.get("href", "").strip()) and "html" in link.get("type", "html")
+    ]
+    canonical = next((href.partition("#")[0] for rel, _, href in links if "canonical" in rel), url)
+    verdict = _verdict(name, metas)
+    if _page_of(canonical) == _page_of(url):
+        url = canonical  # it knows whether the server drops .html or the last slash
+    elif not verdict:
+        verdict = exclusions.CANONICAL
+    modified = (value for key in _MODIFIED_NAMES for value in metas.get(key, ()) if value.strip())
+    return {
+        "loc": url,
+        "lastmod": next(modified, None) or next(_modified_in_json(document), None),
+        "language": document.get("lang"),
+        "verdict": verdict and verdict.id,
+        "alternates": [
+            {"hreflang": code, "href": href}
+            for rel, code, href in links
+            if code and "alternate" in rel
+        ],
+    }
+
+
+def _verdict(name: str, metas: dict[str, list[str]]) -> Rule | None:
+    error_page = _ERROR_PAGE.fullmatch(name)
+    if error_page and (not error_page[1] or is_code(error_page[1])):
+        return exclusions.GONE
+    if _OWNERSHIP_PROOF.fullmatch(name):
+        return exclusions.NOT_A_PAGE
+    if any(re.match(r"\s*\d\s*[;,]\s*\S", each) for each in metas.get("refresh", ())):
+        return exclusions.REDIRECT
+    orders = ",".join(each for key in _ROBOTS_NAMES for each in metas.get(key, ())).lower()
+    if re.search(r"\bnoindex\b|(?:^|,)\s*none\s*(?:,|$)", orders):
+        return exclusions.NOT_INDEXABLE
+    return None
+
+
+def _parse(path: Path) -> etree._Element:
+    try:
+        with path.open("rb") as file:
+            data = file.read(MAX_PAGE_BYTES)
+    except OSError as error:
+        raise SourceError(f"Cannot read {path}: {error.strerror}.") from error
+    # Told nothing, the parser would take UTF-8 for Latin-1.
+    declared = re.search(rb"(?i)<meta[^>]+charset", data[:4096]) or data[:1] in b"\xfe\xff"
+    parser = etree.HTMLParser(encoding=None if declared else "utf-8", huge_tree=True)
+    found = etree.fromstring(data, parser) if data.strip() else None
+    return etree.Element("html") if found is None else found
+
+
+def _modified_in_json(document: etree._Element) -> Iterator[str]:
+    """Yield the dates of what the page describes, and not of what that in turn mentions."""
+    for script in document.iterfind(".//script[@type='application/ld+json']"):
+        try:
+            data = json.loads(script.text or "", strict=False)
+        except (ValueError, RecursionError):
+            continue
+        things = data.get("@graph", data) if isinstance(data, dict) else data
+        for thing in things if isinstance(things, list) else [things]:
+            if isinstance(thing, dict) and isinstance(date := thing.get("dateModified"), str):
+                kinds = re.findall(r"\w+", str(thing.get("@type")))
+                if _BESIDE_THE_PAGE.isdisjoint(kinds):
+                    yield date
+
+
+def _page_of(url: str) -> str:
+    return re.sub(r"(?:/index)?\.html?$", "", unquote(url)).rstrip("/")
+
+
+def _joined(base: str, href: str) -> str:
+    try:
+        return ada_url.join_url(base, href)
+    except ValueError:
+        return href

@@ -1,0 +1,1 @@
+"""Runs the work of a build as Spark tasks."""

@@ -1,0 +1,1 @@
+"""Turns entries and indexes into XML."""

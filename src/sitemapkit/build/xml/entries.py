@@ -1,0 +1,49 @@
+"""Entries as XML, one line each, and the way back from such a line."""
+
+from collections.abc import Mapping
+
+import polars as pl
+
+from sitemapkit.build.xml import extensions
+from sitemapkit.core import table, xmltext
+
+_START = "<url><loc>"
+
+
+def render(
+    entries: pl.DataFrame, checked: bool = True, items: Mapping[str, pl.DataFrame] | None = None
+) -> pl.Series:
+    """Render a batch, with its extensions' `items`. Fields that are `checked` need no escaping."""
+    template, values = _START + "{}</loc>", [pl.lit(xmltext.escape(entries["loc"]))]
+    for name in table.present(entries, table.FIELDS[1:]):
+        value = pl.lit(entries[name] if checked else xmltext.escape(entries[name]))
+        element = f"<{name}>{{}}</{name}>"
+        if entries[name].has_nulls():
+            element, value = "{}", pl.format(element, value).fill_null("")
+        template += element
+        values.append(value)
+    for column in extensions.PREFIXES:
+        if items and column in items:
+            template += "{}"
+            values.append(pl.lit(extensions.render(column, items[column], entries.height)))
+    return entries.select(xml=pl.format(template + "</url>", *values)).to_series()
+
+
+def loc_of(lines: pl.Series) -> pl.Series:
+    """Return the URL in each line that `render` made, and null for any other text."""
+    rest = lines.str.strip_prefix(_START)
+    ours = rest.str.len_bytes() < lines.str.len_bytes()
+    locs = table.before(rest if ours.all() else rest.set(~ours, None), "<").alias("loc")
+    return table.patch(locs, locs.str.contains("&", literal=True), xmltext.unescape)
+
+
+def lastmod_of(lines: pl.Series) -> pl.Series:
+    """Return the lastmod in each line that `render` made."""
+    data, tags = pl.first().cast(pl.Binary), b"</loc><lastmod>"
+    rest = lines.to_frame().select(data.bin.slice(data.bin.find(tags) + len(tags)))
+    return table.before(rest.to_series(), "<")
+
+
+def has_news(lines: pl.Series) -> pl.Series:
+    """Tell which lines that `render` made are news."""
+    return lines.str.contains("<news:news>", literal=True)

@@ -1,0 +1,148 @@
+"""How the addresses in a sitemap are spelt, and whether it may list them."""
+
+import re
+from dataclasses import dataclass, replace
+
+import polars as pl
+
+from sitemapkit.check.sheet import Sheet
+from sitemapkit.core import urltext
+from sitemapkit.core.examples import PAGE, page
+from sitemapkit.core.findings import Rule
+from sitemapkit.core.table import patch
+from sitemapkit.rules import locs
+from sitemapkit.rules.registry import RULES
+from sitemapkit.rules.scope import Scope
+
+LOC_RELATIVE = Rule(
+    "loc_relative",
+    "error",
+    "The URL is not absolute",
+    "Write it in full, with its scheme and host.",
+    bad=page("/shop/tea"),
+    good=PAGE,
+)
+LOC_UNESCAPED = Rule(
+    "loc_unescaped",
+    "error",
+    "The URL holds a space, a quote, a stray % or another character that no URL may hold",
+    "Percent-encode it: a space is %20 and a percent sign %25.",
+    bad=page("green tea"),
+    good=page("green%20tea"),
+)
+LOC_NOT_ENCODED = Rule(
+    "loc_not_encoded",
+    "warning",
+    "The URL holds letters outside ASCII, or brackets, that are not encoded",
+    "Google and Yandex understand it, but the protocol asks for a percent-encoded path and a "
+    "punycode host. `build` writes those.",
+    bad=page("чай"),
+    good=page("%D1%87%D0%B0%D0%B9"),
+)
+LOC_FRAGMENT = Rule(
+    "loc_fragment",
+    "warning",
+    "The URL has a fragment, which crawlers discard",
+    "List the page without the part from # onwards.",
+    bad=page("tea#reviews"),
+    good=PAGE,
+)
+
+UNESCAPED = r'[\s"<>\\^`{|}]|%(?:[0-9A-Fa-f]?$|[^0-9A-Fa-f]|[0-9A-Fa-f][^0-9A-Fa-f])'
+_ORIGIN = "^https?://[^/]*"
+_PLAIN_ORIGIN = re.compile(
+    r"https?://[a-z0-9-]+(?:\.[a-z0-9-]+)*(?::(?!80/|443/)[1-9]\d{1,3})?(?=/)"
+)
+_SAMPLE_ROWS = 200
+_SAMPLE_ORIGINS = 8
+_PLACEMENT = (locs.loc_other_host, locs.loc_other_scheme, locs.loc_outside_folder)
+
+
+@dataclass(frozen=True)
+class Misplaced:
+    """Which URLs a scope does not cover. Each is in one of the masks at most."""
+
+    host: pl.Series
+    scheme: pl.Series
+    folder: pl.Series
+
+
+def normalised(given: pl.Series, scope: Scope) -> tuple[pl.Series, pl.Series]:
+    """Return the spelling by which URLs are compared, and which of them need a closer look."""
+    sample = (_PLAIN_ORIGIN.match(url) for url in given.head(_SAMPLE_ROWS).drop_nulls())
+    seen = list(dict.fromkeys(found[0] for found in sample if found))[:_SAMPLE_ORIGINS]
+    # Wherever the URLs point, those that are well spelt need no repair.
+    anywhere = replace(
+        scope, origins=tuple(dict.fromkeys([*scope.origins, *seen])), any_folder=True
+    )
+    suspect = ~locs.is_clean(given, anywhere) & given.is_not_null()
+    repaired = patch(given, suspect, lambda odd: locs.repair(odd, scope.base))
+    return urltext.identity(repaired), suspect
+
+
+def check_spelling(
+    sheet: Sheet, urls: pl.Series, suspect: pl.Series, scope: Scope, relative: Rule = LOC_RELATIVE
+) -> None:
+    """Apply every rule about an address that does not depend on where the sitemap is."""
+    if not suspect.any():
+        return
+    given = locs.GIVEN
+    is_url = locs.VALUE.is_not_null()
+    beyond_ascii = given.str.len_bytes() > given.str.len_chars()
+    suspects = pl.DataFrame({"given": sheet.rows["loc"], "value": urls}).filter(suspect)
+    rare = suspects["given"].str.contains_any(["#", "[", "]"]).any()
+    has_brackets = given.str.contains(r"[^/]/(?:[^/].*)?[\[\]]") if rare else pl.lit(False)
+    tests: dict[Rule, pl.Expr] = {
+        rule: rule.test(scope) for rule in RULES if rule.column == "loc" and rule not in _PLACEMENT
+    }
+    tests |= {
+        relative: is_url & ~given.str.contains("^(?i-u:https?)://"),
+        LOC_UNESCAPED: is_url & given.str.contains(UNESCAPED),
+        LOC_NOT_ENCODED: is_url & (beyond_ascii | has_brackets),
+        LOC_FRAGMENT: is_url & given.str.contains("^[^#]*#(?:[^/!]|$)"),
+    }
+    if not rare:  # one quick search has spared three slow ones
+        del tests[LOC_FRAGMENT], tests[locs.loc_hash_route]
+    verdicts = suspects.select(test.fill_null(False).alias(r.id) for r, test in tests.items())
+    for rule, broken in zip(tests, verdicts, strict=True):
+        if broken.any():
+            sheet.flag(rule, "loc", suspect.clone().scatter(suspect.arg_true(), broken))
+
+
+def outside(urls: pl.Series, scope: Scope) -> pl.Series:
+    """Tell which URLs the scope does not cover."""
+    prefixes = urltext.identity(pl.Series(scope.prefixes))
+    covered = pl.any_horizontal(pl.first().str.starts_with(prefix) for prefix in prefixes)
+    return urls.to_frame().select(~covered.fill_null(True)).to_series()
+
+
+def origins(urls: pl.Series) -> list[str]:
+    """Return the distinct origins of normalised URLs, in order."""
+    urls = urls.drop_nulls()
+    if urls.is_empty():
+        return []
+    first = "/".join(urls[0].split("/", 3)[:3])
+    others = urls.filter(~urls.str.starts_with(f"{first}/"))
+    return [first, *others.str.extract(_ORIGIN, 0).drop_nulls().unique(maintain_order=True)]
+
+
+def misplaced(urls: pl.Series, scope: Scope) -> Misplaced:
+    """Say why each URL is out of scope, if it is."""
+    other_host, other_scheme, _ = (rule.test(scope) for rule in _PLACEMENT)
+    # A password is a fault of its own, and says nothing about the host.
+    urls = patch(
+        urls, urls.str.contains("@", literal=True), lambda u: u.str.replace("//[^/]*@", "//")
+    )
+    masks = urls.to_frame("value").select(
+        host=other_host,
+        scheme=~other_host & other_scheme,
+        folder=~other_scheme & pl.lit(outside(urls, scope)),
+    )
+    return Misplaced(*masks.fill_null(False))
+
+
+def check_placement(sheet: Sheet, urls: pl.Series, scope: Scope) -> None:
+    """Note the pages that the sitemap may not list."""
+    found = misplaced(urls, scope)
+    for rule, mask in zip(_PLACEMENT, (found.host, found.scheme, found.folder), strict=True):
+        sheet.flag(rule, "loc", mask)

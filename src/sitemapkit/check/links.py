@@ -1,0 +1,221 @@
+"""Images, videos and news, and the hreflang links that tie pages together across files."""
+
+from collections.abc import Collection, Iterator, Sequence
+from dataclasses import dataclass
+from datetime import datetime
+
+import polars as pl
+
+from sitemapkit.check import addresses
+from sitemapkit.check.register import Register, placed
+from sitemapkit.check.robots import GOOGLEBOT, MEDIA_DISALLOWED, Robots
+from sitemapkit.check.sheet import Sheet
+from sitemapkit.core.examples import SHOP, child, files, page
+from sitemapkit.core.faults import Breach
+from sitemapkit.core.findings import Rule
+from sitemapkit.core.parallel import ordered_map
+from sitemapkit.core.spill import Buckets, Ticket, numbers
+from sitemapkit.rules.extensions import faulty_items, items_of
+from sitemapkit.rules.items import is_url
+from sitemapkit.rules.scope import Scope
+
+
+def _version(language: str, *alternates: str) -> str:
+    link = '<xhtml:link rel="alternate" hreflang="{0}" href="{1}{0}"/>'
+    return page(language, "".join(link.format(each, SHOP) for each in alternates))
+
+
+def _pair(english: str, german: str) -> str:
+    index = f"{child('en.xml')}\n{child('de.xml')}"
+    return files({"sitemap.xml": index, "en.xml": english, "de.xml": german})
+
+
+def _pictured(name: str) -> str:
+    return page("tea", f"<image:image><image:loc>{SHOP}{name}</image:loc></image:image>")
+
+
+def _filmed(content: str, more: str = "") -> str:
+    fields = {"thumbnail_loc": f"{SHOP}tea.jpg", "title": "Tea", "description": "Brewing."}
+    fields["content_loc"] = SHOP + content
+    inside = "".join(f"<video:{name}>{text}</video:{name}>" for name, text in fields.items())
+    return page("tea", f"<video:video>{inside}{more}</video:video>")
+
+
+_UPLOADER = '<video:uploader info="https://{}/ann">Ann</video:uploader>'
+_ENGLISH = _version("en", "en", "de")
+_PAIR = _pair(_ENGLISH, _version("de", "en", "de"))
+
+HREFLANG_NO_SELF = Rule(
+    "hreflang_no_self",
+    "warning",
+    "A page's alternates do not include the page itself",
+    "Give every version the same set of links, its own among them.",
+    bad=_pair(_ENGLISH, _version("de", "en")),
+    good=_PAIR,
+)
+HREFLANG_NO_RETURN = Rule(
+    "hreflang_no_return",
+    "warning",
+    "An alternate does not link back, so Google ignores the pair",
+    "Give every version the same set of links.",
+    bad=_pair(_ENGLISH, _version("de", "de")),
+    good=_PAIR,
+)
+HREFLANG_UNLISTED = Rule(
+    "hreflang_unlisted",
+    "warning",
+    "An alternate on this site has no entry of its own, so nothing links back from it",
+    "List every version with its links, and spell its URL the same way everywhere. If it stands "
+    "in another sitemap, check the index that lists both.",
+    bad=_ENGLISH,
+    good=_PAIR,
+)
+LINK_UNESCAPED = Rule(
+    "link_unescaped",
+    "error",
+    "The address of an image, a video or an alternate holds a character that no URL may hold",
+    "Percent-encode it: a space is %20 and a percent sign %25.",
+    bad=_pictured("green tea.jpg"),
+    good=_pictured("green%20tea.jpg"),
+)
+VIDEO_CONTENT_IS_PAGE = Rule(
+    "video_content_is_page",
+    "warning",
+    "A video's content_loc looks like an HTML page or Flash, not a media file",
+    "Give the media file there, or move the address to player_loc.",
+    bad=_filmed("watch.html"),
+    good=_filmed("tea.mp4"),
+)
+VIDEO_UPLOADER_ELSEWHERE = Rule(
+    "video_uploader_elsewhere",
+    "warning",
+    "A video's uploader info is on another domain than the page",
+    "Link to the uploader's page on your own site, or leave out the info attribute.",
+    bad=_filmed("tea.mp4", _UPLOADER.format("example.net")),
+    good=_filmed("tea.mp4", _UPLOADER.format("example.com")),
+)
+
+_MEDIA = {
+    "images": ("googlebot-image", ["image"]),
+    "videos": ("googlebot-video", ["thumbnail_loc", "content_loc", "player_loc"]),
+}
+_PAIRS = pl.Schema(
+    {"key": pl.UInt64, "up": pl.Boolean, "target": pl.UInt64, "row": pl.UInt32, "link": pl.UInt32}
+)
+_LONE = pl.Schema({"key": pl.UInt64, "row": pl.UInt32, "link": pl.UInt32})
+
+
+@dataclass(frozen=True)
+class Links:
+    """A batch's links to other pages. A link and its return share a `key` and differ in `up`."""
+
+    pairs: pl.DataFrame
+    targets: pl.DataFrame
+
+
+def check_items(sheet: Sheet, scope: Scope, robots: Robots, now: datetime) -> None:
+    """Apply the rules about single images, alternates, videos and news."""
+    for rule, found in faulty_items(sheet.rows, now):
+        sheet.flag_items(rule, found)
+    for column, (agent, fields) in _MEDIA.items():
+        if column in sheet.rows.columns:
+            items = items_of(sheet.rows, column)
+            if column == "videos":
+                _check_videos(sheet, items)
+            for field in fields:
+                media = _addresses(sheet, items, field, scope)
+                blocked = robots.blocks(media["url"], scope.origins, (agent, *GOOGLEBOT))
+                sheet.flag_items(MEDIA_DISALLOWED, media.filter(blocked))
+
+
+def _check_videos(sheet: Sheet, videos: pl.DataFrame) -> None:
+    page_host, info_host = (
+        "." + pl.col(name).str.extract(r"//(?:www\.)?([^/:?#]*)").str.to_lowercase()
+        for name in ("loc", "uploader_info")
+    )
+    related = page_host.str.ends_with(info_host) | info_host.str.ends_with(page_host)
+    is_page = pl.col("content_loc").str.contains(r"(?i)^[^?#]*\.(?:s?html?|swf)(?:[?#]|$)")
+    for rule, test, field in (
+        (VIDEO_CONTENT_IS_PAGE, is_page, "content_loc"),
+        (VIDEO_UPLOADER_ELSEWHERE, ~related, "uploader_info"),
+    ):
+        sheet.flag_items(rule, videos.filter(test).select("entry", value=field))
+
+
+def check_alternates(sheet: Sheet, urls: pl.Series, scope: Scope) -> Links | None:
+    """Note the pages that omit themselves, and return the links that need a return."""
+    if "alternates" not in sheet.rows.columns:
+        return None
+    links = _addresses(sheet, items_of(sheet.rows, "alternates"), "href", scope)
+    links = links.with_columns(source=urls.gather(links["entry"])).drop_nulls()
+    is_self = links["url"] == links["source"]
+    omits = pl.repeat(False, len(urls), eager=True).scatter(links["entry"], True)
+    sheet.flag(HREFLANG_NO_SELF, "loc", omits.scatter(links["entry"].filter(is_self), False))
+    links = links.filter(~is_self).with_row_index("link")
+    source, target = pl.col("source").hash(), pl.col("url").hash()
+    pairs = links.select(
+        "link", key=source ^ target, up=source < target, target=target, row="entry"
+    )
+    return Links(pairs, links.select(target="url"))
+
+
+def _addresses(sheet: Sheet, items: pl.DataFrame, field: str, scope: Scope) -> pl.DataFrame:
+    """Return `entry`, `value` and the normalised `url` of each item that has a full URL."""
+    found = items.select("entry", value=field).filter(is_url(pl.col("value")))
+    urls, suspect = addresses.normalised(found["value"], scope)
+    odd = found.filter(suspect)
+    sheet.flag_items(LINK_UNESCAPED, odd.filter(odd["value"].str.contains(addresses.UNESCAPED)))
+    return found.with_columns(url=urls)
+
+
+class Returns:
+    """Finds the links that are not returned, in flat memory."""
+
+    def __init__(self, register: Register) -> None:
+        self._register = register
+        self._pairs = Buckets(register.spill, _PAIRS)
+        self._targets: dict[int, Ticket] = {}
+        self.unknown = 0
+        """How many links lead to pages that were not read."""
+
+    def add(self, links: Links, start: int) -> None:
+        """Take the links of the batch that the register took last."""
+        self._targets[len(self._register.leaves) - 1] = self._register.spill.put(links.targets)
+        self._pairs.add(links.pairs.with_columns(pl.col("row") + start))
+
+    def faults(self, origins: Collection[str]) -> Iterator[Breach]:
+        """Yield the links with no return. `origins` are the sites whose every page was read."""
+        if not self._targets:
+            return
+        register = self._register
+        lone = Buckets(register.spill, _LONE)
+
+        def unreturned(number: int) -> pl.DataFrame:
+            up = pl.col("up")
+            pairs = self._pairs.get(number).filter((up.min() == up.max()).over("key"))
+            # One page under two codes, such as en and x-default, is one fault.
+            pairs = pairs.filter(pl.struct("key", "row").is_first_distinct())
+            return pairs.select("row", "link", key="target")
+
+        for found in ordered_map(unreturned, numbers(self._pairs)):
+            lone.add(found)
+
+        def looked_up(number: int) -> pl.DataFrame:
+            listed = pl.col("key").is_in(register.keys.get(number)["key"].implode())
+            return lone.get(number).select("row", "link", listed=listed)
+
+        links = pl.concat(ordered_map(looked_up, numbers(lone, register.keys))).sort("row", "link")
+        for number, start, length in register.runs(links["row"]):
+            yield from self._describe(number, links.slice(start, length), sorted(origins))
+
+    def _describe(self, number: int, links: pl.DataFrame, origins: Sequence[str]) -> list[Breach]:
+        register = self._register
+        target = register.spill.get(self._targets[number])["target"].gather(links["link"])
+        entries = register.entries(register.leaves[number], links["row"] - register.starts[number])
+        entries = entries.with_columns(value=pl.col("value") + " → " + pl.lit(target))
+        here = target.str.extract("^https?://[^/]*", 0).is_in(origins)
+        self.unknown += int((~links["listed"] & ~here).sum())
+        return [
+            placed(HREFLANG_NO_RETURN, entries.filter(links["listed"])),
+            placed(HREFLANG_UNLISTED, entries.filter(~links["listed"] & here)),
+        ]

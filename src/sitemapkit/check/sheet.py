@@ -1,0 +1,86 @@
+"""One batch under examination, on which the checks note what they find."""
+
+from collections.abc import Callable
+from functools import cached_property
+
+import polars as pl
+
+from sitemapkit.check.tally import LABEL, Tally
+from sitemapkit.core import table
+from sitemapkit.core.faults import Breach
+from sitemapkit.core.findings import Rule
+from sitemapkit.read.batch import Batch
+
+
+class Sheet:
+    """`rows` has every entry, with or without an address, as the file spells it."""
+
+    def __init__(self, batch: Batch, tally: Tally) -> None:
+        self.batch = batch
+        self.file = batch.file
+        self.rows = batch.all_entries([*table.FIELDS, *table.EXTENSIONS])
+        self.labels: pl.Series | None = None
+        """Each entry's label, unless the file's section holds for all."""
+        self.is_plain = False
+        """Whether entries are known to hold only the protocol's fields, `loc` first."""
+        self._tally = tally
+
+    def flag(self, rule: Rule, field: str, mask: pl.Series) -> None:
+        """Note the entries whose field breaks a rule."""
+        if mask.any():
+            entries = mask.arg_true()
+            values = self.rows[field].gather(entries)
+            self._note(rule, entries, values, lambda: self.lines(field).gather(entries))
+
+    def flag_items(self, rule: Rule, found: pl.DataFrame) -> None:
+        """Note rows of `entry` and `value`, at the lines where their entries start."""
+        entries = found["entry"]
+        self._note(rule, entries, found["value"], lambda: self._starts.gather(entries))
+
+    def flag_elements(self, rule: Rule, found: pl.DataFrame, value: pl.Expr | None = None) -> None:
+        """Note rows of the elements table. By default each is quoted by its opening tag."""
+        elements = self.batch.elements
+        if elements and not found.is_empty():
+            values = found.select("<" + pl.col("tag") + ">" if value is None else value)
+            self._note(
+                rule, found["entry"], values.to_series(), lambda: elements.lines(found["token"])
+            )
+
+    def by_file(self, *sums: pl.Expr, **columns: pl.Series | bool) -> pl.DataFrame:
+        """Sum up columns that have a value for each entry, in a row for each file."""
+        rows = self.batch.owners.to_frame().with_columns(**columns)
+        if len(self.batch.files) == 1:
+            return rows.select(sums)
+        return (
+            rows.set_sorted("owner").group_by("owner", maintain_order=True).agg(sums).drop("owner")
+        )
+
+    def lines(self, field: str) -> pl.Series:
+        """Return the line of each entry's field or, where it has none, of the entry."""
+        elements = self.batch.elements
+        if elements is None:
+            return self._starts
+        if field == "loc" and self.is_plain:
+            return elements.lines(elements.entries["token"] + 1)
+        found = elements.children(self.file.document.prefix + field)
+        lines = elements.spread(found["entry"], elements.lines(found["token"]))
+        return lines.fill_null(self._starts) if lines.has_nulls() else lines
+
+    @cached_property
+    def _starts(self) -> pl.Series:
+        return self.batch.lines()
+
+    def _note(
+        self, rule: Rule, entries: pl.Series, values: pl.Series, lines: Callable[[], pl.Series]
+    ) -> None:
+        if entries.is_empty() or rule not in self._tally.active:
+            return
+        # In a shared batch only the line tells the file.
+        is_wanted = self._tally.wants_places(rule) or len(self.batch.files) > 1
+        line = lines() if is_wanted else pl.lit(None, pl.Int64)
+        places = values.to_frame("value").select(
+            file=pl.lit(self.file.address), line=line, value="value"
+        )
+        if self.labels is not None:
+            places = places.with_columns(self.labels.gather(entries).alias(LABEL))
+        self.batch.breaches.append(Breach(rule, places))

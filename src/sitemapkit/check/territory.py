@@ -1,0 +1,161 @@
+"""Where each file of a tree is published, and so which URLs it may list."""
+
+from collections import Counter
+from collections.abc import Collection, Iterator, Sequence
+from dataclasses import replace
+from functools import lru_cache
+from urllib.parse import quote
+
+import ada_url
+import polars as pl
+
+from sitemapkit.check import addresses
+from sitemapkit.check.robots import SITEMAP_NOT_DECLARED, Robots, comparable, origin_of
+from sitemapkit.core.addresses import NOWHERE
+from sitemapkit.core.faults import Breach, breach
+from sitemapkit.core.mark import TOP_INDEX
+from sitemapkit.read.batch import Batch, SitemapFile
+from sitemapkit.read.transport.folders import FolderSite
+from sitemapkit.read.tree import Tree
+from sitemapkit.rules import locs
+from sitemapkit.rules.scope import Scope
+
+_GUESS_FROM = 200
+_NAMED = 3
+_ALIASES_TRIED = 3
+
+
+class Territory:
+    """`verified` are the sites that the user vouches for. Any thread may use it."""
+
+    def __init__(self, tree: Tree, verified: Sequence[str], search_console: bool) -> None:
+        self.robots = Robots(tree)
+        self._tree = tree
+        self._is_local = isinstance(tree.site, FolderSite)
+        self._was_told = tree.site.base_url is not None
+        self._verified = tuple(verified)
+        self._search_console = search_console
+        self._unasked: dict[str, None] = {}
+        self._tried: set[str] = set()
+        self._aliases: set[str] = set()
+
+    @property
+    def _base(self) -> str | None:
+        base = self._tree.site.base_url
+        return None if base == NOWHERE else base
+
+    def url(self, file: SitemapFile) -> str | None:
+        """Return a file's public address, if it is known."""
+        if file.url or file.parent or not self._base:
+            return file.url
+        return self._base + quote(file.name)
+
+    def scope(self, file: SitemapFile, listed: pl.Series, for_index: bool = False) -> Scope:
+        """Return what a file may list without the leave of any robots.txt.
+
+        Where its address is unknown, its URLs must at least agree on one site.
+        """
+        url = self.url(file)
+        if url is None:
+            sample = locs.repair(listed.head(_GUESS_FROM).drop_nulls(), NOWHERE).drop_nulls()
+            sites = Counter(origin_of(each) for each in sample if not each.startswith(NOWHERE))
+            origin = max(sites, key=sites.__getitem__, default=NOWHERE.rstrip("/"))
+            return Scope(f"{origin}/", tuple(dict.fromkeys((origin, *self._verified))), True)
+        origin = origin_of(url)
+        home = [origin_of(self._base)] if self._base and origin in self._verified else []
+        origins = tuple(dict.fromkeys((origin, *home, *self._verified)))
+        folder = _comparable_folder(ada_url.join_url(url, "."))
+        return Scope(folder, origins, self._search_console and not for_index)
+
+    def likeness(self, file: SitemapFile) -> object:
+        """Return what files have in common if they have one `scope` and the same indexes above."""
+        url = self.url(file)
+        return (file.parent, url.partition("?")[0].rpartition("/")[0]) if url else file
+
+    def granted(self, batch: Batch, scope: Scope, urls: pl.Series) -> Scope:
+        """Add those of the URLs' sites whose robots.txt names the file, or an index above it."""
+        own = [url for file in batch.files if (url := self.url(file))]
+        indexes = [url for file in batch.file.above if (url := self.url(file))]
+        granting = []
+        for origin in addresses.origins(urls):
+            if origin in scope.origins or "@" in origin:
+                continue
+            if self.robots.grants(origin, indexes):
+                granting.append(origin)
+            elif self.robots.grants(origin, own):
+                batch.require_alone()
+                granting.append(origin)
+            elif len(self._unasked) <= _NAMED and not self.robots.may_read(origin):
+                self._unasked[origin] = None
+        return replace(scope, origins=(*scope.origins, *granting))
+
+    def undeclared(self, origins: Collection[str]) -> Iterator[Breach]:
+        """Yield each top file that no robots.txt names, as far as that can be known."""
+        for file, url in self._undeclared(origins):
+            robots = self.robots.of(origin_of(url))
+            if robots and not (self._may_be_listed(file, url) or self._is_an_alias(url)):
+                yield breach(SITEMAP_NOT_DECLARED, robots.address, None, url)
+
+    def unchecked(self, origins: Collection[str]) -> Iterator[str]:
+        """Say what is not known about the tree's place."""
+        base = self._base
+        if base is None:
+            yield "Whether the URLs suit the sitemap's address, and robots.txt. Pass --base-url."
+            return
+        if not self._was_told:
+            yield f"The folder's address: {base} was told from the index. Pass --base-url."
+        unread = [each for each in (origin_of(base), *origins) if not self.robots.of(each)]
+        if unread and self._is_local:
+            yield (
+                f"The robots.txt of {_some(unread)}: a local one is read only from the tree's "
+                "folder, when that is the site's root."
+            )
+        elif unread:
+            yield f"The robots.txt of {_some(unread)}, which could not be read."
+        if self._unasked:
+            remedy = "" if self._is_local else " Pass --allow-host to have it read."
+            yield f"Whether the robots.txt of {_some(self._unasked)} names these sitemaps.{remedy}"
+        if self._tree.complete and (others := self._declared_but_unread(base)):
+            yield f"Other sitemaps that robots.txt names: {_some(others)}."
+
+    def _undeclared(self, origins: Collection[str]) -> Iterator[tuple[SitemapFile, str]]:
+        for file in self._tree.files:
+            if not file.parent and (url := self.url(file)):
+                sites = {origin_of(url), origin_of(self._base or url), *origins}
+                if not any(self.robots.grants(site, [url]) for site in sites):
+                    yield file, url
+
+    def _declared_but_unread(self, site: str) -> set[str]:
+        unread = self.robots.declared(origin_of(site)) - self._aliases
+        for files in ([file for file in self._tree.files if not file.parent], self._tree.files):
+            if unread:
+                unread -= set(comparable(filter(None, map(self.url, files))))
+        return unread
+
+    def _is_an_alias(self, url: str) -> bool:
+        """Many sites redirect sitemap.xml to the index that their robots.txt names."""
+        unread = sorted(self._declared_but_unread(url) - self._tried)[:_ALIASES_TRIED]
+        self._tried.update(unread)
+        self._aliases.update(filter(self.robots.was_reached, unread))
+        return bool(self._aliases)
+
+    def _may_be_listed(self, file: SitemapFile, url: str) -> bool:
+        """A part of a tree need not be declared itself, if an index that was not read is."""
+        mark = file.document.mark
+        is_part = file.document.kind != "sitemapindex" or bool(mark and mark.section)
+        origin = origin_of(url)
+        return (
+            is_part
+            and file.name != TOP_INDEX
+            and any(each.startswith(f"{origin}/") for each in self.robots.declared(origin))
+        )
+
+
+@lru_cache
+def _comparable_folder(url: str) -> str:
+    return str(comparable([url]).item())
+
+
+def _some(names: Collection[str]) -> str:
+    distinct = sorted(set(names))
+    return ", ".join(distinct[:_NAMED]) + " and more" * (len(distinct) > _NAMED)

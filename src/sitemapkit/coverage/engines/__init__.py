@@ -1,0 +1,1 @@
+"""The search engines, a folder for each."""

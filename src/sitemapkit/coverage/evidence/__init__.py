@@ -1,0 +1,1 @@
+"""What each kind of evidence can say about a section."""

@@ -1,0 +1,224 @@
+"""Search Console's exports. Names, headers and values are all translated, so shape tells them."""
+
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass, field, replace
+from datetime import date
+
+import polars as pl
+
+from sitemapkit.core.errors import SourceError
+from sitemapkit.core.faults import Faults, breach
+from sitemapkit.core.findings import Rule
+from sitemapkit.coverage.imports import cells, tables
+from sitemapkit.coverage.imports.grids import Bundle, Grid
+from sitemapkit.coverage.imports.tables import UrlTable
+from sitemapkit.coverage.keys import normalised
+from sitemapkit.coverage.reasons import INDEXED, classify
+from sitemapkit.coverage.store import Export
+
+ISSUE_UNKNOWN = Rule(
+    "import-issue-unknown",
+    "warning",
+    "Counted as not indexed, though the export's issue is not one that we know",
+    "Make sure that it comes from the Page indexing report: other reports' exports look the same.",
+)
+
+_ARCHIVE = re.compile(
+    r"(?P<site>.+?)-(?P<kind>Coverage(?:-Drilldown|-Validation|-Valid)?|Performance-on-Search)"
+    r"-(?P<day>\d{4}-\d\d-\d\d)"
+)
+_SITEMAP_KEY = r"(?i)site ?map|site haritası|サイトマップ|사이트맵|站点地图|mapa |plan du site"
+_ISSUE_KEY = r"(?i)issue|probl[eè]m|проблема|sorun|문제|問題|问题"
+# These reports' exports have the shape of Page indexing's, and say nothing of it.
+_OTHER_ARCHIVE = (
+    r"(?i)\.[\w-]+?-(?:(?:video|https|amp|core-web-vitals|crawl-stats|mobile-usability)\b[a-z -]*"
+    r"|[a-z -]+-(?:drilldown|valid|validation))-\d{4}-\d\d-\d\d"
+)
+_OTHER_TOPIC = r"(?i)v[ií]d[eé]o|видео|動画|동영상|\bhttps\b(?!:)|\b(?:amp|lcp|cls|inp)\b"
+_SITEMAP_VALUE = r"(?i)^(?:https?:/)?/|\.(?:xml|gz|txt)$"
+_REASONS = pl.Schema({"reason": pl.String, "pages": pl.Int64})
+_WHOLE = "Give the whole export: the zip, its folder or the workbook"
+
+
+@dataclass
+class _Members:
+    charts: list[Grid] = field(default_factory=list)
+    issues: list[pl.DataFrame] = field(default_factory=list)
+    examples: list[UrlTable] = field(default_factory=list)
+    metadata: list[tuple[str, str]] | None = None
+    headers: list[str] = field(default_factory=list)
+
+
+def exports(bundle: Bundle, faults: Faults, has_section: bool) -> list[Export]:
+    """Return the evidence in a download."""
+    named = _ARCHIVE.match(bundle.path.name)
+    kind = named["kind"] if named else None
+    members = _Members()
+    found = [export for grid in bundle.grids for export in _sort(grid, members, faults)]
+    if not any(each.kind == "impressions" for each in found):
+        if not named:
+            _refuse_other_reports(members, bundle)
+        found += _coverage(members, str(bundle.path), kind, has_section, faults)
+    if not found:
+        raise SourceError(
+            f"{bundle.path} holds nothing to import. Give a Page indexing or Performance export "
+            "with its columns as Search Console wrote them, or a table that has rows with a full "
+            "URL and a column named status."
+        )
+    if named:
+        day = pl.Series([named["day"]]).str.to_date("%Y-%m-%d", strict=False).item()
+        site = _property(named["site"])
+        found = [replace(each, day=each.day or day, site=site) for each in found]
+    return found
+
+
+def _sort(grid: Grid, members: _Members, faults: Faults) -> Iterator[Export]:
+    """Yield a table that stands alone, or file it among an export's members."""
+    if len(grid.columns) < 2:
+        return
+    first, last = grid.columns[0], grid.columns[-1]
+    is_day = cells.fits(first, f"{cells.DATE}|{cells.SERIAL}")
+    rows = [(key, value) for key, value in zip(first[:9], last[:9], strict=True) if key and value]
+    is_pairs = len(grid.columns) == 2 and 1 < len(rows) < 5
+    table = tables.url_table(grid)
+    if table and (export := tables.statuses(table, faults) or _impressions(table)):
+        yield export
+    elif is_pairs and not (is_day | cells.fits(first, cells.URL)).any():
+        members.metadata = rows[1:]
+    elif table and table.place == 0 and _has_crawl_dates(table):
+        members.examples.append(table)
+    elif table and cells.fits(table.urls, cells.URL).sum() * 2 >= len(first) - 5:
+        names = ", ".join(name[:40] for name in table.header[:12] if name) or "no header"
+        verb = "Fill the one" if "status" in table.header else "Add one"
+        raise SourceError(
+            f"{grid.name} has no column that says whether a URL is indexed (it has {names}). "
+            f"{verb} named status with indexed or not indexed. In Screaming Frog, turn on "
+            "URL Inspection and export the Search Console tab: Indexability is only its opinion."
+        )
+    elif is_day.any():
+        header, body = grid.split(is_day)
+        members.charts.append(_chart(header, body))
+        members.headers += header
+    elif len(grid.columns) == 4 and (is_count := cells.numbers(last).is_not_null()).any():
+        body = grid.split(is_count)[1]
+        listed = pl.DataFrame({"reason": body.columns[0], "pages": cells.counts(body, -1)})
+        members.issues.append(listed.drop_nulls())
+
+
+def _chart(header: list[str], body: Grid) -> Grid:
+    """Drop a row of totals, and undo a swap of the two counts where the header shows one."""
+    columns = body.columns
+    if len(header) > 2 and re.match(r"not |не |nicht |sin |non |não |未", header[2]):
+        columns = [columns[0], columns[2], columns[1], *columns[3:]]
+    return replace(body, columns=columns).filter(cells.fits(columns[0], r"\d"))
+
+
+def _has_crawl_dates(table: UrlTable) -> bool:
+    columns = table.body.columns
+    pattern = f"{cells.DATE}|{cells.SERIAL}|^2556[89]$|^\\pL/\\pL$|^-$"  # or never crawled, or N/A
+    return len(columns) in (2, 3) and cells.mostly(cells.fits(columns[1].fill_null("-"), pattern))
+
+
+def _impressions(table: UrlTable) -> Export | None:
+    columns = table.body.columns
+    place = table.find("impressions|показы")
+    if (
+        place is None
+        and len(columns) == 5
+        and cells.mostly(cells.fits(columns[3], r"^[\d.,\s%]+$"))
+    ):
+        is_counted = (cells.mostly(cells.numbers(each).is_not_null()) for each in columns[1:3])
+        place = 2 if all(is_counted) else None
+    if place is None:
+        return None
+    shown = cells.fits(table.urls, cells.URL) & (cells.counts(table.body, place) > 0)
+    urls = normalised(table.urls.filter(shown)).unique(maintain_order=True)
+    return Export(table.body.name, "impressions", urls.to_frame("url"))
+
+
+def _refuse_other_reports(members: _Members, bundle: Bundle) -> None:
+    issue = _filters(members.metadata or [])[1]
+    words = [*members.headers, *([issue] if issue and not classify(issue) else [])]
+    if (members.charts or members.examples) and (
+        re.search(_OTHER_ARCHIVE, bundle.path.name) or re.search(_OTHER_TOPIC, " ".join(words))
+    ):
+        raise SourceError(
+            f"{bundle.path} comes from another of Search Console's reports, and does not say which "
+            "pages are indexed. Export Indexing > Pages instead."
+        )
+
+
+def _coverage(
+    members: _Members, name: str, kind: str | None, has_section: bool, faults: Faults
+) -> list[Export]:
+    sitemap, issue = _filters(members.metadata or [])
+    charts = [each for each in members.charts if len(each.columns) in (3, 4)]
+    if len(charts) + len(members.examples) > 1:
+        raise SourceError(f"{name} holds parts of several exports. Give each a folder of its own.")
+    if charts:
+        if sitemap is None and not has_section:
+            raise SourceError(f"{name} does not say which pages it counts. {_WHOLE}, or --section.")
+        return [_totals(charts[0], members.issues, name, sitemap)]
+    if not members.examples:
+        return []
+    table = members.examples[0]
+    if kind == "Coverage-Validation" or (len(table.body.columns) == 3 and members.metadata):
+        raise SourceError(
+            f"{name} follows the validation of a fix, and does not say which pages are indexed. "
+            "Export the reason's own page instead."
+        )
+    if kind != "Coverage-Valid" and not issue and (sitemap is None or kind == "Coverage-Drilldown"):
+        raise SourceError(
+            f"{name} does not say whether its URLs are indexed. {_WHOLE}, or add a status column."
+        )
+    indexed = kind == "Coverage-Valid" or not issue or classify(issue) == INDEXED
+    if not kind and issue and not classify(issue):
+        faults.add(breach(ISSUE_UNKNOWN, f"{name}: {issue}"))
+    urls = table.urls.filter(cells.fits(table.urls, cells.URL))
+    rows = urls.to_frame("url").with_columns(indexed=indexed, reason=pl.lit(issue or ""))
+    return [Export(name, "statuses", tables.whole_pages(rows).unique(maintain_order=True))]
+
+
+def _filters(metadata: list[tuple[str, str]]) -> tuple[str | None, str | None]:
+    """Return the sitemap, which is "" for none, and the issue. The two come in either order."""
+    if not metadata:
+        return None, None
+
+    def likeness(row: tuple[str, str]) -> tuple[bool, bool]:
+        is_named = re.search(_SITEMAP_KEY, row[0]) or re.match("https?://", row[1])
+        return bool(is_named), classify(row[1]) is None and not re.search(_ISSUE_KEY, row[0])
+
+    row = max(metadata, key=likeness)
+    if not any(likeness(row)):
+        return None, row[1]
+    issue = next((value for key, value in metadata if (key, value) != row), None)
+    if not re.search(_SITEMAP_VALUE, row[1]):
+        return "", issue
+    return normalised(pl.Series([row[1]])).item(), issue
+
+
+def _totals(chart: Grid, issues: list[pl.DataFrame], name: str, sitemap: str | None) -> Export:
+    columns = {
+        "day": cells.dates(chart, 0, daily=True),
+        "indexed": cells.counts(chart, 2),
+        "excluded": cells.counts(chart, 1),
+    }
+    rows = pl.DataFrame(columns).drop_nulls().unique("day", keep="last").sort("day")
+    if rows.is_empty():
+        raise SourceError(f"{name} has no counts yet. Export it again in a few days.")
+    day: date
+    day, _, excluded = rows.row(-1)
+    # Of two tables of one shape, the other lists warnings about pages that are indexed.
+    reasons = min(
+        [_REASONS.to_frame(), *issues], key=lambda each: abs(each["pages"].sum() - excluded)
+    )
+    return Export(name, "totals", rows, reasons, day=day, sitemap=sitemap)
+
+
+def _property(stem: str) -> str | None:
+    """Undo the way that a file's name spells a property. Its folders are left out."""
+    if prefix := re.match(r"(https?)___([^_\s]+)", stem):
+        return f"{prefix[1]}://{prefix[2]}/"
+    domain = re.fullmatch(r"(?:sc-domain_)?([\w-]+(?:\.[\w-]+)+)", stem)
+    return f"sc-domain:{domain[1]}" if domain else None

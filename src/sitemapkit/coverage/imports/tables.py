@@ -1,0 +1,184 @@
+"""Tables with a status for each URL: Screaming Frog's, Yandex Webmaster's and anyone's own."""
+
+import re
+from dataclasses import dataclass
+from datetime import date
+
+import polars as pl
+
+from sitemapkit.core.errors import SourceError
+from sitemapkit.core.faults import Faults, breaches
+from sitemapkit.core.findings import Rule
+from sitemapkit.coverage.imports import cells
+from sitemapkit.coverage.imports.grids import Grid
+from sitemapkit.coverage.keys import normalised
+from sitemapkit.coverage.reasons import INDEXED, classify
+from sitemapkit.coverage.store import Export
+
+NOT_URL = Rule(
+    "import-not-url",
+    "error",
+    "Row left out: it has no full URL",
+    "Write each URL from https:// on.",
+)
+STATUS_UNKNOWN = Rule(
+    "import-status-unknown",
+    "error",
+    "Row left out: its status is not understood",
+    "Write indexed or not indexed, or Search Console's own wording.",
+)
+STATUS_CONFLICT = Rule(
+    "import-status-conflict",
+    "error",
+    "Row left out: its URL is listed as both indexed and not",
+    "Keep one row for each URL, or add a column named date.",
+)
+
+_YES = r"yes|y|true|1(?:[.,]0+)?|\+|да|истина|pass|in (?:the )?index|в индексе|в поиске|searchable"
+_YES += r"|indexed|(?:про)?индексирован[аоы]?|ja|wahr|oui|s[ií]|indexiert|indexée?|indexad[ao]"
+_NO = r"no|n|false|0(?:[.,]0+)?|нет|ложь|neutral|fail|excluded|исключен[аоы]?|nein|falsch|non"
+_NO += rf"|(?:not|non|не|nicht|no|un|de) ?(?:{_YES})|(?:url is )?not on google.*"
+_YANDEX_WORDS = r"(?i)^(?:searchable|low_demand|redirect_notsearchable)$"
+_INDEX_WORDS = r"(?i)(?:\b|_)indexed|on google|индексе|проиндекс|searchable"
+_URL_NAMES = r"url|address|loc|page|link|inspection ?url|адрес.*|страница|ссылка"
+_STATUS_NAMES = (
+    r"verdict|summary",
+    r"(?:is |google |yandex )?(?:indexed|in index|index(?:ing|ation)?(?: ?status)?)\??"
+    r"|в индексе|в поиске|searchable|(?:про)?индексирован[аоы]?|индексация|статус индексации",
+    r"coverage(?: ?state)?",
+    r"status|state|статус",
+)
+_REASON_NAMES = r"coverage(?: ?state)?|reason|issue|причина"
+_DATE_NAMES = r"update ?date|date|checked(?: at| on)?|inspected(?: at| on)?|дата(?: проверки)?"
+
+
+@dataclass(frozen=True)
+class UrlTable:
+    """A grid that has a column of URLs, from its first URL on."""
+
+    header: list[str]
+    body: Grid
+    place: int
+
+    @property
+    def urls(self) -> pl.Series:
+        """The column of URLs."""
+        return self.body.columns[self.place]
+
+    def find(self, names: str) -> int | None:
+        """Return the place of the first column whose name fits."""
+        spaced = (name.replace("_", " ") for name in self.header)
+        return next((n for n, name in enumerate(spaced) if re.fullmatch(names, name)), None)
+
+
+def url_table(grid: Grid) -> UrlTable | None:
+    """Find the column of URLs, if there is one."""
+    masks = [cells.fits(column, cells.URL) for column in grid.columns]
+    if not any(mask.any() for mask in masks):
+        return None
+    header, body = grid.split(max(masks, key=pl.Series.sum))
+    places = [n for n, c in enumerate(body.columns) if cells.mostly(cells.fits(c, cells.URL))]
+    named = [n for n in places if re.fullmatch(_URL_NAMES, header[n])]
+    return UrlTable(header, body, (named or places)[0]) if places else None
+
+
+def statuses(table: UrlTable, faults: Faults) -> Export | None:
+    """Read each URL's status, or return None if no column holds one."""
+    is_yandex = table.find("http ?code") is not None and table.find("last ?access") is not None
+    place = table.find("status") if is_yandex else _status_column(table)
+    if place is None:
+        return None
+    name, columns = table.body.name, table.body.columns
+    said, why, when = columns[place], table.find(_REASON_NAMES), table.find(_DATE_NAMES)
+    worded = said.replace_strict(
+        {text: text if classify(text) else "" for text in said.drop_nulls().unique()},
+        default="",
+        return_dtype=pl.String,
+    )
+    rows = pl.DataFrame(
+        {"line": table.body.lines, "url": table.urls, "said": said, "indexed": _verdicts(said)}
+    ).with_columns(
+        reason=worded if why is None else columns[why].fill_null(worded),
+        day=pl.lit(None, pl.Date),
+    )
+    if when is not None:
+        listed = cells.fits(table.urls, cells.URL)
+        days = cells.dates(table.body.filter(listed), when)
+        rows = rows.with_columns(rows["day"].clone().scatter(listed.arg_true(), days))
+    if is_yandex:  # its list of reasons is open, and every one of them means out of search
+        rows = rows.with_columns(indexed=said.str.to_lowercase() == "searchable", reason=said)
+
+    url, indexed, day = pl.col("url"), pl.col("indexed"), pl.col("day")
+    is_header = url.str.to_lowercase().eq_missing(table.header[table.place])
+    rows = rows.filter(pl.col("said").is_not_null(), ~is_header)
+    is_url = url.str.contains(cells.URL).fill_null(False)
+    rows = _without(rows, ~is_url, NOT_URL, "url", name, faults)
+    rows = _without(rows, indexed.is_null(), STATUS_UNKNOWN, "said", name, faults)
+    rows = whole_pages(rows)
+    if rows["url"].n_unique() < rows.height:
+        rows = rows.filter(day.eq_missing(day.max().over("url")))
+        if not is_yandex:  # its log of events has the newest first
+            clash = indexed.n_unique().over("url") > 1
+            rows = _without(rows, clash, STATUS_CONFLICT, "url", name, faults)
+        rows = rows.unique("url", keep="first", maintain_order=True)
+    if rows.is_empty():
+        raise SourceError(f"{name}: no row has both a URL and a status.", faults.findings())
+    newest = rows["day"].max()
+    # An event in Yandex's log holds until the next one, but a check grows old.
+    own_days = ["day"] if not is_yandex and rows["day"].drop_nulls().n_unique() > 1 else []
+    return Export(
+        name,
+        "statuses",
+        rows.select("url", "indexed", "reason", *own_days),
+        engine="yandex" if is_yandex or cells.fits(said, _YANDEX_WORDS).any() else "google",
+        day=newest if isinstance(newest, date) else None,
+    )
+
+
+def whole_pages(rows: pl.DataFrame) -> pl.DataFrame:
+    """Normalise URLs. That an address with a fragment is not indexed says nothing of its page."""
+    rows = rows.filter(pl.col("indexed") | ~pl.col("url").str.contains("#."))
+    return rows.with_columns(url=normalised(rows["url"]))
+
+
+def _status_column(table: UrlTable) -> int | None:
+    def is_understood(place: int) -> bool:
+        said = table.body.columns[place].drop_nulls()
+        return cells.mostly(_verdicts(said).is_not_null())
+
+    def is_telling(place: int) -> bool:
+        return cells.fits(table.body.columns[place], _INDEX_WORDS).any()
+
+    # A crawler's Status and Indexability Status are about HTTP and tags, not about any index.
+    is_crawl = table.find("indexability|status code|индексируемость|код ответа") is not None
+    for names in _STATUS_NAMES[: -1 if is_crawl else None]:
+        place = table.find(names)
+        if place is not None and (is_understood(place) or is_telling(place)):
+            return place
+    others = (n for n in range(len(table.header)) if n != table.place)
+    return next((n for n in others if is_telling(n) and is_understood(n)), None)
+
+
+def _verdicts(said: pl.Series) -> pl.Series:
+    distinct = said.filter(~cells.fits(said, cells.URL)).drop_nulls().unique().head(10_000)
+    known = {text: _verdict(text) for text in distinct}
+    return said.replace_strict(known, default=None, return_dtype=pl.Boolean)
+
+
+def _verdict(text: str) -> bool | None:
+    words = " ".join(text.lower().rstrip(".").replace("_", " ").replace("-", " ").split())
+    if re.fullmatch(_YES, words):
+        return True
+    if re.fullmatch(_NO, words):
+        return False
+    # A bare number may be an HTTP code, and an API's error is no status.
+    is_reason = not re.search(r"(?i)^\d+$|^other$|\bapi\b|^(?:error|http)[ :]*\d|quota", text)
+    cause = classify(text) if is_reason else None
+    return None if cause is None else cause == INDEXED
+
+
+def _without(
+    rows: pl.DataFrame, wrong: pl.Expr, rule: Rule, value: str, name: str, faults: Faults
+) -> pl.DataFrame:
+    faults.add(*breaches(rule, name, rows.filter(wrong), value))
+    return rows.filter(~wrong)

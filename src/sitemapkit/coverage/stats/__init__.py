@@ -1,0 +1,1 @@
+"""Sampling, estimates and tests of change."""

@@ -1,0 +1,123 @@
+"""Why pages are missing and where in a section they are, from URLs whose status is known.
+
+Rows have the number of their `section`, `url`, `indexed`, `reason`, `language`, `lastmod`, and
+`weight`: for how many of the section's URLs each one stands.
+"""
+
+from collections import Counter, defaultdict
+from collections.abc import Mapping, Sequence
+from datetime import date
+
+import polars as pl
+
+from sitemapkit.core import urltext
+from sitemapkit.coverage.reasons import CAUSES, cause_of
+from sitemapkit.coverage.results import Part, Reason
+from sitemapkit.coverage.stats.estimator import wilson_low
+
+EXAMPLES = 3
+PARTS_SHOWN = 8
+SMALLEST_SAMPLE = 10
+_Examples = defaultdict[str, list[str]]
+_FOLDERS = r"^[^/]*//[^/]*((?:/[^/?#]+){0,%d}/)"
+
+
+def reasons(
+    rows: pl.DataFrame, counts: Mapping[int, Sequence[tuple[str, float]]]
+) -> dict[int, tuple[Reason, ...]]:
+    """Group each section's missing pages by cause.
+
+    Where a section has `counts` by wording, its rows are only examples.
+    """
+    missing = rows.filter(~pl.col("indexed")).group_by("section", "reason", maintain_order=True)
+    found = missing.agg(pl.col("weight").sum(), pl.col("url").head(EXAMPLES))
+    urls = found["url"].explode().drop_nulls()
+    # A space would end the link in a terminal or a letter.
+    readable = dict(zip(urls, urltext.readable(urls).str.replace_all(" ", "%20"), strict=True))
+    weights, examples = defaultdict(list), defaultdict[int, _Examples](lambda: defaultdict(list))
+    for section, wording, weight, some in found.iter_rows():
+        weights[section].append((wording, weight))
+        examples[section][cause_of(wording)] += (readable[url] for url in some)
+    return {n: _by_cause(given or weights[n], examples[n]) for n, given in counts.items()}
+
+
+def _by_cause(counts: Sequence[tuple[str, float]], examples: _Examples) -> tuple[Reason, ...]:
+    pages: defaultdict[str, Counter[str]] = defaultdict(Counter)
+    for wording, count in counts:
+        pages[cause_of(wording)].update({wording: count})
+    listed = [
+        Reason(
+            cause,
+            CAUSES[cause].title,
+            CAUSES[cause].owner,
+            round(wordings.total()),
+            tuple(text for text, count in wordings.most_common(5) if text and count),
+            tuple(examples[cause][:EXAMPLES]),
+            CAUSES[cause].advice,
+        )
+        for cause, wordings in pages.items()
+        if wordings.total()
+    ]
+    return tuple(sorted(listed, key=lambda reason: -reason.pages))
+
+
+def parts(
+    rows: pl.DataFrame, today: date, exact: Mapping[int, bool]
+) -> dict[int, tuple[Part, ...]]:
+    """Break sections down by subfolder, language and age, wherever that tells URLs apart."""
+    modified = pl.col("lastmod").str.slice(0, 10).str.to_date("%Y-%m-%d", strict=False)
+    days = (pl.lit(today) - modified).dt.total_days()
+    facets: dict[str, pl.Expr | pl.Series] = {
+        "subfolder": _subfolders(rows),
+        "language": pl.col("language"),
+        "age": pl.when(days.is_null())
+        .then(pl.lit("no lastmod"))
+        .when(days <= 30)
+        .then(pl.lit("under a month"))
+        .when(days <= 365)
+        .then(pl.lit("1 to 12 months"))
+        .otherwise(pl.lit("over a year")),
+    }
+    weight, found = pl.col("weight"), defaultdict[int, tuple[Part, ...]](tuple)
+    for by, facet in facets.items():
+        groups = (
+            rows.with_columns(name=facet)
+            .group_by("section", "name")
+            .agg(
+                urls=weight.sum(),
+                share=(weight * pl.col("indexed")).sum() / weight.sum(),
+                worth=weight.sum() ** 2 / (weight**2).sum(),  # Kish's effective sample size
+                sample=pl.len(),
+            )
+            .filter(pl.col("sample") >= SMALLEST_SAMPLE)
+            .sort(pl.col("urls") * (pl.col("share") - 1), "name")
+            .filter(
+                pl.len().over("section") > 1, pl.int_range(pl.len()).over("section") < PARTS_SHOWN
+            )
+        )
+        named = groups.with_columns(urltext.readable(groups["name"]))
+        for section, name, urls, share, worth, sample in named.iter_rows():
+            low = share if exact[section] else wilson_low(share, worth)
+            high = share if exact[section] else 1 - wilson_low(1 - share, worth)
+            found[section] += (Part(by, name, round(urls), share, low, high, sample),)
+    return found
+
+
+def _subfolders(rows: pl.DataFrame) -> pl.Series:
+    """Return each section's shallowest folders, language aside, that set enough URLs apart."""
+    plain = pl.col("url").str.replace(r"//[^/]*", "//").str.splitn("/", 5).struct
+    first, below = plain[3], plain[4]
+    is_language = first.str.to_lowercase().str.replace("_", "-") == pl.col("language")
+    path = (
+        pl.when(is_language).then(below).otherwise(pl.concat_str(first, "/" + below).fill_null(""))
+    )
+    paths = "///" + rows.select(path.fill_null("")).to_series()
+    depths = rows.select("section").with_columns(
+        paths.str.extract(_FOLDERS % depth).fill_null("/").alias(str(depth)) for depth in (1, 2, 3)
+    )
+
+    def if_telling(depth: str) -> pl.Expr:
+        large = (pl.col(depth).unique_counts() >= SMALLEST_SAMPLE).sum()
+        return pl.when(large.over("section") > 1).then(depth)
+
+    return depths.select(name=pl.coalesce(if_telling("1"), if_telling("2"), "3")).to_series()

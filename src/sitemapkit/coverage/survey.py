@@ -1,0 +1,189 @@
+"""One reading of a tree, for the commands that ask how it is indexed."""
+
+from collections import Counter
+from typing import Self
+from urllib.parse import quote
+
+import ada_url
+import polars as pl
+
+from sitemapkit.core import protocol, table
+from sitemapkit.core.addresses import Address
+from sitemapkit.core.errors import ConfigError, SourceError
+from sitemapkit.core.fetching import Fetching
+from sitemapkit.core.mark import PART_NAME, section_index_name
+from sitemapkit.core.parallel import ordered_map
+from sitemapkit.core.progress import Progress
+from sitemapkit.core.spill import Spill, Ticket
+from sitemapkit.coverage.keys import keys, normalised
+from sitemapkit.coverage.listings import Listing
+from sitemapkit.coverage.stats.population import NO_KEYS, Population, among
+from sitemapkit.read.batch import Batch, SitemapFile
+from sitemapkit.read.sharing import any_files
+from sitemapkit.read.tree import Tree
+from sitemapkit.sections.labels import LANGUAGE, REST, Census, is_named
+from sitemapkit.sections.selectors import SectionRules
+from sitemapkit.sections.trees import TreeLabeller
+
+NO_LANGUAGE = "default"
+_PAGES = pl.Schema({"key": pl.UInt64, "loc": pl.String, "lastmod": pl.String})
+_EXAMPLES = 200
+_MANY_FOLDERS = 1_000
+
+
+class Survey:
+    """Use it in a `with`, and call `read` first."""
+
+    def __init__(
+        self,
+        address: Address,
+        base_url: str | None,
+        sections: SectionRules,
+        fetching: Fetching | None,
+        progress: Progress,
+        by_language: bool = False,
+    ) -> None:
+        self.tree = Tree(address, base_url=base_url, fetching=fetching, progress=progress)
+        self._labels = TreeLabeller(self.tree, sections).labels
+        self._by_language = by_language
+        self._spill = Spill()
+        self.population = Population(self._spill, grouped=by_language)
+        self._files: dict[SitemapFile, int] = {}
+        self._pages: list[Ticket] = []
+        self.examples: list[str] = []
+        """URLs from all over the tree, those of its main host first."""
+        self.home = ""
+        """The address that the site is filed under."""
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.tree.__exit__()
+        self._spill.__exit__()
+
+    def read(self, keep: pl.Series | None = NO_KEYS) -> None:
+        """Read the tree. `pages` will know the sorted keys in `keep`; with None, all, undated."""
+        columns = [] if keep is None or keep.is_empty() else ["lastmod"]
+
+        def work(batch: Batch) -> tuple[list[SitemapFile], pl.DataFrame, pl.DataFrame, list[str]]:
+            entries = batch.entries(columns)
+            urls = entries["loc"]
+            entries = entries.with_columns(keys(urls))
+            labels = self._labels(batch, urls)
+            rows = entries.select("key", labels.hash(), batch.owners.head(len(urls)))
+            if self._by_language:
+                rows = rows.with_columns(group=languages(urls))
+            if keep is not None:
+                entries = entries.filter(among(entries["key"], keep))
+            if entries.height:  # a copy, or a few rows would pin the whole batch in memory
+                self._pages.append(self._spill.put(entries if keep is None else _copied(entries)))
+            firsts = urls.filter(rows["owner"].is_first_distinct()).to_list()
+            return batch.files, rows, _counted(labels), firsts
+
+        census, counted, examples = Census(self._spill), [], []
+        for files, rows, counts, firsts in self.tree.map(work, share=any_files):
+            numbers = [self._files.setdefault(file, len(self._files)) for file in files]
+            self.population.add(
+                rows.with_columns(file=pl.Series(numbers, dtype=pl.UInt32).gather(rows["owner"]))
+            )
+            census.add(counts)
+            counted.append(self._spill.put(counts))
+            examples += firsts
+        self.tree.require_readable()
+        sections = census.sections()
+        names: dict[int, str] = {}
+        for counts in map(self._spill.get, counted):
+            named = counts.select("key", sections.of(counts["label"]))
+            names |= dict(named.filter(pl.col("section") != REST).iter_rows())
+        self.population.section_of = lambda labels: labels.replace_strict(
+            names, default=REST, return_dtype=pl.String
+        )
+        self._find_home(examples)
+
+    def pages(self, wanted: pl.Series) -> pl.DataFrame:
+        """Return `key`, `url` and `lastmod` for those of the sorted keys that were kept."""
+
+        def pick(ticket: Ticket) -> pl.DataFrame:
+            rows = self._spill.get(ticket)
+            return _copied(table.conform(rows.filter(among(rows["key"], wanted)), _PAGES))
+
+        found = pl.concat([_PAGES.to_frame(), *ordered_map(pick, self._pages)])
+        return found.sort(pl.all()).unique("key", keep="first").rename({"loc": "url"})
+
+    def listings(self) -> list[Listing]:
+        """Return every file that holds or leads to URLs, our sections' own indexes included."""
+        counts = self.population.files().partition_by("file", as_dict=True, include_key=False)
+        has_section_indexes = len({file.section for file in self._files}) > 1
+        parts: Counter[str] = Counter()
+        found: dict[object, Listing] = {}
+        for file, number in self._files.items():
+            holders: list[Listing] = []
+            above: SitemapFile | None = file
+            while above:
+                listing = Listing(above.name, self._url(above), above is not file, not above.parent)
+                holders.append(found.setdefault(above, listing))
+                above = above.parent
+            ours = file.document.mark and PART_NAME.fullmatch(file.name)
+            if ours and has_section_indexes:
+                page = parts[ours["slug"]] // protocol.MAX_INDEX_FILES + 1
+                parts[ours["slug"]] += 1
+                name = section_index_name(ours["slug"], page)
+                url = holders[0].url and ada_url.join_url(holders[0].url, name)
+                holders.append(found.setdefault(name, Listing(name, url, is_index=True)))
+            for holder in holders if (number,) in counts else ():
+                holder.files.add(number)
+                holder.urls.update(dict(counts[number,].iter_rows()))
+        return [each for each in found.values() if each.files]
+
+    def public_listings(self) -> list[Listing]:
+        """Return the listings, all of which have a URL."""
+        listings = self.listings()
+        if not all(each.url for each in listings):
+            raise ConfigError(
+                "Pass --base-url: the public address of the folder that holds the tree."
+            )
+        return listings
+
+    def _url(self, file: SitemapFile) -> str | None:
+        # A local tree's address is told from its index, and so is not known when that is opened.
+        told = any(each.url for each in self._files)
+        return file.url or (f"{self.tree.site.base_url}{quote(file.name)}" if told else None)
+
+    def _find_home(self, examples: list[str]) -> None:
+        spread = examples[:: len(examples) // _EXAMPLES + 1]
+        urls = [url for url in normalised(pl.Series(spread, dtype=pl.String)) if _origin(url)]
+        if not urls:
+            raise SourceError(
+                "The tree lists no URL that starts with http. `sitemapkit urls` shows what it has.",
+                self.tree.faults.findings(),
+            )
+        origin = Counter(map(_origin, urls)).most_common(1)[0][0]
+        self.examples = sorted(urls, key=lambda url: _origin(url) != origin)
+        base = self.tree.site.base_url
+        self.home = base if base and all(url.startswith(base) for url in urls) else f"{origin}/"
+
+
+def languages(urls: pl.Series) -> pl.Series:
+    """Return the language that each URL's first folder or subdomain names."""
+    _, _, host, folder, _ = urls.str.splitn("/", 5).struct.unnest()
+    subdomain = host.str.extract(r"^([^.]+)\.[^.]+\.")
+    named = (pl.when(each.str.contains(LANGUAGE)).then(each) for each in (folder, subdomain))
+    language = pl.coalesce(*named, pl.lit(NO_LANGUAGE)).str.to_lowercase().str.replace("_", "-")
+    return pl.select(language=language).to_series()
+
+
+def _counted(labels: pl.Series) -> pl.DataFrame:
+    """Count labels. On a flat site every page is a folder, and those are not worth carrying."""
+    hashes = labels.hash()
+    if hashes.n_unique() > _MANY_FOLDERS:
+        labels = labels.filter(hashes.is_duplicated() | is_named(labels))
+    return _copied(Census.count(labels))
+
+
+def _copied(rows: pl.DataFrame) -> pl.DataFrame:
+    return rows.with_columns(pl.col(pl.String) + "")
+
+
+def _origin(url: str) -> str | None:
+    return ada_url.URL(url).origin if url.startswith("http") and ada_url.check_url(url) else None

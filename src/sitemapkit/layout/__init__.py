@@ -1,1 +1,0 @@
-"""Decides which entry goes into which section and file."""

@@ -1,1 +1,0 @@
-"""The steps that `inspect`, `coverage`, `submit` and `status` share."""

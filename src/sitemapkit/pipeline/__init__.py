@@ -1,1 +1,0 @@
-"""The steps that `build` and `split` share, from entries to a published tree."""

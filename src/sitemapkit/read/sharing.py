@@ -1,0 +1,155 @@
+"""Small files share a batch, since a batch costs milliseconds however little it holds."""
+
+import re
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from functools import cached_property
+from itertools import accumulate, count
+from typing import TypeVar
+
+import polars as pl
+
+from sitemapkit.core.faults import Breach
+from sitemapkit.read import faults
+from sitemapkit.read.batch import Batch, SitemapFile
+from sitemapkit.read.xml.blocks import Block
+from sitemapkit.read.xml.elements import Elements
+from sitemapkit.read.xml.salvage import salvage
+from sitemapkit.read.xml.wellformed import first_fault
+
+SMALL_BYTES = 2 << 20
+BATCH_BYTES = 4 << 20
+BATCH_FILES = 1000
+
+# Nothing here could close a comment or a CDATA section that the file before left open.
+_FIRST_TAG = re.compile(rb"(?:\s++|<!--\s[^>]*+(?<=--)>)*+(<)[^!?/]")
+
+Part = tuple[SitemapFile, Block]
+Likeness = Callable[[SitemapFile], object]
+"""Says what, besides their root elements, files must have in common to share a batch."""
+Result = TypeVar("Result")
+
+
+def any_files(_: SitemapFile) -> None:
+    """The likeness of work that asks the batch for all that differs between files."""
+
+
+class _NotAlone(Exception):
+    """Something in a shared batch can be judged only file by file."""
+
+
+class SharedBatch(Batch):
+    """Whole sitemaps, read as one. Lines count through all of them until they are `located`."""
+
+    def __init__(self, parts: Sequence[Part]) -> None:
+        self._parts = parts
+        self._bodies = [bytes(block.body) for _, block in parts]
+        super().__init__(parts[0][0], Block(b"\n".join(self._bodies), 1, ()))
+        self.files = [file for file, _ in parts]
+
+    def require_alone(self) -> None:
+        raise _NotAlone
+
+    def of_files(self, value: Callable[[SitemapFile], str | None], rows: int) -> pl.Expr:
+        owners = self.owners
+        if rows != self.height:
+            owners = owners.filter(self._known["loc"].is_not_null())
+        return pl.lit(pl.Series(list(map(value, self.files)), dtype=pl.String).gather(owners))
+
+    @cached_property
+    def owners(self) -> pl.Series:
+        entries = pl.int_range(self.height, dtype=pl.UInt32, eager=True)
+        return (self._first_entries.search_sorted(entries, side="right") - 1).alias("owner")
+
+    def located(self, places: pl.DataFrame) -> pl.DataFrame:
+        first, address, shift = self._origins
+        owner = first.search_sorted(places["line"], side="right") - 1
+        return places.with_columns(
+            file=address.gather(owner), line=places["line"] + shift.gather(owner)
+        )
+
+    def all_breaches(self) -> list[Breach]:
+        own = [each for _, block in self._parts for each in block.breaches]
+        return own + [Breach(each.rule, self.located(each.places)) for each in self.breaches]
+
+    @cached_property
+    def _origins(self) -> pl.DataFrame:
+        heights = (body.count(b"\n") + 1 for body in self._bodies)
+        rows = [
+            (first, file.address, block.line - first)
+            for (file, block), first in zip(
+                self._parts, accumulate(heights, initial=1), strict=False
+            )
+        ]
+        return pl.DataFrame(rows, ["first", "address", "shift"], orient="row")
+
+    def _mended(self, block: Block) -> bytes:
+        document, tally, found = self.file.document, count(), defaultdict(list)
+        for number, line in enumerate(self._origins["first"]):
+            if first_fault(document.wrap(body := self._bodies[number])):
+                self._bodies[number], mended = salvage(Block(body, line, ()), document, "", tally)
+                for each in mended:
+                    found[each.rule].append(each.places)
+        for rule, places in found.items():
+            self.breaches.append(Breach(rule, pl.concat(places, rechunk=True)))
+        if faults.OVER_LIMIT in found:
+            self.require_alone()
+        return b"\n".join(self._bodies)
+
+    def _read_xml(self, block: Block) -> Elements:
+        """If the whole is well-formed and each file starts with an entry, each is well-formed."""
+        elements = super()._read_xml(block)
+        start, seams = len(self.file.document.opening), []
+        for body in self._bodies:
+            if found := _FIRST_TAG.match(body):
+                seams.append(start + found.start(1))
+            start += len(body) + 1
+        entries = elements.entries
+        offsets = elements.offsets(entries["token"])
+        self._first_entries = (offsets.is_in(seams) & (entries["depth"] == 1)).arg_true()
+        if len(self._first_entries) < len(self._bodies):
+            self.require_alone()
+        return elements
+
+
+def gathered(parts: Iterable[Part], likeness: Likeness) -> Iterator[list[Part]]:
+    """Group the parts that may share a batch, keeping their order."""
+    group: list[Part] = []
+    size, last = 0, None
+    for file, block in parts:
+        document, key = file.document, None
+        if _may_share(file, block):
+            root = (document.prefix, document.root_tag, document.namespaces)
+            key = (root, bool(document.mark), bool(file.section), likeness(file))
+        if group and key != last:
+            yield group
+            group, size = [], 0
+        group.append((file, block))
+        size, last = size + len(block.body), key
+        if key is None or size >= BATCH_BYTES or len(group) >= BATCH_FILES:
+            yield group
+            group, size = [], 0
+    if group:
+        yield group
+
+
+def each_batch(parts: Sequence[Part], work: Callable[[Batch], Result]) -> list[Result]:
+    """Work on the parts as one batch or, where that will not do, on each half of them."""
+    if len(parts) == 1:
+        return [work(Batch(*parts[0]))]
+    try:
+        return [work(SharedBatch(parts))]
+    except _NotAlone:
+        pass
+    middle = len(parts) // 2
+    return each_batch(parts[:middle], work) + each_batch(parts[middle:], work)
+
+
+def _may_share(file: SitemapFile, block: Block) -> bool:
+    return (
+        block.is_whole
+        and len(block.body) < SMALL_BYTES
+        and file.document.kind == "urlset"
+        and all(each.rule.severity != "error" for each in block.breaches)
+        and bool(_FIRST_TAG.match(block.body))
+    )

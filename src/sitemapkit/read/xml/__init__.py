@@ -1,0 +1,1 @@
+"""Turns a sitemap's bytes into tables."""

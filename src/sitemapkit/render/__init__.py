@@ -1,1 +1,0 @@
-"""Turns entries and layouts into XML."""

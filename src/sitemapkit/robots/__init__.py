@@ -1,0 +1,1 @@
+"""Fetches robots.txt and applies its rules."""

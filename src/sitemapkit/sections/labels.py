@@ -1,0 +1,259 @@
+"""Which section a URL belongs to.
+
+Each URL first gets a label, which needs no other URL: `=name` where a column or a rule names
+its section, else its first folder. Only once all labels are counted can folders become sections.
+"""
+
+import contextlib
+import re
+from collections.abc import Collection, Sequence
+
+import polars as pl
+
+from sitemapkit.core import urltext
+from sitemapkit.core.mark import LONGEST_SECTION
+from sitemapkit.core.spill import Buckets, Parcel, Spill, numbers
+from sitemapkit.core.table import before, patch
+from sitemapkit.sections.selectors import Match, Section, joined
+
+MAX_FOLDER_SECTIONS = 20
+MIN_FOLDER_URLS = 10
+DATED = "dated"
+REST = "other"
+
+_NAMED = "="
+# ISO 639-1 codes that sites use, and the country codes that they use in their place.
+_LANGUAGES = (
+    "af am ar az be bg bn bs ca cs cy da de el en eo es et eu fa fi fr ga gl gu he hi hr hu hy id "
+    "is it ja ka kk km kn ko ky lo lt lv mk ml mn mr ms mt nb ne nl nn no pa pl pt ro ru si sk sl "
+    "sq sr sv sw ta te tg th tk tl tr tt uk ur uz vi zh "
+    "at au br by ch cn cz dk ee gb gr jp kg kr kz mx nz se tw ua us"
+).replace(" ", "|")
+LANGUAGE = rf"(?i)^(?:{_LANGUAGES})(?:[-_](?:han[st]|latn|cyrl))?(?:[-_](?:[a-z]{{2}}|419))?$"
+_ORDINARY = "^[a-z][a-z0-9]{2}[a-z0-9_-]*$"  # no language, no date, nothing to tidy
+_DATE = r"^(?:19|20)\d\d(?:[-_]?[01]\d(?:[-_]?[0-3]\d)?)?$"
+_RESPELT = re.compile(r"\\.|(\(\?P?<[\w.\[\]]+>)")
+_COUNTS = pl.Schema({"key": pl.UInt64, "label": pl.String, "urls": pl.Int64})
+
+
+def matcher(rules: Sequence[Match]) -> "Matcher | None":
+    """Return a matcher, unless there is nothing to match."""
+    return Matcher(rules) if rules else None
+
+
+class Matcher:
+    """Finds the first of the user's rules that picks each URL."""
+
+    def __init__(self, rules: Sequence[Match]) -> None:
+        given = [rule.patterns() for rule in rules]
+        texts = pl.Series([_in_punycode(x) for each in given for _, x in each], dtype=pl.String)
+        spelt = iter(urltext.identity(urltext.encode(texts)).str.escape_regex())
+        patterns = [[_pattern(kind, x, next(spelt)) for kind, x in each] for each in given]
+        self._subjects = {subject for each in patterns for subject, _ in each}
+        self._count = len(rules)
+        steps = [1 << bit for bit in reversed(range(self._count.bit_length()))]
+        self._rounds = [(step, _round(patterns, step)) for step in steps]
+
+    def first(self, urls: pl.Series) -> pl.Series:
+        """Return the number of the rule, or null."""
+        subjects = {"url": urltext.identity(urls)}
+        if self._subjects - {"url"}:
+            subjects["path"] = _paths(subjects["url"])
+        for name in self._subjects - subjects.keys():
+            subjects[name] = urltext.readable(subjects[name.removeprefix("readable ")])
+        # A binary search, so that 200 rules cost 8 passes. `start` is the first rule that may
+        # still pick the URL; each round moves it on unless one of the next `step` rules does.
+        rows, start = (
+            pl.DataFrame(subjects).with_columns(start=pl.lit(0, pl.UInt32)),
+            pl.col("start"),
+        )
+        for step, regexes in self._rounds:
+            tests = (pl.format("{}\n{}", start, name).str.contains(x) for name, x in regexes)
+            picked = pl.any_horizontal(tests).fill_null(False)
+            rows = rows.with_columns(pl.when(picked).then(start).otherwise(start + step))
+        return rows.select(pl.when(start < self._count).then(start)).to_series()
+
+
+def _round(rules: list[list[tuple[str, str]]], step: int) -> list[tuple[str, str]]:
+    """Return regexes for subjects that have a line above them, with the number of a rule."""
+    branches: dict[str, list[str]] = {}
+    for number, patterns in enumerate(rules):
+        for subject, regex in patterns if not number & step else ():
+            # Without a search for where it starts, a pattern fails at its first wrong byte.
+            search = "" if re.fullmatch(r"\^(?![?*{])[^|]*", regex) else ".*?"
+            branches.setdefault(subject, []).append(
+                f"{number - number % step}\n{search}(?:{regex})"
+            )
+    return [
+        (subject, regex) for subject, each in branches.items() for regex in joined(r"(?m)\A", each)
+    ]
+
+
+def _in_punycode(pattern: str) -> str:
+    if pattern.isascii() or not pattern.startswith(("http://", "https://")):
+        return pattern
+    scheme, _, host, *rest = pattern.split("/", 3)
+    with contextlib.suppress(UnicodeError):  # no host at all, so it matches nothing
+        host = host.encode("idna").decode()
+    return "/".join([scheme, "", host, *rest])
+
+
+def _pattern(kind: str, pattern: str, escaped: str) -> tuple[str, str]:
+    """Return what a pattern looks at, and the pattern as a regex. `escaped` matches it as text."""
+    subject = "url" if re.match(r"\^?https?\??://", pattern) else "path"
+    if kind == "regex":
+        plain = pattern.isascii() and " " not in pattern and r"\p{" not in pattern
+        # Joined to others below a line, it may name no group, and its start is that of a line.
+        # The ASCII classes are a hundredth the size of Unicode's.
+        same = {r"\A": "^"} | ({r"\w": "[[:word:]]", r"\d": "[0-9]"} if plain else {})
+        pattern = _RESPELT.sub(lambda x: "(?:" if x[1] else same.get(x[0], x[0]), pattern)
+        return (subject if plain else f"readable {subject}"), pattern
+    return subject, f"^{escaped}" if kind == "prefix" else "^" + escaped.replace(r"\*", ".*") + "$"
+
+
+def _paths(urls: pl.Series) -> pl.Series:
+    """Return each URL from the slash after its host."""
+    return urls.str.replace(r"^[^/]*//[^/]*", "")
+
+
+class Labeller:
+    """Labels URLs by the `section` column, the user's rules and their folders."""
+
+    def __init__(self, rules: Sequence[Section] = ()) -> None:
+        self._matcher = matcher(rules)
+        self._names = pl.Series([_NAMED + rule.name.strip() for rule in rules], dtype=pl.String)
+
+    def labels(
+        self, entries: pl.DataFrame, base_url: str | None, rules_first: bool = False
+    ) -> pl.Series:
+        """Label each entry. With `rules_first`, a rule outranks the `section` column.
+
+        Folders count from `base_url`, or from the host for a URL outside it.
+        """
+        urls = entries["loc"]
+        given = []
+        if "section" in entries.columns:
+            given.append(_NAMED + entries["section"])
+        if self._matcher:
+            given.append(self._names.gather(self._matcher.first(urls)))
+        if not given:
+            return _folders(urls, base_url).alias("label")
+        named = given[-1].fill_null(given[0]) if rules_first else given[0].fill_null(given[-1])
+        unnamed = named.is_null()
+        return patch(named, unnamed, lambda _: _folders(urls.filter(unnamed), base_url)).alias(
+            "label"
+        )
+
+
+def _folders(urls: pl.Series, base_url: str | None) -> pl.Series:
+    base = base_url or "/"
+    outside = ~urls.str.starts_with(base)
+    path = patch(urls.str.strip_prefix(base), outside, lambda url: url.str.splitn("/", 4).struct[3])
+    folder = before(path, "/")
+    odd = ~folder.str.contains(_ORDINARY)
+    return patch(folder, odd, lambda few: _odd_folders(few, path.filter(odd))).fill_null("")
+
+
+def _odd_folders(folder: pl.Series, path: pl.Series) -> pl.Series:
+    is_language = folder.str.contains(LANGUAGE)
+    folder = patch(
+        folder, is_language, lambda _: path.filter(is_language).str.splitn("/", 3).struct[1]
+    )
+    names = folder.unique()
+    # A few encoded folders usually hold all the URLs.
+    return (
+        _tidy(folder)
+        if len(names) > 1000
+        else folder.replace_strict(names, _tidy(names), return_dtype=pl.String)
+    )
+
+
+def _tidy(folders: pl.Series) -> pl.Series:
+    folders = urltext.identity(urltext.encode(before(before(folders, "?"), "#")))
+    folder = pl.col(folders.name)
+    tidy = (
+        pl.when(folder.str.contains(_DATE))
+        .then(pl.lit(DATED))
+        .when(~folder.str.contains(r"(?i)^=|\.(?:php|s?html?|aspx?|jsp|cgi)$"))
+        .then(folder)
+    )
+    return folders.to_frame().select(tidy).to_series()
+
+
+class Census:
+    """Counts labels, then settles the section of each."""
+
+    def __init__(self, spill: Spill) -> None:
+        self._spill = spill
+        self._counts = Buckets(spill, _COUNTS)
+
+    @staticmethod
+    def count(labels: pl.Series) -> pl.DataFrame:
+        """Count a batch's labels for `add`. Any thread may call it."""
+        counts = labels.alias("label").value_counts(name="urls").cast({"urls": pl.Int64})
+        return counts.with_columns(key=pl.col("label").hash())
+
+    def add(self, counts: pl.DataFrame | Parcel, sign: int = 1) -> None:
+        """Add counts, or with a negative sign take them back."""
+        self._counts.add(counts, *([] if sign > 0 else [-pl.col("urls")]))
+
+    def sections(self, published: Collection[str] = (), room: int | None = None) -> "Sections":
+        """Give sections to the largest folders, and to those that have the name of one."""
+        label, urls = pl.col("label"), pl.col("urls")
+        is_named = label.str.starts_with(_NAMED)
+
+        def total(number: int) -> pl.DataFrame:
+            # A flat site has a label for every page, so hashes weed them out before any text.
+            counts = self._counts.get(number)
+            sums = counts.group_by("key").agg(urls.sum()).filter(urls >= MIN_FOLDER_URLS)
+            counts = counts.filter(is_named | pl.col("key").is_in(sums["key"].implode()))
+            enough = (is_named & (urls > 0)) | (urls >= MIN_FOLDER_URLS)
+            return counts.group_by("label").agg(urls.sum()).filter(enough)
+
+        totals = pl.concat(self._spill.map(total, numbers(self._counts)))
+        named = {each: each.removeprefix(_NAMED) for each in totals.filter(is_named)["label"]}
+        short = label.str.len_bytes() <= LONGEST_SECTION
+        folders = totals.filter(~is_named, short, ~label.is_in(["", REST]))
+        largest = folders.sort("urls", "label", descending=[True, False])["label"]
+        largest = largest.head(MAX_FOLDER_SECTIONS if room is None else max(room, 0))
+        known = pl.Series([*published, *named.values()], dtype=pl.String)
+        names = dict(zip(urltext.identity(urltext.encode(known)), known, strict=True))
+        return Sections(dict(zip(largest, urltext.readable(largest), strict=True)) | names | named)
+
+
+class Sections:
+    """The settled sections."""
+
+    def __init__(self, by_label: dict[str, str]) -> None:
+        self._by_label = {"": REST, **by_label}
+        self.names = sorted({*self._by_label.values(), REST})
+        places = {name: place for place, name in enumerate(self.names)}
+        self._labels = pl.Enum(list(self._by_label))
+        self._places = pl.Series(
+            [places[name] for name in self._by_label.values()], dtype=pl.UInt32
+        )
+
+    def of(self, labels: pl.Series) -> pl.Series:
+        """Return the section's name for each label."""
+        return pl.Series("section", self.names).gather(self.numbers(labels))
+
+    def numbers(self, labels: pl.Series) -> pl.Series:
+        """Return for each label the place of its section in `names`."""
+        return self._places.gather(
+            labels.cast(self._labels, strict=False).to_physical().fill_null(0)
+        )
+
+    def is_automatic(self, name: str) -> bool:
+        """Tell whether no column and no rule named the section."""
+        return _NAMED + name not in self._by_label
+
+
+def is_named(labels: pl.Series) -> pl.Series:
+    """Tell which labels come from a column or a rule."""
+    return labels.str.starts_with(_NAMED)
+
+
+def label_names(labels: pl.Series) -> pl.Series:
+    """Return the section that each label would name if every folder were one."""
+    folder = ~is_named(labels)
+    return patch(labels.str.strip_prefix(_NAMED), folder, urltext.readable).replace("", REST)

@@ -1,1 +1,0 @@
-"""Turns what users have into batches of the entries table."""

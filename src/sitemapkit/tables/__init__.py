@@ -1,0 +1,1 @@
+"""Turns users' files, objects and databases into frames."""

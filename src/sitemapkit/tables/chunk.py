@@ -1,0 +1,87 @@
+"""What every source is given, and what it yields."""
+
+import codecs
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+
+import polars as pl
+
+from sitemapkit.core.addresses import NOWHERE
+from sitemapkit.core.errors import ConfigError, SourceError
+from sitemapkit.core.faults import Breach, Faults
+from sitemapkit.core.fetching import Fetching
+from sitemapkit.tables.columns import Columns
+from sitemapkit.tables.nested import is_nested
+
+CHUNK_ROWS = 100_000
+
+
+@dataclass(frozen=True)
+class Chunk:
+    """Some rows of a source. `load` parses them, so that the work can be done in any thread.
+
+    It returns `line` and the fields that `columns` picked, as text unless they are nested. It may
+    add `ragged`: true for a row with more cells than the header, whose `loc` is then the whole
+    row; and `verdict`: the id of a rule in `rules.exclusions`. With `rules_first`, the user's
+    rules outrank its `section`.
+    """
+
+    source: str
+    load: Callable[[], pl.DataFrame]
+    rules_first: bool = False
+    locate: Callable[[pl.DataFrame], pl.DataFrame] | None = None
+    """Corrects the `file` and `line` of places, where lines do not count through `source`."""
+
+    def located(self, found: Iterable[Breach]) -> list[Breach]:
+        """Return breaches of its rows, at the places where the user will find them."""
+        return [Breach(b.rule, self.locate(b.places)) if self.locate else b for b in found]
+
+
+@dataclass(frozen=True, kw_only=True)
+class Reading:
+    """The user's options for reading sources, and what the sources have to tell."""
+
+    columns: Columns = field(default_factory=Columns)
+    encoding: str | None = None
+    sheets: Sequence[str] = ()
+    base_url: str = NOWHERE
+    out: Path | None = None
+    fetching: Fetching | None = None
+    faults: Faults = field(default_factory=Faults)
+    places: list[str] = field(default_factory=list)
+    """The files and folders that were read, a database's file among them."""
+    trees: list[str] = field(default_factory=list)
+    """The top files of the trees that were read."""
+
+    def __post_init__(self) -> None:
+        try:
+            "".encode(codecs.lookup(self.encoding or "utf-8").name)
+        except LookupError:
+            raise ConfigError(
+                f"--encoding {self.encoding!r} is unknown. Give a name such as windows-1251."
+            ) from None
+
+
+def as_entries(
+    frame: pl.DataFrame, picked: Mapping[str, int], first_line: int, source: str
+) -> pl.DataFrame:
+    """Turn the picked columns of a frame of any types into what a chunk loads."""
+    columns = []
+    for name, place in picked.items():
+        values, dtype = pl.nth(place), frame.dtypes[place]
+        if isinstance(dtype, pl.Datetime):
+            values = values.dt.to_string(
+                "%Y-%m-%dT%H:%M:%S%.f" + ("%:z" if dtype.time_zone else "")
+            )
+        elif dtype.is_float():
+            values = values.fill_nan(None)
+        keeps_type = is_nested(name) and dtype.is_nested()
+        columns.append((values if keeps_type else values.cast(pl.String)).alias(name))
+    try:
+        return frame.select(columns).with_row_index("line", first_line)
+    except pl.exceptions.PolarsError as error:
+        reason = str(error).partition("\n")[0]
+        raise SourceError(
+            f"{source}: a column does not hold text, dates or numbers: {reason}"
+        ) from error

@@ -1,0 +1,194 @@
+"""Which column of a source holds what."""
+
+import re
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+
+from sitemapkit.core.errors import ConfigError, SourceError
+from sitemapkit.tables import names as known
+from sitemapkit.tables.names import Cells, field_of, mostly, plain
+
+SAMPLE_ROWS = 200
+MAX_COLUMNS = 16_384  # as in Excel
+
+_ADDRESSES = re.compile(r"(?i)https?://|[/\[{]|\S+/")
+_PICTURE = re.compile(r"(?i)[^?:]*(?::/[^?:]*)?\.(?:jpe?g|png|gif|webp|avif|svg)(?:\?|$)")
+_COUNT = re.compile(r"(?i)(?:[0-9.,]+|yes|no|true|false|да|нет)$")
+_HAS_DIGITS = re.compile(r".*[0-9]{2}")
+_CODE = re.compile(r"(?i)[a-z]{2}(?:[-_]|$)")
+
+
+@dataclass(frozen=True)
+class SourceColumns:
+    """`used` maps each field to the source's name for it. `kind` is what it is, if no table."""
+
+    source: str
+    used: Mapping[str, str]
+    unused: tuple[str, ...] = ()
+    kind: str | None = None
+
+
+class Columns:
+    """Picks columns, by the user's `mapping` from field to name, and remembers what it picked."""
+
+    def __init__(self, mapping: Mapping[str, str | int | None] | None = None) -> None:
+        self._mapping = {_field(key): str(name or "") for key, name in (mapping or {}).items()}
+        if self._mapping.get("loc") == "":
+            raise ConfigError("--column loc= needs the name or the number of the column of URLs.")
+        self._found: set[str] = set()
+        self.sources: dict[str, SourceColumns] = {}
+
+    @property
+    def given_names(self) -> list[str]:
+        """The names of the columns that the user has mapped."""
+        return [name for name in self._mapping.values() if name]
+
+    def names_urls(self, name: str) -> bool:
+        """Tell whether a cell is what a column of URLs would be headed."""
+        field, _ = field_of(name) or ("", 0)
+        given = self._mapping.get("loc", "")
+        return field == "loc" or (
+            bool(plain(name)) and plain(name) == plain(given) and not given.isdigit()
+        )
+
+    def pick(self, names: Sequence[str], samples: Sequence[Cells], source: str) -> dict[str, int]:
+        """Map each field to the place of its column. A column with no heading has an empty name."""
+        refuse_too_wide(len(names), source)
+        picked = self._mapped(names)
+        ranked = sorted(
+            (found[1], place, found[0])
+            for place, name in enumerate(names)
+            if (found := field_of(name)) and place not in picked.values()
+        )
+        for rank, place, field in ranked:
+            if (
+                field != "loc"
+                and self._mapping.get(field) != ""
+                and _fits(field, rank, samples[place])
+            ):
+                picked.setdefault(field, place)
+        if "loc" not in picked:
+            picked["loc"] = _urls_column(names, samples, ranked, picked, source)
+        for field, form in known.CONTENT.items() if not any(names) else ():
+            like = [place for place, cells in enumerate(samples) if mostly(cells, form)]
+            if len(like) == 1 and field not in self._mapping and like[0] not in picked.values():
+                picked[field] = like[0]
+        _drop_orphans(picked, source if "group" in self._mapping else None)
+
+        picked = {"loc": picked["loc"]} | dict(sorted(picked.items(), key=lambda item: item[1]))
+        before = self.sources.get(source, SourceColumns(source, {})).used
+        used = {**before, **{field: _title(names, place) for field, place in picked.items()}}
+        titles = (_title(names, n) for n, name in enumerate(names) if name.strip() or samples[n])
+        unused = tuple(title for title in titles if title not in used.values())
+        self.sources[source] = SourceColumns(source, used, unused)
+        return picked
+
+    def require_mapped(self) -> None:
+        """Once all is read, refuse a mapping that no source had a column for."""
+        for field, name in self._mapping.items():
+            if name and field not in self._found:
+                titles = [
+                    t for each in self.sources.values() for t in (*each.used.values(), *each.unused)
+                ]
+                raise ConfigError(
+                    f"--column {field}={name}: there is no such column. Found: {_listing(titles)}."
+                )
+
+    def _mapped(self, names: Sequence[str]) -> dict[str, int]:
+        places = {str(place + 1): place for place in range(len(names))}
+        for spell in (plain, str.strip):
+            places |= {spell(name): place for place, name in reversed(list(enumerate(names)))}
+        places.pop("", None)
+        picked = {
+            field: place
+            for field, name in self._mapping.items()
+            if (place := places.get(name.strip(), places.get(plain(name)))) is not None
+        }
+        self._found |= picked.keys()
+        return picked
+
+
+def refuse_too_wide(width: int, place: str) -> None:
+    """Raise for a row that is no row of a table."""
+    if width > MAX_COLUMNS:
+        raise SourceError(
+            f"{place}: a row has more than {MAX_COLUMNS:,} cells. Give each URL a row of its own."
+        )
+
+
+def _field(key: str) -> str:
+    if found := field_of(key):
+        return found[0]
+    raise ConfigError(
+        f"--column {key}=: there is no such field. Write the field first, as in --column "
+        "loc=Address. Fields: loc, lastmod, changefreq, priority, section, language, group, "
+        "images, alternates, videos, news, and flat ones such as image_1, hreflang_de, "
+        "video_title and news_title."
+    )
+
+
+def _fits(field: str, rank: int, cells: Cells) -> bool:
+    """A column is not taken on a loose likeness of name if its cells say otherwise."""
+    if not cells:
+        return True
+    if field in ("images", "alternates", "videos", "news") and not rank:
+        return not all(map(_COUNT.match, cells))
+    if field.startswith("image"):
+        return any(map(_ADDRESSES.match, cells))
+    forms = {"lastmod": _HAS_DIGITS, "changefreq": known.CONTENT["changefreq"], "language": _CODE}
+    return not rank or field not in forms or any(map(forms[field].match, cells))
+
+
+def _urls_column(
+    names: Sequence[str],
+    samples: Sequence[Cells],
+    ranked: list[tuple[int, int, str]],
+    picked: Mapping[str, int],
+    source: str,
+) -> int:
+    named = [place for _, place, field in ranked if field == "loc"]
+    if named and plain(names[named[0]]) == "loc":
+        return named[0]
+    holding = [n for n, cells in enumerate(samples) if n not in picked.values() and mostly(cells)]
+    holding = [n for n in holding if n in named or not mostly(samples[n], _PICTURE)]
+    choices = [place for place in named if place in holding]
+    # A name is not trusted over the cells of another column if its own are all something else.
+    likely = [n for n in named if not samples[n] or any(map(known.is_url, samples[n]))]
+    choices = choices or likely[:1] or holding or named[:1]
+    choices = [place for place in choices if mostly(samples[place], known.ABSOLUTE)] or choices
+    if len({tuple(samples[place]) for place in choices}) == 1:
+        return choices[0]
+    if len(names) == 1 and not picked:
+        return 0
+    if choices:
+        name = names[choices[0]]
+        first = name.strip() if name.strip() and names.count(name) == 1 else choices[0] + 1
+        listed = _listing([_title(names, place) for place in choices])
+        raise SourceError(
+            f"{source}: several columns hold URLs ({listed}). "
+            f"Say which lists the pages, as in --column 'loc={first}'."
+        )
+    titles = [_title(names, place) for place in range(len(names))]
+    raise SourceError(
+        f"{source}: no column holds URLs (it has {_listing(titles)}). A URL starts with https://, "
+        "http:// or /. Name the column loc, or pass --column loc=NAME."
+    )
+
+
+def _drop_orphans(picked: dict[str, int], insisting_source: str | None) -> None:
+    """Some fields mean something only beside another."""
+    if "language" not in picked and picked.pop("group", None) is not None and insisting_source:
+        raise SourceError(
+            f"{insisting_source}: a group needs a language beside it. Pass --column language=NAME."
+        )
+    if not picked.keys() & {"status_code", "indexability"}:
+        picked.pop("content_type", None)
+        picked.pop("indexability_status", None)
+
+
+def _title(names: Sequence[str], place: int) -> str:
+    return names[place].strip() or f"column {place + 1}"
+
+
+def _listing(titles: Sequence[str]) -> str:
+    return ", ".join(repr(title[:40]) for title in titles[:12]) or "none"

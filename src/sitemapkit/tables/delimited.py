@@ -1,0 +1,242 @@
+"""CSV, TSV and plain lists."""
+
+import codecs
+import csv
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import partial
+from itertools import islice
+
+import polars as pl
+
+from sitemapkit.core.errors import SourceError
+from sitemapkit.core.table import patch
+from sitemapkit.tables.chunk import Chunk, Reading
+from sitemapkit.tables.columns import SAMPLE_ROWS, refuse_too_wide
+from sitemapkit.tables.heading import Heading, find_heading
+from sitemapkit.tables.lines import (
+    MAX_CELLS,
+    MAX_ROW_BYTES,
+    Readable,
+    after_last_line,
+    decode,
+    line_blocks,
+)
+from sitemapkit.tables.names import ABSOLUTE, CONTENT, is_url, mostly
+
+SEPARATORS = "\t;,|"
+_NO_SEPARATOR = "\x1f"
+_SAMPLE_BYTES = 1 << 20
+_DATE_CELL = re.compile(r'[,; ]"?\s{0,9}\d{4}-\d\d?-\d\d?(?:[T ][^,;]*)?"?(?:[,;]|$)')
+_OVERFLOW = "overflow"
+_TAIL = 1 << 15
+
+
+@dataclass(frozen=True)
+class Shape:
+    """`columns` maps each field to its place among `width` cells."""
+
+    separator: str
+    width: int
+    columns: dict[str, int]
+
+
+def read_delimited(head: bytes, stream: Readable, source: str, reading: Reading) -> Iterator[Chunk]:
+    """Read a table, or a list with one URL a line."""
+    while head.count(b"\n", 0, _SAMPLE_BYTES) <= SAMPLE_ROWS and len(head) < _SAMPLE_BYTES:
+        if not (more := stream.read(_SAMPLE_BYTES)):
+            break
+        head += more
+    sample = head[:_SAMPLE_BYTES]
+    sample = sample[: after_last_line(sample)] if len(head) >= _SAMPLE_BYTES else sample
+    lines = decode(sample, 1, source).split("\n", 5 * SAMPLE_ROWS)[: 5 * SAMPLE_ROWS]
+    separator, heading, skipped = _layout(lines, source, reading)
+    picked = reading.columns.pick(heading.names, heading.samples, source)
+    shape = Shape(separator, len(heading.names), picked)
+    head = b"".join(head.split(b"\n", skipped)[skipped:])
+    cut = partial(_after_last_row, shape)
+    for block, start in line_blocks(head, stream, skipped + 1, source, cut):
+        yield Chunk(source, partial(parse_block, block, start, shape, source))
+
+
+def _layout(lines: list[str], source: str, reading: Reading) -> tuple[str, Heading, int]:
+    """Return the separator, the heading, and how many lines stand above the data."""
+    csv.field_size_limit(max(csv.field_size_limit(), MAX_ROW_BYTES))
+
+    def attempt(separator: str) -> tuple[str, Heading, int]:
+        texts = (line.replace("\r", "") + "\n" for line in lines)
+        reader = csv.reader(texts, delimiter=separator, skipinitialspace=True)
+        rows, starts = [], [0]
+        for row in islice(reader, SAMPLE_ROWS):
+            refuse_too_wide(len(row), f"{source}:{starts[-1] + 1}")
+            rows.append([cell.strip() for cell in row])
+            starts.append(reader.line_num)
+        heading = find_heading(rows, reading.columns, is_sheet=".csv" in source.lower())
+        return separator, heading, starts[heading.start]
+
+    whole = attempt(_NO_SEPARATOR)
+    used = [each for each in SEPARATORS if any(each in line for line in lines)]
+    tables = [each for each in map(attempt, used) if len(each[1].names) > 1]
+    tables.sort(key=lambda each: -len(each[1].names))
+    for table in tables:
+        if table[1].is_named:
+            return table
+    if whole[1].is_named:
+        return whole
+    filled = [line.strip() for line in lines[:SAMPLE_ROWS] if line.strip()]
+    for table in tables:
+        if _is_table(*table[:2], filled):
+            return table
+    # A comma may be part of a URL, so nothing is cut off one on a guess.
+    usual = any(2 * sum(each in line for line in filled) > len(filled) for each, _, _ in tables)
+    if (usual and ".csv" in source.lower()) or any(map(_DATE_CELL.search, filter(is_url, filled))):
+        raise SourceError(
+            f"{source} has no header, so what follows a comma, a semicolon or a space may be a "
+            "cell or a part of the URL. Add a first line: loc alone if each line is one URL, else "
+            "such as loc,lastmod."
+        )
+    return whole
+
+
+def _is_table(separator: str, heading: Heading, lines: list[str]) -> bool:
+    """Tell whether the separator parts cells, in a file with no header that we know."""
+    first, *others = heading.samples
+    parted = [line for line in lines if separator in line]
+    if separator == "\t":
+        return bool(parted)
+    if 2 * len(parted) < len(lines):
+        return False
+    if not mostly(first):
+        return any(map(mostly, others)) or not any(map(is_url, lines))
+    if any(mostly(cells, form) for cells in others for form in (*CONTENT.values(), ABSOLUTE)):
+        return True
+    # Any cell will do, if every row has it and there is a header, a quote or a space to show it.
+    shown = (
+        not is_url(x) or x[-1] == separator or " " in x.partition(separator)[2] for x in parted
+    )
+    return not any(is_url(line) and separator not in line for line in lines) and any(shown)
+
+
+def _after_last_row(shape: Shape, data: bytes) -> int:
+    """Return where the last whole row ends: a quoted cell may hold line breaks."""
+    if shape.width == 1 or (last := data.rfind(b'"')) < 0:
+        return after_last_line(data)
+    separator = re.escape(shape.separator).encode()
+    plain = rb"[^%b\n]*+" % separator
+    cell = rb'(?: *+"(?:[^"]++|"")*+"|(?! *+"))' + plain
+    row_end = rb"(?:%b%b)*+\n" % (separator, cell)
+    rows = rb"(?:%b%b)*+" % (cell, row_end)
+    # No cell is open after a lone quote that follows text, so the rows can be counted from one.
+    closing = re.compile(rb'"(?<=[^ "%b\n]")(?!")' % separator).search(data, max(last - _TAIL, 0))
+    found = closing and re.compile(plain + row_end + rows).match(data, closing.end())
+    found = found or re.match(rows, data)
+    return found.end() if found else 0
+
+
+def _regular_row(shape: Shape, barred: str = "") -> str:
+    """Match a row in which every quote is where RFC 4180 puts it, round nothing `barred`."""
+    separator = pl.escape_regex(shape.separator)
+    cell = rf'(?:"(?:[^"{barred}]|"")*"|[^"{separator}\n]*)'
+    return rf"{cell}(?:{separator}{cell})*\r?"
+
+
+def parse_block(block: bytes, line: int, shape: Shape, source: str) -> pl.DataFrame:
+    """Return the picked cells of whole rows that start at `line`, as a chunk loads them."""
+    if len(block) * shape.width > MAX_CELLS < block.count(b"\n") * shape.width:
+        raise SourceError(
+            f"{source}:{line}: the rows from here on span more than {MAX_CELLS:,} cells, empty "
+            "ones included. Delete the columns that are not needed."
+        )
+    try:
+        if shape.width == 1:
+            cells = _single_cells(block, line)
+        elif b'"' in block:
+            cells = _quoted_cells(block, line, shape, source)
+        else:
+            cells = _regular_cells(block, shape).with_row_index("line", line)
+    except pl.exceptions.PolarsError as error:
+        decode(block, line, source)
+        reason = str(error).partition("\n")[0]
+        raise SourceError(f"{source}: cannot read the rows from line {line}: {reason}") from error
+
+    picked = {column: pl.col(str(place)) for column, place in shape.columns.items()}
+    if _OVERFLOW in cells.columns and cells[_OVERFLOW].null_count() < cells.height:
+        ragged = (
+            pl.col(_OVERFLOW).str.strip_chars().ne_missing("") & pl.col(_OVERFLOW).is_not_null()
+        )
+        whole = pl.concat_str(pl.exclude("line"), separator=shape.separator, ignore_nulls=True)
+        picked |= {"loc": pl.when(ragged).then(whole).otherwise(picked["loc"]), "ragged": ragged}
+    loc = cells[str(shape.columns["loc"])]
+    if loc.has_nulls() or (loc < "!").any():  # perhaps an empty row
+        cells = cells.filter(pl.any_horizontal(pl.exclude("line").str.strip_chars() != ""))
+    return cells.select("line", **picked)
+
+
+def _single_cells(block: bytes, line: int) -> pl.DataFrame:
+    """Each line is one cell, whatever commas it holds."""
+    text = pl.Series("0", [block]).cast(pl.String)
+    cells = text.str.split("\n").explode().str.strip_chars().to_frame().with_row_index("line", line)
+    if b'"' not in block:
+        return cells
+    cell = pl.col("0")
+    inner = (
+        cell.str.strip_prefix('"').str.strip_suffix('"').str.replace_all('""', '"', literal=True)
+    )
+    return cells.with_columns(pl.when(cell.str.contains('^".*"$')).then(inner).otherwise(cell))
+
+
+def _regular_cells(block: bytes, shape: Shape) -> pl.DataFrame:
+    looks_packed = block.startswith((b"x", b"(", b"\x1f", codecs.BOM_UTF8))
+    return pl.read_csv(
+        b"\n" + block if looks_packed else block,
+        has_header=False,
+        separator=shape.separator,
+        quote_char='"' if b'"' in block else None,
+        schema=_schema(shape),
+        truncate_ragged_lines=True,
+        missing_columns="insert",
+        extra_columns="ignore",
+        raise_if_empty=False,
+    )[int(looks_packed) :].rechunk()
+
+
+def _quoted_cells(block: bytes, line: int, shape: Shape, source: str) -> pl.DataFrame:
+    """Polars can lose rows to a stray quote, so the standard library reads a row that has one."""
+    block += b"\n" * (not block.endswith(b"\n"))
+    text = pl.Series([block]).cast(pl.String)
+    if text.str.contains(r"\A(?:" + _regular_row(shape, r"\n") + r"\n)*\z").item():
+        return _regular_cells(block, shape).with_row_index("line", line)
+
+    separator = pl.escape_regex(shape.separator)
+    cell = rf'(?: *"(?:[^"]|"")*")?[^{separator}\n]*'
+    rows = text.str.extract_all(rf"{cell}(?:{separator}{cell})*\n").explode()
+    breaks = rows.str.count_matches("\n", literal=True)
+    lines = (breaks.cum_sum() - breaks + line).alias("line")
+    odd = rows.str.contains('"', literal=True)
+    odd = patch(odd, odd, lambda _: ~rows.filter(odd).str.contains(rf"^{_regular_row(shape)}\n$"))
+    emptied = rows.set(odd, "\n").str.join("").cast(pl.Binary).item()
+    cells = _regular_cells(emptied, shape)
+    others = _irregular_cells(rows.filter(odd), lines.filter(odd), shape, source)
+    places = odd.arg_true()
+    return pl.DataFrame([lines, *(x.scatter(places, others[x.name]) for x in cells)])
+
+
+def _irregular_cells(rows: pl.Series, lines: pl.Series, shape: Shape, source: str) -> pl.DataFrame:
+    csv.field_size_limit(max(csv.field_size_limit(), MAX_ROW_BYTES))
+    reader = csv.reader(rows, delimiter=shape.separator, skipinitialspace=True, strict=True)
+    cells: list[list[str]] = []
+    padding = [""] * shape.width
+    try:
+        for row in reader:
+            cells.append([*(row + padding)[: shape.width], "".join(row[shape.width :])])
+    except csv.Error as error:
+        raise SourceError(
+            f"{source}:{lines[len(cells)]}: a quote is not closed where its cell ends ({error}). "
+            'Close it, and write a quote inside a cell as "".'
+        ) from error
+    return pl.DataFrame(cells, _schema(shape), orient="row")
+
+
+def _schema(shape: Shape) -> pl.Schema:
+    return pl.Schema(dict.fromkeys((*map(str, range(shape.width)), _OVERFLOW), pl.String))

@@ -1,0 +1,1 @@
+from support.google import google, tree  # noqa: F401

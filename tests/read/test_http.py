@@ -1,0 +1,236 @@
+import gzip
+import inspect
+import threading
+import time
+
+import pytest
+from support import BASE, index, pages, rules, serving, urlset
+
+import sitemapkit
+from sitemapkit import Fetching
+from sitemapkit.read.transport import live
+
+URLS = pages("p", 3)
+PLAIN = urlset(URLS)
+
+
+@pytest.fixture(autouse=True)
+def waits(monkeypatch):
+    """Record the waits between attempts instead of spending them."""
+    spent, sleep = [], time.sleep
+
+    def record(seconds):
+        # Other libraries' threads sleep too, such as the one that Spark leaves behind.
+        caller = inspect.currentframe().f_back.f_globals["__name__"]
+        spent.append(seconds) if caller.startswith(("stamina", "tenacity")) else sleep(seconds)
+
+    monkeypatch.setattr(time, "sleep", record)
+    return spent
+
+
+@pytest.fixture
+def other():
+    with serving() as running:
+        yield running
+
+
+def found(result):
+    return result.frame["loc"].to_list()
+
+
+def redirect(target):
+    return 301, {"Location": target}, ""
+
+
+def test_a_sites_address_leads_through_robots_txt(site):
+    site.routes = {
+        "/robots.txt": f"\ufeffSitemap: {site.url}a.xml\nUser-agent: *\nsitemap: /b.xml.gz\n",
+        "/a.xml": gzip.compress(urlset(URLS[:1]).encode()),
+        "/b.xml.gz": urlset(URLS[1:]),
+    }
+    assert found(sitemapkit.urls(site.url.rstrip("/"))) == URLS
+
+
+def test_without_robots_txt_the_usual_address_is_tried(site):
+    twice = gzip.compress(gzip.compress(PLAIN.encode()))
+    site.routes["/sitemap.xml"] = (200, {"Content-Encoding": "gzip"}, twice)
+    assert found(sitemapkit.urls(site.url)) == URLS
+
+
+def test_headers_go_to_every_request_on_the_site_and_to_no_other(cli, site, other):
+    site.routes = {
+        "/robots.txt": f"Sitemap: {site.url}index.xml",
+        "/index.xml": index([f"{site.url}a.xml", f"{site.url}away.xml", f"{other.url}c.xml"]),
+        "/a.xml": urlset(URLS[:1]),
+        "/away.xml": redirect(f"{other.url}b.xml"),
+    }
+    other.routes = {"/b.xml": urlset(URLS[1:2]), "/c.xml": urlset(URLS[2:])}
+    command = (
+        "urls",
+        site.url.replace("//", "//ann:hunter2@"),
+        "--header",
+        "X-Key: hunter2",
+        "--user-agent",
+        "Mine",
+    )
+    refused = cli(*command)
+    assert (refused.exit_code, refused.stdout.split(), other.requests) == (1, URLS[:1], [])
+    assert "--allow-host" in refused.stderr
+    assert "hunter2" not in refused.output
+
+    allowed = cli(*command, "--allow-host", other.url)
+    assert (allowed.exit_code, allowed.stdout.split()) == (0, URLS)
+    sent = [(h["X-Key"], h["User-Agent"], h["Authorization"]) for _, h in site.requests]
+    assert set(sent) == {("hunter2", "Mine", "Basic YW5uOmh1bnRlcjI=")}
+    assert {(h["X-Key"], h["Authorization"], h["User-Agent"][:10]) for _, h in other.requests} == {
+        (None, None, "sitemapkit")
+    }
+
+
+def test_diff_sends_headers_to_one_site(site, other):
+    site.routes["/s.xml"] = other.routes["/s.xml"] = PLAIN
+    sitemapkit.diff(
+        f"{site.url}s.xml", f"{other.url}s.xml", fetching=Fetching(headers={"X-Key": "k"})
+    )
+    assert [each.requests[0][1]["X-Key"] for each in (site, other)] == ["k", None]
+
+
+def test_retries_honour_retry_after(site, waits):
+    answers = iter([(429, {"Retry-After": "7"}, ""), (503, {}, ""), PLAIN])
+    site.routes["/s.xml"] = lambda _: next(answers)
+    assert found(sitemapkit.urls(f"{site.url}s.xml")) == URLS
+    assert (len(waits), waits[0]) == (2, 7)
+
+
+@pytest.mark.parametrize(
+    ("answer", "requests", "words"),
+    [
+        ((403, {}, ""), 1, "HTTP 403"),
+        ((500, {}, ""), live.ATTEMPTS, "HTTP 500"),
+        ((503, {"Retry-After": "86400"}, ""), 1, "86400"),
+        ((200, {"Content-Length": "9999"}, PLAIN), live.ATTEMPTS, "RemoteProtocolError"),
+        (lambda _: threading.Event().wait(1) or None, live.ATTEMPTS, "Timeout"),
+        (redirect("/bad.xml"), 1, "loop"),
+        (redirect("/sitemap.xml"), 1, "loop"),
+        (redirect("file:///etc/passwd"), 1, "nowhere"),
+    ],
+)
+def test_a_failing_child_is_named_and_the_rest_is_read(site, answer, requests, words):
+    site.routes = {
+        "/sitemap.xml": index(["/bad.xml", "/a.xml"]),
+        "/a.xml": PLAIN,
+        "/bad.xml": answer,
+    }
+    timeout = 0.3 if words == "Timeout" else 30
+    result = sitemapkit.urls(f"{site.url}sitemap.xml", fetching=Fetching(timeout=timeout))
+    assert (found(result), result.complete, site.paths.count("/bad.xml")) == (URLS, False, requests)
+    (example,) = result.findings[0].examples
+    assert (example.file, words in example.value) == (f"{site.url}bad.xml", True)
+
+
+def test_each_file_is_fetched_once(site):
+    site.routes = {
+        "/sitemap.xml": index(["/a.xml", "/a.xml#x", "/old.xml", "/inner.xml"]),
+        "/inner.xml": index(["/sitemap.xml", "/a.xml"]),
+        "/old.xml": redirect("/a.xml"),
+        "/a.xml": PLAIN,
+    }
+    assert found(sitemapkit.urls(f"{site.url}sitemap.xml")) == URLS
+    assert sorted(site.paths) == sorted(site.routes)
+
+
+def test_concurrency_is_bounded_and_every_failure_is_named(cli, site):
+    lock, under_way, peaks = threading.Lock(), set(), []
+
+    def slow(handler):
+        with lock:
+            under_way.add(handler)
+            peaks.append(len(under_way))
+        time.sleep(0.02)
+        with lock:
+            under_way.remove(handler)
+        return 404, {}, ""
+
+    names = [f"/{n}.xml" for n in range(40)]
+    site.routes = {"/sitemap.xml": index(names), **dict.fromkeys(names, slow)}
+    done = cli("urls", f"{site.url}sitemap.xml", "--concurrency", 4)
+    assert (done.exit_code, 1 < max(peaks) <= 4) == (1, True)
+    assert all(f"{name}: HTTP 404" in done.stderr for name in names)
+
+
+def test_only_the_chosen_child_is_fetched(site):
+    site.routes = {"/sitemap.xml": index(["/news-1.xml", "/shop-1.xml"]), "/shop-1.xml": PLAIN}
+    for options in ({"child": "shop"}, {"child": "s*-?.xml"}, {"section": "shop"}):
+        site.requests.clear()
+        assert found(sitemapkit.urls(f"{site.url}sitemap.xml", **options)) == URLS
+        assert site.paths == ["/sitemap.xml", "/shop-1.xml"]
+
+
+def endless(start, chunk, pause=0):
+    """A reply that goes on until the client hangs up, which it must do well before the end."""
+
+    def answer(handler):
+        handler.wfile.write(start)
+        for _ in range(300):
+            handler.wfile.write(chunk)
+            time.sleep(pause)
+
+    return answer
+
+
+OK = b"HTTP/1.1 200 OK\r\n"
+CHUNKED = OK + b"Transfer-Encoding: chunked\r\n\r\n"
+
+
+@pytest.mark.parametrize(
+    ("answer", "words"),
+    [
+        (endless(OK + b"\r\n", b" " * 100_000), "more than 2,097,152 bytes"),
+        (endless(b"", b"HTTP/1.1 103 Wait\r\nA: %b\r\n\r\n" % (b"a" * 9000)), "1,048,576 bytes"),
+        (endless(OK + b"\r\n", b" ", 0.05), "bytes a second"),
+        (endless(OK + b"\r\n" + b" " * 1_000_000, b" ", 0.05), "bytes a second"),
+        (endless(OK + b"A: ", b"a", 0.05), "bytes a second"),
+        (endless(CHUNKED + b"1;", b"a", 0.05), "bytes a second"),
+    ],
+    ids=["body", "interim replies", "drip", "drip after a burst", "header drip", "framing drip"],
+)
+def test_an_endless_or_dripping_reply_is_refused(site, monkeypatch, answer, words):
+    monkeypatch.setattr(live.LiveSite, "size_limit", 2 << 20)
+    site.routes["/s.xml"] = answer
+    with pytest.raises(sitemapkit.SourceError) as error:
+        sitemapkit.urls(f"{site.url}s.xml", fetching=Fetching(timeout=0.3))
+    assert rules(error.value) == {"over_limit": 1}
+    assert words in error.value.findings[0].examples[0].value
+
+
+def test_split_takes_a_larger_reply_but_no_endless_one(site, monkeypatch):
+    monkeypatch.setattr(live.faults, "MAX_REPLY_BYTES", 2 << 20)
+    site.routes["/s.xml"] = endless(OK + b"\r\n", b" " * 100_000)
+    with pytest.raises(sitemapkit.SourceError) as error:
+        sitemapkit.split(f"{site.url}s.xml", base_url=BASE, out="out")
+    assert rules(error.value) == {"over_limit": 1}
+
+
+def test_only_the_start_of_an_endless_robots_txt_or_page_is_read(site, monkeypatch):
+    monkeypatch.setattr(live.LiveSite, "size_limit", 2 << 20)
+    declared = f"\r\nSitemap: {site.url}s.xml\n".encode()
+    site.routes = {
+        "/robots.txt": endless(OK + declared, b"# more\n" * 10_000),
+        "/s.xml": urlset([f"{site.url}long", f"{site.url}slow"]),
+        "/long": endless(OK + b"\r\n<meta name=robots content=noindex>", b"<p>a</p>" * 10_000),
+        "/slow": endless(OK + b"A: ", b"a", 0.05),
+    }
+    result = sitemapkit.check(site.url, pages="all", rate=1000, fetching=Fetching(timeout=0.5))
+    assert rules(result) == {"page_fails": 1, "page_noindex": 1, "robots_too_large": 1}
+
+
+def test_an_endless_chain_of_redirects_is_left(site):
+    site.routes = {f"/{n}": redirect(f"/{n + 1}") for n in range(50)}
+    with pytest.raises(sitemapkit.SourceError) as error:
+        sitemapkit.urls(f"{site.url}0")
+    assert (rules(error.value), len(site.paths)) == ({"file_unread": 1}, live.MAX_REDIRECTS + 1)
+
+
+def test_split_reads_a_live_sitemap(site):
+    site.routes["/big.xml"] = PLAIN
+    assert sitemapkit.split(f"{site.url}big.xml", base_url=BASE, out="out").written == 3

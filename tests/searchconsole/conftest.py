@@ -1,1 +1,0 @@
-from searchconsole.world import google, tree  # noqa: F401
