@@ -45,7 +45,9 @@ if TYPE_CHECKING:
     from sitemapkit.check.results import CheckFinding as CheckFinding
     from sitemapkit.check.results import CheckResult as CheckResult
     from sitemapkit.check.results import Explanation as Explanation
+    from sitemapkit.core.errors import BusyError as BusyError
     from sitemapkit.core.errors import ConfigError as ConfigError
+    from sitemapkit.core.errors import PartialPublishError as PartialPublishError
     from sitemapkit.core.errors import PublishError as PublishError
     from sitemapkit.core.errors import ShrinkError as ShrinkError
     from sitemapkit.core.errors import SitemapkitError as SitemapkitError
@@ -75,7 +77,15 @@ _MODULES = {
     "api.status": ("status", "StatusResult"),
     "api.submit": ("submit", "SubmitResult"),
     "api.urls": ("urls", "UrlStream", "UrlsResult"),
-    "core.errors": ("SitemapkitError", "ConfigError", "SourceError", "PublishError", "ShrinkError"),
+    "core.errors": (
+        "SitemapkitError",
+        "ConfigError",
+        "SourceError",
+        "PublishError",
+        "BusyError",
+        "ShrinkError",
+        "PartialPublishError",
+    ),
     "core.fetching": ("Fetching",),
     "core.findings": ("Finding",),
     "sections.selectors": ("Section", "Match"),
