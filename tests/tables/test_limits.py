@@ -17,6 +17,7 @@ from support.written import build
 import sitemapkit
 from sitemapkit import ConfigError, SourceError
 from sitemapkit.build.sources import sites
+from sitemapkit.coverage.imports import grids
 from sitemapkit.tables import extents, files, lines
 
 ROWS = "loc,lastmod\n" + "".join(f"{url},2026-01-01\n" for url in pages("p", 300))
@@ -142,7 +143,7 @@ def test_an_export_past_a_limit(count, method, text, words):
 
 
 def test_the_cells_of_an_exports_tables_add_up(monkeypatch):
-    monkeypatch.setattr("sitemapkit.coverage.imports.grids.MAX_CELLS", 7)
+    monkeypatch.setattr(grids, "MAX_CELLS", 7)
     with zipfile.ZipFile("export.zip", "w") as archive:
         for name in "ab":
             archive.writestr(f"{name}.csv", f"url,status\n{BASE}{name},indexed")
