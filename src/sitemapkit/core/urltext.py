@@ -1,10 +1,12 @@
-"""Percent-encoding, for whole columns."""
+"""The spelling of URLs, for whole columns: percent-encoding, repair and identity."""
 
-from string import hexdigits
+from string import ascii_letters, digits, hexdigits
 from urllib.parse import quote, unquote
 
+import ada_url
 import polars as pl
 
+from sitemapkit.core.addresses import NOWHERE
 from sitemapkit.core.table import patch
 
 # What RFC 3986 allows in a path or query. Brackets are left out: the schema refuses them.
@@ -21,6 +23,22 @@ _SPELLINGS = pl.Series(
     dtype=pl.Array(pl.UInt8, 3),
 )
 _ROWS_AT_ONCE = 8_000
+# Encoders disagree on whether to escape these, and servers do not tell the spellings apart.
+_PLAIN = ascii_letters + digits + "-._~!'()*,"
+_NEEDLESS_ESCAPES = {escape: unquote(escape) for escape in _ESCAPES if unquote(escape) in _PLAIN}
+_NEEDED_ESCAPE = "%[0189A-F][0-9A-F]|%2[02-6BF]|%3[A-F]|%[46]0|%5[B-E]|%7[B-DF]"
+
+LETTERS = r"\u00c0-\u167f\u1e00-\u1fff\u3040-\ud7ff"  # no space, control or mark of a bad decoding
+_ESCAPE = "%[013-9A-Fa-f][0-9A-Fa-f]|%2[0-9A-DFa-df]"
+_HOST = r"https?://(?:[a-z0-9-]+\.)+[a-z][a-z0-9-]*/"
+_DOT_SEGMENT = r"(?i)/(?:\.|%2e){1,2}(?:[/?]|$)"
+_PADDING = r"^[\s\u200b\ufeff]+|[\s\u200b\ufeff]+$"
+_GARBLED = r"[\x00-\x1f\x7f-\x9f\ufffd]| https?://"
+_ORIGIN = r"(?i)^(?:https?:)?//[^/?]+"
+_WEB = r"(?i)^[\s\u200b\ufeff]*https?://"
+# Without a leading slash, only what cannot be a stray word or a host passes for a path.
+_RELATIVE = r"(?i)^(?:\.\.?/|[^\s./:#?]+/\S*$|[^\s/:#?]+\.(?:s?html?|php|aspx?|jsp|pdf)(?:\?\S*)?$)"
+_PLACEHOLDER = r"""(?i)^(?:n/a|н/д|https?/.*|\d+/\d+/\d+|[\[{<"'].*)$"""
 
 
 def encode(texts: pl.Series) -> pl.Series:
@@ -49,21 +67,119 @@ def encode_one(text: str) -> str:
     return str(encode(pl.Series([text])).item())
 
 
-def identity(urls: pl.Series) -> pl.Series:
-    """Return the spelling by which URLs are compared: `%d1` and `%D1` are the same byte."""
+def identity(urls: pl.Series, repaired: bool = False) -> pl.Series:
+    """Return the one spelling by which every command tells whether two URLs are the same page.
 
-    def raise_case(escaped: pl.Series) -> pl.Series:
-        # Anchored, since a search that starts at every % is slow where there are many.
-        lower = ~escaped.str.contains("^(?:[^%]|%[0-9A-F]{2})*$")
-        return patch(escaped, lower, lambda found: found.str.replace_many(_LOWER_ESCAPES))
+    Text that is no absolute URL only has its escapes respelled. `repaired` saves a pass over URLs
+    that come from `repair`.
+    """
+    if not repaired:
+        suspect = ~urls.str.contains(clean_form(_HOST))
+        urls = patch(urls, suspect, lambda odd: patch(odd, odd.str.contains(_WEB), _repair_or_keep))
+    return _respell_escapes(urls, _NEEDED_ESCAPE, _LOWER_ESCAPES | _NEEDLESS_ESCAPES)
 
-    return patch(urls, urls.str.contains("%", literal=True), raise_case)
+
+def upper_escapes(texts: pl.Series) -> pl.Series:
+    """Spell `%d1` as `%D1`, for matching patterns. To compare URLs, use `identity`."""
+    return _respell_escapes(texts, "%[0-9A-F]{2}", _LOWER_ESCAPES)
 
 
 def readable(urls: pl.Series) -> pl.Series:
     """Decode spaces and non-ASCII letters, and nothing that has a meaning in a URL."""
-    urls = identity(urls)
+    urls = upper_escapes(urls)
     return patch(urls, urls.str.contains(_ENCODED_LETTER), _decode_letters)
+
+
+def repair(given: pl.Series, base: str) -> pl.Series:
+    """Return each value as an absolute, encoded URL; null if it is no web address."""
+    ordinary = given.str.contains(clean_form(_HOST, LETTERS))
+    urls = patch(given, ordinary & (given.str.len_chars() < given.str.len_bytes()), encode_letters)
+    return patch(urls, ~ordinary, lambda odd: _repair_odd(odd, base))
+
+
+def clean_form(start: str, letters: str = "") -> str:
+    """Match a URL that needs at most its `letters` encoded. No segment may start with a dot."""
+    plain = f"[{SAFE}{letters}&&[^/.]]|{_ESCAPE}"
+    segment = rf"(?:(?:{plain})(?:{plain}|\.|%2[eE])*)?"
+    return f"^(?:{start}){segment}(?:/{segment})*$"
+
+
+def _repair_odd(given: pl.Series, base: str) -> pl.Series:
+    origin = "/".join(base.split("/", 3)[:3])
+    text = given.str.strip_chars()
+    text = patch(
+        text, text.str.contains("[\u200b\ufeff]"), lambda t: t.str.replace_all(_PADDING, "")
+    )
+    text = patch(text, text.str.contains(_GARBLED), lambda garbled: garbled.clear(len(garbled)))
+    text = patch(
+        text, text.str.contains("#", literal=True), lambda t: t.str.splitn("#", 2).struct[0]
+    )
+    elsewhere = ~text.str.starts_with(f"{origin}/")
+    urls = patch(text, ~elsewhere, lambda own: _encode_after(own, origin))
+    urls = patch(urls, elsewhere, lambda other: _absolute(other, base, origin))
+    return patch(urls, urls.str.contains(_DOT_SEGMENT), _without_dot_segments)
+
+
+def _encode_after(urls: pl.Series, origin: str) -> pl.Series:
+    if "[" not in origin:  # an IPv6 host is the only origin that encoding would harm
+        return encode(urls)
+    return origin + encode(urls.str.strip_prefix(origin))
+
+
+def _absolute(texts: pl.Series, base: str, origin: str) -> pl.Series:
+    head, rest = pl.col("head"), pl.col("rest")
+    heads = patch(texts.clear(len(texts)), texts.str.contains(_ORIGIN), lambda _: _heads(texts))
+    parts = pl.DataFrame({"text": texts, "head": heads})
+    rests = parts.select(pl.col("text").str.strip_prefix(head.fill_null(""))).to_series()
+    origins = {each: _origin(each, base) for each in heads.drop_nulls().unique()}
+    text = pl.col("text")
+    start = (
+        pl.when(head.is_not_null())
+        .then(
+            head.replace_strict(origins, default=None, return_dtype=pl.String)
+            + pl.when(rest.str.starts_with("/")).then(pl.lit("")).otherwise(pl.lit("/"))
+        )
+        .when(text.str.starts_with("/") & ~text.str.starts_with("//"))
+        .then(pl.lit(origin))
+        .when(text.str.contains(_RELATIVE) & ~text.str.contains(_PLACEHOLDER))
+        .then(pl.lit(base))
+    )
+    return parts.with_columns(rest=encode(rests)).select(start + rest).to_series()
+
+
+def _heads(texts: pl.Series) -> pl.Series:
+    return texts.filter(texts.str.contains(_ORIGIN)).str.extract(_ORIGIN, 0)
+
+
+def _origin(head: str, base: str) -> str | None:
+    """Lower the case, spell the host in punycode and drop a default port."""
+    if "\\" in head or head.endswith(" "):  # ada would end the host there, and so change the path
+        return None
+    try:
+        return ada_url.join_url(base, head).removesuffix("/")
+    except ValueError:
+        return None
+
+
+def _without_dot_segments(urls: pl.Series) -> pl.Series:
+    def resolve(url: str) -> str:
+        path, mark, query = url.partition("?")
+        return ada_url.normalize_url(path) + mark + query
+
+    return pl.Series([resolve(url) for url in urls], dtype=pl.String)
+
+
+def _repair_or_keep(urls: pl.Series) -> pl.Series:
+    return repair(urls, NOWHERE).fill_null(urls)
+
+
+def _respell_escapes(texts: pl.Series, right: str, spellings: dict[str, str]) -> pl.Series:
+    def respell(escaped: pl.Series) -> pl.Series:
+        # Anchored, since a search that starts at every % is slow where there are many.
+        wrong = ~escaped.str.contains(f"^(?:[^%]|{right})*$")
+        return patch(escaped, wrong, lambda found: found.str.replace_many(spellings))
+
+    return patch(texts, texts.str.contains("%", literal=True), respell)
 
 
 def _encode_stray_percent(texts: pl.Series) -> pl.Series:
