@@ -5,6 +5,7 @@ its section, else its first folder. Only once all labels are counted can folders
 """
 
 import contextlib
+import fnmatch
 import re
 from collections.abc import Collection, Sequence
 
@@ -14,6 +15,8 @@ from sitemapkit.core import urltext
 from sitemapkit.core.mark import LONGEST_SECTION
 from sitemapkit.core.spill import Buckets, Parcel, Spill, numbers
 from sitemapkit.core.table import before, patch
+from sitemapkit.sections.languages import LANGUAGE as LANGUAGE
+from sitemapkit.sections.languages import paths_below
 from sitemapkit.sections.selectors import Match, Section, joined
 
 MAX_FOLDER_SECTIONS = 20
@@ -22,14 +25,6 @@ DATED = "dated"
 REST = "other"
 
 _NAMED = "="
-# ISO 639-1 codes that sites use, and the country codes that they use in their place.
-_LANGUAGES = (
-    "af am ar az be bg bn bs ca cs cy da de el en eo es et eu fa fi fr ga gl gu he hi hr hu hy id "
-    "is it ja ka kk km kn ko ky lo lt lv mk ml mn mr ms mt nb ne nl nn no pa pl pt ro ru si sk sl "
-    "sq sr sv sw ta te tg th tk tl tr tt uk ur uz vi zh "
-    "at au br by ch cn cz dk ee gb gr jp kg kr kz mx nz se tw ua us"
-).replace(" ", "|")
-LANGUAGE = rf"(?i)^(?:{_LANGUAGES})(?:[-_](?:han[st]|latn|cyrl))?(?:[-_](?:[a-z]{{2}}|419))?$"
 _ORDINARY = "^[a-z][a-z0-9]{2}[a-z0-9_-]*$"  # no language, no date, nothing to tidy
 _DATE = r"^(?:19|20)\d\d(?:[-_]?[01]\d(?:[-_]?[0-3]\d)?)?$"
 _RESPELT = re.compile(r"\\.|(\(\?P?<[\w.\[\]]+>)")
@@ -38,7 +33,7 @@ _COUNTS = pl.Schema({"key": pl.UInt64, "label": pl.String, "urls": pl.Int64})
 
 def matcher(rules: Sequence[Match]) -> "Matcher | None":
     """Return a matcher, unless there is nothing to match."""
-    return Matcher(rules) if rules else None
+    return Matcher(rules) if any(rule.patterns() for rule in rules) else None
 
 
 class Matcher:
@@ -47,7 +42,7 @@ class Matcher:
     def __init__(self, rules: Sequence[Match]) -> None:
         given = [rule.patterns() for rule in rules]
         texts = pl.Series([_in_punycode(x) for each in given for _, x in each], dtype=pl.String)
-        spelt = iter(urltext.identity(urltext.encode(texts)).str.escape_regex())
+        spelt = iter(urltext.upper_escapes(urltext.encode(texts)).str.escape_regex())
         patterns = [[_pattern(kind, x, next(spelt)) for kind, x in each] for each in given]
         self._subjects = {subject for each in patterns for subject, _ in each}
         self._count = len(rules)
@@ -56,7 +51,7 @@ class Matcher:
 
     def first(self, urls: pl.Series) -> pl.Series:
         """Return the number of the rule, or null."""
-        subjects = {"url": urltext.identity(urls)}
+        subjects = {"url": urltext.upper_escapes(urls)}
         if self._subjects - {"url"}:
             subjects["path"] = _paths(subjects["url"])
         for name in self._subjects - subjects.keys():
@@ -69,7 +64,7 @@ class Matcher:
         )
         for step, regexes in self._rounds:
             tests = (pl.format("{}\n{}", start, name).str.contains(x) for name, x in regexes)
-            picked = pl.any_horizontal(tests).fill_null(False)
+            picked = pl.any_horizontal(False, *tests).fill_null(False)
             rows = rows.with_columns(pl.when(picked).then(start).otherwise(start + step))
         return rows.select(pl.when(start < self._count).then(start)).to_series()
 
@@ -121,6 +116,7 @@ class Labeller:
 
     def __init__(self, rules: Sequence[Section] = ()) -> None:
         self._matcher = matcher(rules)
+        self._globs = [(n, glob) for n, rule in enumerate(rules) for glob in rule.sitemap_globs()]
         self._names = pl.Series([_NAMED + rule.name.strip() for rule in rules], dtype=pl.String)
 
     def labels(
@@ -128,14 +124,15 @@ class Labeller:
     ) -> pl.Series:
         """Label each entry. With `rules_first`, a rule outranks the `section` column.
 
-        Folders count from `base_url`, or from the host for a URL outside it.
+        Folders count from `base_url`, or from the host for a URL outside it. Rules that pick by
+        `sitemap` need a column of that name, with the name of each entry's file.
         """
         urls = entries["loc"]
         given = []
         if "section" in entries.columns:
             given.append(_NAMED + entries["section"])
-        if self._matcher:
-            given.append(self._names.gather(self._matcher.first(urls)))
+        if (rule := self._first_rule(entries)) is not None:
+            given.append(self._names.gather(rule))
         if not given:
             return _folders(urls, base_url).alias("label")
         named = given[-1].fill_null(given[0]) if rules_first else given[0].fill_null(given[-1])
@@ -144,11 +141,26 @@ class Labeller:
             "label"
         )
 
+    @property
+    def needs_sitemap(self) -> bool:
+        """Whether any rule picks by the name of the file."""
+        return bool(self._globs)
+
+    def _first_rule(self, entries: pl.DataFrame) -> pl.Series | None:
+        found = {"by_url": self._matcher.first(entries["loc"])} if self._matcher else {}
+        if self._globs and "sitemap" in entries.columns:
+            names = entries["sitemap"]
+            rules = {name: self._rule_of_file(name) for name in names.drop_nulls().unique()}
+            found["by_file"] = names.replace_strict(rules, default=None, return_dtype=pl.UInt32)
+        return pl.DataFrame(found).min_horizontal() if found else None
+
+    def _rule_of_file(self, name: str) -> int | None:
+        names = (name.lower(), name.lower().removesuffix(".gz"))
+        return next((n for n, glob in self._globs if fnmatch.filter(names, glob.lower())), None)
+
 
 def _folders(urls: pl.Series, base_url: str | None) -> pl.Series:
-    base = base_url or "/"
-    outside = ~urls.str.starts_with(base)
-    path = patch(urls.str.strip_prefix(base), outside, lambda url: url.str.splitn("/", 4).struct[3])
+    path = paths_below(urls, base_url)
     folder = before(path, "/")
     odd = ~folder.str.contains(_ORDINARY)
     return patch(folder, odd, lambda few: _odd_folders(few, path.filter(odd))).fill_null("")
@@ -169,7 +181,7 @@ def _odd_folders(folder: pl.Series, path: pl.Series) -> pl.Series:
 
 
 def _tidy(folders: pl.Series) -> pl.Series:
-    folders = urltext.identity(urltext.encode(before(before(folders, "?"), "#")))
+    folders = urltext.upper_escapes(urltext.encode(before(before(folders, "?"), "#")))
     folder = pl.col(folders.name)
     tidy = (
         pl.when(folder.str.contains(_DATE))
@@ -217,7 +229,7 @@ class Census:
         largest = folders.sort("urls", "label", descending=[True, False])["label"]
         largest = largest.head(MAX_FOLDER_SECTIONS if room is None else max(room, 0))
         known = pl.Series([*published, *named.values()], dtype=pl.String)
-        names = dict(zip(urltext.identity(urltext.encode(known)), known, strict=True))
+        names = dict(zip(urltext.upper_escapes(urltext.encode(known)), known, strict=True))
         return Sections(dict(zip(largest, urltext.readable(largest), strict=True)) | names | named)
 
 

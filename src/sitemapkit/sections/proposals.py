@@ -57,7 +57,7 @@ def propose(batches: Iterable[pl.Series], base: str) -> Proposal:
 
 def _places(urls: pl.Series, base: str) -> pl.DataFrame:
     """Return each URL's label, and the prefixes of its folder and of the one inside that."""
-    urls = urltext.identity(urls).alias("loc")
+    urls = urltext.upper_escapes(urls).alias("loc")
     root = "/" + base.split("/", 3)[3]
     parts = pl.col("url").str.strip_prefix(base).str.extract("^[^?]*/", 0).str.split("/")
     label = pl.col("label")

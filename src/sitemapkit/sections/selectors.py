@@ -25,6 +25,10 @@ class Match:
         """Let one rule stand wherever a list of rules is taken."""
         yield self
 
+    def sitemap_globs(self) -> list[str]:
+        """Return the globs that pick URLs by the name of their sitemap."""
+        return []
+
     def patterns(self) -> list[tuple[str, str]]:
         """Return each pattern with its kind."""
         values = {kind: getattr(self, kind) for kind in KINDS}
@@ -37,10 +41,20 @@ class Match:
 
 @dataclass(frozen=True)
 class Section(Match):
-    """Sends the URLs that it picks, and in `build` the rows of `sql`, to the section `name`."""
+    """Sends the URLs that it picks, and in `build` the rows of `sql`, to the section `name`.
+
+    A query that returns no rows stops a run that would remove URLs, unless it `may_be_empty`.
+    `sitemap` picks the URLs of an existing tree by the name of their file, as a glob.
+    """
 
     name: str
     sql: str | None = None
+    may_be_empty: bool = False
+    sitemap: str | Sequence[str] = ()
+
+    def sitemap_globs(self) -> list[str]:
+        """Return the globs of `sitemap`."""
+        return [self.sitemap] if isinstance(self.sitemap, str) else list(self.sitemap)
 
 
 SectionRules = Iterable[Section | Mapping[str, object]]
@@ -61,13 +75,15 @@ def parse_selectors(
         values = vars(item) if isinstance(item, kind) else item
         if not isinstance(values, Mapping):
             mistakes.append(f"{key}[{number}]: expected a table with {', '.join(known)}")
-        elif found := list(_mistakes(values, known)):
+            continue
+        values = {str(name).replace("-", "_"): value for name, value in values.items()}
+        if found := list(_mistakes(values, known)):
             mistakes += [f"{key}[{number}]{mistake}" for mistake in found]
         else:
             parsed.append(kind(**values))
     if mistakes:
         raise ConfigError("\n".join(mistakes))
-    return [each for each in parsed if queries or each.patterns()]
+    return [each for each in parsed if queries or each.patterns() or each.sitemap_globs()]
 
 
 def joined(start: str, branches: Sequence[str]) -> list[str]:
@@ -86,12 +102,14 @@ def _mistakes(values: Mapping[str, object], known: list[str]) -> Iterable[str]:
         yield '.name: give the section a name, such as name = "products"'
     if not isinstance(values.get("sql") or "", str):
         yield ".sql: expected one query, in quotes"
-    if not any(values.get(kind) for kind in (*KINDS, "sql")):
+    if not isinstance(values.get("may_be_empty", False), bool):
+        yield ".may-be-empty: expected true or false"
+    if not any(values.get(kind) for kind in (*KINDS, "sql", "sitemap")):
         yield ': give a prefix, a glob or a regex, such as prefix = "/products/"'
     for key, value in values.items():
         if key not in known:
             yield f".{key}: unknown key; use {', '.join(known)}"
-        elif key in KINDS:
+        elif key in (*KINDS, "sitemap"):
             for pattern in value if isinstance(value, list | tuple) else [value]:
                 if mistake := _pattern_mistake(key, pattern):
                     yield f".{key}: {mistake}"
@@ -102,6 +120,8 @@ def _pattern_mistake(kind: str, pattern: object) -> str | None:
         return "expected text in quotes, or a list of such texts"
     if len(pattern) > LONGEST_PATTERN:
         return f"a pattern is over {LONGEST_PATTERN:,} characters long; give a list of short ones"
+    if kind == "sitemap":
+        return None
     starts = ("/", "http://", "https://", *(["*"] if kind == "glob" else []))
     if kind != "regex":
         fits = pattern.startswith(starts)

@@ -1,6 +1,7 @@
 """Section names as they appear in file names."""
 
 import re
+from collections import Counter
 from collections.abc import Iterable, Mapping
 
 LONGEST = 60
@@ -20,11 +21,12 @@ def assign_slugs(names: Iterable[str], published: Mapping[str, str]) -> dict[str
     """Give each section a slug of its own. Published sections keep theirs."""
     slugs = dict(published)
     taken = set(slugs.values())
+    numbers: Counter[str] = Counter()
     for name in sorted(set(names) - set(slugs), key=lambda name: (name != slug(name), name)):
-        candidate, number = slug(name), 1
+        candidate = stem = slug(name)
         while candidate in taken:
-            number += 1
-            candidate = f"{slug(name)}_{number}"
+            numbers[stem] += 1
+            candidate = f"{stem}_{numbers[stem] + 1}"
         slugs[name] = candidate
         taken.add(candidate)
     return slugs

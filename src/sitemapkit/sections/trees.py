@@ -31,6 +31,10 @@ class TreeLabeller:
                 section=batch.of_files(lambda file: file.section, len(urls))
             )
         labeller = self._published if batch.file.document.mark else self._labeller
+        if labeller.needs_sitemap:
+            entries = entries.with_columns(
+                sitemap=batch.of_files(lambda file: file.name, len(urls))
+            )
         return labeller.labels(
             entries, self._base_url or self._tree.site.base_url, rules_first=True
         )
