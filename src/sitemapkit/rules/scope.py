@@ -17,20 +17,30 @@ class Scope:
     base: str
     origins: tuple[str, ...]
     any_folder: bool = False
+    site: str = ""
+    """The address of the pages, if the user gave it."""
+    implied_site: str = ""
+    """The address of the pages, if only the other options suggest it."""
 
     @classmethod
-    def of(cls, base_url: str, any_folder: bool = False, cross_site: Iterable[str] = ()) -> Self:
+    def of(
+        cls,
+        base_url: str,
+        any_folder: bool = False,
+        cross_site: Iterable[str] = (),
+        site_url: str | None = None,
+    ) -> Self:
         """Make a scope from the user's options."""
-        url = _parse(base_url, "--base-url")
-        if url.pathname.endswith((".xml", ".xml.gz")):
-            raise ConfigError(
-                "--base-url is the address of the folder, not of a sitemap: "
-                f"give {ada_url.join_url(url.href, '.')}"
-            )
-        base = url.origin + urltext.encode_one(url.pathname.rstrip("/") + "/")
+        origin, base = _folder(base_url, "--base-url")
         sites = [cross_site] if isinstance(cross_site, str) else cross_site
-        others = (_parse(site, "--cross-site").origin for site in sites)
-        return cls(base, tuple(dict.fromkeys((url.origin, *others))), any_folder)
+        origins = [origin, *(_parse(site, "--cross-site").origin for site in sites)]
+        if site_url is not None:
+            site_origin, site = _folder(site_url, "--site-url")
+            any_folder |= site_origin == origin and not site.startswith(base)
+            return cls(base, tuple(dict.fromkeys([*origins, site_origin])), any_folder, site)
+        unique = tuple(dict.fromkeys(origins))
+        implied = f"{unique[-1]}/" if any_folder or len(unique) > 1 else ""
+        return cls(base, unique, any_folder, implied_site=implied)
 
     @property
     def origin(self) -> str:
@@ -38,10 +48,31 @@ class Scope:
         return self.origins[0]
 
     @property
+    def pages(self) -> str:
+        """The address against which paths are resolved."""
+        return self.site or self.implied_site or self.base
+
+    @property
+    def section_base(self) -> str:
+        """The address below which a page's first folder names its section or language."""
+        return self.site or self.base
+
+    @property
     def prefixes(self) -> tuple[str, ...]:
         """A URL is in scope if it starts with one of these."""
         own = f"{self.origin}/" if self.any_folder else self.base
         return (own, *(f"{origin}/" for origin in self.origins[1:]))
+
+
+def _folder(address: str, option: str) -> tuple[str, str]:
+    """Return a folder's origin, and its whole address with a slash at the end."""
+    url = _parse(address, option)
+    if url.pathname.endswith((".xml", ".xml.gz")):
+        raise ConfigError(
+            f"{option} is the address of the folder, not of a sitemap: "
+            f"give {ada_url.join_url(url.href, '.')}"
+        )
+    return url.origin, url.origin + urltext.encode_one(url.pathname.rstrip("/") + "/")
 
 
 def _parse(address: str, option: str) -> ada_url.URL:
