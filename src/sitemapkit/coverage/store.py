@@ -52,6 +52,7 @@ class Export:
     Those of statuses are `url`, `indexed`, `reason` and, if they are of several days, `day`.
     Those of impressions are `url`.
     `sitemap` is the filter of totals: "" if they say there was none, None if they do not say.
+    `by_outcome` marks statuses whose URLs were chosen by their status, as in a drilldown.
     """
 
     name: str
@@ -64,6 +65,7 @@ class Export:
     sitemap: str | None = None
     section: str | None = None
     at: float = 0
+    by_outcome: bool = False
 
     @property
     def moment(self) -> float:

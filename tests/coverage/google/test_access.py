@@ -154,3 +154,28 @@ def test_login_without_a_client_says_where_to_get_one(google, cli, arguments):
     result = cli("login", *arguments)
     assert result.exit_code == 2
     assert "Desktop app" in result.stderr
+
+
+@pytest.mark.parametrize("given", [False, True])
+@pytest.mark.parametrize(
+    ("base", "listed"),
+    [
+        ("https://пример.рф/", "https://пример.рф/"),
+        ("https://пример.рф/", "sc-domain:пример.рф"),
+        ("https://example.com/чай/", "https://example.com/чай/"),
+        ("https://مثال.إختبار/", "https://\u202bمثال.إختبار\u202c/"),
+    ],
+)
+def test_a_property_in_unicode_is_found_and_sent_as_google_spells_it(google, base, listed, given):
+    sitemapkit.build([f"{base}p/{n}" for n in range(5)], base_url=base, out="unicode")
+    google.sites = {"android-app://com.example/": "siteOwner", listed: "siteOwner"}
+    site = listed.replace("\u202b", "").replace("\u202c", "") if given else None
+    result = inspect(google, 5, "unicode", site=site)
+    assert (result.site, result.answered, result.outside) == (listed, 5, 0)
+
+
+@pytest.mark.parametrize(("owned", "restricted"), [(PROPERTY, BASE), (BASE, PROPERTY)])
+def test_submit_picks_the_property_that_the_account_may_submit_to(google, owned, restricted):
+    google.sites = {owned: "siteOwner", restricted: "siteRestrictedUser"}
+    result = sitemapkit.submit("public", credentials="key.json", clock=google.clock)
+    assert (result.site, {step.action for step in result.steps}) == (owned, {"submit"})

@@ -42,4 +42,6 @@ def property_for(client: Client, survey: Survey, site: str | None, sitemap: str 
             f"Leave --site out to have it looked up, or pass {survey.home} or "
             f"{properties.DOMAIN}{properties.host(survey.home).removeprefix('www.')}"
         )
+    if "xn--" in site or "%" in site:  # Google lists these in Unicode, and wants its own spelling
+        return client.find_property(survey.examples, site)
     return site

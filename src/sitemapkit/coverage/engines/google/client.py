@@ -57,20 +57,27 @@ class Client:
     def __exit__(self, *_: object) -> None:
         self._http.close()
 
-    def find_property(self, urls: list[str], wanted: str | None = None, sitemap: str = "") -> str:
-        """Return the account's property for the URLs, or confirm that it has the wanted one.
-
-        A property that also holds `sitemap` comes first.
-        """
+    def permissions(self) -> dict[str, str]:
+        """Return the account's permission for each verified property, in Google's spelling."""
         reply = self._call("GET", "webmasters/v3/sites")
         with _shaped():
-            entries = reply.get("siteEntry") or []
-            usable = (e for e in entries if e.get("permissionLevel") != "siteUnverifiedUser")
-            sites = [str(each["siteUrl"]) for each in usable]
-        if wanted in sites:
-            return str(wanted)
-        holding = (site for site in sites if properties.best([site], [sitemap]))
-        found = properties.best(holding, urls) or properties.best(sites, urls)
+            listed = {
+                str(entry["siteUrl"]): str(entry.get("permissionLevel"))
+                for entry in reply.get("siteEntry") or []
+            }
+        return {
+            site: level
+            for site, level in listed.items()
+            if level != "siteUnverifiedUser" and properties.is_web(site)
+        }
+
+    def find_property(self, urls: list[str], wanted: str | None = None, sitemap: str = "") -> str:
+        """Return the account's property for the URLs, or the wanted one, as Google spells it."""
+        sites = self.permissions()
+        for site in sites:
+            if wanted and properties.checked(site) == properties.checked(wanted):
+                return site
+        found = properties.best(sites, urls, sitemap)
         if found and not wanted:
             return found
         who = self._account.email or "The Google account that logged in"

@@ -1,6 +1,8 @@
 """Search Console's properties: which URLs each covers, and where its reports are."""
 
-from collections.abc import Iterable
+import re
+from collections.abc import Mapping
+from functools import lru_cache
 from urllib.parse import urlencode
 
 import ada_url
@@ -8,11 +10,15 @@ import ada_url
 from sitemapkit.core.errors import ConfigError
 
 DOMAIN = "sc-domain:"
+# Google puts these around the name of a right-to-left host.
+_DIRECTION_MARKS = re.compile("[\u200e\u200f\u202a-\u202e\u2066-\u2069]")
+_CAN_SUBMIT = ("siteOwner", "siteFullUser")
 
 
+@lru_cache(maxsize=1024)
 def checked(site: str) -> str:
-    """Return a property as the API spells it."""
-    site = site.strip()
+    """Return the ASCII spelling by which properties are compared. Google's own may differ."""
+    site = _DIRECTION_MARKS.sub("", site).strip()
     try:
         if site.lower().startswith(DOMAIN):
             return DOMAIN + host(site)
@@ -32,26 +38,37 @@ def host(site: str) -> str:
     return ada_url.URL(name if "://" in name else f"https://{name}").hostname
 
 
-def covers(site: str, url: str) -> bool:
-    """Tell whether a URL lies in a property."""
+def is_web(site: str) -> bool:
+    """Tell whether a property is a website. An account may also list apps."""
     try:
-        parsed = ada_url.URL(url)
-    except ValueError:
+        return bool(checked(site))
+    except ConfigError:
+        return False
+
+
+def covers(site: str, url: str) -> bool:
+    """Tell whether a URL is in a property."""
+    try:
+        site, parsed = checked(site), ada_url.URL(url)
+    except (ConfigError, ValueError):
         return False
     if site.startswith(DOMAIN):
         return f".{parsed.hostname}".endswith(f".{site.removeprefix(DOMAIN)}")
     return parsed.href.startswith(site)
 
 
-def best(sites: Iterable[str], urls: list[str]) -> str | None:
-    """Return the property that covers most of the URLs, and of those the narrowest."""
+def best(permissions: Mapping[str, str], urls: list[str], sitemap: str = "") -> str | None:
+    """Return the property to use for the URLs, given the account's permission for each.
+
+    The order of preference: it holds `sitemap`, it holds the most URLs, the account may submit
+    to it, and its host is the narrowest.
+    """
     ranked = [
-        (sum(covers(checked(site), url) for url in urls), len(host(site)), site)
-        for site in sites
-        if site.startswith((DOMAIN, "http"))
+        (covers(site, sitemap), count, level in _CAN_SUBMIT, len(host(checked(site))), site)
+        for site, level in permissions.items()
+        if (count := sum(covers(site, url) for url in urls))
     ]
-    count, _, site = max(ranked, default=(0, 0, ""))
-    return site if count else None
+    return max(ranked)[-1] if ranked else None
 
 
 def report_link(site: str, sitemap: str) -> str:
