@@ -11,11 +11,13 @@ from sitemapkit.api.check import check
 from sitemapkit.api.explain import explain
 from sitemapkit.check import catalogue, console
 from sitemapkit.check.explaining import example_pair
+from sitemapkit.core import findings
 from sitemapkit.core.errors import ConfigError
 from sitemapkit.core.examples import SHOP, page
 from sitemapkit.core.protocol import EXTENSION_NAMESPACES
 from sitemapkit.rules.items import EXAMPLE_NOW, ItemRule
 
+RULES = catalogue.check_rules()
 DECLARED = "".join(f' xmlns:{name}="{url}"' for name, url in EXTENSION_NAMESPACES.items())
 
 
@@ -43,11 +45,10 @@ def spelt_out(example):
 
 
 def run(rule, example, site):
-    words = rule.needs.split()
     options = {
-        "engine": words[1:2] if "--engine" in words else (),
-        "search_console": "--search-console" in words,
-        "pages": int("--pages" in words),
+        "engine": rule.engine or (),
+        "search_console": "--search-console" in rule.needs,
+        "pages": int("--pages" in rule.needs),
         "now": EXAMPLE_NOW,
     }
     is_live = "[/robots.txt" in example
@@ -103,7 +104,7 @@ def pair(rule):
     return example_pair(rule)
 
 
-@pytest.mark.parametrize("rule", catalogue.RULES.values(), ids=catalogue.RULES)
+@pytest.mark.parametrize("rule", RULES.values(), ids=RULES)
 def test_a_rule_fires_on_its_bad_example(rule, site):
     result = run(rule, pair(rule)[0], site)
     [finding] = [each for each in result.findings if each.rule == rule.id]
@@ -111,7 +112,7 @@ def test_a_rule_fires_on_its_bad_example(rule, site):
     assert finding.severity != "error" or not result.ok
 
 
-@pytest.mark.parametrize("rule", catalogue.RULES.values(), ids=catalogue.RULES)
+@pytest.mark.parametrize("rule", RULES.values(), ids=RULES)
 def test_a_good_example_gives_no_finding(rule, site):
     result = run(rule, pair(rule)[1], site)
     # A lone page's alternates cannot be a whole set.
@@ -120,9 +121,10 @@ def test_a_good_example_gives_no_finding(rule, site):
     assert result.urls
 
 
-def test_ids_are_unique():
-    declared = [rule.id for rules in catalogue.GROUPS.values() for rule in rules]
-    assert len(declared) == len(set(declared))
+def test_explain_finds_every_rule_of_every_command_under_an_id_of_its_own():
+    known = catalogue.all_rules()
+    assert len(known) == len(findings.RULES) > len(RULES)
+    assert explain("import-not-url")[0].message == known["import_not_url"].message
 
 
 def test_every_message_that_can_be_known_offline_has_a_rule(shared):
@@ -140,7 +142,7 @@ def test_explain(cli):
     done = cli("explain", "lastmod-no-zone")
     assert "<lastmod>2026-03-09T17:30:00</lastmod>" in done.stdout
     assert "Search Console: Invalid date" in done.stdout
-    assert len(cli("explain").stdout.splitlines()) == len(catalogue.RULES) + 1
+    assert len(cli("explain").stdout.splitlines()) == len(RULES) + 1
     assert "(я × 340)" in cli("explain", "loc_too_long").stdout
 
 

@@ -91,7 +91,7 @@ def check(
             settled = audit.census.sections()
             unchecked = [
                 *audit.unchecked(),
-                *catalogue.dormant(_many(select), _many(ignore), active),
+                *catalogue.lacking_engine(_many(select), _many(ignore), active),
             ]
             if pages:
                 sampling = Sampling(None if pages == "all" else pages, rate, fetching)
@@ -179,7 +179,7 @@ def _findings(
             ),
             console=console.wordings(rule),
         )
-        for rule in catalogue.RULES.values()
+        for rule in catalogue.check_rules().values()
         if tally.counts[rule]
     ]
     return tuple(sorted(findings, key=lambda finding: SEVERITIES.index(finding.severity)))

@@ -8,10 +8,10 @@ import polars as pl
 from sitemapkit.check.sheet import Sheet
 from sitemapkit.core import urltext
 from sitemapkit.core.examples import PAGE, page
-from sitemapkit.core.findings import Rule
+from sitemapkit.core.findings import Group, Rule
 from sitemapkit.core.table import patch
 from sitemapkit.rules import locs
-from sitemapkit.rules.registry import RULES
+from sitemapkit.rules.entries import entry_rules
 from sitemapkit.rules.scope import Scope
 
 LOC_RELATIVE = Rule(
@@ -19,6 +19,7 @@ LOC_RELATIVE = Rule(
     "error",
     "The URL is not absolute",
     "Write it in full, with its scheme and host.",
+    group=Group.URLS,
     bad=page("/shop/tea"),
     good=PAGE,
 )
@@ -27,6 +28,7 @@ LOC_UNESCAPED = Rule(
     "error",
     "The URL holds a space, a quote, a stray % or another character that no URL may hold",
     "Percent-encode it: a space is %20 and a percent sign %25.",
+    group=Group.URLS,
     bad=page("green tea"),
     good=page("green%20tea"),
 )
@@ -36,6 +38,7 @@ LOC_NOT_ENCODED = Rule(
     "The URL holds letters outside ASCII, or brackets, that are not encoded",
     "Google and Yandex understand it, but the protocol asks for a percent-encoded path and a "
     "punycode host. `build` writes those.",
+    group=Group.URLS,
     bad=page("чай"),
     good=page("%D1%87%D0%B0%D0%B9"),
 )
@@ -44,6 +47,7 @@ LOC_FRAGMENT = Rule(
     "warning",
     "The URL has a fragment, which crawlers discard",
     "List the page without the part from # onwards.",
+    group=Group.URLS,
     bad=page("tea#reviews"),
     good=PAGE,
 )
@@ -55,7 +59,7 @@ _PLAIN_ORIGIN = re.compile(
 )
 _SAMPLE_ROWS = 200
 _SAMPLE_ORIGINS = 8
-_PLACEMENT = (locs.loc_other_host, locs.loc_other_scheme, locs.loc_outside_folder)
+_PLACEMENT = (locs.LOC_OTHER_HOST, locs.LOC_OTHER_SCHEME, locs.LOC_OUTSIDE_FOLDER)
 
 
 @dataclass(frozen=True)
@@ -93,7 +97,7 @@ def check_spelling(
     rare = suspects["given"].str.contains_any(["#", "[", "]"]).any()
     has_brackets = given.str.contains(r"[^/]/(?:[^/].*)?[\[\]]") if rare else pl.lit(False)
     tests: dict[Rule, pl.Expr] = {
-        rule: rule.test(scope) for rule in RULES if rule.column == "loc" and rule not in _PLACEMENT
+        rule: rule.test(scope) for rule in entry_rules("loc") if rule not in _PLACEMENT
     }
     tests |= {
         relative: is_url & ~given.str.contains("^(?i-u:https?)://"),
@@ -102,7 +106,7 @@ def check_spelling(
         LOC_FRAGMENT: is_url & given.str.contains("^[^#]*#(?:[^/!]|$)"),
     }
     if not rare:  # one quick search has spared three slow ones
-        del tests[LOC_FRAGMENT], tests[locs.loc_hash_route]
+        del tests[LOC_FRAGMENT], tests[locs.LOC_HASH_ROUTE]
     verdicts = suspects.select(test.fill_null(False).alias(r.id) for r, test in tests.items())
     for rule, broken in zip(tests, verdicts, strict=True):
         if broken.any():

@@ -10,7 +10,7 @@ from sitemapkit.check.values import DAY_LENGTH
 from sitemapkit.core import table
 from sitemapkit.core.examples import INDEX, PAGE, SHOP, page, times
 from sitemapkit.core.faults import Breach, breach
-from sitemapkit.core.findings import Rule
+from sitemapkit.core.findings import Group, Rule
 from sitemapkit.read.batch import SitemapFile
 
 YANDEX_LOC_LENGTH = 1_024
@@ -18,14 +18,14 @@ YANDEX_FIELD_BYTES = 100
 BAIDU_BYTES = 10_485_760
 
 _FEED = f"<rss><channel><item><link>{SHOP}tea</link></item></channel></rss>"
-_YANDEX, _BING, _BAIDU = (f"--engine {name}" for name in ("yandex", "bing", "baidu"))
 
 YANDEX_LOC_TOO_LONG = Rule(
     "yandex_loc_too_long",
     "error",
     f"The URL is over Yandex's {YANDEX_LOC_LENGTH:,} characters",
     "Shorten it. An encoded Cyrillic letter takes six characters, so about 165 fill the limit.",
-    needs=_YANDEX,
+    group=Group.ENGINES,
+    engine="yandex",
     bad=page("%D1%8F" * 167),
     good=page("%D1%8F" * 166),
 )
@@ -34,7 +34,8 @@ YANDEX_VALUE_TOO_LONG = Rule(
     "error",
     f"A lastmod, changefreq or priority is over Yandex's {YANDEX_FIELD_BYTES} bytes",
     "Round the value, or leave it out.",
-    needs=_YANDEX,
+    group=Group.ENGINES,
+    engine="yandex",
     bad=page("tea", f"<priority>0.{'3' * 99}</priority>"),
     good=page("tea", "<priority>0.3</priority>"),
 )
@@ -43,7 +44,9 @@ YANDEX_OUT_OF_SCOPE = Rule(
     "error",
     "The URL is outside the sitemap's site or folder, which Google has waived but Yandex does not",
     "Publish the sitemaps at the root of the site whose URLs they list.",
-    needs=f"{_YANDEX} --search-console",
+    group=Group.ENGINES,
+    engine="yandex",
+    needs="--search-console",
     bad=page("https://example.com/blog/tea"),
     good=PAGE,
 )
@@ -52,7 +55,8 @@ YANDEX_HREFLANG = Rule(
     "advice",
     "Yandex does not read hreflang in sitemaps",
     'Keep it for Google, and also put <link rel="alternate" hreflang="…"> in each page.',
-    needs=_YANDEX,
+    group=Group.ENGINES,
+    engine="yandex",
     bad=page("tea", f'<xhtml:link rel="alternate" hreflang="ru" href="{SHOP}tea"/>'),
     good=PAGE,
 )
@@ -61,7 +65,8 @@ BING_LASTMOD_NO_TIME = Rule(
     "advice",
     "The lastmod has no time, which Bing asks for",
     "Bing schedules its crawl by lastmod. If you know the time, give it with its zone.",
-    needs=_BING,
+    group=Group.ENGINES,
+    engine="bing",
     bad=page("tea", "<lastmod>2026-03-09</lastmod>"),
     good=page("tea", "<lastmod>2026-03-09T17:30:00Z</lastmod>"),
 )
@@ -70,7 +75,8 @@ BAIDU_FILE_TOO_LARGE = Rule(
     "error",
     f"The file reaches Baidu's limit of {BAIDU_BYTES:,} bytes",
     "Make smaller files: pass --max-bytes 10000000 to `build` or `split`.",
-    needs=_BAIDU,
+    group=Group.ENGINES,
+    engine="baidu",
     bad=times(page(f"{'tea-' * 60}{{n}}"), 40_000),
     good=times(page(f"{'tea-' * 60}{{n}}"), 30_000),
 )
@@ -79,7 +85,8 @@ BAIDU_INDEX = Rule(
     "warning",
     "Baidu does not read indexes",
     "Submit each of the files that it lists. `sitemapkit urls --index` prints them.",
-    needs=_BAIDU,
+    group=Group.ENGINES,
+    engine="baidu",
     bad=INDEX,
     good=PAGE,
 )
@@ -89,7 +96,8 @@ FEEDS = {
         "error",
         f"{engine.title()} does not take an RSS or Atom feed as a sitemap",
         "Give it an XML or a text sitemap.",
-        needs=f"--engine {engine}",
+        group=Group.ENGINES,
+        engine=engine,
         bad=_FEED,
         good=PAGE,
     )
@@ -103,7 +111,8 @@ DISALLOWED = {
         f"robots.txt forbids {agents[0]} to fetch a sitemap or a listed URL",
         f"A group for {agents[-1]} replaces the one for *. Narrow its Disallow line, or take the "
         "URL out of the sitemaps.",
-        needs=f"--engine {engine}",
+        group=Group.ENGINES,
+        engine=engine,
         bad=robots.site(f"User-agent: {agents[-1]}\nDisallow: /shop/tea"),
         good=robots.site(f"User-agent: {agents[-1]}\nDisallow: /cart/"),
     )

@@ -9,10 +9,10 @@ import polars as pl
 from sitemapkit.check import catalogue, console
 from sitemapkit.check.results import Explanation
 from sitemapkit.core import examples
-from sitemapkit.core.findings import Rule
+from sitemapkit.core.findings import Group, Rule
 from sitemapkit.rules import dates, fields, locs
+from sitemapkit.rules.entries import EXAMPLE_BASE_URL, EntryRule
 from sitemapkit.rules.items import ItemRule
-from sitemapkit.rules.registry import EXAMPLE_BASE_URL, EntryRule
 
 _ITEMS_SHOWN = 3
 _REPEATED = re.compile(r"(.{1,6}?)\1{19,}")
@@ -27,7 +27,7 @@ def explanation(rule: Rule) -> Explanation:
         message=rule.message,
         advice=rule.advice,
         console=console.wordings(rule),
-        needs=rule.needs.replace("--pages 1", "--pages"),
+        needs=f"--engine {rule.engine} {rule.needs}".strip() if rule.engine else rule.needs,
         bad=bad,
         good=good,
     )
@@ -90,9 +90,10 @@ def _page_lines() -> Iterator[str]:
         else:
             yield f"| {_prose(message)} | {', '.join(f'[{r.id}](#{r.id})' for r in rules)} |"
     yield ""
-    for title, group in catalogue.GROUPS.items():
-        yield f"## {title}\n"
-        for each in map(explanation, group):
+    for group in Group:
+        yield f"## {group.value}\n"
+        rules = (rule for rule in catalogue.check_rules().values() if rule.group is group)
+        for each in map(explanation, rules):
             needs = f", with `{each.needs}`" if each.needs else ""
             yield f"### {each.rule}\n"
             words = _prose(f"{each.message}. {each.advice}")

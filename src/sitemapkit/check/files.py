@@ -10,7 +10,7 @@ from sitemapkit.check.values import DAY_LENGTH, Dates, article, earliest
 from sitemapkit.core import protocol
 from sitemapkit.core.examples import CHILD, INDEX, PAGE, child, files, page, times, urlset
 from sitemapkit.core.faults import Breach, breach
-from sitemapkit.core.findings import Rule
+from sitemapkit.core.findings import Group, Rule
 from sitemapkit.read.batch import SitemapFile
 from sitemapkit.rules import dates
 
@@ -41,6 +41,7 @@ SITEMAP_EMPTY = Rule(
     "error",
     "The sitemap or index lists nothing",
     "Take it out of the index and robots.txt until it has entries.",
+    group=Group.FILES,
     bad=urlset(""),
     good=urlset(PAGE),
 )
@@ -49,6 +50,7 @@ NEWS_SITEMAP_EMPTY = Rule(
     "warning",
     "The news sitemap lists nothing",
     "That is harmless if nothing was published in the last two days.",
+    group=Group.FILES,
     bad=urlset("", f' xmlns:news="{_NEWS_NAMESPACE}"'),
     good=_ARTICLE.replace("{n}", "harvest"),
 )
@@ -57,6 +59,7 @@ TOO_MANY_URLS = Rule(
     "error",
     f"The sitemap lists more than {protocol.MAX_URLS:,} URLs",
     "Divide it under an index. `sitemapkit split` does that.",
+    group=Group.FILES,
     bad=times(page("{n}"), protocol.MAX_URLS + 1),
     good=times(page("{n}"), protocol.MAX_URLS),
 )
@@ -65,6 +68,7 @@ FILE_TOO_LARGE = Rule(
     "error",
     f"The file is over {protocol.MAX_BYTES:,} bytes unpacked",
     "gzip does not help. Divide it under an index; `sitemapkit split` does that.",
+    group=Group.FILES,
     bad=times(_LONG, 42_000),
     good=times(_LONG, 41_000),
 )
@@ -73,6 +77,7 @@ GZIP_TWICE = Rule(
     "error",
     "The file is packed with gzip twice",
     "An engine unpacks a file once. Leave .gz files out of any later step that compresses.",
+    group=Group.FILES,
     bad=files({"sitemap.xml, gzip twice": PAGE}),
     good=files({"sitemap.xml, gzip": PAGE}),
 )
@@ -81,6 +86,7 @@ TOO_MANY_NEWS = Rule(
     "error",
     f"The sitemap lists more than {protocol.MAX_NEWS:,} news articles",
     "Divide it under an index. `sitemapkit split` does that.",
+    group=Group.FILES,
     bad=times(_ARTICLE, protocol.MAX_NEWS + 1),
     good=times(_ARTICLE, protocol.MAX_NEWS),
 )
@@ -90,6 +96,7 @@ LASTMOD_IDENTICAL = Rule(
     "Every lastmod is the same, as if it were the time of generation",
     "Give each page the time of its own last change, or no lastmod. Google uses lastmod only "
     "while it proves accurate.",
+    group=Group.FILES,
     bad=times(page("{n}", "<lastmod>2026-03-09</lastmod>"), MIN_IDENTICAL_DATES),
     good=times(page("{n}", "<lastmod>2025-03-1{n}</lastmod>"), 9),
 )
@@ -98,6 +105,7 @@ TOO_MANY_SITEMAPS = Rule(
     "error",
     f"The index lists more than {protocol.MAX_INDEX_FILES:,} sitemaps",
     "Make larger sitemaps, or several indexes, and submit each index.",
+    group=Group.FILES,
     bad=files({"sitemap.xml": times(CHILD, protocol.MAX_INDEX_FILES + 1), "a.xml": PAGE}),
     good=INDEX,
 )
@@ -106,6 +114,7 @@ TOO_MANY_INDEXES = Rule(
     "error",
     f"The site has more than the {protocol.MAX_INDEXES} indexes that Google takes",
     f"Merge them: each may list {protocol.MAX_INDEX_FILES:,} sitemaps.",
+    group=Group.FILES,
     bad=_declaring(protocol.MAX_INDEXES + 1),
     good=_declaring(protocol.MAX_INDEXES),
 )
@@ -114,6 +123,7 @@ INDEX_DATE_STALE = Rule(
     "warning",
     "An index dates a sitemap earlier than that sitemap's newest entry",
     "A crawler may skip the file as unchanged. Update the index whenever a sitemap changes.",
+    group=Group.FILES,
     bad=_indexed_on("2026-03-08"),
     good=_indexed_on("2026-03-09"),
 )
@@ -122,6 +132,7 @@ CHILD_RELATIVE = Rule(
     "error",
     "An index lists a sitemap without its full URL",
     "Write it in full, with its scheme and host.",
+    group=Group.FILES,
     bad=files({"sitemap.xml": child("/shop/a.xml"), "a.xml": PAGE}),
     good=INDEX,
 )
@@ -131,6 +142,7 @@ CHILD_OTHER_SITE = Rule(
     "An index lists a sitemap on another site",
     "Scheme, host and port must be the index's own. If both sites are verified in Search Console, "
     "pass --cross-site with the other's address.",
+    group=Group.FILES,
     bad=child("https://cdn.example.net/shop/a.xml"),
     good=INDEX,
 )
@@ -139,6 +151,7 @@ CHILD_OUTSIDE_FOLDER = Rule(
     "error",
     "An index lists a sitemap outside its own folder",
     "Move the index up, best to the site's root. Search Console does not lift this rule.",
+    group=Group.FILES,
     bad=child("https://example.com/shopping/a.xml"),
     good=INDEX,
 )
@@ -147,6 +160,7 @@ CHILD_REPEATED = Rule(
     "warning",
     "An index lists a sitemap twice",
     "List it once. The repeat may stand in the place of a file that is now missing.",
+    group=Group.FILES,
     bad=files({"sitemap.xml": f"{CHILD}\n{CHILD}", "a.xml": PAGE}),
     good=INDEX,
 )

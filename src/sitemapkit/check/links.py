@@ -12,7 +12,7 @@ from sitemapkit.check.robots import GOOGLEBOT, MEDIA_DISALLOWED, Robots
 from sitemapkit.check.sheet import Sheet
 from sitemapkit.core.examples import SHOP, child, files, page
 from sitemapkit.core.faults import Breach
-from sitemapkit.core.findings import Rule
+from sitemapkit.core.findings import Group, Rule
 from sitemapkit.core.parallel import ordered_map
 from sitemapkit.core.spill import Buckets, Ticket, numbers
 from sitemapkit.rules.extensions import faulty_items, items_of
@@ -50,6 +50,7 @@ HREFLANG_NO_SELF = Rule(
     "warning",
     "A page's alternates do not include the page itself",
     "Give every version the same set of links, its own among them.",
+    group=Group.EXTENSIONS,
     bad=_pair(_ENGLISH, _version("de", "en")),
     good=_PAIR,
 )
@@ -58,6 +59,7 @@ HREFLANG_NO_RETURN = Rule(
     "warning",
     "An alternate does not link back, so Google ignores the pair",
     "Give every version the same set of links.",
+    group=Group.EXTENSIONS,
     bad=_pair(_ENGLISH, _version("de", "de")),
     good=_PAIR,
 )
@@ -67,6 +69,7 @@ HREFLANG_UNLISTED = Rule(
     "An alternate on this site has no entry of its own, so nothing links back from it",
     "List every version with its links, and spell its URL the same way everywhere. If it stands "
     "in another sitemap, check the index that lists both.",
+    group=Group.EXTENSIONS,
     bad=_ENGLISH,
     good=_PAIR,
 )
@@ -75,6 +78,7 @@ LINK_UNESCAPED = Rule(
     "error",
     "The address of an image, a video or an alternate holds a character that no URL may hold",
     "Percent-encode it: a space is %20 and a percent sign %25.",
+    group=Group.EXTENSIONS,
     bad=_pictured("green tea.jpg"),
     good=_pictured("green%20tea.jpg"),
 )
@@ -83,6 +87,7 @@ VIDEO_CONTENT_IS_PAGE = Rule(
     "warning",
     "A video's content_loc looks like an HTML page or Flash, not a media file",
     "Give the media file there, or move the address to player_loc.",
+    group=Group.EXTENSIONS,
     bad=_filmed("watch.html"),
     good=_filmed("tea.mp4"),
 )
@@ -91,6 +96,7 @@ VIDEO_UPLOADER_ELSEWHERE = Rule(
     "warning",
     "A video's uploader info is on another domain than the page",
     "Link to the uploader's page on your own site, or leave out the info attribute.",
+    group=Group.EXTENSIONS,
     bad=_filmed("tea.mp4", _UPLOADER.format("example.net")),
     good=_filmed("tea.mp4", _UPLOADER.format("example.com")),
 )

@@ -19,7 +19,7 @@ from sitemapkit.check.tally import LABEL
 from sitemapkit.core.examples import SHOP, files
 from sitemapkit.core.faults import Breach
 from sitemapkit.core.fetching import Fetching
-from sitemapkit.core.findings import Rule
+from sitemapkit.core.findings import Group, Rule
 from sitemapkit.core.parallel import ordered_map
 from sitemapkit.core.progress import Progress
 from sitemapkit.read.naming import resolve
@@ -36,7 +36,6 @@ AGENT = "sitemapkit"
 HEAD_BYTES = 1 << 20
 LONGEST_PAUSE = 60.0
 _BUSY = (429, 503)
-_NEEDS = "--pages 1"
 
 
 def _serving(how: str, content: str = "") -> str:
@@ -50,7 +49,8 @@ PAGE_FAILS = Rule(
     "error",
     "A listed page does not answer 200",
     "Restore the page, or take it out of the sitemaps.",
-    needs=_NEEDS,
+    group=Group.PAGES,
+    needs="--pages",
     bad=_serving(", HTTP 404"),
     good=_GOOD,
 )
@@ -59,7 +59,8 @@ PAGE_REDIRECTS = Rule(
     "warning",
     "A listed page redirects",
     "List the address that it ends at instead.",
-    needs=_NEEDS,
+    group=Group.PAGES,
+    needs="--pages",
     bad=_serving(", HTTP 301, Location: /shop/tea/"),
     good=_GOOD,
 )
@@ -68,7 +69,8 @@ PAGE_NOINDEX = Rule(
     "error",
     "A listed page says noindex, in a header or a meta tag",
     "Remove the noindex if the page should be found. Else take it out of the sitemaps.",
-    needs=_NEEDS,
+    group=Group.PAGES,
+    needs="--pages",
     bad=_serving("", '<html><head><meta name="robots" content="noindex"></head></html>'),
     good=_GOOD,
 )
@@ -77,7 +79,8 @@ PAGE_CANONICAL_ELSEWHERE = Rule(
     "warning",
     "A listed page names another URL as canonical",
     "List only canonical URLs, or correct the page's canonical link.",
-    needs=_NEEDS,
+    group=Group.PAGES,
+    needs="--pages",
     bad=_serving("", f'<html><head><link rel="canonical" href="{SHOP}"></head></html>'),
     good=_GOOD,
 )

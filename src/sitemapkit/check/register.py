@@ -12,7 +12,7 @@ from sitemapkit.check.tally import LABEL, Tally
 from sitemapkit.core.addresses import is_live
 from sitemapkit.core.examples import PAGE, child, files, page
 from sitemapkit.core.faults import Breach
-from sitemapkit.core.findings import Rule
+from sitemapkit.core.findings import Group, Rule
 from sitemapkit.core.parallel import ordered_map
 from sitemapkit.core.spill import Buckets, Spill, Ticket, numbers
 from sitemapkit.read.batch import Batch, SitemapFile
@@ -26,6 +26,7 @@ URL_DUPLICATE = Rule(
     "The URL is listed before, in this file or another",
     "List each page once, in one spelling. A repeat uses up the limits and blurs the counts by "
     "sitemap. `build` drops repeats.",
+    group=Group.URLS,
     bad=files({"sitemap.xml": _TWO, "a.xml": page("%D1%8F"), "b.xml": page("%d1%8f")}),
     good=files({"sitemap.xml": _TWO, "a.xml": page("%D1%8F"), "b.xml": PAGE}),
 )

@@ -12,7 +12,7 @@ from sitemapkit.check import addresses
 from sitemapkit.core import urltext
 from sitemapkit.core.examples import PAGE, SHOP, files, page, times
 from sitemapkit.core.faults import Breach, breach
-from sitemapkit.core.findings import Rule
+from sitemapkit.core.findings import Group, Rule
 from sitemapkit.core.table import before
 from sitemapkit.read import faults
 from sitemapkit.read.batch import SitemapFile
@@ -40,6 +40,7 @@ SITEMAP_NOT_DECLARED = Rule(
     "robots.txt does not name the sitemap",
     "Add a Sitemap line with its full URL. Without one, only the engines that you submit it to "
     "will find it.",
+    group=Group.ROBOTS,
     bad=files({"/robots.txt": "User-agent: *\nDisallow:", "sitemap.xml": PAGE}),
     good=site("User-agent: *\nDisallow:"),
 )
@@ -48,6 +49,7 @@ SITEMAP_DISALLOWED = Rule(
     "error",
     "robots.txt forbids Googlebot to fetch a sitemap",
     "Narrow the Disallow line, or add a longer Allow line for the sitemaps.",
+    group=Group.ROBOTS,
     bad=site("User-agent: *\nDisallow: /*.xml"),
     good=site("User-agent: *\nDisallow: /*.xml\nAllow: /shop/sitemap"),
 )
@@ -56,6 +58,7 @@ URL_DISALLOWED = Rule(
     "error",
     "robots.txt forbids Googlebot to fetch a listed URL",
     "Take the URL out of the sitemaps or, if the page should be found, narrow the Disallow line.",
+    group=Group.ROBOTS,
     bad=site("User-agent: *\nDisallow: /shop/t"),
     good=site("User-agent: *\nDisallow: /shop/t/"),
 )
@@ -64,6 +67,7 @@ MEDIA_DISALLOWED = Rule(
     "warning",
     "robots.txt forbids Google to fetch a listed image or video",
     "Allow its folder, or leave it out of the sitemaps.",
+    group=Group.ROBOTS,
     bad=site("User-agent: Googlebot-Image\nDisallow: /", _PICTURED),
     good=site("User-agent: Googlebot-Image\nDisallow: /cart/", _PICTURED),
 )
@@ -72,6 +76,7 @@ ROBOTS_UNREACHABLE = Rule(
     "error",
     "robots.txt fails to load",
     "Google stops crawling a site while that lasts. Make it answer 200, or 404 if there is none.",
+    group=Group.ROBOTS,
     bad=files({"/robots.txt, HTTP 501": "", "sitemap.xml": PAGE}),
     good=site(""),
 )
@@ -80,6 +85,7 @@ ROBOTS_TOO_LARGE = Rule(
     "warning",
     f"robots.txt is over {MAX_BYTES:,} bytes, and Google drops the rest",
     "Merge rules with wildcards, and name indexes rather than each sitemap.",
+    group=Group.ROBOTS,
     bad=site("User-agent: *\n" + times("Disallow: /private/customers/orders/{n}/", 15_000)),
     good=site("User-agent: *\nDisallow: /private/"),
 )
@@ -88,6 +94,7 @@ ROBOTS_SITEMAP_RELATIVE = Rule(
     "warning",
     "A Sitemap line in robots.txt is not a full URL",
     "Write it in full, with its scheme and host.",
+    group=Group.ROBOTS,
     bad=files({"/robots.txt": "Sitemap: /shop/sitemap.xml", "sitemap.xml": PAGE}),
     good=site(""),
 )

@@ -8,7 +8,7 @@ from sitemapkit.check.sheet import Sheet
 from sitemapkit.core import protocol, table, xmltext
 from sitemapkit.core.examples import PAGE, SHOP, page, urlset
 from sitemapkit.core.faults import breaches
-from sitemapkit.core.findings import Rule
+from sitemapkit.core.findings import Group, Rule
 from sitemapkit.read import faults
 from sitemapkit.read.faults import ELEMENT_REPEATED
 from sitemapkit.read.xml.bare import BareElements
@@ -24,6 +24,7 @@ ELEMENT_UNKNOWN = Rule(
     "error",
     "An element is unknown, or stands where it does not belong",
     "Check its spelling, its case and its prefix. Your own elements need a namespace of their own.",
+    group=Group.ELEMENTS,
     bad=page("tea", "<lastMod>2026-03-09</lastMod>"),
     good=page("tea", _DATE),
 )
@@ -32,6 +33,7 @@ ELEMENT_EMPTY = Rule(
     "error",
     "An optional element is empty, or holds other elements",
     "Leave the element out when its value is unknown.",
+    group=Group.ELEMENTS,
     bad=page("tea", "<lastmod/>"),
     good=PAGE,
 )
@@ -40,6 +42,7 @@ ATTRIBUTE_UNKNOWN = Rule(
     "warning",
     "An entry or its field has an attribute, which the protocol does not know",
     "A validator fails on it, and no engine reads it. Give each value an element of its own.",
+    group=Group.ELEMENTS,
     bad=PAGE.replace("<loc>", '<loc lastmod="2026-03-09">'),
     good=page("tea", _DATE),
 )
@@ -48,6 +51,7 @@ TEXT_STRAY = Rule(
     "warning",
     "Text stands between entries or between their elements",
     "A validator fails on it. It is often a script's warning or a template's leftover; remove it.",
+    group=Group.ELEMENTS,
     bad=page("tea", "2026-03-09"),
     good=page("tea", _DATE),
 )
@@ -56,6 +60,7 @@ ELEMENT_ORDER = Rule(
     "advice",
     "An entry's elements are not in the schema's order",
     "Google reads them, but a validator fails. Write loc, lastmod, changefreq, priority.",
+    group=Group.ELEMENTS,
     bad=page("tea", f"<priority>0.8</priority>{_DATE}"),
     good=page("tea", f"{_DATE}<priority>0.8</priority>"),
 )
@@ -64,6 +69,7 @@ ELEMENT_DEPRECATED = Rule(
     "advice",
     "An image or a video has an element that Google no longer reads",
     "It does no harm. Leave it out to save bytes.",
+    group=Group.ELEMENTS,
     bad=page("tea", _IMAGE.replace("</image:im", "<image:title>Tea</image:title></image:im")),
     good=page("tea", _IMAGE),
 )
@@ -73,6 +79,7 @@ ELEMENT_NAMESPACE = Rule(
     "An entry or its field is outside the sitemap's namespace",
     'Create every element in the namespace of the root. An XML library writes xmlns="" when only '
     "the root was given one.",
+    group=Group.ELEMENTS,
     bad=urlset(PAGE.replace("<url>", '<url xmlns="">')),
     good=urlset(PAGE),
 )
@@ -83,6 +90,7 @@ EXTENSION_NAMESPACE = Rule(
     "It is compared exactly. Use "
     + ", ".join(f'xmlns:{name}="{url}"' for name, url in protocol.EXTENSION_NAMESPACES.items())
     + ".",
+    group=Group.ELEMENTS,
     bad=urlset(page("tea", _LINK), ' xmlns:xhtml="https://www.w3.org/1999/xhtml"'),
     good=urlset(page("tea", _LINK), ' xmlns:xhtml="http://www.w3.org/1999/xhtml"'),
 )
@@ -91,6 +99,7 @@ IMAGE_WITHOUT_LOC = Rule(
     "error",
     "An image has no address",
     "Give each <image:image> an <image:loc>, or leave it out.",
+    group=Group.ELEMENTS,
     bad=page("tea", "<image:image/>"),
     good=page("tea", _IMAGE),
 )
@@ -99,6 +108,7 @@ HREFLANG_INCOMPLETE = Rule(
     "error",
     'An alternate lacks its hreflang or rel="alternate"',
     "Give each link all three attributes: rel, hreflang and href.",
+    group=Group.ELEMENTS,
     bad=page("tea", _LINK.replace(' rel="alternate"', "")),
     good=page("tea", _LINK),
 )

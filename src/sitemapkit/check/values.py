@@ -8,7 +8,7 @@ import polars as pl
 from sitemapkit.check.sheet import Sheet
 from sitemapkit.core import protocol
 from sitemapkit.core.examples import page
-from sitemapkit.core.findings import Rule
+from sitemapkit.core.findings import Group, Rule
 from sitemapkit.core.table import patch
 from sitemapkit.rules import dates, fields
 
@@ -34,6 +34,7 @@ LASTMOD_NO_ZONE = Rule(
     "error",
     "The lastmod has a time but no time zone",
     "Add the offset or Z, or give the day alone. The schema lets it pass; Google does not.",
+    group=Group.VALUES,
     bad=_with("lastmod", "2026-03-09T17:30:00"),
     good=_DATED,
 )
@@ -43,6 +44,7 @@ LASTMOD_NOT_W3C = Rule(
     "The lastmod is not in W3C form",
     "Write it as 2026-03-09 or 2026-03-09T17:30:00+03:00: two digits each, a T, and a colon in "
     "the offset.",
+    group=Group.VALUES,
     bad=_with("lastmod", "2026-3-9"),
     good=_with("lastmod", "2026-03-09"),
 )
@@ -51,6 +53,7 @@ LASTMOD_PARTIAL = Rule(
     "warning",
     "The lastmod lacks its day or its seconds",
     "W3C allows that, but the sitemap schema does not. Give a whole day, or a time with seconds.",
+    group=Group.VALUES,
     bad=_with("lastmod", "2026-03-09T17:30+03:00"),
     good=_DATED,
 )
@@ -60,6 +63,7 @@ LASTMOD_FUTURE = Rule(
     "The lastmod is in the future",
     "Give the time of the last real change, and check the time zone. Google uses lastmod only "
     "while it proves accurate.",
+    group=Group.VALUES,
     bad=_with("lastmod", "2226-03-09"),
     good=_DATED,
 )
@@ -68,6 +72,7 @@ NEWS_DATE_FUTURE = Rule(
     "warning",
     "An article's publication date is in the future",
     "Give the time at which it was first published, and check the time zone.",
+    group=Group.VALUES,
     bad=article("tea", "2226-03-10"),
     good=article("tea", "2026-03-10"),
 )
@@ -76,6 +81,7 @@ CHANGEFREQ_MISSPELT = Rule(
     "error",
     "The changefreq is not in lower case",
     "The protocol's words are compared exactly. Write it in lower case.",
+    group=Group.VALUES,
     bad=_with("changefreq", "Daily"),
     good=_with("changefreq", "daily"),
 )
@@ -84,6 +90,7 @@ CHANGEFREQ_PADDED = Rule(
     "advice",
     "The changefreq has spaces or line breaks around it",
     "A validator fails on them. Write the word alone.",
+    group=Group.VALUES,
     bad=_with("changefreq", " daily "),
     good=_with("changefreq", "daily"),
 )
@@ -92,6 +99,7 @@ PRIORITY_MISSPELT = Rule(
     "error",
     "The priority is not a plain decimal",
     "Write it with a point and no exponent, whatever the server's locale: 0.8.",
+    group=Group.VALUES,
     bad=_with("priority", "0,8"),
     good=_with("priority", "0.8"),
 )
@@ -158,7 +166,7 @@ def check_hints(sheet: Sheet) -> None:
     if "changefreq" in rows.columns:
         odd = ~rows["changefreq"].is_in(protocol.CHANGEFREQS)
         lost = patch(rows["changefreq"], odd, fields.repair_changefreq).is_null()
-        sheet.flag(fields.changefreq_invalid, "changefreq", odd & lost)
+        sheet.flag(fields.CHANGEFREQ_INVALID, "changefreq", odd & lost)
         sheet.flag(CHANGEFREQ_MISSPELT, "changefreq", odd & ~lost)
         if elements := sheet.batch.elements:
             name = f"{sheet.file.document.prefix}changefreq"
@@ -170,7 +178,7 @@ def check_hints(sheet: Sheet) -> None:
     if "priority" in rows.columns:
         odd = ~rows["priority"].str.contains(_PRIORITY)
         lost = patch(rows["priority"], odd, fields.repair_priority).is_null()
-        sheet.flag(fields.priority_invalid, "priority", odd & lost)
+        sheet.flag(fields.PRIORITY_INVALID, "priority", odd & lost)
         sheet.flag(PRIORITY_MISSPELT, "priority", odd & ~lost)
 
 
@@ -189,7 +197,7 @@ def _respelt(sheet: Sheet, given: pl.Series) -> pl.Series:
             & given.str.contains(r"^\d{4}-\d\d-\d\dT\d\d:\d\d(?:Z|[+-]\d\d:\d\d)$")
         )
         sheet.flag(LASTMOD_PARTIAL, "lastmod", odd & partial)
-        sheet.flag(fields.lastmod_invalid, "lastmod", odd & ~partial & valid.is_null())
+        sheet.flag(fields.LASTMOD_INVALID, "lastmod", odd & ~partial & valid.is_null())
         sheet.flag(LASTMOD_NOT_W3C, "lastmod", odd & ~partial & valid.is_not_null())
     return valid
 

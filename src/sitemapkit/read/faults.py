@@ -1,7 +1,7 @@
 """What can go wrong in reading a tree, and the limits that keep reading bounded."""
 
 from sitemapkit.core.examples import CHILD, INDEX, PAGE, SHOP, child, files, page, urlset
-from sitemapkit.core.findings import Rule
+from sitemapkit.core.findings import Group, Rule
 
 MAX_DEPTH = 8
 MAX_FILES = 200_000
@@ -25,6 +25,7 @@ FILE_UNREAD = Rule(
     "A sitemap could not be fetched or opened",
     "Its URLs are missing from this result. Restore the file, or take it out of the index.",
     _EVERY_FILE,
+    group=Group.READING,
     bad=child("a.xml"),
     good=INDEX,
 )
@@ -34,6 +35,7 @@ OTHER_SITE = Rule(
     "A sitemap or redirect leads outside this site or folder, and was not read",
     "For a live tree, pass --allow-host HOST if you trust it. For a local one, check --base-url.",
     _EVERY_FILE,
+    group=Group.READING,
     bad=child("https://cdn.example.net/a.xml"),
     good=INDEX,
 )
@@ -43,6 +45,7 @@ OVER_LIMIT = Rule(
     "Reading stopped at a safety limit",
     "Read a smaller part of the tree, or download the file and give its path.",
     _EVERY_FILE,
+    group=Group.READING,
     bad=files({"sitemap.xml": child("1.xml"), f"{{n}}.xml × {MAX_DEPTH}": child("{n+1}.xml")}),
     good=INDEX,
 )
@@ -52,6 +55,7 @@ NOT_A_SITEMAP = Rule(
     "The file is not a sitemap, an index, a feed or a list of URLs",
     "Check the address, and what the server returns for it.",
     _EVERY_FILE,
+    group=Group.READING,
     bad='{"error": "not found"}',
     good=PAGE,
 )
@@ -61,6 +65,7 @@ HTML_PAGE = Rule(
     "An HTML page stands in a sitemap's place",
     "Check the address. A catch-all route or a login page often answers for a missing file.",
     _EVERY_FILE,
+    group=Group.READING,
     bad="<!doctype html><title>Not found</title>",
     good=PAGE,
 )
@@ -70,6 +75,7 @@ BROKEN_GZIP = Rule(
     "The gzip stream is damaged",
     "Write or upload the file again.",
     _EVERY_FILE,
+    group=Group.READING,
     bad=files({"sitemap.xml, gzip cut short": PAGE}),
     good=files({"sitemap.xml, gzip": PAGE}),
 )
@@ -78,6 +84,7 @@ MALFORMED_XML = Rule(
     "error",
     "The XML is not well-formed",
     "Whole entries were salvaged. Mend the generator at the place shown.",
+    group=Group.READING,
     bad=page("tea", "<lastmod>2026-03-09</LastMod>"),
     good=page("tea", "<lastmod>2026-03-09</lastmod>"),
 )
@@ -86,6 +93,7 @@ BARE_AMPERSAND = Rule(
     "error",
     "An & is not escaped, so a strict parser stops there",
     "It was read as a plain &. Write &amp; in the file.",
+    group=Group.READING,
     bad=page("salt-&-pepper"),
     good=page("salt-&amp;-pepper"),
 )
@@ -95,6 +103,7 @@ CUT_SHORT = Rule(
     "The file ends before its closing tag",
     "Entries after that place are missing. Write or upload the file again.",
     _EVERY_FILE,
+    group=Group.READING,
     bad=urlset(PAGE).removesuffix("\n</urlset>"),
     good=urlset(PAGE),
 )
@@ -103,6 +112,7 @@ UNEXPECTED_ELEMENT = Rule(
     "error",
     "An element that is not an entry stands among the entries",
     "A urlset holds only <url> elements and an index only <sitemap> elements, in lower case.",
+    group=Group.READING,
     bad=urlset(PAGE.replace("url>", "URL>")),
     good=urlset(PAGE),
 )
@@ -111,6 +121,7 @@ LOC_MISSING = Rule(
     "error",
     "An entry has no readable address",
     "Give each entry one <loc> with nothing but its URL inside.",
+    group=Group.READING,
     bad="<url><lastmod>2026-03-09</lastmod></url>",
     good=PAGE,
 )
@@ -119,6 +130,7 @@ ELEMENT_REPEATED = Rule(
     "error",
     "An element that may stand once is repeated",
     "Only the first was read. Keep one; each page needs a <url> of its own.",
+    group=Group.READING,
     bad=page("tea", f"<loc>{SHOP}coffee</loc>"),
     good=f"{PAGE}\n{page('coffee')}",
 )
@@ -127,6 +139,7 @@ UNDECLARED_PREFIX = Rule(
     "error",
     "A namespace prefix is used but never declared",
     "Declare it on the root element with xmlns:PREFIX.",
+    group=Group.READING,
     bad=urlset(page("tea", "<shop:stock>3</shop:stock>")),
     good=urlset(page("tea", "<shop:stock>3</shop:stock>"), ' xmlns:shop="urn:shop"'),
 )
@@ -135,6 +148,7 @@ WRONG_NAMESPACE = Rule(
     "warning",
     "The root element's namespace is missing, old or misspelt",
     'Write exactly xmlns="http://www.sitemaps.org/schemas/sitemap/0.9".',
+    group=Group.READING,
     in_check="error",
     bad=urlset(PAGE).replace("http://www.", "https://www."),
     good=urlset(PAGE),
@@ -144,6 +158,7 @@ WRONG_ENCODING = Rule(
     "warning",
     "The file is not in UTF-8",
     "Save it as UTF-8, the only encoding that the protocol allows.",
+    group=Group.READING,
     in_check="error",
     bad=f'<?xml version="1.0" encoding="windows-1251"?>\n{urlset(PAGE)}',
     good=f'<?xml version="1.0" encoding="UTF-8"?>\n{urlset(PAGE)}',
@@ -153,6 +168,7 @@ LEADING_WHITESPACE = Rule(
     "warning",
     "Something stands before the XML declaration",
     "Google reads the file, but strict parsers do not. Make <?xml its first bytes.",
+    group=Group.READING,
     bad=f'  <?xml version="1.0"?>\n{urlset(PAGE)}',
     good=f'<?xml version="1.0"?>\n{urlset(PAGE)}',
 )
@@ -161,6 +177,7 @@ DOCTYPE = Rule(
     "warning",
     "The file has a DOCTYPE, which was not loaded",
     "Remove it: sitemaps use no DTD and no entities of their own.",
+    group=Group.READING,
     bad=f"<!DOCTYPE urlset>\n{urlset(PAGE)}",
     good=urlset(PAGE),
 )
@@ -169,6 +186,7 @@ BARE_ADDRESS = Rule(
     "warning",
     "An entry holds its address without a <loc> around it",
     "Wrap the address in <loc>; search engines do not look elsewhere.",
+    group=Group.READING,
     in_check="error",
     bad=f"<url>{SHOP}tea</url>",
     good=PAGE,
@@ -178,6 +196,7 @@ TEXT_NOT_URL = Rule(
     "warning",
     "A line of a text sitemap is not an absolute URL, and was skipped",
     "Keep one full URL on each line, and nothing else.",
+    group=Group.READING,
     in_check="error",
     bad=f"Our pages:\n{SHOP}tea",
     good=f"{SHOP}tea",
@@ -187,6 +206,7 @@ NESTED_INDEX = Rule(
     "warning",
     "An index lists another index, or itself",
     "Google does not follow that. List every sitemap in one index, or submit each index.",
+    group=Group.READING,
     in_check="error",
     bad=files({"sitemap.xml": child("posts.xml"), "posts.xml": CHILD, "a.xml": PAGE}),
     good=INDEX,

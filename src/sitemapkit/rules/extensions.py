@@ -1,15 +1,6 @@
-"""The rules for images, hreflang, video and news. Each judges values just as they stand.
+"""Applies the rules for images, hreflang, video and news to values as they stand.
 
-A checker passes the batch that the reader gave it, unrepaired:
-
-    for rule, found in faulty_items(entries, now):
-        # `found` has `entry`, the row in `entries`, and `value`, the text to quote.
-        places = found.with_columns(line=entries["line"].gather(found["entry"]))
-        faults.add(*breaches(rule, file, places, "value"))
-
-`entries` needs `loc` and any of the four extension columns. `ITEM_RULES` lists the rules, with
-their words and examples, and `items_of` gives the exploded items for other uses. `build` runs the
-same rules once it has repaired what it can. Whatever spans entries is not judged here: self and
+`build` runs the same rules after its repairs. Rules that span entries are in `check`: self and
 return links, and the number of news entries in a file.
 """
 
@@ -19,11 +10,14 @@ from datetime import datetime
 import polars as pl
 
 from sitemapkit.core import table
+from sitemapkit.core.findings import RULES
 from sitemapkit.rules import hreflang, images, news, video
-from sitemapkit.rules.items import ITEM_RULES, ItemRule, items_of, verdicts
+from sitemapkit.rules.items import ItemRule, items_of, verdicts
 
 # Importing the last four declares their rules.
 __all__ = ["ITEM_RULES", "ItemRule", "hreflang", "images", "items_of", "news", "video"]
+
+ITEM_RULES = [rule for rule in RULES if isinstance(rule, ItemRule)]
 
 
 def rules_of(column: str) -> list[ItemRule]:

@@ -3,9 +3,9 @@
 import polars as pl
 
 from sitemapkit.core import protocol
+from sitemapkit.core.findings import Group
 from sitemapkit.core.table import patch
-from sitemapkit.rules.registry import rule
-from sitemapkit.rules.scope import Scope
+from sitemapkit.rules.entries import EntryRule
 
 _UNREADABLE = pl.col("value").is_null() & (pl.col("given").str.strip_chars() != "")
 _PRIORITY = r"^(?:0(?:\.[0-9]{1,17})?|1(?:\.0{1,17})?)$"
@@ -32,34 +32,36 @@ def repair_priority(given: pl.Series) -> pl.Series:
     return patch(given, ~given.str.contains(_PRIORITY), respell)
 
 
-@rule(
-    "lastmod",
+LASTMOD_INVALID = EntryRule(
+    "lastmod_invalid",
+    "error",
     "The lastmod is not a date that exists, in a form that can be read",
     "A real day is needed. Write it as 2026-03-09 or 2026-03-09T17:30:00+03:00, or leave it out.",
+    column="lastmod",
+    test=lambda _: _UNREADABLE,
+    group=Group.VALUES,
     bad="2026-02-30",
     good="2026-3-9 17:30",
 )
-def lastmod_invalid(scope: Scope) -> pl.Expr:
-    return _UNREADABLE
-
-
-@rule(
-    "changefreq",
+CHANGEFREQ_INVALID = EntryRule(
+    "changefreq_invalid",
+    "error",
     "The changefreq is not one of the protocol's words",
     f"Use one of {', '.join(protocol.CHANGEFREQS)}, or leave it out.",
+    column="changefreq",
+    test=lambda _: _UNREADABLE,
+    group=Group.VALUES,
     bad="fortnightly",
     good="Daily",
 )
-def changefreq_invalid(scope: Scope) -> pl.Expr:
-    return _UNREADABLE
-
-
-@rule(
-    "priority",
+PRIORITY_INVALID = EntryRule(
+    "priority_invalid",
+    "error",
     "The priority is not a number from 0.0 to 1.0",
     "Give a number such as 0.8, or leave it out.",
+    column="priority",
+    test=lambda _: _UNREADABLE,
+    group=Group.VALUES,
     bad="1.1",
     good="0,8",
 )
-def priority_invalid(scope: Scope) -> pl.Expr:
-    return _UNREADABLE

@@ -6,7 +6,7 @@ from datetime import datetime
 
 import polars as pl
 
-from sitemapkit.core.findings import Rule, Severity
+from sitemapkit.core.findings import Group, Rule
 
 EXAMPLE_LOC = "https://example.com/shop/tea"
 EXAMPLE_NOW = datetime.fromisoformat("2026-03-10T12:00:00Z")
@@ -25,44 +25,10 @@ class ItemRule(Rule):
     column: str
     test: Test
     value: pl.Expr
-    fix: pl.Expr | None
+    fix: pl.Expr | None = None
+    group: Group | None = Group.EXTENSIONS
     bad: object
     good: object
-
-    __eq__ = Rule.__eq__  # an expression has no truth value, so only the words are compared
-    __hash__ = Rule.__hash__
-
-
-ITEM_RULES: list[ItemRule] = []
-
-
-def item_rule(
-    column: str,
-    message: str,
-    advice: str,
-    *,
-    value: str | pl.Expr,
-    bad: object,
-    good: object,
-    severity: Severity = "error",
-    fix: pl.Expr | None = None,
-) -> Callable[[Test], ItemRule]:
-    """Declare a rule. Its id is the function's name."""
-
-    def declare(test: Test) -> ItemRule:
-        made = ItemRule(
-            *(test.__name__, severity, message, advice),
-            column=column,
-            test=test,
-            value=pl.col(value) if isinstance(value, str) else value,
-            fix=fix,
-            bad=bad,
-            good=good,
-        )
-        ITEM_RULES.append(made)
-        return made
-
-    return declare
 
 
 def items_of(entries: pl.DataFrame, column: str) -> pl.DataFrame:

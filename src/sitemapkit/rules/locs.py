@@ -4,8 +4,9 @@ import ada_url
 import polars as pl
 
 from sitemapkit.core import protocol, urltext
+from sitemapkit.core.findings import Group
 from sitemapkit.core.table import patch
-from sitemapkit.rules.registry import rule
+from sitemapkit.rules.entries import EntryRule
 from sitemapkit.rules.scope import Scope
 
 GIVEN, VALUE = pl.col("given"), pl.col("value")
@@ -135,76 +136,86 @@ def _starts_with_any(prefixes: tuple[str, ...] | list[str]) -> pl.Expr:
 # A URL is rejected for the first of these that it breaks.
 
 
-@rule(
-    "loc",
+LOC_NOT_URL = EntryRule(
+    "loc_not_url",
+    "error",
     "The value is not a web address",
     "Give a full URL that starts with https:// or http://. `build` also takes a path from /.",
+    column="loc",
+    test=lambda _: VALUE.is_null(),
+    group=Group.URLS,
     bad="example.com/shop/tea",
     good="/shop/чай",
 )
-def loc_not_url(scope: Scope) -> pl.Expr:
-    return VALUE.is_null()
-
-
-@rule(
-    "loc",
+LOC_CREDENTIALS = EntryRule(
+    "loc_credentials",
+    "error",
     "The URL holds a user name or password",
     "A sitemap is public. List the page without them.",
+    column="loc",
+    test=lambda _: VALUE.str.contains("^https?://[^/]*@"),
+    group=Group.URLS,
     bad="https://ann:secret@example.com/shop/",
     good="https://example.com/shop/@ann",
 )
-def loc_credentials(scope: Scope) -> pl.Expr:
-    return VALUE.str.contains("^https?://[^/]*@")
-
-
-@rule(
-    "loc",
+LOC_HASH_ROUTE = EntryRule(
+    "loc_hash_route",
+    "error",
     "The URL is a #/ or #! route, which crawlers take for the page before the #",
     "Give each view a real path, and list that.",
+    column="loc",
+    test=lambda _: GIVEN.str.contains("#[/!]"),
+    group=Group.URLS,
     bad="https://example.com/shop/#/tea",
     good="https://example.com/shop/tea#reviews",
 )
-def loc_hash_route(scope: Scope) -> pl.Expr:
-    return GIVEN.str.contains("#[/!]")
 
 
-@rule(
-    "loc",
-    "The URL is on another host than the sitemaps",
-    "Make --base-url match the URLs, www included. If that site's robots.txt names these "
-    "sitemaps, or both sites are verified in Search Console, pass --cross-site with its address.",
-    bad="https://www.example.com/shop/tea",
-    good="HTTPS://EXAMPLE.COM:443/shop/tea",
-)
-def loc_other_host(scope: Scope) -> pl.Expr:
+def _loc_other_host(scope: Scope) -> pl.Expr:
     hosts = [origin.partition("://")[2] for origin in scope.origins]
     return ~_starts_with_any(
         [f"{scheme}://{host}/" for host in hosts for scheme in ("https", "http")]
     )
 
 
-@rule(
-    "loc",
+LOC_OTHER_HOST = EntryRule(
+    "loc_other_host",
+    "error",
+    "The URL is on another host than the sitemaps",
+    "Make --base-url match the URLs, www included. If that site's robots.txt names these "
+    "sitemaps, or both sites are verified in Search Console, pass --cross-site with its address.",
+    column="loc",
+    test=_loc_other_host,
+    group=Group.URLS,
+    bad="https://www.example.com/shop/tea",
+    good="HTTPS://EXAMPLE.COM:443/shop/tea",
+)
+LOC_OTHER_SCHEME = EntryRule(
+    "loc_other_scheme",
+    "error",
     "The URL has another scheme than the sitemaps",
     "http and https are different sites. List the URLs that the site really serves, and make "
     "--base-url match them.",
+    column="loc",
+    test=lambda scope: ~_starts_with_any([f"{origin}/" for origin in scope.origins]),
+    group=Group.URLS,
     bad="http://example.com/shop/tea",
     good="//example.com/shop/tea",
 )
-def loc_other_scheme(scope: Scope) -> pl.Expr:
-    return ~_starts_with_any([f"{origin}/" for origin in scope.origins])
-
-
-@rule(
-    "loc",
+LOC_OUTSIDE_FOLDER = EntryRule(
+    "loc_outside_folder",
+    "error",
     "The URL lies outside the sitemaps' folder",
     "A sitemap covers only its own folder and below. Publish at the site's root. Or, if you "
     "submit the sitemaps in Search Console, where Google lifts this rule, pass --search-console.",
+    column="loc",
+    test=lambda scope: (
+        ~VALUE.str.contains(f"^(?:{'|'.join(map(_any_escape_case, scope.prefixes))})")
+    ),
+    group=Group.URLS,
     bad="https://example.com/shopping/tea",
     good="https://example.com/shop/green/../tea",
 )
-def loc_outside_folder(scope: Scope) -> pl.Expr:
-    return ~VALUE.str.contains(f"^(?:{'|'.join(map(_any_escape_case, scope.prefixes))})")
 
 
 def _any_escape_case(prefix: str) -> str:
@@ -213,23 +224,25 @@ def _any_escape_case(prefix: str) -> str:
     return pl.escape_regex(first) + "".join(rest)
 
 
-@rule(
-    "loc",
+LOC_TOO_LONG = EntryRule(
+    "loc_too_long",
+    "error",
     f"The URL is too long: over {protocol.MAX_LOC_LENGTH:,} characters once encoded",
     "Shorten it. An encoded Cyrillic letter takes six characters.",
+    column="loc",
+    test=lambda _: VALUE.str.len_bytes() > protocol.MAX_LOC_LENGTH,
+    group=Group.URLS,
     bad="/shop/" + "я" * 340,
     good="/shop/" + "я" * 330,
 )
-def loc_too_long(scope: Scope) -> pl.Expr:
-    return VALUE.str.len_bytes() > protocol.MAX_LOC_LENGTH
-
-
-@rule(
-    "loc",
+LOC_TOO_SHORT = EntryRule(
+    "loc_too_short",
+    "error",
     f"The URL is shorter than the {protocol.MIN_LOC_LENGTH} characters that the schema asks for",
     "Use the site's full host name.",
+    column="loc",
+    test=lambda _: VALUE.str.len_bytes() < protocol.MIN_LOC_LENGTH,
+    group=Group.URLS,
     bad="http://a.b/",
     good="/shop/",
 )
-def loc_too_short(scope: Scope) -> pl.Expr:
-    return VALUE.str.len_bytes() < protocol.MIN_LOC_LENGTH

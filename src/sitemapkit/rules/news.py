@@ -1,12 +1,12 @@
 """Rules about news. Sources: Google Search Central, news-sitemap, and its schema."""
 
-from datetime import datetime, timedelta
+from datetime import timedelta
 
 import polars as pl
 
 from sitemapkit.core.table import NEWS
 from sitemapkit.rules import dates
-from sitemapkit.rules.items import item_rule, missing
+from sitemapkit.rules.items import ItemRule, missing
 
 MAX_AGE = timedelta(days=2)
 LANGUAGE = "^(?:zh-cn|zh-tw|[a-z]{2,3})$"
@@ -22,50 +22,49 @@ _GOOD = {
 }
 
 
-@item_rule(
-    "news",
+NEWS_INCOMPLETE = ItemRule(
+    "news_incomplete",
+    "error",
     "A news block lacks a required part",
     "Give the publication's name and language, the publication date and the title.",
+    column="news",
+    test=lambda _: pl.any_horizontal(pl.col(_REQUIRED).is_null()),
     value=pl.format("no {}: {}", missing(_REQUIRED), "loc"),
     bad=_GOOD | {"title": None},
     good=_GOOD,
 )
-def news_incomplete(now: datetime) -> pl.Expr:
-    return pl.any_horizontal(pl.col(_REQUIRED).is_null())
-
-
-@item_rule(
-    "news",
+NEWS_LANGUAGE_INVALID = ItemRule(
+    "news_language_invalid",
+    "error",
     "A publication's language is not an ISO 639 code",
     "Give two or three lower-case letters, such as en or ru; for Chinese, zh-cn or zh-tw.",
-    value="publication_language",
+    column="news",
+    test=lambda _: ~pl.col("publication_language").str.contains(LANGUAGE),
+    value=pl.col("publication_language"),
     bad=_GOOD | {"publication_language": "English"},
     good=_GOOD | {"publication_language": "zh-tw"},
 )
-def news_language_invalid(now: datetime) -> pl.Expr:
-    return ~pl.col("publication_language").str.contains(LANGUAGE)
-
-
-@item_rule(
-    "news",
+NEWS_DATE_INVALID = ItemRule(
+    "news_date_invalid",
+    "error",
     "An article's publication date is not a W3C date",
     "Write it as 2026-03-09 or 2026-03-09T17:30:00+03:00.",
-    value="publication_date",
+    column="news",
+    test=lambda _: ~_DATE.str.contains(dates.VALID),
+    value=pl.col("publication_date"),
     bad=_GOOD | {"publication_date": "2026-02-30"},
     good=_GOOD,
 )
-def news_date_invalid(now: datetime) -> pl.Expr:
-    return ~_DATE.str.contains(dates.VALID)
-
-
-@item_rule(
-    "news",
+NEWS_TOO_OLD = ItemRule(
+    "news_too_old",
+    "warning",
     "An article is over two days old, so it no longer counts as news",
     "Keep the URL and leave out its news block, as `build` does.",
-    severity="warning",
+    column="news",
+    test=lambda now: dates.instant(_DATE) < now - MAX_AGE,
     value=pl.format("{}: {}", "publication_date", "loc"),
     bad=_GOOD | {"publication_date": "2026-03-08T11:59:59Z"},
     good=_GOOD | {"publication_date": "2026-03-08T12:00:00Z"},
 )
-def news_too_old(now: datetime) -> pl.Expr:
-    return dates.instant(_DATE) < now - MAX_AGE
+
+news_incomplete = NEWS_INCOMPLETE

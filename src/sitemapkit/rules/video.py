@@ -1,13 +1,12 @@
 """Rules about videos. Sources: Google Search Central, video-sitemaps, and its schema."""
 
 from collections.abc import Mapping
-from datetime import datetime
 
 import polars as pl
 
 from sitemapkit.rules import dates
 from sitemapkit.rules.iso_codes import REGIONS
-from sitemapkit.rules.items import EXAMPLE_LOC, is_url, item_rule, missing
+from sitemapkit.rules.items import EXAMPLE_LOC, ItemRule, is_url, missing
 
 MAX_TITLE = 100
 MAX_DESCRIPTION = 2_048
@@ -73,137 +72,129 @@ _BAD_LISTS = {
 }
 
 
-@item_rule(
-    "videos",
+VIDEO_INCOMPLETE = ItemRule(
+    "video_incomplete",
+    "error",
     "A video lacks a required part",
     "Give its thumbnail_loc, title and description.",
+    column="videos",
+    test=lambda _: pl.any_horizontal(pl.col(_REQUIRED).is_null()),
     value=pl.format("no {}: {}", missing(_REQUIRED), "loc"),
     bad=_video(description=None),
     good=_video(),
 )
-def video_incomplete(now: datetime) -> pl.Expr:
-    return pl.any_horizontal(pl.col(_REQUIRED).is_null())
-
-
-@item_rule(
-    "videos",
+VIDEO_WITHOUT_LOCATION = ItemRule(
+    "video_without_location",
+    "error",
     "A video has neither a content_loc nor a player_loc",
     "Give the address of the media file, or of a player for it.",
-    value="loc",
+    column="videos",
+    test=lambda _: pl.col("content_loc").is_null() & pl.col("player_loc").is_null(),
+    value=pl.col("loc"),
     bad=_video(content_loc=None),
     good=_video(content_loc=None, player_loc="https://player.example.net/7"),
 )
-def video_without_location(now: datetime) -> pl.Expr:
-    return pl.col("content_loc").is_null() & pl.col("player_loc").is_null()
-
-
-@item_rule(
-    "videos",
+VIDEO_NOT_URL = ItemRule(
+    "video_not_url",
+    "error",
     "An address in a video is not a full URL",
     "Give a URL that starts with https://, http:// or ftp://. Streaming protocols are not read.",
+    column="videos",
+    test=lambda _: _any(_BAD_URLS),
     value=_first(_BAD_URLS),
     bad=_video(content_loc="rtmp://example.com/tea"),
     good=_video(content_loc="ftp://example.com/tea.mp4"),
 )
-def video_not_url(now: datetime) -> pl.Expr:
-    return _any(_BAD_URLS)
-
-
-@item_rule(
-    "videos",
+VIDEO_SAME_AS_PAGE = ItemRule(
+    "video_same_as_page",
+    "error",
     "A video's location is the page itself",
     "content_loc is the media file and player_loc the embedded player; neither is the page.",
+    column="videos",
+    test=lambda _: _any(_SAME_AS_PAGE),
     value=_first(_SAME_AS_PAGE),
     bad=_video(player_loc=EXAMPLE_LOC),
     good=_video(player_loc=f"{EXAMPLE_LOC}/player"),
 )
-def video_same_as_page(now: datetime) -> pl.Expr:
-    return _any(_SAME_AS_PAGE)
-
-
-@item_rule(
-    "videos",
+VIDEO_TITLE_TOO_LONG = ItemRule(
+    "video_title_too_long",
+    "warning",
     f"A video's title is over the schema's {MAX_TITLE} characters",
     "Shorten it, or let `build` cut it.",
-    severity="warning",
-    value="title",
+    column="videos",
+    test=lambda _: pl.col("title").str.len_chars() > MAX_TITLE,
+    value=pl.col("title"),
     fix=pl.col("title").str.head(MAX_TITLE - 1) + "…",
     bad=_video(title="я" * (MAX_TITLE + 1)),
     good=_video(title="я" * MAX_TITLE),
 )
-def video_title_too_long(now: datetime) -> pl.Expr:
-    return pl.col("title").str.len_chars() > MAX_TITLE
-
-
-@item_rule(
-    "videos",
+VIDEO_TEXT_TOO_LONG = ItemRule(
+    "video_text_too_long",
+    "error",
     "A video's description or uploader is too long",
     f"A description holds {MAX_DESCRIPTION:,} characters, an uploader {MAX_UPLOADER}.",
+    column="videos",
+    test=lambda _: _any(_TOO_LONG),
     value=_first(_TOO_LONG),
     bad=_video(description="я" * (MAX_DESCRIPTION + 1)),
     good=_video(description="я" * MAX_DESCRIPTION),
 )
-def video_text_too_long(now: datetime) -> pl.Expr:
-    return _any(_TOO_LONG)
-
-
-@item_rule(
-    "videos",
+VIDEO_NUMBER_INVALID = ItemRule(
+    "video_number_invalid",
+    "error",
     "A number in a video is out of range",
     f"A duration is 1 to {MAX_SECONDS:,} whole seconds, a rating 0.0 to 5.0, a view_count a count.",
+    column="videos",
+    test=lambda _: _any(_BAD_NUMBERS),
     value=_first(_BAD_NUMBERS),
     bad=_video(duration=str(MAX_SECONDS + 1)),
     good=_video(duration=str(MAX_SECONDS), rating="5.0", view_count="0"),
 )
-def video_number_invalid(now: datetime) -> pl.Expr:
-    return _any(_BAD_NUMBERS)
-
-
-@item_rule(
-    "videos",
+VIDEO_DATE_INVALID = ItemRule(
+    "video_date_invalid",
+    "error",
     "A date in a video is not a W3C date",
     "Write it as 2026-03-09 or 2026-03-09T17:30:00+03:00.",
+    column="videos",
+    test=lambda _: _any(_BAD_DATES),
     value=_first(_BAD_DATES),
     bad=_video(publication_date="2026-02-30"),
     good=_video(publication_date="2026-02-28"),
 )
-def video_date_invalid(now: datetime) -> pl.Expr:
-    return _any(_BAD_DATES)
-
-
-@item_rule(
-    "videos",
+VIDEO_FLAG_INVALID = ItemRule(
+    "video_flag_invalid",
+    "error",
     "A video's family_friendly, requires_subscription or live is neither yes nor no",
     "Write yes or no, or leave it out.",
+    column="videos",
+    test=lambda _: _any(_BAD_FLAGS),
     value=_first(_BAD_FLAGS),
     bad=_video(live="soon"),
     good=_video(live="no"),
 )
-def video_flag_invalid(now: datetime) -> pl.Expr:
-    return _any(_BAD_FLAGS)
-
-
-@item_rule(
-    "videos",
+VIDEO_RESTRICTION_INVALID = ItemRule(
+    "video_restriction_invalid",
+    "error",
     "A video's restriction or platform is faulty, or has no relationship",
     "List upper-case ISO 3166 countries, or any of web, mobile and tv, with spaces between them, "
     "and give the relationship allow or deny.",
+    column="videos",
+    test=lambda _: _any(_BAD_LISTS),
     value=_first(_BAD_LISTS),
     bad=_video(restriction="RU KZ"),
     good=_video(restriction="RU KZ", restriction_relationship="allow"),
 )
-def video_restriction_invalid(now: datetime) -> pl.Expr:
-    return _any(_BAD_LISTS)
-
-
-@item_rule(
-    "videos",
+VIDEO_TOO_MANY_TAGS = ItemRule(
+    "video_too_many_tags",
+    "error",
     f"A video has more than {MAX_TAGS} tags",
     f"Put the important ones first: `build` keeps the first {MAX_TAGS}.",
-    value="loc",
+    column="videos",
+    test=lambda _: pl.col("tags").list.len() > MAX_TAGS,
+    value=pl.col("loc"),
     fix=pl.col("tags").list.head(MAX_TAGS),
     bad=_video(tags=["tea"] * (MAX_TAGS + 1)),
     good=_video(tags=["tea"] * MAX_TAGS),
 )
-def video_too_many_tags(now: datetime) -> pl.Expr:
-    return pl.col("tags").list.len() > MAX_TAGS
+
+video_incomplete = VIDEO_INCOMPLETE
