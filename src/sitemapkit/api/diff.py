@@ -10,7 +10,7 @@ import polars as pl
 
 from sitemapkit.build.result import SectionChanges
 from sitemapkit.core import table, urltext, xmltext
-from sitemapkit.core.addresses import NOWHERE, Address
+from sitemapkit.core.addresses import Address
 from sitemapkit.core.errors import ConfigError
 from sitemapkit.core.faults import Faults
 from sitemapkit.core.fetching import Fetching
@@ -23,7 +23,6 @@ from sitemapkit.output.tables import table_format, write_table
 from sitemapkit.read.batch import Batch
 from sitemapkit.read.sharing import any_files
 from sitemapkit.read.tree import Tree
-from sitemapkit.rules import locs
 from sitemapkit.sections.labels import Census, Sections
 from sitemapkit.sections.selectors import SectionRules
 from sitemapkit.sections.trees import TreeLabeller
@@ -132,13 +131,7 @@ def _read(tree: Tree, sections: SectionRules, spill: Spill, census: Census) -> B
             .with_columns(extensions=_extensions(batch))
             .drop_nulls("loc")
         )
-        given = rows["loc"]
-        encoded = table.patch(
-            given,
-            given.str.contains(f"^https?://.*[^{urltext.SAFE}%]"),
-            lambda odd: locs.repair(odd, NOWHERE).fill_null(odd),
-        )
-        loc = urltext.identity(encoded)
+        loc = urltext.identity(rows["loc"])
         # A column that a batch leaves out must count the same as one that is null.
         content = [
             pl.when(pl.col(name).is_not_null()).then(pl.col(name).hash(seed))
@@ -149,7 +142,7 @@ def _read(tree: Tree, sections: SectionRules, spill: Spill, census: Census) -> B
             key=loc.hash(),
             content=rows.with_columns(content=pl.sum_horizontal("extensions", *content))["content"],
             loc=loc,
-            label=labeller.labels(batch, encoded),
+            label=labeller.labels(batch, loc),
             file=batch.of_files(lambda file: file.name, rows.height),
         )
 

@@ -80,8 +80,8 @@ def normalised(given: pl.Series, scope: Scope) -> tuple[pl.Series, pl.Series]:
         scope, origins=tuple(dict.fromkeys([*scope.origins, *seen])), any_folder=True
     )
     suspect = ~locs.is_clean(given, anywhere) & given.is_not_null()
-    repaired = patch(given, suspect, lambda odd: locs.repair(odd, scope.base))
-    return urltext.identity(repaired), suspect
+    repaired = patch(given, suspect, lambda odd: urltext.repair(odd, scope.base))
+    return urltext.identity(repaired, repaired=True), suspect
 
 
 def check_spelling(

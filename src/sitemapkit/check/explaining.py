@@ -8,9 +8,9 @@ import polars as pl
 
 from sitemapkit.check import catalogue, console
 from sitemapkit.check.results import Explanation
-from sitemapkit.core import examples
+from sitemapkit.core import examples, urltext
 from sitemapkit.core.findings import Group, Rule
-from sitemapkit.rules import dates, fields, locs
+from sitemapkit.rules import dates, fields
 from sitemapkit.rules.entries import EXAMPLE_BASE_URL, EntryRule
 from sitemapkit.rules.items import ItemRule
 
@@ -46,7 +46,7 @@ def example_pair(rule: Rule) -> tuple[str, str]:
 def _repaired(rule: EntryRule) -> str:
     given = pl.Series([rule.good])
     if rule.column == "loc":
-        return str(locs.repair(given, EXAMPLE_BASE_URL).item())
+        return str(urltext.repair(given, EXAMPLE_BASE_URL).item())
     repairs = {"changefreq": fields.repair_changefreq, "priority": fields.repair_priority}
     return str(repairs.get(rule.column, dates.repair)(given).item())
 
@@ -92,8 +92,8 @@ def _page_lines() -> Iterator[str]:
     yield ""
     for group in Group:
         yield f"## {group.value}\n"
-        rules = (rule for rule in catalogue.check_rules().values() if rule.group is group)
-        for each in map(explanation, rules):
+        members = (rule for rule in catalogue.check_rules().values() if rule.group is group)
+        for each in map(explanation, members):
             needs = f", with `{each.needs}`" if each.needs else ""
             yield f"### {each.rule}\n"
             words = _prose(f"{each.message}. {each.advice}")

@@ -11,13 +11,13 @@ import polars as pl
 
 from sitemapkit.check import addresses
 from sitemapkit.check.robots import SITEMAP_NOT_DECLARED, Robots, comparable, origin_of
+from sitemapkit.core import urltext
 from sitemapkit.core.addresses import NOWHERE
 from sitemapkit.core.faults import Breach, breach
 from sitemapkit.core.mark import TOP_INDEX
 from sitemapkit.read.batch import Batch, SitemapFile
 from sitemapkit.read.transport.folders import FolderSite
 from sitemapkit.read.tree import Tree
-from sitemapkit.rules import locs
 from sitemapkit.rules.scope import Scope
 
 _GUESS_FROM = 200
@@ -57,7 +57,7 @@ class Territory:
         """
         url = self.url(file)
         if url is None:
-            sample = locs.repair(listed.head(_GUESS_FROM).drop_nulls(), NOWHERE).drop_nulls()
+            sample = urltext.repair(listed.head(_GUESS_FROM).drop_nulls(), NOWHERE).drop_nulls()
             sites = Counter(origin_of(each) for each in sample if not each.startswith(NOWHERE))
             origin = max(sites, key=sites.__getitem__, default=NOWHERE.rstrip("/"))
             return Scope(f"{origin}/", tuple(dict.fromkeys((origin, *self._verified))), True)

@@ -26,7 +26,9 @@ class Disallowed:
     def __init__(self, robots: str, origin: str, agent: str = DEFAULT_AGENT) -> None:
         self._origin = origin
         rules = _rules(robots.replace("\r", "\n"), agent.lower())
-        spelt = urltext.identity(urltext.encode(pl.Series([p for _, p in rules], dtype=pl.String)))
+        spelt = urltext.upper_escapes(
+            urltext.encode(pl.Series([p for _, p in rules], dtype=pl.String))
+        )
         # The longest pattern decides, and on a tie one that allows.
         ranked = sorted(
             {(len(path), allows, path) for (allows, _), path in zip(rules, spelt, strict=True)},
@@ -40,7 +42,7 @@ class Disallowed:
 
     def __call__(self, urls: pl.Series) -> pl.Series:
         """Tell which of the encoded URLs may not be crawled. Other sites' URLs may."""
-        paths = urltext.identity(urls).str.strip_prefix(self._origin).alias("path")
+        paths = urltext.upper_escapes(urls).str.strip_prefix(self._origin).alias("path")
         suspect = paths.to_frame().select(_matches(self._suspects).fill_null(False)).to_series()
         suspect &= paths.str.starts_with("/").fill_null(False)
         first = (pl.when(_matches(regexes)).then(not allows) for allows, regexes in self._runs)

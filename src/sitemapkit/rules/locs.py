@@ -1,31 +1,20 @@
-"""Page addresses: the repairs that cannot change which page is meant, and what no repair mends."""
+"""Page addresses: safe repairs, and the rules for what cannot be repaired."""
 
-import ada_url
 import polars as pl
 
 from sitemapkit.core import protocol, urltext
 from sitemapkit.core.findings import Group
 from sitemapkit.core.table import patch
+from sitemapkit.core.urltext import repair as repair
 from sitemapkit.rules.entries import EntryRule
 from sitemapkit.rules.scope import Scope
 
 GIVEN, VALUE = pl.col("given"), pl.col("value")
 
-_LETTERS = r"\u00c0-\u167f\u1e00-\u1fff\u3040-\ud7ff"  # no space, control or mark of a bad decoding
-_ESCAPE = "%[013-9A-Fa-f][0-9A-Fa-f]|%2[0-9A-DFa-df]"
-_HOST = r"https?://(?:[a-z0-9-]+\.)+[a-z][a-z0-9-]*/"
-_DOT_SEGMENT = r"(?i)/(?:\.|%2e){1,2}(?:[/?]|$)"
-_PADDING = r"^[\s\u200b\ufeff]+|[\s\u200b\ufeff]+$"
-_GARBLED = r"[\x00-\x1f\x7f-\x9f\ufffd]| https?://"
-_ORIGIN = r"(?i)^(?:https?:)?//[^/?]+"
-# Without a leading slash, only what cannot be a stray word or a host passes for a path.
-_RELATIVE = r"(?i)^(?:\.\.?/|[^\s./:#?]+/\S*$|[^\s/:#?]+\.(?:s?html?|php|aspx?|jsp|pdf)(?:\?\S*)?$)"
-_PLACEHOLDER = r"""(?i)^(?:n/a|н/д|https?/.*|\d+/\d+/\d+|[\[{<"'].*)$"""
-
 
 def is_clean(locs: pl.Series, scope: Scope) -> pl.Series:
     """Prove most URLs right with one regex, so that only the rest need a closer look."""
-    return locs.str.contains(_form(_prefixes(scope))).fill_null(False) & _fits(locs)
+    return locs.str.contains(urltext.clean_form(_prefixes(scope))).fill_null(False) & _fits(locs)
 
 
 def repair_in_scope(given: pl.Series, scope: Scope) -> tuple[pl.Series, pl.Series]:
@@ -33,27 +22,11 @@ def repair_in_scope(given: pl.Series, scope: Scope) -> tuple[pl.Series, pl.Serie
     suspect = ~is_clean(given, scope)
     # Encoding would harm the brackets of an IPv6 host, so such a URL is left to `repair`.
     tried = suspect & ("[" not in "".join(scope.origins))
-    form = _form(_prefixes(scope), _LETTERS)
+    form = urltext.clean_form(_prefixes(scope), urltext.LETTERS)
     lettered = patch(tried, tried, lambda _: given.filter(tried).str.contains(form))
     urls = patch(given, lettered, urltext.encode_letters)
     suspect &= ~(lettered & _fits(urls)).fill_null(False)
-    return patch(urls, suspect, lambda odd: repair(odd, scope.base)), suspect
-
-
-def repair(given: pl.Series, base: str) -> pl.Series:
-    """Return each value as an absolute, encoded URL; null if it is no web address."""
-    ordinary = given.str.contains(_form(_HOST, _LETTERS))
-    urls = patch(
-        given, ordinary & (given.str.len_chars() < given.str.len_bytes()), urltext.encode_letters
-    )
-    return patch(urls, ~ordinary, lambda odd: _repair_odd(odd, base))
-
-
-def _form(start: str, letters: str = "") -> str:
-    """Match a URL that needs at most its `letters` encoded. No segment may start with a dot."""
-    plain = f"[{urltext.SAFE}{letters}&&[^/.]]|{_ESCAPE}"
-    segment = rf"(?:(?:{plain})(?:{plain}|\.|%2[eE])*)?"
-    return f"^(?:{start}){segment}(?:/{segment})*$"
+    return patch(urls, suspect, lambda odd: repair(odd, scope.pages)), suspect
 
 
 def _prefixes(scope: Scope) -> str:
@@ -62,71 +35,6 @@ def _prefixes(scope: Scope) -> str:
 
 def _fits(locs: pl.Series) -> pl.Series:
     return locs.str.len_bytes().is_between(protocol.MIN_LOC_LENGTH, protocol.MAX_LOC_LENGTH)
-
-
-def _repair_odd(given: pl.Series, base: str) -> pl.Series:
-    origin = "/".join(base.split("/", 3)[:3])
-    text = given.str.strip_chars()
-    text = patch(
-        text, text.str.contains("[\u200b\ufeff]"), lambda t: t.str.replace_all(_PADDING, "")
-    )
-    text = patch(text, text.str.contains(_GARBLED), lambda garbled: garbled.clear(len(garbled)))
-    text = patch(
-        text, text.str.contains("#", literal=True), lambda t: t.str.splitn("#", 2).struct[0]
-    )
-    elsewhere = ~text.str.starts_with(f"{origin}/")
-    urls = patch(text, ~elsewhere, lambda own: _encode_after(own, origin))
-    urls = patch(urls, elsewhere, lambda other: _absolute(other, base, origin))
-    return patch(urls, urls.str.contains(_DOT_SEGMENT), _without_dot_segments)
-
-
-def _encode_after(urls: pl.Series, origin: str) -> pl.Series:
-    if "[" not in origin:  # an IPv6 host is the only origin that encoding would harm
-        return urltext.encode(urls)
-    return origin + urltext.encode(urls.str.strip_prefix(origin))
-
-
-def _absolute(texts: pl.Series, base: str, origin: str) -> pl.Series:
-    head, rest = pl.col("head"), pl.col("rest")
-    heads = patch(texts.clear(len(texts)), texts.str.contains(_ORIGIN), lambda _: _heads(texts))
-    parts = pl.DataFrame({"text": texts, "head": heads})
-    rests = parts.select(pl.col("text").str.strip_prefix(head.fill_null(""))).to_series()
-    origins = {each: _origin(each, base) for each in heads.drop_nulls().unique()}
-    text = pl.col("text")
-    start = (
-        pl.when(head.is_not_null())
-        .then(
-            head.replace_strict(origins, default=None, return_dtype=pl.String)
-            + pl.when(rest.str.starts_with("/")).then(pl.lit("")).otherwise(pl.lit("/"))
-        )
-        .when(text.str.starts_with("/") & ~text.str.starts_with("//"))
-        .then(pl.lit(origin))
-        .when(text.str.contains(_RELATIVE) & ~text.str.contains(_PLACEHOLDER))
-        .then(pl.lit(base))
-    )
-    return parts.with_columns(rest=urltext.encode(rests)).select(start + rest).to_series()
-
-
-def _heads(texts: pl.Series) -> pl.Series:
-    return texts.filter(texts.str.contains(_ORIGIN)).str.extract(_ORIGIN, 0)
-
-
-def _origin(head: str, base: str) -> str | None:
-    """Lower the case, spell the host in punycode and drop a default port."""
-    if "\\" in head or head.endswith(" "):  # ada would end the host there, and so change the path
-        return None
-    try:
-        return ada_url.join_url(base, head).removesuffix("/")
-    except ValueError:
-        return None
-
-
-def _without_dot_segments(urls: pl.Series) -> pl.Series:
-    def resolve(url: str) -> str:
-        path, mark, query = url.partition("?")
-        return ada_url.normalize_url(path) + mark + query
-
-    return pl.Series([resolve(url) for url in urls], dtype=pl.String)
 
 
 def _starts_with_any(prefixes: tuple[str, ...] | list[str]) -> pl.Expr:
