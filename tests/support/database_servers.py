@@ -24,6 +24,7 @@ class Server:
     url: str
     cursor: Any
     drop_others: Any = None
+    certificate: Any = None
 
 
 def program(name):
@@ -33,6 +34,16 @@ def program(name):
         *os.get_exec_path(),
     ]
     return shutil.which(name, path=os.pathsep.join(folders)) or pytest.skip(f"{name} is absent")
+
+
+def certificate(folder):
+    """Make a self-signed certificate for 127.0.0.1, with key.pem beside it."""
+    command = [program("openssl"), "req", "-x509", "-nodes", "-newkey", "rsa:2048"]
+    command += ["-subj", "/CN=test", "-addext", "subjectAltName=IP:127.0.0.1"]
+    command += ["-keyout", "key.pem", "-out", "cert.pem"]
+    subprocess.run(command, cwd=folder, check=True, capture_output=True)
+    Path(folder, "key.pem").chmod(0o644)
+    return Path(folder, "cert.pem")
 
 
 def free_port():
@@ -102,6 +113,17 @@ def postgresql():
 def mysql():
     install, mariadbd, port = program("mariadb-install-db"), program("mariadbd"), free_port()
     login = "--auth-root-authentication-method=normal"
+    made = []
+
+    def serve(folder):
+        made.append(certificate(folder))
+        return [
+            *("env", "TZ=CET-1CEST,M3.5.0,M10.5.0/3", mariadbd, "--no-defaults"),
+            *(f"--datadir={folder}/data", f"--socket={folder}/socket"),
+            *(f"--ssl-cert={folder}/cert.pem", f"--ssl-key={folder}/key.pem"),
+            *("--bind-address=127.0.0.1", f"--port={port}", "--character-set-server=utf8mb4"),
+        ]
+
     with running(
         lambda folder: [
             install,
@@ -110,10 +132,7 @@ def mysql():
             login,
             "--skip-test-db",
         ],
-        lambda folder: [
-            *(mariadbd, "--no-defaults", f"--datadir={folder}/data", f"--socket={folder}/socket"),
-            *("--bind-address=127.0.0.1", f"--port={port}", "--character-set-server=utf8mb4"),
-        ],
+        serve,
         lambda folder: pymysql.connect(
             unix_socket=f"{folder}/socket", user="root", autocommit=True
         ),
@@ -122,4 +141,4 @@ def mysql():
         cursor.execute("USE shop")
         cursor.execute(f"GRANT ALL ON shop.* TO shop@'127.0.0.1' IDENTIFIED BY '{PASSWORD}'")
         url = f"mysql://shop:{PASSWORD}@127.0.0.1:{port}/shop"
-        yield Server(url, cursor, lambda: cursor.execute("KILL USER shop"))
+        yield Server(url, cursor, lambda: cursor.execute("KILL USER shop"), made[0])

@@ -3,18 +3,21 @@
 import contextlib
 import json
 import re
+import socket
 import sqlite3
 import subprocess
 import sys
+import threading
 from pathlib import Path
 
 import pytest
+from psycopg.conninfo import conninfo_to_dict
 from support import BASE, locs, snapshot, write
 from support import database_servers as servers
 from support.written import build, elements, entries, links, texts
 
 import sitemapkit
-from sitemapkit.tables import databases
+from sitemapkit.tables import databases, mysql
 
 DOCS = Path(__file__).parents[2] / "docs" / "sources.md"
 
@@ -33,9 +36,10 @@ def server(request, tmp_path_factory):
         if kind == "sqlite"
         else getattr(servers, kind)() as up
     ):
+        zoneless = "DATETIME" if kind == "mysql" else "TIMESTAMP"
         up.cursor.execute(
             "CREATE TABLE pages (id INT, url TEXT, lang TEXT, "
-            "updated_at TIMESTAMP NULL, priority DECIMAL(2, 1))"
+            f"updated_at {zoneless} NULL, priority DECIMAL(2, 1))"
         )
         up.cursor.execute(
             "INSERT INTO pages VALUES (1, '/чай', 'ru', '2026-03-04 05:06:07', 0.8), "
@@ -125,6 +129,103 @@ def test_postgresql_arrays_json_and_zones(server):
     assert entries()[0]["lastmod"] == "2026-03-04T05:06:07+03:00"
     assert texts(elements()["/a"], ".//image:loc") == [f"{BASE}1.jpg", f"{BASE}2.jpg"]
     assert links() == {"/a": {"en": "/a"}}
+
+
+@contextlib.contextmanager
+def going_silent(url, after_bytes):
+    """A proxy that passes on the server's first bytes, and then keeps the connection open."""
+    port = int(re.search(r":(\d+)/", url)[1])
+    with (
+        socket.create_server(("127.0.0.1", 0)) as listener,
+        socket.create_connection(("127.0.0.1", port)) as upstream,
+        contextlib.ExitStack() as stack,
+    ):
+
+        def pump(source, target, left):
+            with contextlib.suppress(OSError):
+                while left > 0 and (data := source.recv(min(left, 4096))):
+                    target.sendall(data)
+                    left -= len(data)
+
+        def serve():
+            client = stack.enter_context(listener.accept()[0])
+            threading.Thread(target=pump, args=(client, upstream, 1 << 30), daemon=True).start()
+            pump(upstream, client, after_bytes)
+
+        threading.Thread(target=serve, daemon=True).start()
+        yield url.replace(f":{port}/", f":{listener.getsockname()[1]}/")
+
+
+@pytest.mark.parametrize("server", ["postgresql", "mysql"], indirect=True)
+def test_a_server_that_goes_silent_times_out(server, monkeypatch):
+    monkeypatch.setattr(databases, "BATCH_ROWS", 5000)
+    query = "SELECT p0.url FROM " + ", ".join(f"pages p{n}" for n in range(16))
+    with (
+        going_silent(server.url, 400_000) as url,
+        pytest.raises(sitemapkit.SourceError, match=r"after row .*timed out after 1 s"),
+    ):
+        build(sql=query, database=f"{url}?read_timeout=1")
+    assert not Path("out").exists()
+
+
+@pytest.mark.parametrize(
+    "url",
+    [
+        "postgresql://db.invalid/shop?user=me@srv&password=SECRET",
+        "postgresql://db.invalid:5433/shop?password=a@b/c+d%20e",
+        "postgresql://me:SECRET@a.invalid:5432,b.invalid:5433/shop?target_session_attrs=any",
+        "postgresql://a.invalid,[::1]:5433/shop?user=me@srv",
+        "postgresql://me%40srv:p%2Fw@%2Fvar%2Frun/shop",
+        "postgresql:///shop?host=/var/run&dbname=other",
+        "postgresql://me@db.invalid",
+    ],
+)
+def test_a_url_is_split_as_libpq_splits_it(url):
+    expected = {key.replace("dbname", "name"): x for key, x in conninfo_to_dict(url).items()}
+    database = databases.Database.at(url)
+    assert database.settings == expected
+    assert "SECRET" not in repr(database)
+
+
+@pytest.mark.parametrize("rest", ["me:SECRET/shop", "db.invalid/shop&password=SECRET", "h?SECRET"])
+def test_a_malformed_url_is_not_quoted(rest):
+    with pytest.raises(sitemapkit.ConfigError) as caught:
+        databases.Database.at(f"postgresql://{rest}")
+    assert "SECRET" not in str(caught.value)
+
+
+@pytest.mark.parametrize("option", ["port=x", "port=70000", "charset=x", "ssl_verify_cert=x"])
+def test_a_wrong_mysql_option_is_named(option):
+    settings = databases.Database.at(f"mysql://db.invalid/shop?{option}").settings
+    with pytest.raises(sitemapkit.ConfigError, match=option.partition("=")[0]):
+        mysql.connect_arguments(settings)
+
+
+@pytest.mark.parametrize("server", ["mysql"], indirect=True)
+def test_mysql_zero_dates_zones_and_a_cyrillic_password(server):
+    times = ["2026-01-04 05:06:07", "2026-03-29 00:59:59", "2026-03-29 01:00:00"]
+    server.cursor.execute("CREATE TABLE stamps (url TEXT, lastmod TIMESTAMP NULL)")
+    server.cursor.execute("SET time_zone = '+00:00', sql_mode = ''")
+    rows = [(f"/{n}", time) for n, time in enumerate([*times, "0000-00-00 00:00:00", None])]
+    server.cursor.executemany("INSERT INTO stamps VALUES (%s, %s)", rows)
+    server.cursor.execute("GRANT ALL ON shop.* TO ivan@'127.0.0.1' IDENTIFIED BY 'пароль'")
+    url = server.url.replace(f"shop:{servers.PASSWORD}", "ivan:пароль") + "?charset=UTF-8"
+    result = build(sql="SELECT * FROM stamps", database=url, timezone="Europe/Moscow")
+    assert not result.findings
+    # The server is in Berlin.
+    assert [each.get("lastmod") for each in entries()] == [
+        *("2026-01-04T06:06:07+01:00", "2026-03-29T01:59:59+01:00", "2026-03-29T03:00:00+02:00"),
+        *(None, None),
+    ]
+
+
+@pytest.mark.parametrize("server", ["mysql"], indirect=True)
+def test_mysql_verifies_the_certificate(server, tmp_path):
+    query = "SELECT url FROM pages"
+    assert build(sql=query, database=f"{server.url}?ssl_ca={server.certificate}").written == 2
+    other = servers.certificate(tmp_path)
+    with pytest.raises(sitemapkit.SourceError, match="CERTIFICATE_VERIFY_FAILED"):
+        build(sql=query, database=f"{server.url}?ssl_ca={other}")
 
 
 def test_a_missing_driver_says_what_to_install(monkeypatch):

@@ -18,7 +18,7 @@ import sitemapkit
 from sitemapkit import ConfigError, SourceError
 from sitemapkit.build.sources import sites
 from sitemapkit.coverage.imports import grids
-from sitemapkit.tables import extents, files, lines
+from sitemapkit.tables import extents, lines, streams
 
 ROWS = "loc,lastmod\n" + "".join(f"{url},2026-01-01\n" for url in pages("p", 300))
 OBJECTS = "".join(f'{{"loc": "{url}"}}\n' for url in pages("p", 300))
@@ -38,7 +38,7 @@ def workbook(rows="", strings="", sheets=1):
 
 @pytest.mark.parametrize("pack", [gzip.compress, bz2.compress, lzma.compress])
 def test_a_file_that_unpacks_to_far_more_than_any_list(monkeypatch, pack):
-    monkeypatch.setattr(files, "RATIO_APPLIES_FROM", 1000)
+    monkeypatch.setattr(streams, "RATIO_APPLIES_FROM", 1000)
     assert build(write("list", pack("\n".join(pages("p", 20_000)).encode()))).written == 20_000
     with pytest.raises(SourceError, match="times its size"):
         build(write("bomb", pack(ROWS.encode() + b"\n" * (12 << 20))))

@@ -14,6 +14,7 @@ DATE_COLUMNS = (
 )
 
 UNORDERED = "^ *[0-9]{1,2}[./-]"
+_NO_DATE = r"^(?:0000-00-00|(?:NULL|\\N)$)"  # as MySQL and database dumps write it
 _NUMERIC = f"^(?<a>[0-9]{{1,2}})(?<mark>[./-])(?<b>[0-9]{{1,2}})[./-]{spellings.YEAR_AND_REST}"
 _LETTERS = {"YYYY": "%Y", "YY": "%y", "MM": "%m", "DD": "%d", "M": "%m", "D": "%d"}
 _REMEDY = "Pass --date-format DD/MM/YYYY or MM/DD/YYYY. To leave the dates out: --column {}="
@@ -58,7 +59,10 @@ class DayOrder:
             if self._format:
                 given = _by_format(given, self._format)
                 rows = rows.with_columns(given)
-            numeric = given.str.contains(UNORDERED)
+            if not given.str.contains(f"{UNORDERED}|{_NO_DATE}").any():
+                continue
+            given = given.set(given.str.contains(_NO_DATE).fill_null(False), None)
+            rows, numeric = rows.with_columns(given), given.str.contains(UNORDERED)
             if not numeric.any():
                 continue
             found = rows.select("line", given=given.str.strip_chars()).filter(numeric)

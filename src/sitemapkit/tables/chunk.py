@@ -1,8 +1,11 @@
 """What every source is given, and what it yields."""
 
 import codecs
-from collections.abc import Callable, Iterable, Mapping, Sequence
-from dataclasses import dataclass, field
+import contextlib
+import os
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from functools import partial
 from pathlib import Path
 
 import polars as pl
@@ -13,6 +16,7 @@ from sitemapkit.core.faults import Breach, Faults
 from sitemapkit.core.fetching import Fetching
 from sitemapkit.tables.columns import Columns
 from sitemapkit.tables.nested import is_nested
+from sitemapkit.tables.streams import require_unchanged
 
 CHUNK_ROWS = 100_000
 
@@ -53,6 +57,36 @@ class Reading:
     """The files and folders that were read, a database's file among them."""
     trees: list[str] = field(default_factory=list)
     """The top files of the trees that were read."""
+    opened: dict[str, os.stat_result] = field(default_factory=dict)
+    """Each file's size and time when it was opened."""
+    unfinished: dict[str, str] = field(default_factory=dict)
+    """URLs that end a source with no line end after them, by their place. They may be cut."""
+
+    has_rows: dict[str, bool] = field(default_factory=dict)
+
+    @property
+    def empty(self) -> list[str]:
+        """The sources that gave no rows. Known once every chunk has been loaded."""
+        return [source for source, has_rows in self.has_rows.items() if not has_rows]
+
+    def watched(self, source: str, chunks: Iterable[Chunk]) -> Iterator[Chunk]:
+        """Pass on a source's chunks, and note whether any has rows."""
+
+        def load(chunk: Chunk) -> pl.DataFrame:
+            rows = chunk.load()
+            if not self.has_rows[source] and (rows["loc"].str.strip_chars() != "").any():
+                self.has_rows[source] = True
+            return rows
+
+        self.has_rows.setdefault(source, False)
+        for chunk in chunks:
+            yield chunk if self.has_rows[source] else replace(chunk, load=partial(load, chunk))
+
+    def require_unchanged(self) -> None:
+        """Raise if any file has been written to since it was opened."""
+        for path, before in self.opened.items():
+            with contextlib.suppress(OSError):
+                require_unchanged(path, before, Path(path).stat())
 
     def __post_init__(self) -> None:
         try:

@@ -12,7 +12,6 @@ SAMPLE_ROWS = 200
 MAX_COLUMNS = 16_384  # as in Excel
 
 _ADDRESSES = re.compile(r"(?i)https?://|[/\[{]|\S+/")
-_PICTURE = re.compile(r"(?i)[^?:]*(?::/[^?:]*)?\.(?:jpe?g|png|gif|webp|avif|svg)(?:\?|$)")
 _COUNT = re.compile(r"(?i)(?:[0-9.,]+|yes|no|true|false|да|нет)$")
 _HAS_DIGITS = re.compile(r".*[0-9]{2}")
 _CODE = re.compile(r"(?i)[a-z]{2}(?:[-_]|$)")
@@ -55,6 +54,7 @@ class Columns:
         """Map each field to the place of its column. A column with no heading has an empty name."""
         refuse_too_wide(len(names), source)
         picked = self._mapped(names)
+        picked |= _joined_link(names, picked)
         ranked = sorted(
             (found[1], place, found[0])
             for place, name in enumerate(names)
@@ -127,6 +127,18 @@ def _field(key: str) -> str:
     )
 
 
+def _joined_link(names: Sequence[str], picked: Mapping[str, int]) -> dict[str, int]:
+    """Find the columns of one alternate a row, as a SQL join gives them."""
+    free = {plain(name): n for n, name in enumerate(names) if n not in picked.values()}
+    code = next((free[name] for name in ("hreflang", "alternate_hreflang") if name in free), None)
+    href = next((free[name] for name in known.LINK_TARGETS if name in free), None)
+    others = (field_of(name) for name, place in free.items() if place != href)
+    has_loc = "loc" in picked or any(found and found[0] == "loc" for found in others)
+    if code is None or href is None or not has_loc:
+        return {}
+    return {"link_hreflang": code, "link_href": href}
+
+
 def _fits(field: str, rank: int, cells: Cells) -> bool:
     """A column is not taken on a loose likeness of name if its cells say otherwise."""
     if not cells:
@@ -150,7 +162,7 @@ def _urls_column(
     if named and plain(names[named[0]]) == "loc":
         return named[0]
     holding = [n for n, cells in enumerate(samples) if n not in picked.values() and mostly(cells)]
-    holding = [n for n in holding if n in named or not mostly(samples[n], _PICTURE)]
+    holding = [n for n in holding if n in named or not mostly(samples[n], known.PICTURE)]
     choices = [place for place in named if place in holding]
     # A name is not trusted over the cells of another column if its own are all something else.
     likely = [n for n in named if not samples[n] or any(map(known.is_url, samples[n]))]

@@ -14,6 +14,7 @@ from sitemapkit.core.errors import SourceError
 from sitemapkit.core.table import patch
 from sitemapkit.tables.chunk import Chunk, Reading
 from sitemapkit.tables.columns import SAMPLE_ROWS, refuse_too_wide
+from sitemapkit.tables.damage import refuse_swallowed_rows, unfinished_row
 from sitemapkit.tables.heading import Heading, find_heading
 from sitemapkit.tables.lines import (
     MAX_CELLS,
@@ -54,10 +55,31 @@ def read_delimited(head: bytes, stream: Readable, source: str, reading: Reading)
     separator, heading, skipped = _layout(lines, source, reading)
     picked = reading.columns.pick(heading.names, heading.samples, source)
     shape = Shape(separator, len(heading.names), picked)
-    head = b"".join(head.split(b"\n", skipped)[skipped:])
-    cut = partial(_after_last_row, shape)
-    for block, start in line_blocks(head, stream, skipped + 1, source, cut):
+    if any(line.count('"') % 2 for line in lines[:skipped]):  # the header can swallow rows too
+        above = pl.DataFrame({"line": 1, "text": "\n".join(lines[:skipped])})
+        refuse_swallowed_rows(above, separator, shape.width, picked["loc"], source)
+    body = b"".join(head.split(b"\n", skipped)[skipped:])
+    counted, cut = _Counted(stream, len(head)), partial(_after_last_row, shape)
+    for block, start in line_blocks(body, counted, skipped + 1, source, cut):
+        if not block.endswith(b"\n"):
+            place = source + ":" + str(start + block.count(b"\n"))
+            header = lines[skipped - 1].encode() + b"\n" if start == skipped + 1 > 1 else b""
+            cells = unfinished_row(header + block[-_SAMPLE_BYTES:], counted.size, separator, place)
+            if len(cells) == picked["loc"] + 1:
+                reading.unfinished[place] = cells[-1]
         yield Chunk(source, partial(parse_block, block, start, shape, source))
+
+
+class _Counted:
+    """A pipe cannot tell how much of it has been read."""
+
+    def __init__(self, stream: Readable, size: int) -> None:
+        self._stream, self.size = stream, size
+
+    def read(self, size: int, /) -> bytes:
+        data = self._stream.read(size)
+        self.size += len(data)
+        return data
 
 
 def _layout(lines: list[str], source: str, reading: Reading) -> tuple[str, Heading, int]:
@@ -213,6 +235,8 @@ def _quoted_cells(block: bytes, line: int, shape: Shape, source: str) -> pl.Data
     rows = text.str.extract_all(rf"{cell}(?:{separator}{cell})*\n").explode()
     breaks = rows.str.count_matches("\n", literal=True)
     lines = (breaks.cum_sum() - breaks + line).alias("line")
+    tall = pl.DataFrame({"line": lines, "text": rows}).filter(breaks > 1)
+    refuse_swallowed_rows(tall, shape.separator, shape.width, shape.columns["loc"], source)
     odd = rows.str.contains('"', literal=True)
     odd = patch(odd, odd, lambda _: ~rows.filter(odd).str.contains(rf"^{_regular_row(shape)}\n$"))
     emptied = rows.set(odd, "\n").str.join("").cast(pl.Binary).item()

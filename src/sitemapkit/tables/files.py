@@ -1,22 +1,15 @@
 """Files and standard input. Their bytes say how they are packed and what they hold."""
 
-import bz2
 import codecs
-import contextlib
 import io
-import lzma
-import os
 import re
-import sys
 import tempfile
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from functools import partial
 from itertools import chain
 from pathlib import Path
-from typing import Any
 
 import polars as pl
-from isal import igzip, isal_zlib
 
 from sitemapkit.build.sources.trees import read_tree
 from sitemapkit.core.addresses import Address
@@ -26,77 +19,28 @@ from sitemapkit.tables.delimited import read_delimited
 from sitemapkit.tables.frames import read_frame
 from sitemapkit.tables.jsonl import read_array, read_jsonl
 from sitemapkit.tables.lines import BLOCK_BYTES, Readable, Recoded
+from sitemapkit.tables.streams import STDIN as STDIN
+from sitemapkit.tables.streams import open_bytes, source_name
 
-STDIN = "-"
-# With the most that a list may grow by: no list of distinct URLs packs as well as that.
-_UNPACKERS: dict[bytes, tuple[Callable[[Any], Any], int]] = {
-    b"\x1f\x8b": (igzip.open, 500),
-    b"BZh": (bz2.open, 5_000),
-    b"\xfd7zXZ": (lzma.open, 5_000),
-}
-RATIO_APPLIES_FROM = 16 << 20
 _UNREADABLE = {
     b"\x28\xb5\x2f\xfd": "is packed with zstd. Pipe it in: zstd -dc FILE | sitemapkit build -",
     b"SQLite format 3\0": "is a database. Pass a query: --sql 'SELECT url FROM pages'",
 }
 _WORKBOOKS = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
-_FAILURES: tuple[Any, ...] = (OSError, EOFError, lzma.LZMAError, isal_zlib.error)
-
-
-class _Counted(io.RawIOBase):
-    """A pipe cannot tell how much of it has been read."""
-
-    def __init__(self, stream: Any) -> None:
-        self._stream, self.size = stream, 0
-
-    def readinto(self, buffer: Any) -> int:
-        count: int = self._stream.readinto(memoryview(buffer)[: 1 << 15])  # little is read ahead
-        self.size += count
-        return count
-
-
-class _Unpacked:
-    def __init__(self, stream: Readable, packed: _Counted, ratio: int, source: str) -> None:
-        self._stream, self._packed, self._ratio, self._source = stream, packed, ratio, source
-        self._size = 0
-
-    def read(self, size: int, /) -> bytes:
-        data = self._stream.read(size)
-        self._size += len(data)
-        if self._size > max(RATIO_APPLIES_FROM, self._packed.size * self._ratio):
-            raise SourceError(
-                f"{self._source} unpacks to over {self._ratio:,} times its size, as no list of "
-                "URLs does. If you trust it, unpack it first."
-            )
-        return data
 
 
 def read_file(path: Address, reading: Reading) -> Iterator[Chunk]:
     """Read one file. One that breaks off raises, so that a part is never taken for the whole."""
-    source = "<stdin>" if path == STDIN else os.fspath(path)
-    try:
-        with contextlib.ExitStack() as stack:
-            file = sys.stdin.buffer if path == STDIN else stack.enter_context(Path(path).open("rb"))
-            stream: Any = file if hasattr(file, "peek") else io.BufferedReader(file)
-            start = stream.peek(8)
-            for magic, (unpack, ratio) in _UNPACKERS.items():
-                if start.startswith(magic):
-                    packed = _Counted(stream)
-                    stream = _Unpacked(stack.enter_context(unpack(packed)), packed, ratio, source)
-            on_disk = Path(path) if path != STDIN and Path(path).is_file() else None
-            head = stream.read(BLOCK_BYTES)
-            if head.startswith(b"PAR1") and on_disk and stream is file:
-                yield from read_frame(
-                    pl.scan_parquet(on_disk.resolve(), glob=False), source, reading
-                )
-            else:
-                yield from _read_stream(head, stream, source, on_disk, reading)
-    except _FAILURES as error:
-        if isinstance(error, OSError) and error.strerror:
-            raise SourceError(f"Cannot read {source}: {error.strerror}. Check the path.") from error
-        raise SourceError(
-            f"{source} is damaged or cut short ({error}). Export it again."
-        ) from error
+    source = source_name(path)
+    with open_bytes(path) as stream:
+        on_disk = Path(path) if path != STDIN and Path(path).is_file() else None
+        if on_disk:
+            reading.opened[source] = on_disk.stat()
+        head = stream.read(BLOCK_BYTES)
+        if head.startswith(b"PAR1") and on_disk and isinstance(stream, io.BufferedReader):
+            yield from read_frame(pl.scan_parquet(on_disk.resolve(), glob=False), source, reading)
+        else:
+            yield from _read_stream(head, stream, source, on_disk, reading)
 
 
 def _read_stream(

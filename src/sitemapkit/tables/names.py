@@ -55,11 +55,13 @@ FIELD_OF = {
     for field, names in _SYNONYMS.items()
     for rank, name in enumerate(dict.fromkeys((field, *names)))
 }
+LINK_TARGETS = ("alternate_url", "alternate_href", "alternate_loc", "hreflang_url", "href")
 NUMBERED_IMAGE = "(?:image|photo|изображение|фото)_?([0-9]+)"
 LANGUAGE_COLUMN = "(?:hreflang|alternate)_((?:[a-z]{2}(?:_[a-z]{4})?(?:_[a-z]{2})?)|x_default)"
 
 _URL = re.compile(r"(?i)(?:https?://|/)|[\w.~%-]+(?:/\S*)?(?:/|\.s?html?|\.php)$")
 ABSOLUTE = re.compile("(?i)https?://")
+PICTURE = re.compile(r"(?i)[^?:]*(?::/[^?:]*)?\.(?:jpe?g|png|gif|webp|avif|svg)(?:\?|$)")
 _DATE = re.compile(r"\d{1,4}[./-]\d\d?[./-]\d{2}|(?:\w+,? )?\d\d?,?[ -](?:\w+\.?,?[ -])?\d{4}\b")
 _PRIORITY = re.compile(r"(?:0?[.,]\d+|1(?:[.,]0+)?)$")
 _FREQUENCY = re.compile("(?i)(?:always|hourly|daily|weekly|monthly|yearly|never)$")

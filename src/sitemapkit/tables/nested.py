@@ -40,6 +40,9 @@ def with_extensions(rows: pl.DataFrame) -> pl.DataFrame:
         ],
         "videos": [],
     }
+    if "link_href" in rows.columns:
+        href = _cell("link_href")
+        lists["alternates"].append(_only_if(href, hreflang=_cell("link_hreflang"), href=href))
     if given := _starting(rows, "video_"):
         fields = _fields("video_", given, VIDEO)
         if "tags" in given:

@@ -1,8 +1,9 @@
 """Tells what kind of source the caller gave."""
 
 import os
+import re
 from collections.abc import Iterable, Iterator, Mapping
-from itertools import chain
+from itertools import chain, islice
 from pathlib import Path
 from typing import Any
 
@@ -14,11 +15,17 @@ from sitemapkit.core.errors import SourceError
 from sitemapkit.storage.addresses import is_stored
 from sitemapkit.tables.chunk import Chunk, Reading
 from sitemapkit.tables.databases import is_database_url
-from sitemapkit.tables.files import STDIN, read_file
+from sitemapkit.tables.files import read_file
 from sitemapkit.tables.frames import read_frame
 from sitemapkit.tables.objects import SOURCE, read_columns, read_objects
+from sitemapkit.tables.streams import STDIN, source_name
 
 Rows = Address | pl.DataFrame | pl.LazyFrame | Iterable[Any]
+
+_ITEMS_LOOKED_AT = 100
+_TABLE_NAME = re.compile(
+    r"(?i)[^?#]*\.(?:[ct]sv|txt|json|jsonl|ndjson|parquet|xlsx?|ods|xml|yml|gz|bz2|xz|zip)$"
+)
 
 
 class Files(tuple[str, ...]):
@@ -28,7 +35,9 @@ class Files(tuple[str, ...]):
 def read_rows(rows: Rows, reading: Reading) -> Iterator[Chunk]:
     """Read a place, a frame, an iterable of either, or an iterable of rows."""
     if isinstance(rows, str | os.PathLike):
-        yield from _read_place(os.fspath(rows), reading)
+        place = os.fspath(rows)
+        name = re.sub(r"(?<=//)[^/]*@|\?.*", "", place) if is_live(place) else source_name(place)
+        yield from reading.watched(name, _read_place(place, reading))
     elif isinstance(rows, pl.DataFrame | pl.LazyFrame):
         yield from read_frame(rows, SOURCE, reading)
     elif isinstance(rows, pl.Series):
@@ -46,17 +55,30 @@ def read_rows(rows: Rows, reading: Reading) -> Iterator[Chunk]:
         raise SourceError(
             f"Cannot read rows from a {type(rows).__name__}. Give a path, a frame or an iterable."
         )
-    elif isinstance(rows, Files) or (isinstance(rows, list | tuple) and all(map(_is_file, rows))):
-        for path in rows:
-            yield from _read_place(os.fspath(path), reading)
+    elif isinstance(rows, Files):
+        for place in rows:
+            yield from read_rows(place, reading)
     else:
-        items = iter(rows)
-        for first in items:
-            if isinstance(first, os.PathLike | pl.DataFrame | pl.LazyFrame):
-                for item in chain([first], items):
-                    yield from read_rows(item, reading)
-            else:
-                yield from read_objects(chain([first], items), reading)
+        yield from _read_items(rows, reading)
+
+
+def _read_items(rows: Iterable[Any], reading: Reading) -> Iterator[Chunk]:
+    """Read an iterable of sources, or of rows."""
+    items, first = iter(rows), []
+    for item in islice(items, _ITEMS_LOOKED_AT):
+        first.append(item)
+        if not isinstance(item, str):  # a generator may change this row when it makes the next
+            break
+    if _are_sources(first):
+        for number, item in enumerate(chain(first, items), 1):
+            chunks = read_rows(item, reading)
+            is_named = isinstance(item, str | os.PathLike)
+            # A stream of batches may well have an empty one. A list of frames is a list of sources.
+            is_watched = not is_named and isinstance(rows, list | tuple)
+            yield from reading.watched(f"frame {number}", chunks) if is_watched else chunks
+    else:
+        is_list = isinstance(rows, list | tuple)
+        yield from read_objects(rows if is_list else chain(first, items), reading)
 
 
 def _read_place(place: str, reading: Reading) -> Iterator[Chunk]:
@@ -74,8 +96,12 @@ def _read_place(place: str, reading: Reading) -> Iterator[Chunk]:
     return (read_site if is_site(Path(place)) else read_tree)(place, reading)
 
 
-def _is_file(item: object) -> bool:
-    """In a list, a string is a URL unless it names a file that is really there."""
-    if not isinstance(item, str) or not Path(item).suffix:
+def _are_sources(items: list[Any]) -> bool:
+    """Tell the names of files from the paths of pages, even if some of the files are missing."""
+    if any(isinstance(item, os.PathLike | pl.DataFrame | pl.LazyFrame) for item in items):
+        return True
+    if not all(isinstance(item, str) for item in items):
         return False
-    return os.path.isfile(item)  # noqa: PTH113  # unlike Path's, it takes any text
+    exists = os.path.isfile  # unlike Path's, it takes any text
+    tables = [item for item in items if _TABLE_NAME.match(item) and not is_live(item)]
+    return len(tables) == len(items) or any(map(exists, tables)) or all(map(exists, items))

@@ -39,6 +39,7 @@ class Inventory:
             database = named[0] if named else database
             rows = Files(place for place in places if place not in named) or None
         self._rows = rows
+        self._may_be_empty = {each.name for each in sections if each.may_be_empty}
         self._database = Database.at(database) if self._queries else None
         self.is_empty = rows is None and not self._queries
 
@@ -56,4 +57,6 @@ class Inventory:
                 reading.places.append(self._database.settings["path"])
             which = f" {section or number}" if section or len(self._queries) > 1 else ""
             source = f"query{which} on {self._database.name}"
-            yield from self._database.read(query, section, source, reading)
+            chunks = self._database.read(query, section, source, reading)
+            yield from chunks if section in self._may_be_empty else reading.watched(source, chunks)
+        reading.require_unchanged()

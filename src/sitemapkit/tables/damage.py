@@ -1,0 +1,93 @@
+"""Signs that a text table has lost rows: a last row cut short, or a quote that swallowed rows."""
+
+import csv
+import re
+
+import polars as pl
+
+from sitemapkit.core.errors import SourceError
+from sitemapkit.tables.names import PICTURE
+
+# A program that dies while writing leaves a whole number of its buffers.
+_BUFFER_BYTES = 4096
+_ROWS_COMPARED = 50
+_DATE = re.compile(r"\d{4}-\d\d-\d\d")
+
+
+def cut_short(place: str, sign: str) -> SourceError:
+    """Return the error for a source whose last row is not whole."""
+    return SourceError(
+        f"{place}: the last row looks cut short: it has no line end, and {sign}. Export it again. "
+        "If the row is whole, end it with a line break."
+    )
+
+
+def unfinished_row(block: bytes, size: int, separator: str, place: str) -> list[str]:
+    """Return the cells of a last row that has no line end. Raise if it shows that it is cut.
+
+    `block` is the end of the source, whose whole `size` is in bytes.
+    """
+    *above, last = block.rsplit(b"\n", _ROWS_COMPARED + 1)[-_ROWS_COMPARED - 1 :]
+    if not last.strip() or last.endswith(b"\r"):
+        return []
+    if size % _BUFFER_BYTES == 0:
+        raise cut_short(place, f"the source stops at a multiple of {_BUFFER_BYTES:,} bytes")
+    if last.endswith(b"\0"):
+        raise cut_short(place, "the source ends in zero bytes")
+    if last.count(b'"') % 2:  # the end of a cell of several lines, or an error for the parser
+        return []
+    cells = _cells(last, separator)
+    rows = [_cells(line, separator) for line in above if line.strip() and not line.count(b'"') % 2]
+    widths = [len(row) for row in rows]
+    # In a table typed by hand, many rows may leave their last cells out.
+    if rows and 10 * sum(width <= len(cells) for width in widths) < len(widths):
+        raise cut_short(place, f"only {len(cells)} of {max(widths)} cells")
+    dates = [row[-1] for row in rows[1:]]
+    is_dated = dates and all(map(_DATE.match, dates)) and len(set(map(len, dates))) == 1
+    if is_dated and _digits_as_zeros(dates[0][:-1]).startswith(_digits_as_zeros(cells[-1])):
+        is_plain_day = _DATE.fullmatch(cells[-1]) or not cells[-1]
+        if not is_plain_day or len(rows) == _ROWS_COMPARED:
+            raise cut_short(place, f"its date, {cells[-1]!r}, is shorter than those above")
+    return cells
+
+
+def refuse_swallowed_rows(
+    rows: pl.DataFrame, separator: str, width: int, url_place: int, source: str
+) -> None:
+    """Raise for a row of several lines, most of which are rows in their own right.
+
+    `rows` has the `text` of each such row and its first `line`.
+    """
+    mark = pl.escape_regex(separator)
+    url = rf'"?((?:https?:/)?/[^"{mark}]*|[^\s"{mark}]+/[^\s"{mark}]*) *"?'
+    after = mark if url_place < width - 1 else rf"(?:{mark}|\s*$)"
+    before = rf'(?:(?:"[^"]*"|[^{mark}]*){mark}){{{url_place}}}'
+    text = pl.col("text")
+    found = text.str.extract(rf"^{before} *{url}{after}")
+    has_url = ~found.str.contains(f"^{PICTURE.pattern}").fill_null(True)
+    is_full = has_url & (text.str.count_matches(separator, literal=True) >= width - 1)
+    lines = rows.with_columns(text.str.strip_chars_end().str.split("\n")).explode("text")
+    counts = (
+        lines.filter(text.str.strip_chars() != "")
+        .with_columns(urls=has_url, full=is_full)
+        .group_by("line")
+        .agg(pl.col("urls", "full").sum(), lines=pl.len())
+    )
+    urls = pl.col("urls")
+    swallowed = counts.filter((pl.col("full") >= 2) | (urls >= 5), 2 * urls > pl.col("lines"))
+    for row in swallowed.sort("line").head(1).iter_rows(named=True):
+        raise SourceError(
+            f"{source}:{row['line']}: a quote opens here and closes {row['lines'] - 1:,} rows "
+            "later, so their URLs would be lost. Delete the stray quote, or put its cell in "
+            'quotes and write the quote as "".'
+        )
+
+
+def _cells(line: bytes, separator: str) -> list[str]:
+    text = line.decode(errors="replace").replace("\r", "")
+    cells = next(csv.reader([text], delimiter=separator, skipinitialspace=True))
+    return [cell.strip() for cell in cells]
+
+
+def _digits_as_zeros(text: str) -> str:
+    return re.sub(r"\d", "0", text)
