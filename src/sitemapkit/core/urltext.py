@@ -90,6 +90,19 @@ def readable(urls: pl.Series) -> pl.Series:
     return patch(urls, urls.str.contains(_ENCODED_LETTER), _decode_letters)
 
 
+def for_people(urls: pl.Series) -> pl.Series:
+    """Show URLs as a browser's address bar does: with their letters, in the host too."""
+
+    def decode_hosts(found: pl.Series) -> pl.Series:
+        hosts = found.str.extract(r"^[^/]*//([^/:?#]*)").drop_nulls().unique()
+        names = {f"//{host}": f"//{ada_url.idna.decode(host)}" for host in hosts}
+        return found.str.replace_many(names) if names else found
+
+    # A space would end the link in a terminal or a letter.
+    urls = readable(urls).str.replace_all(" ", "%20", literal=True)
+    return patch(urls, urls.str.contains("xn--", literal=True), decode_hosts)
+
+
 def repair(given: pl.Series, base: str) -> pl.Series:
     """Return each value as an absolute, encoded URL; null if it is no web address."""
     ordinary = given.str.contains(clean_form(_HOST, LETTERS))
