@@ -21,6 +21,7 @@ from sitemapkit.build.publish import lease
 from sitemapkit.build.publish.destination import holding
 from sitemapkit.storage import bucket
 from sitemapkit.storage.addresses import place_at
+from sitemapkit.storage.bucket import FIRST_RETRY
 
 OUT = "s3://site/maps"
 LOCK = f"maps/{lease.LOCK}"
@@ -40,6 +41,7 @@ STAYING = {row["loc"] for row in OLD} & {row["loc"] for row in NEW}
 def _brisk(monkeypatch):
     monkeypatch.setenv("SOURCE_DATE_EPOCH", "1700000000")
     monkeypatch.setattr(bucket, "RETRIES", 1)
+    monkeypatch.setattr(bucket, "FIRST_RETRY", timedelta(milliseconds=10))
 
 
 @pytest.fixture
@@ -419,3 +421,29 @@ def test_an_address_of_the_wrong_kind_is_refused_before_a_row_is_read(s3, option
     with pytest.raises(sitemapkit.ConfigError, match=words):
         sitemapkit.build(unread, base_url=BASE, **options)
     assert (s3.changes, list(Path().iterdir())) == ([], [])
+
+
+def test_a_store_that_allows_one_write_at_a_time_to_a_file(s3, monkeypatch):
+    """R2 and Google allow one a second. Here the second is a tenth as long."""
+    monkeypatch.setattr(bucket, "FIRST_RETRY", FIRST_RETRY / 10)
+    written = {}
+
+    def limit(request):
+        if request.verb in ("PUT", "DELETE"):
+            last, written[request.name] = written.get(request.name, 0), time.monotonic()
+            return refusal(429, "SlowDown") if time.monotonic() - last < 0.1 else None
+        return None
+
+    s3.before = limit
+    assert [build(given).ok for given in (OLD, NEW)] == [True, True]
+    assert (len(locs(s3.download())), LOCK in s3.objects) == (len(NEW), False)
+
+
+def test_no_cache_may_answer_for_the_store(s3):
+    caching = {}
+    s3.before = lambda r: caching.update({(r.verb, r.name): r.headers.get("Cache-Control")})
+    build(OLD)
+    build(NEW)
+    assert caching.pop(("PUT", lease.LOCK)) == "no-store"
+    assert {("GET", lease.LOCK), ("GET", "sitemap.xml"), ("PUT", "sitemap.xml")} < caching.keys()
+    assert set(caching.values()) == {"no-cache"}

@@ -1,10 +1,13 @@
 """Files that are still being written. Importing this loads no engine."""
 
 import contextlib
+import threading
 from collections.abc import Iterator
 from pathlib import Path
 
 _unfinished: set[Path] = set()
+published = threading.Event()
+"""Set once this process has replaced or deleted a sitemap, so that a later failure can say so."""
 
 
 @contextlib.contextmanager
@@ -25,3 +28,9 @@ def discard() -> None:
     for draft in list(_unfinished):
         with contextlib.suppress(OSError):
             draft.unlink()
+
+
+def note_published(name: str) -> None:
+    """Record that a file of the output folder has changed. Our hidden files do not count."""
+    if name.startswith("sitemap"):
+        published.set()

@@ -21,6 +21,8 @@ if TYPE_CHECKING:
     from obstore.store import ClientConfig
 
 RETRIES = 5
+# R2 and Google allow one write a second to a file, and answer 429 to a quicker one.
+FIRST_RETRY = timedelta(seconds=1.1)
 SILENCE = timedelta(seconds=10)
 LONGEST_TRANSFER = timedelta(minutes=10)
 # A packed sitemap is a gzip file. With a Content-Encoding, clients would unpack it on the way.
@@ -122,7 +124,10 @@ class Bucket:
         data = content.read_bytes() if isinstance(content, Path) else content
         kind = CONTENT_TYPES.get(Path(name).suffix, "application/octet-stream")
         store = self._patient_store if len(data) > 1 << 16 else self._store
-        put = partial(store.put, attributes={"Content-Type": kind}, mode=mode, use_multipart=False)
+        # The next run reads these files back, and Google would serve it a copy up to an hour old.
+        caching = "no-store" if name.startswith(".") else "no-cache"
+        attributes = {"Content-Type": kind, "Cache-Control": caching}
+        put = partial(store.put, attributes=attributes, mode=mode, use_multipart=False)
         with worded(self.address(name)):
             # obstore does not repeat a conditional write whose connection broke, as an idle one
             # may at any time. Ours bear repeating: their callers know their own content.
@@ -163,9 +168,17 @@ class Bucket:
         with worded(self.address()):
             return from_url(
                 self.root,
-                # Plain HTTP is used only if the user's own endpoint spells it out.
-                client_options={"allow_http": True, "timeout": LONGEST_TRANSFER, **options},
-                retry_config={"max_retries": RETRIES, "retry_timeout": retry_for},
+                client_options={
+                    "allow_http": True,  # used only if the user's own endpoint spells it out
+                    "default_headers": {"Cache-Control": "no-cache"},
+                    "timeout": LONGEST_TRANSFER,
+                    **options,
+                },
+                retry_config={
+                    "max_retries": RETRIES,
+                    "retry_timeout": retry_for,
+                    "backoff": {"init_backoff": FIRST_RETRY, "max_backoff": FIRST_RETRY * 2},
+                },
             )
 
 

@@ -3,12 +3,14 @@
 import contextlib
 import os
 import shutil
+import stat
 import sys
 from collections.abc import Iterable, Iterator, Mapping
 from functools import cached_property
 from pathlib import Path
 
-from sitemapkit.core.errors import PublishError
+from sitemapkit.core.drafts import note_published
+from sitemapkit.core.errors import BusyError, PublishError
 from sitemapkit.core.parallel import ordered_map
 from sitemapkit.storage.disk import Disk
 
@@ -56,6 +58,7 @@ class Folder:
         """Rename drafts into place in their order, and make that durable before going on."""
         for name, draft in drafts.items():
             self._path(draft).replace(self.path / name)
+            note_published(name)
         if drafts and sys.platform != "win32":
             with _opened(self.path) as descriptor:
                 os.fsync(descriptor)
@@ -64,6 +67,7 @@ class Folder:
         """Delete files that no index lists any more."""
         for name in names:
             (self.path / name).unlink(missing_ok=True)
+            note_published(name)
 
     def _path(self, draft: Path | str) -> Path:
         return draft if isinstance(draft, Path) else self.stage / draft
@@ -77,17 +81,17 @@ def locked(path: Path) -> Iterator[Folder]:
         try:
             path.mkdir(parents=True, exist_ok=True)
             for made in missing:
-                made.chmod(FOLDER_MODE)
+                made.chmod(FOLDER_MODE | made.stat().st_mode & stat.S_ISGID)
             stack.enter_context(_lock(path))
         except (BlockingIOError, TimeoutError):
-            raise PublishError(
+            raise BusyError(
                 f"Another sitemapkit run is working in {path}. Wait for it to end, then run again."
             ) from None
         except OSError as error:
             raise PublishError(
                 f"Cannot use {path} as --out: {error.strerror}. Give a writable folder."
             ) from error
-        shutil.rmtree(path / STAGE, ignore_errors=True)
+        _clear_leftover(path / STAGE)
         try:
             yield Folder(path)
         finally:
@@ -95,6 +99,19 @@ def locked(path: Path) -> Iterator[Folder]:
             with contextlib.suppress(OSError):
                 for made in missing:
                     made.rmdir()
+
+
+def _clear_leftover(stage: Path) -> None:
+    shutil.rmtree(stage, ignore_errors=True)
+    if os.path.lexists(stage):
+        owner = f"user {stage.lstat().st_uid}"
+        if sys.platform != "win32":
+            with contextlib.suppress(KeyError, OSError):
+                owner = stage.owner()
+        raise PublishError(
+            f"A run that was killed left {stage}, which belongs to {owner} and cannot be deleted "
+            "by this user. Delete it as its owner, then run again."
+        )
 
 
 @contextlib.contextmanager
@@ -108,7 +125,7 @@ def _opened(path: Path) -> Iterator[int]:
 
 @contextlib.contextmanager
 def _lock(path: Path) -> Iterator[None]:
-    """The system frees the lock when its process dies, and no lock file lies in the web root."""
+    """The system frees the lock when its process dies, and no lock file is in the web root."""
     if sys.platform == "win32":
         import hashlib
         import tempfile

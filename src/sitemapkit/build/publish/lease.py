@@ -12,7 +12,7 @@ import threading
 import time
 from typing import TYPE_CHECKING, Self
 
-from sitemapkit.core.errors import PublishError
+from sitemapkit.core.errors import BusyError, PublishError
 from sitemapkit.core.progress import Progress
 from sitemapkit.storage.bucket import Bucket
 from sitemapkit.storage.place import Conflict, StoreError
@@ -67,7 +67,7 @@ class Lease:
                 if self._is_ours(now[0]):  # our write arrived, and its answer did not
                     return
                 if now[0] != first[0]:
-                    raise PublishError(
+                    raise BusyError(
                         f"Another sitemapkit run is working in {self._bucket.address()}. "
                         "Wait for it to end, then run again."
                     )

@@ -8,6 +8,7 @@ from pathlib import Path
 
 from sitemapkit.build.publish.folder import STAGE
 from sitemapkit.build.publish.lease import Lease
+from sitemapkit.core.drafts import note_published
 from sitemapkit.core.parallel import ordered_map
 from sitemapkit.core.progress import Progress
 from sitemapkit.storage.bucket import Bucket
@@ -17,7 +18,7 @@ UPLOADS_AT_ONCE = 8
 
 
 class Uploads:
-    """A `Destination`. It changes nothing without a look at its lease."""
+    """A `Destination`. It checks its lease before each change."""
 
     def __init__(self, place: Bucket, stage: Path, lease: Lease, progress: Progress) -> None:
         self.place, self.stage = place, stage
@@ -26,7 +27,7 @@ class Uploads:
 
     @cached_property
     def shared_stage(self) -> Bucket:
-        """Each run has its own, so that the stragglers of a dead run cannot write in it."""
+        """Each run has its own, so that the last tasks of a dead run cannot write in it."""
         return self.place.within(STAGE).within(self._lease.token)
 
     def seal(self, drafts: Iterable[Path | str], modified_ns: int) -> None:
@@ -43,9 +44,13 @@ class Uploads:
         for name in names:
             self._lease.check()
             self.place.delete(name)
+            note_published(name)
 
     def _put(self, item: tuple[str, Path | str]) -> None:
-        name, draft = item
+        self._upload(*item)
+        note_published(item[0])
+
+    def _upload(self, name: str, draft: Path | str) -> None:
         if isinstance(draft, str):
             self._lease.check()
             self.place.copy(f"{STAGE}/{self._lease.token}/{draft}", name)
