@@ -2,6 +2,7 @@ import itertools
 import json
 import random
 import shutil
+import socket
 import time
 from pathlib import Path
 
@@ -139,7 +140,7 @@ def test_a_failed_notice_leaves_the_publish_and_is_sent_again(
     assert (again.exit_code, json.loads(again.stdout)["waiting"]) == (1, 3)
     assert KEY not in failed.output + again.output + cli("build", "--format", "json").output
 
-    engine.answer = lambda call: Response(status=202)
+    engine.answer = lambda call: None
     done = cli("notify")
     assert (done.exit_code, done.output) == (0, "IndexNow: 3 URLs sent in 1 call.\n")
     assert (engine.take(), hidden()) == (pages("a", 3), [])
@@ -303,3 +304,22 @@ def test_a_key_pasted_with_the_endpoint_is_not_reported(engine):
     indexnow = sitemapkit.IndexNow(KEY, f"{engine.url}/indexnow?key={KEY}")
     built = sitemapkit.build(pages("a", 1), base_url=BASE, out="out", indexnow=indexnow)
     assert built.indexnow.findings[0].examples[0].file.endswith("?key=KEY")
+
+
+def test_a_key_that_stays_unchecked_is_reported_until_it_is_checked(engine):
+    found = []
+    for night, status in enumerate([202, 202, 202, 200, 202], 1):
+        engine.answer = lambda call, status=status: Response(status=status)
+        result = build(pages("a", night), engine).indexnow
+        found.append((result.key_pending, "indexnow_key_pending" in rules(result)))
+    assert found == [(True, False), (True, True), (True, True), (False, False), (True, False)]
+
+
+@pytest.mark.parametrize("scheme", ["socks5", "socks4"])
+def test_a_proxy_that_fails_leaves_the_notices_waiting(engine, monkeypatch, scheme):
+    with socket.socket() as closed:
+        closed.bind(("127.0.0.1", 0))
+        monkeypatch.setenv("ALL_PROXY", f"{scheme}://u:SECRET@127.0.0.1:{closed.getsockname()[1]}")
+        result = build(pages("a", 3), engine).indexnow
+    assert (rules(result), result.waiting, engine.attempts) == ({"indexnow_failed": 1}, 3, 0)
+    assert "SECRET" not in repr(result)

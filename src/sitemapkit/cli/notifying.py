@@ -53,7 +53,7 @@ def take(given: dict[str, Any]) -> IndexNow:
 
 
 def take_request(given: dict[str, Any]) -> IndexNow | None:
-    """Move the request out of a command's options. A key that lies about is no request."""
+    """Move the request out of a command's options. A key alone does not turn IndexNow on."""
     if given.pop("indexnow"):
         return take(given)
     source = click.get_current_context().get_parameter_source
@@ -68,6 +68,8 @@ def take_request(given: dict[str, Any]) -> IndexNow | None:
 def summary(result: NotifyResult) -> None:
     """Print what was sent, and what waits."""
     sent = f"{show.count(result.sent, 'URL')} sent in {show.count(result.calls, 'call')}"
+    if result.key_pending:
+        sent += ", but the engine has not checked the key yet"
     left = f"; {result.waiting:,} left for `sitemapkit notify` or the next run"
     show.data(
         f"IndexNow: {sent if result.sent else 'nothing sent'}{left if result.waiting else ''}."

@@ -39,7 +39,10 @@ class Client:
             "Content-Type": "application/json; charset=utf-8",
             "User-Agent": f"sitemapkit/{version('sitemapkit')}",
         }
-        self._http = httpx2.Client(headers=headers, timeout=TIMEOUT)
+        try:
+            self._http = httpx2.Client(headers=headers, timeout=TIMEOUT)
+        except (ValueError, httpx2.InvalidURL):  # its text may quote the proxy's password
+            raise Failed("the proxy in the environment is not http, https or socks5") from None
 
     def __enter__(self) -> Self:
         return self

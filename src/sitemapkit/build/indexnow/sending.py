@@ -15,6 +15,7 @@ from sitemapkit.core.progress import Progress
 
 LONGEST_PAUSE = 24 * 3600
 _PAUSE = "not-before"
+_PENDING_RUNS = "key-pending"
 _AGAIN = "The URLs are kept: `sitemapkit notify` sends them, and so does the next run."
 
 NOT_SENT = Rule("indexnow_failed", "error", "A notice to IndexNow was not sent", _AGAIN)
@@ -36,6 +37,12 @@ KEY_UNCHECKED = Rule(
     "warning",
     "IndexNow took URLs that the key file in --out does not cover, and will check the key later",
     "It drops them unless a copy of that file, KEY.txt, is served from the folder named above.",
+)
+KEY_PENDING = Rule(
+    "indexnow_key_pending",
+    "warning",
+    "IndexNow has still not checked the key, so it may be dropping these notices",
+    "Open KEY.txt in a browser, in the folder named above: it must show the key and nothing else.",
 )
 DAMAGED = Rule(
     "indexnow_damaged",
@@ -59,7 +66,8 @@ class Sender:
         self._queue, self._settings, self._faults = queue, settings, faults
         self._sent = pl.Series(dtype=pl.UInt64)
         self._calls = 0
-        self._unchecked: set[str] = set()
+        self._unchecked: dict[str, bool] = {}
+        """The folders whose last answer was 202, and whether we wrote their key file."""
 
     def run(self, progress: Progress) -> NotifyResult:
         """Send up to the limit. No failure is raised, since the sitemaps are published by now."""
@@ -67,12 +75,14 @@ class Sender:
             if self._queue.slots and self._settings.limit and not self._is_paused():
                 with Client(self._settings) as client:
                     self._drain(client, progress)
+                self._report_pending_key()
             self._trim()
         except OSError as error:
             self._note(NOT_SENT, "the queue", str(error))
-        return NotifyResult(
-            len(self._sent), self._calls, self._queue.waiting, self._faults.findings()
-        )
+        except Failed as failure:
+            self._note(NOT_SENT, self._settings.url, str(failure))
+        findings, pending = self._faults.findings(), bool(self._unchecked)
+        return NotifyResult(len(self._sent), self._calls, self._queue.waiting, findings, pending)
 
     def _drain(self, client: Client, progress: Progress) -> None:
         refused: set[str] = set()  # one site's trouble must not hold up the others
@@ -104,11 +114,25 @@ class Sender:
     def _send(self, client: Client, notice: Notice) -> None:
         if notice.urls.is_empty():
             return
-        if not (client.send(notice) or notice.has_key or notice.folder in self._unchecked):
-            self._unchecked.add(notice.folder)
-            self._note(KEY_UNCHECKED, notice.folder, "HTTP 202")
+        if client.send(notice):
+            self._unchecked.pop(notice.folder, None)
+        else:
+            self._unchecked[notice.folder] = notice.has_key
         self._sent.append(notice.urls.hash())
         self._calls += 1
+
+    def _report_pending_key(self) -> None:
+        """202 is usual on first use, but not in run after run."""
+        earlier = self._queue.note(_PENDING_RUNS) or 0
+        for folder, has_key in self._unchecked.items():
+            if not has_key:
+                self._note(KEY_UNCHECKED, folder, "HTTP 202")
+            elif earlier:
+                self._note(KEY_PENDING, folder, f"HTTP 202 in {earlier + 1} runs in a row")
+        if any(self._unchecked.values()):
+            self._queue.leave_note(_PENDING_RUNS, earlier + 1)
+        elif earlier and self._calls:
+            self._queue.leave_note(_PENDING_RUNS, None)
 
     def _report(self, notice: Notice, failure: Failed) -> None:
         if failure.status in (403, 422):

@@ -53,12 +53,16 @@ class IndexNow:
 
 @dataclass(frozen=True)
 class NotifyResult:
-    """`sent` URLs were accepted in `calls` calls, and `waiting` are kept for a later run."""
+    """`sent` URLs were accepted in `calls` calls, and `waiting` are kept for a later run.
+
+    `key_pending` means that the engine answered 202: it has not checked the key yet.
+    """
 
     sent: int
     calls: int
     waiting: int
     findings: tuple[Finding, ...]
+    key_pending: bool = False
 
     @property
     def ok(self) -> bool:
