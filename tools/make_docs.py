@@ -95,7 +95,7 @@ def _value_kind(option: click.Parameter) -> str:
 def definitions() -> list[Definition]:
     """Return the exports, then every type of ours that they mention."""
     exports = [
-        (getattr(package, name).__module__, prefix, name)
+        (inspect.unwrap(getattr(package, name)).__module__, prefix, name)
         for prefix, package in PUBLIC.items()
         for name in sorted(package.__all__)
     ]

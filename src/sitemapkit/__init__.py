@@ -5,7 +5,7 @@ Names load when first used, so that importing the package loads no engine.
 
 import importlib
 import sys
-from types import ModuleType
+from types import FunctionType, ModuleType
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
@@ -103,8 +103,20 @@ if not TYPE_CHECKING:
             return importlib.import_module(f"{__name__}.spark")
         for module, names in _MODULES.items():
             if name in names:
-                return getattr(importlib.import_module(f"{__name__}.{module}"), name)
+                return _load(module, name)
         raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+
+    def _load(module: str, name: str) -> object:
+        from sitemapkit.core import forks
+
+        if module.startswith("api."):  # importing these already runs Polars
+            forks.refuse_broken_fork()
+        found = getattr(importlib.import_module(f"{__name__}.{module}"), name)
+        if isinstance(found, FunctionType):
+            found = forks.checked(found)
+            found.__module__ = __name__  # so that it can be pickled for another process
+        globals()[name] = found
+        return found
 
     def __dir__() -> list[str]:
         return __all__

@@ -13,6 +13,10 @@ from sitemapkit.sections.selectors import Match, Section, parse_selectors
 
 DEFAULT_FILE = Path("sitemapkit.toml")
 RULE_KEYS: dict[str, type[Match]] = {"sections": Section, "exclude": Match}
+FORMAT = "sitemapkit.format"
+"""Where the context keeps the config's `format`, for reporting a failure."""
+# Each command means something else by these.
+_COMMAND_KEYS = ("output", "engine")
 
 
 class Place(click.Path):
@@ -62,7 +66,10 @@ def load(ctx: click.Context, _: click.Parameter, given: Path | None) -> None:
     shared |= {key: value for key, value in document.items() if not isinstance(value, dict)}
     for scope, table in (("", shared), (f"{ctx.info_name}.", own if isinstance(own, dict) else {})):
         for key, value in table.items():
-            if option := options.get(key.replace("_", "-")):
+            if key == "format":
+                ctx.meta[FORMAT] = value
+            is_misplaced = not scope and key in _COMMAND_KEYS
+            if (option := options.get(key.replace("_", "-"))) and not is_misplaced:
                 try:
                     ctx.default_map[option.name] = _convert(ctx, option, key, value, path.parent)
                 except click.BadParameter as error:
@@ -109,6 +116,9 @@ def _unknown_keys(ctx: click.Context, document: Mapping[str, Any]) -> Iterator[s
                     yield unknown(f"{key}.", inner, known[key])
         elif any(isinstance(item, dict) for item in (value if type(value) is list else [value])):
             yield unknown("", key, [*RULE_KEYS, *known])
+        elif key in _COMMAND_KEYS:
+            tables = " or ".join(f"[{name}]" for name, keys in known.items() if key in keys)
+            yield f"{key}: each command needs its own, so put it under {tables}"
         elif key.replace("_", "-") not in anywhere:
             yield unknown("", key, anywhere)
 

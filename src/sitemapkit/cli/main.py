@@ -1,20 +1,12 @@
 """The `sitemapkit` command."""
 
-import contextlib
 import importlib
 import pkgutil
-import sys
-from collections.abc import Iterator
 from typing import Any
 
 import click
 
-from sitemapkit.cli import commands, config, process, show
-from sitemapkit.core.errors import SitemapkitError
-
-COULD_NOT_WORK = 2
-INTERRUPTED = 130
-PIPE_CLOSED = 141
+from sitemapkit.cli import commands, failures, process
 
 
 class Commands(click.Group):
@@ -45,35 +37,18 @@ class Commands(click.Group):
             return super().__call__(*args, **kwargs)
 
     def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
-        with _explained():
+        failures.note_arguments(ctx, args)
+        with failures.reported(ctx):
             return super().parse_args(ctx, args)
 
     def invoke(self, ctx: click.Context) -> Any:
-        with _explained():
+        with failures.reported(ctx):
             return super().invoke(ctx)
 
 
 def _modules() -> dict[str, str]:
     found = pkgutil.iter_modules(commands.__path__)
     return {each.name.rstrip("_"): f"{commands.__name__}.{each.name}" for each in found}
-
-
-@contextlib.contextmanager
-def _explained() -> Iterator[None]:
-    try:
-        yield
-    except click.MissingParameter as error:
-        raise click.MissingParameter(config.absence(error.ctx), error.ctx, error.param) from error
-    except BrokenPipeError:
-        show.abandon_stdout()
-        sys.exit(PIPE_CLOSED)
-    except (SitemapkitError, OSError) as error:
-        show.findings(getattr(error, "findings", ()))
-        show.message(f"Error: {error}")
-        sys.exit(COULD_NOT_WORK)
-    except KeyboardInterrupt:
-        show.message("Interrupted.")
-        sys.exit(INTERRUPTED)
 
 
 @click.group(cls=Commands, context_settings={"help_option_names": ["-h", "--help"]})
@@ -85,5 +60,6 @@ def main() -> None:
     `sitemapkit demo`.
 
     Exit 0: done, nothing wrong. 1: done, but something was rejected, unread or found in error.
-    2: could not do the job, and nothing published has changed.
+    2: could not do the job, and nothing published has changed. 3: publishing stopped midway; the
+    tree is valid, and partly new.
     """

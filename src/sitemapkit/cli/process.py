@@ -14,12 +14,13 @@ from types import FrameType
 from typing import NoReturn
 
 from sitemapkit.core import drafts
+from sitemapkit.output.terminal import terminal_safe
 
 # Seconds after a signal: until other threads are no longer waited for, and until a main thread
 # that is stuck in native code is given up.
 WAIT_FOR_THREADS = 1.0
 WAIT_FOR_MAIN = 3.0
-_NUDGE_EVERY = 0.1
+_REPEAT_EVERY = 0.1
 
 
 @contextlib.contextmanager
@@ -34,6 +35,10 @@ def owned() -> Iterator[None]:
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):  # a Windows pipe's code page may lack Cyrillic
             stream.reconfigure(encoding="utf-8", errors="backslashreplace")
+    if sys.stdout.isatty():
+        sys.stdout = io.TextIOWrapper(
+            terminal_safe(sys.stdout.buffer), "utf-8", "backslashreplace", line_buffering=True
+        )
     stop = _Stop()
     try:
         stop.listen()
@@ -49,48 +54,48 @@ class _Stop:
 
     A handler alone is not enough. Polars makes blocked calls resume after Ctrl-C, so the handler
     would not run; a destructor swallows what it raises; and a pool waits for threads that hang on
-    a server. So a thread hears the signal too, and repeats it until the process has ended.
+    a server. So a thread receives the signal too, and repeats it until the process has ended.
     """
 
     def __init__(self) -> None:
         self.number = 0
-        self._first_heard = self._last_heard = 0.0
-        self._ear, self._bell = socket.socketpair()
+        self._first_signal_at = self._last_signal_at = 0.0
+        self._wakeup_reader, self._wakeup_writer = socket.socketpair()
 
     def listen(self) -> None:
-        self._bell.setblocking(False)
-        signal.set_wakeup_fd(self._bell.fileno(), warn_on_full_buffer=False)
-        asking = [signal.SIGINT]
+        self._wakeup_writer.setblocking(False)
+        signal.set_wakeup_fd(self._wakeup_writer.fileno(), warn_on_full_buffer=False)
+        stop_signals = [signal.SIGINT]
         if sys.platform != "win32":
-            asking.append(signal.SIGHUP)
-        for number in asking:
+            stop_signals.append(signal.SIGHUP)
+        for number in stop_signals:
             if signal.getsignal(number) is not signal.SIG_IGN:  # as under nohup
                 signal.signal(number, self._interrupt)
         signal.signal(signal.SIGTERM, self._interrupt)
-        threading.Thread(target=self._insist, daemon=True).start()
+        threading.Thread(target=self._repeat_signal, daemon=True).start()
 
     def exit(self) -> NoReturn:
         drafts.discard()
         os._exit(128 + self.number)  # a plain exit would wait for every thread
 
     def _interrupt(self, number: int, frame: FrameType | None) -> None:
-        self._last_heard = time.monotonic()
-        if not self._first_heard:
-            self.number, self._first_heard = self.number or number, self._last_heard
+        self._last_signal_at = time.monotonic()
+        if not self._first_signal_at:
+            self.number, self._first_signal_at = self.number or number, self._last_signal_at
             sys.unraisablehook = lambda _: None
         elif sys.exception() is not None:
             # Cleaning up goes on, unless it only waits for threads or Ctrl-C is pressed again.
             is_joining = frame is not None and frame.f_code.co_qualname.startswith("Thread.")
-            is_early = self._last_heard < self._first_heard + WAIT_FOR_THREADS
+            is_early = self._last_signal_at < self._first_signal_at + WAIT_FOR_THREADS
             if is_early or not (is_joining or number == signal.SIGINT):
                 return
         raise KeyboardInterrupt
 
-    def _insist(self) -> None:
-        number = self._ear.recv(1)[0]
-        self.number, self._last_heard = self.number or number, time.monotonic()
-        while time.monotonic() < self._last_heard + WAIT_FOR_MAIN:
-            time.sleep(_NUDGE_EVERY)
+    def _repeat_signal(self) -> None:
+        number = self._wakeup_reader.recv(1)[0]
+        self.number, self._last_signal_at = self.number or number, time.monotonic()
+        while time.monotonic() < self._last_signal_at + WAIT_FOR_MAIN:
+            time.sleep(_REPEAT_EVERY)
             if sys.platform == "win32":
                 signal.raise_signal(signal.SIGTERM)
             else:

@@ -4,7 +4,6 @@ import contextlib
 import dataclasses
 import json
 import os
-import re
 import sys
 from collections.abc import Iterable, Iterator, Sequence
 from typing import TextIO
@@ -14,15 +13,10 @@ import click
 from sitemapkit.check.results import counted
 from sitemapkit.core.findings import Example, Finding
 from sitemapkit.core.progress import Progress, silent
+from sitemapkit.output.terminal import plain as plain
 
 count = counted
 LONGEST_VALUE = 160
-_CONTROL = re.compile("[\x00-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
-
-
-def plain(text: str) -> str:
-    """Spell out the characters that a terminal would obey rather than show."""
-    return _CONTROL.sub(lambda found: ascii(found[0])[1:-1], text)
 
 
 def data(text: str = "") -> None:
@@ -34,7 +28,7 @@ def message(text: str) -> None:
     """Print a remark about the run. That nobody reads it does not change how the run ends."""
     try:
         click.echo("\n".join(map(plain, text.split("\n"))), err=True)
-    except BrokenPipeError:
+    except OSError:
         _abandon(sys.stderr)
 
 

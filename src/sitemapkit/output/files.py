@@ -4,6 +4,7 @@ import contextlib
 import os
 import re
 import shutil
+import sys
 from collections.abc import Iterator
 from pathlib import Path
 from typing import IO
@@ -16,6 +17,7 @@ from sitemapkit.core import drafts
 from sitemapkit.core.addresses import Address
 from sitemapkit.core.errors import ConfigError, PublishError
 from sitemapkit.core.mark import HEAD_BYTES
+from sitemapkit.output.terminal import terminal_safe
 
 FORMULA_START = r"[=+\-@\t\r]"
 _SITEMAP = re.compile(
@@ -30,7 +32,7 @@ def replacing(path: Address) -> Iterator[IO[bytes]]:
     try:
         if Path(path).exists() and not Path(path).is_file():  # a pipe or a device
             with Path(path).open("wb") as file:
-                yield file
+                yield terminal_safe(file)
             return
         target = Path(path).resolve()
         if _SITEMAP.match(file_start(target)):
@@ -41,7 +43,7 @@ def replacing(path: Address) -> Iterator[IO[bytes]]:
             with draft.open("xb") as file:
                 yield file
             if target.exists():
-                shutil.copymode(target, draft)
+                _copy_permissions(target, draft)
             draft.replace(target)
     except BrokenPipeError:
         raise
@@ -49,6 +51,15 @@ def replacing(path: Address) -> Iterator[IO[bytes]]:
         raise PublishError(
             f"Cannot write {os.fspath(path)}: {error.strerror or error}. Choose another place."
         ) from error
+
+
+def _copy_permissions(old: Path, new: Path) -> None:
+    shutil.copymode(old, new)
+    if sys.platform != "win32":
+        # Only root may give a file away, but a member of the group may keep the group.
+        for owner in ((-1, old.stat().st_gid), (old.stat().st_uid, -1)):
+            with contextlib.suppress(PermissionError):
+                os.chown(new, *owner)
 
 
 def require_local(path: Address) -> None:
