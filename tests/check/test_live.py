@@ -51,7 +51,7 @@ def test_each_failing_child_is_named(site):
 
 
 def test_an_error_page_is_a_finding_but_a_missing_server_is_not(site, cli, monkeypatch):
-    monkeypatch.setattr("sitemapkit.read.transport.live.ATTEMPTS", 1)
+    monkeypatch.setattr("sitemapkit.web.session.ATTEMPTS", 1)
     assert cli("check", f"{site.url}sitemap.xml").exit_code == 1
     site.routes["/sitemap.xml"] = lambda _: None
     assert cli("check", f"{site.url}sitemap.xml").exit_code == 2
@@ -178,9 +178,11 @@ def test_a_sample_covers_each_section_and_stays_within_bounds(site):
 @pytest.mark.parametrize(("robots", "gap"), [("", 0.5), ("User-agent: *\nCrawl-delay: 4", 4)])
 def test_requests_are_spaced(site, monkeypatch, robots, gap):
     waits = []
-    book = pages.Visitor._turn
+    book = pages.Visitor._wait_for_turn
     monkeypatch.setattr(pages.time, "monotonic", lambda: 1000.0)
-    monkeypatch.setattr(pages.Visitor, "_turn", lambda *given: waits.append(book(*given)) or 0)
+    monkeypatch.setattr(
+        pages.Visitor, "_wait_for_turn", lambda *given: waits.append(book(*given)) or 0
+    )
     check(publish(site, "abcd", robots), pages="all")
     assert [later - earlier for earlier, later in pairwise(sorted(waits))] == [gap] * 3
 

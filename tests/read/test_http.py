@@ -1,5 +1,6 @@
 import gzip
 import inspect
+import socket
 import threading
 import time
 
@@ -9,6 +10,7 @@ from support import BASE, index, pages, rules, serving, urlset
 import sitemapkit
 from sitemapkit import Fetching
 from sitemapkit.read.transport import live
+from sitemapkit.web import session
 
 URLS = pages("p", 3)
 PLAIN = urlset(URLS)
@@ -106,10 +108,10 @@ def test_retries_honour_retry_after(site, waits):
     ("answer", "requests", "words"),
     [
         ((403, {}, ""), 1, "HTTP 403"),
-        ((500, {}, ""), live.ATTEMPTS, "HTTP 500"),
+        ((500, {}, ""), session.ATTEMPTS, "HTTP 500"),
         ((503, {"Retry-After": "86400"}, ""), 1, "86400"),
-        ((200, {"Content-Length": "9999"}, PLAIN), live.ATTEMPTS, "RemoteProtocolError"),
-        (lambda _: threading.Event().wait(1) or None, live.ATTEMPTS, "Timeout"),
+        ((200, {"Content-Length": "9999"}, PLAIN), session.ATTEMPTS, "RemoteProtocolError"),
+        (lambda _: threading.Event().wait(1) or None, session.ATTEMPTS, "Timeout"),
         (redirect("/bad.xml"), 1, "loop"),
         (redirect("/sitemap.xml"), 1, "loop"),
         (redirect("file:///etc/passwd"), 1, "nowhere"),
@@ -186,7 +188,10 @@ CHUNKED = OK + b"Transfer-Encoding: chunked\r\n\r\n"
     ("answer", "words"),
     [
         (endless(OK + b"\r\n", b" " * 100_000), "more than 2,097,152 bytes"),
-        (endless(b"", b"HTTP/1.1 103 Wait\r\nA: %b\r\n\r\n" % (b"a" * 9000)), "1,048,576 bytes"),
+        (
+            endless(b"", b"HTTP/1.1 103 Wait\r\nA: %b\r\n\r\n" % (b"a" * 9000), 0.01),
+            "bytes a second",
+        ),
         (endless(OK + b"\r\n", b" ", 0.05), "bytes a second"),
         (endless(OK + b"\r\n" + b" " * 1_000_000, b" ", 0.05), "bytes a second"),
         (endless(OK + b"A: ", b"a", 0.05), "bytes a second"),
@@ -228,9 +233,36 @@ def test_an_endless_chain_of_redirects_is_left(site):
     site.routes = {f"/{n}": redirect(f"/{n + 1}") for n in range(50)}
     with pytest.raises(sitemapkit.SourceError) as error:
         sitemapkit.urls(f"{site.url}0")
-    assert (rules(error.value), len(site.paths)) == ({"file_unread": 1}, live.MAX_REDIRECTS + 1)
+    assert (rules(error.value), len(site.paths)) == ({"file_unread": 1}, session.MAX_REDIRECTS + 1)
 
 
 def test_split_reads_a_live_sitemap(site):
     site.routes["/big.xml"] = PLAIN
     assert sitemapkit.split(f"{site.url}big.xml", base_url=BASE, out="out").written == 3
+
+
+def test_requests_go_through_a_socks_proxy(site, monkeypatch):
+    """The proxy agrees to any address, and then answers as the site."""
+    greetings = []
+
+    def proxy(listener):
+        with listener.accept()[0] as connection:
+            for answer in (b"\5\0", b"\5\0\0\1" + bytes(6), OK + b"\r\n" + PLAIN.encode()):
+                greetings.append(connection.recv(9999))
+                connection.sendall(answer)
+
+    with socket.create_server(("127.0.0.1", 0)) as listener:
+        monkeypatch.setenv("ALL_PROXY", f"socks5://127.0.0.1:{listener.getsockname()[1]}")
+        threading.Thread(target=proxy, args=[listener], daemon=True).start()
+        assert found(sitemapkit.urls(f"{site.url}s.xml")) == URLS
+    assert (greetings[0][0], site.requests) == (5, [])
+
+
+def test_an_unknown_kind_of_proxy_is_refused_without_its_password(cli, site, monkeypatch):
+    monkeypatch.setenv("ALL_PROXY", "socks4://ann:hunter2@127.0.0.1:1")
+    done = cli("urls", f"{site.url}s.xml")
+    assert (done.exit_code, "ALL_PROXY" in done.stderr, "hunter2" in done.output) == (
+        2,
+        True,
+        False,
+    )

@@ -7,6 +7,7 @@ from hypothesis import strategies as st
 from protego import Protego
 
 from sitemapkit.robots.disallow import Disallowed
+from sitemapkit.robots.parse import RobotsTxt
 
 ORIGIN = "https://example.com"
 _PIECES = ["a", "b", "/", "-", "%D1%87", "%d1%87"]
@@ -31,7 +32,7 @@ def test_the_verdicts_are_protegos(rules, paths):
     robots = "User-agent: *\n" + "".join(f"{kind}: {path}{end}\n" for kind, path, end in rules)
     urls = [ORIGIN + path for path in paths]
     expected = [not Protego.parse(robots).can_fetch(url, "Googlebot") for url in urls]
-    assert Disallowed(robots, ORIGIN)(pl.Series(urls)).to_list() == expected
+    assert Disallowed(RobotsTxt(robots.encode()), ORIGIN)(pl.Series(urls)).to_list() == expected
 
 
 @pytest.mark.parametrize(
@@ -54,6 +55,6 @@ def test_the_verdicts_are_protegos(rules, paths):
 )
 def test_groups(robots, disallowed):
     urls = pl.Series([f"{ORIGIN}/a", f"{ORIGIN}/b", "https://example.com.test/b", None])
-    assert Disallowed(robots, ORIGIN)(urls).to_list() == [
+    assert Disallowed(RobotsTxt(robots.encode()), ORIGIN)(urls).to_list() == [
         *("a" in disallowed, "b" in disallowed, False, False)
     ]

@@ -94,8 +94,8 @@ def check(
                 *catalogue.lacking_engine(_many(select), _many(ignore), active),
             ]
             if pages:
-                sampling = Sampling(None if pages == "all" else pages, rate, fetching)
-                visitor = Visitor(opened, territory.robots, sampling)
+                sampling = Sampling(None if pages == "all" else pages, rate, fetching.concurrency)
+                visitor = Visitor(territory.robots, sampling)
                 for found in visitor.visit(audit.register, settled, list(audit.origins), progress):
                     tally.add(found)
                 unchecked += visitor.unchecked()

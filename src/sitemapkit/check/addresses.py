@@ -71,8 +71,8 @@ class Misplaced:
     folder: pl.Series
 
 
-def normalised(given: pl.Series, scope: Scope) -> tuple[pl.Series, pl.Series]:
-    """Return the spelling by which URLs are compared, and which of them need a closer look."""
+def repaired(given: pl.Series, scope: Scope) -> tuple[pl.Series, pl.Series]:
+    """Return the URLs absolute and encoded, and which of them need a closer look."""
     sample = (_PLAIN_ORIGIN.match(url) for url in given.head(_SAMPLE_ROWS).drop_nulls())
     seen = list(dict.fromkeys(found[0] for found in sample if found))[:_SAMPLE_ORIGINS]
     # Wherever the URLs point, those that are well spelt need no repair.
@@ -80,8 +80,7 @@ def normalised(given: pl.Series, scope: Scope) -> tuple[pl.Series, pl.Series]:
         scope, origins=tuple(dict.fromkeys([*scope.origins, *seen])), any_folder=True
     )
     suspect = ~locs.is_clean(given, anywhere) & given.is_not_null()
-    repaired = patch(given, suspect, lambda odd: urltext.repair(odd, scope.base))
-    return urltext.identity(repaired, repaired=True), suspect
+    return patch(given, suspect, lambda odd: urltext.repair(odd, scope.base)), suspect
 
 
 def check_spelling(

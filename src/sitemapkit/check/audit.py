@@ -13,6 +13,7 @@ from sitemapkit.check.results import counted
 from sitemapkit.check.sheet import Sheet
 from sitemapkit.check.tally import Tally
 from sitemapkit.check.territory import Territory
+from sitemapkit.core import urltext
 from sitemapkit.core.faults import Breach
 from sitemapkit.core.findings import Rule
 from sitemapkit.core.spill import Spill
@@ -103,7 +104,8 @@ class Audit:
         sheet = Sheet(batch, self._tally)
         given = sheet.rows["loc"]
         scope = self._territory.scope(batch.file, given)
-        urls, suspect = addresses.normalised(given, scope)
+        encoded, suspect = addresses.repaired(given, scope)
+        urls = urltext.identity(encoded, repaired=True)
         sheet.labels = self._labeller(batch, urls.fill_null(given).fill_null(""))
 
         structure.check_encoding(sheet)
@@ -122,7 +124,8 @@ class Audit:
         if self._engines:
             engines.check_entries(sheet, urls)
         origins = [each for each in scope.origins if urls.str.starts_with(f"{each}/").any()]
-        self._check_robots(sheet, urls, origins)
+        for rule, agent in self._crawlers(robots.URL_DISALLOWED):
+            sheet.flag(rule, "loc", self._robots.blocks(encoded, origins, agent))
 
         news = sheet.rows["news"].is_not_null() if "news" in sheet.rows.columns else False
         counts = sheet.by_file(pl.len(), pl.sum("news"), news=news).rows()
@@ -134,15 +137,6 @@ class Audit:
             origins,
         )
 
-    def _check_robots(self, sheet: Sheet, urls: pl.Series, origins: Sequence[str]) -> None:
-        for file in filter(None, map(self._robots.of, origins)):
-            by_group: dict[str, pl.Series] = {}
-            for rule, agents in self._crawlers(robots.URL_DISALLOWED):
-                group = file.group(agents)
-                if group not in by_group:
-                    by_group[group] = file.blocks(urls, agents)
-                sheet.flag(rule, "loc", by_group[group])
-
     def _examine_indexes(self) -> None:
         """They wait until their children are located, since that may tell a folder's address."""
         while self._indexes:
@@ -153,7 +147,8 @@ class Audit:
             structure.check_encoding(sheet)
             given = sheet.rows["loc"]
             scope = self._territory.scope(batch.file, given, for_index=True)
-            urls, suspect = addresses.normalised(given, scope)
+            urls, suspect = addresses.repaired(given, scope)
+            urls = urltext.identity(urls, repaired=True)
             structure.check_structure(sheet)
             addresses.check_spelling(sheet, urls, suspect, scope, relative=files.CHILD_RELATIVE)
             values.check_dates(sheet, self._now)
@@ -173,13 +168,14 @@ class Audit:
             yield from self.register.duplicates()
         yield from self._returns.faults(self.origins if self.complete else ())
         urls = {file: url for file in self._tree.files if (url := self._territory.url(file))}
-        for rule, agents in self._crawlers(robots.SITEMAP_DISALLOWED):
-            yield from self._robots.blocked_files(rule, urls, agents)
+        for rule, agent in self._crawlers(robots.SITEMAP_DISALLOWED):
+            yield from self._robots.blocked_files(rule, urls, agent)
         yield from self._territory.undeclared(self.origins)
         yield from self._robots.faults()
 
     def _read_files(self) -> Iterator[SitemapFile]:
         return (file for file in self._tree.files if file in self._totals)
 
-    def _crawlers(self, for_google: Rule) -> list[tuple[Rule, Sequence[str]]]:
-        return [(for_google, robots.GOOGLEBOT), *engines.crawlers(self._engines)]
+    def _crawlers(self, for_google: Rule) -> list[tuple[Rule, str]]:
+        others = ((engines.DISALLOWED[name], engines.AGENTS[name]) for name in self._engines)
+        return [(for_google, robots.GOOGLEBOT), *others]

@@ -1,6 +1,6 @@
 """Where Yandex, Bing and Baidu differ from Google."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 
 import polars as pl
 
@@ -103,27 +103,21 @@ FEEDS = {
     )
     for engine in ("yandex", "baidu")
 }
-AGENTS = {"yandex": ("YandexBot", "Yandex"), "bing": ("Bingbot",), "baidu": ("Baiduspider",)}
+AGENTS = {"yandex": "YandexBot", "bing": "Bingbot", "baidu": "Baiduspider"}
 DISALLOWED = {
     engine: Rule(
         f"{engine}_disallowed",
         "error",
-        f"robots.txt forbids {agents[0]} to fetch a sitemap or a listed URL",
-        f"A group for {agents[-1]} replaces the one for *. Narrow its Disallow line, or take the "
+        f"robots.txt forbids {agent} to fetch a sitemap or a listed URL",
+        "A group for that crawler replaces the one for *. Narrow its Disallow line, or take the "
         "URL out of the sitemaps.",
         group=Group.ENGINES,
         engine=engine,
-        bad=robots.site(f"User-agent: {agents[-1]}\nDisallow: /shop/tea"),
-        good=robots.site(f"User-agent: {agents[-1]}\nDisallow: /cart/"),
+        bad=robots.site(f"User-agent: {agent}\nDisallow: /shop/tea"),
+        good=robots.site(f"User-agent: {agent}\nDisallow: /cart/"),
     )
-    for engine, agents in AGENTS.items()
+    for engine, agent in AGENTS.items()
 }
-
-
-def crawlers(engines: Iterable[str]) -> Iterator[tuple[Rule, list[str]]]:
-    """Yield each engine's rule about robots.txt, with the names that its crawler obeys."""
-    for engine in engines:
-        yield DISALLOWED[engine], [agent.lower() for agent in AGENTS[engine]]
 
 
 def check_entries(sheet: Sheet, urls: pl.Series) -> None:

@@ -8,8 +8,9 @@ import polars as pl
 
 from sitemapkit.check import addresses
 from sitemapkit.check.register import Register, placed
-from sitemapkit.check.robots import GOOGLEBOT, MEDIA_DISALLOWED, Robots
+from sitemapkit.check.robots import MEDIA_DISALLOWED, Robots
 from sitemapkit.check.sheet import Sheet
+from sitemapkit.core import urltext
 from sitemapkit.core.examples import SHOP, child, files, page
 from sitemapkit.core.faults import Breach
 from sitemapkit.core.findings import Group, Rule
@@ -101,9 +102,14 @@ VIDEO_UPLOADER_ELSEWHERE = Rule(
     good=_filmed("tea.mp4", _UPLOADER.format("example.com")),
 )
 
+# Each address of an item, with the crawlers that must be allowed to fetch it.
 _MEDIA = {
-    "images": ("googlebot-image", ["image"]),
-    "videos": ("googlebot-video", ["thumbnail_loc", "content_loc", "player_loc"]),
+    "images": {"image": ["Googlebot-Image"]},
+    "videos": {
+        "thumbnail_loc": ["Googlebot", "Googlebot-Image"],
+        "content_loc": ["Googlebot-Video"],
+        "player_loc": ["Googlebot-Video"],
+    },
 }
 _PAIRS = pl.Schema(
     {"key": pl.UInt64, "up": pl.Boolean, "target": pl.UInt64, "row": pl.UInt32, "link": pl.UInt32}
@@ -123,15 +129,15 @@ def check_items(sheet: Sheet, scope: Scope, robots: Robots, now: datetime) -> No
     """Apply the rules about single images, alternates, videos and news."""
     for rule, found in faulty_items(sheet.rows, now):
         sheet.flag_items(rule, found)
-    for column, (agent, fields) in _MEDIA.items():
+    for column, fields in _MEDIA.items():
         if column in sheet.rows.columns:
             items = items_of(sheet.rows, column)
             if column == "videos":
                 _check_videos(sheet, items)
-            for field in fields:
+            for field, agents in fields.items():
                 media = _addresses(sheet, items, field, scope)
-                blocked = robots.blocks(media["url"], scope.origins, (agent, *GOOGLEBOT))
-                sheet.flag_items(MEDIA_DISALLOWED, media.filter(blocked))
+                blocked = (robots.blocks(media["url"], scope.origins, agent) for agent in agents)
+                sheet.flag_items(MEDIA_DISALLOWED, media.filter(pl.any_horizontal(blocked)))
 
 
 def _check_videos(sheet: Sheet, videos: pl.DataFrame) -> None:
@@ -153,7 +159,9 @@ def check_alternates(sheet: Sheet, urls: pl.Series, scope: Scope) -> Links | Non
     if "alternates" not in sheet.rows.columns:
         return None
     links = _addresses(sheet, items_of(sheet.rows, "alternates"), "href", scope)
-    links = links.with_columns(source=urls.gather(links["entry"])).drop_nulls()
+    links = links.with_columns(
+        url=urltext.identity(links["url"], repaired=True), source=urls.gather(links["entry"])
+    ).drop_nulls()
     is_self = links["url"] == links["source"]
     omits = pl.repeat(False, len(urls), eager=True).scatter(links["entry"], True)
     sheet.flag(HREFLANG_NO_SELF, "loc", omits.scatter(links["entry"].filter(is_self), False))
@@ -166,9 +174,9 @@ def check_alternates(sheet: Sheet, urls: pl.Series, scope: Scope) -> Links | Non
 
 
 def _addresses(sheet: Sheet, items: pl.DataFrame, field: str, scope: Scope) -> pl.DataFrame:
-    """Return `entry`, `value` and the normalised `url` of each item that has a full URL."""
+    """Return `entry`, `value` and the encoded `url` of each item that has a full URL."""
     found = items.select("entry", value=field).filter(is_url(pl.col("value")))
-    urls, suspect = addresses.normalised(found["value"], scope)
+    urls, suspect = addresses.repaired(found["value"], scope)
     odd = found.filter(suspect)
     sheet.flag_items(LINK_UNESCAPED, odd.filter(odd["value"].str.contains(addresses.UNESCAPED)))
     return found.with_columns(url=urls)

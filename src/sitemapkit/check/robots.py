@@ -1,29 +1,33 @@
 """What robots.txt says about a tree: whether it is declared, allowed, and granted other sites."""
 
-import re
 import threading
 from collections.abc import Iterable, Iterator, Sequence
+from typing import TYPE_CHECKING, cast
 
 import ada_url
 import polars as pl
-from protego import Protego
 
 from sitemapkit.check import addresses
 from sitemapkit.core import urltext
+from sitemapkit.core.addresses import is_live
 from sitemapkit.core.examples import PAGE, SHOP, files, page, times
 from sitemapkit.core.faults import Breach, breach
 from sitemapkit.core.findings import Group, Rule
-from sitemapkit.core.table import before
-from sitemapkit.read import faults
 from sitemapkit.read.batch import SitemapFile
-from sitemapkit.read.naming import resolve
 from sitemapkit.read.transport.folders import FolderSite
-from sitemapkit.read.transport.unpack import ReadingStopped, unpacked
+from sitemapkit.read.transport.unpack import ReadingStopped
 from sitemapkit.read.tree import Tree
-from sitemapkit.robots.disallow import MAX_BYTES, Disallowed
+from sitemapkit.robots.disallow import Disallowed
+from sitemapkit.robots.fetch import READ_BYTES, fetch_robots
+from sitemapkit.robots.parse import MAX_BYTES, RobotsTxt
+from sitemapkit.web.errors import FetchError, OtherSite
+from sitemapkit.web.links import resolve
 
-GOOGLEBOT = ("googlebot",)
-_AGENT = re.compile(r"(?:^|[\r\n])[ \t]*user-agent[ \t]*:[ \t]*([\w-]+)")
+if TYPE_CHECKING:
+    from sitemapkit.read.transport.live import LiveSite
+    from sitemapkit.web.session import Session
+
+GOOGLEBOT = "Googlebot"
 _NAME = "robots.txt"
 _DECLARED = f"Sitemap: {SHOP}sitemap.xml"
 _PICTURED = page("tea", f"<image:image><image:loc>{SHOP}tea.jpg</image:loc></image:image>")
@@ -106,67 +110,44 @@ def origin_of(url: str) -> str:
 
 
 def comparable(urls: Iterable[str]) -> pl.Series:
-    """Return valid URLs of files in the spelling by which they are compared."""
-    whole = pl.Series(list(map(ada_url.normalize_url, urls)), dtype=pl.String)
-    scheme, _, host, path = before(whole, "#").str.splitn("/", 4).struct.unnest()
-    path = urltext.encode(path.fill_null("").str.replace(r"^([^?]*)\?$", "$1"))
-    return scheme + "//" + host.str.replace("^.*@", "") + "/" + urltext.identity(path)
-
-
-class RobotsFile:
-    """`address` is the path or URL that it was read from."""
-
-    def __init__(self, address: str, origin: str, data: bytes) -> None:
-        self.address = address
-        self.is_cut = len(data) > MAX_BYTES
-        self._origin = origin
-        self._text = data[:MAX_BYTES].decode("utf-8-sig", errors="replace")
-        self.parsed = Protego.parse(self._text)
-        self._agents = set(_AGENT.findall(self._text.lower()))
-        self._rules: dict[str, Disallowed] = {}
-
-    def group(self, agents: Sequence[str]) -> str:
-        """Return the group that a crawler obeys: that of the first of its names that has one."""
-        return next((name for name in agents if name in self._agents), "*")
-
-    def blocks(self, urls: pl.Series, agents: Sequence[str]) -> pl.Series:
-        """Tell which URLs a crawler may not fetch."""
-        agent = self.group(agents)
-        if agent not in self._rules:
-            self._rules[agent] = Disallowed(self._text, self._origin, agent)
-        return self._rules[agent](urls)
+    """Return URLs in the spelling by which they are compared."""
+    return urltext.identity(pl.Series(list(urls), dtype=pl.String))
 
 
 class Robots:
-    """Reads each robots.txt once, within the reader's limits. Any thread may use it."""
+    """The robots.txt of each site that a tree refers to, read once. Any thread may use it."""
 
     def __init__(self, tree: Tree) -> None:
         self._site = tree.site
-        self._files: dict[str, RobotsFile | None] = {}
+        self._files: dict[str, RobotsTxt | None] = {}
         self._declared: dict[str, set[str]] = {}
+        self._matchers: dict[tuple[str, str], Disallowed] = {}
         self._failures: list[Breach] = []
         self._lock = threading.Lock()
 
-    def of(self, origin: str) -> RobotsFile | None:
+    def of(self, origin: str) -> RobotsTxt | None:
         """Return a site's robots.txt, which is empty if it has none; None if it is not known."""
         with self._lock:
             if origin not in self._files:
                 if not self.may_read(origin):
                     return None
                 file = self._files[origin] = self._read(origin)
-                lines = file.parsed.sitemaps if file else ()
+                lines = file.sitemaps if file else ()
                 urls = (url for line in lines if (url := resolve(origin, line)))
                 self._declared[origin] = set(comparable(urls))
             return self._files[origin]
+
+    def address(self, origin: str) -> str:
+        """Return the path or URL that a site's robots.txt is read from."""
+        if isinstance(self._site, FolderSite):
+            return self._site.place.address(_NAME)
+        return f"{origin}/{_NAME}"
 
     def may_read(self, origin: str) -> bool:
         """Tell whether a site's robots.txt is within reach."""
         if isinstance(self._site, FolderSite):
             return self._site.base_url == f"{origin}/" and _NAME in self._site.place.names(_NAME)
-        from sitemapkit.read.transport.live import LiveSite
-
-        assert isinstance(self._site, LiveSite)
-        return "@" not in origin and ada_url.check_url(origin) and self._site.may_fetch(origin)
+        return "@" not in origin and ada_url.check_url(origin) and self.session.may_fetch(origin)
 
     def was_reached(self, url: str) -> bool:
         """Tell whether an address and one that was read lead to the same file, by a redirect."""
@@ -189,19 +170,23 @@ class Robots:
         declared = self.declared(origin)
         return bool(declared) and not declared.isdisjoint(comparable(sitemaps))
 
-    def blocks(self, urls: pl.Series, origins: Iterable[str], agents: Sequence[str]) -> pl.Series:
+    def blocks(self, urls: pl.Series, origins: Iterable[str], agent: str) -> pl.Series:
         """Tell which of the URLs on those sites are known to be disallowed."""
         blocked = pl.repeat(False, len(urls), eager=True)
-        for file in filter(None, map(self.of, origins)):
-            blocked |= file.blocks(urls, agents)
+        for origin in origins:
+            if file := self.of(origin):
+                key = (origin, file.group_for(agent))
+                if key not in self._matchers:
+                    self._matchers[key] = Disallowed(file, *key)
+                blocked |= self._matchers[key](urls)
         return blocked
 
     def blocked_files(
-        self, rule: Rule, urls: dict[SitemapFile, str], agents: Sequence[str]
+        self, rule: Rule, urls: dict[SitemapFile, str], agent: str
     ) -> Iterator[Breach]:
         """Yield a breach for each sitemap that the crawler may not fetch."""
-        spelt = comparable(urls.values())
-        blocked = self.blocks(spelt, addresses.origins(spelt), agents)
+        encoded = comparable(urls.values())
+        blocked = self.blocks(encoded, addresses.origins(encoded), agent)
         for (file, url), is_blocked in zip(urls.items(), blocked, strict=True):
             if is_blocked:
                 yield breach(rule, file.address, None, url)
@@ -209,27 +194,27 @@ class Robots:
     def faults(self) -> Iterator[Breach]:
         """Yield what is wrong with the robots.txt files themselves."""
         yield from self._failures
-        for file in filter(None, self._files.values()):
-            if file.is_cut:
-                yield breach(ROBOTS_TOO_LARGE, file.address)
-            for line in file.parsed.sitemaps:
-                if not line.lower().startswith(("https://", "http://")):
-                    yield breach(ROBOTS_SITEMAP_RELATIVE, file.address, None, line)
+        for origin, file in self._files.items():
+            if file and file.is_cut:
+                yield breach(ROBOTS_TOO_LARGE, self.address(origin))
+            for line in file.sitemaps if file else ():
+                if not is_live(line):
+                    yield breach(ROBOTS_SITEMAP_RELATIVE, self.address(origin), None, line)
 
-    def _read(self, origin: str) -> RobotsFile | None:
+    @property
+    def session(self) -> "Session":
+        """The session of a live tree."""
+        return cast("LiveSite", self._site).session
+
+    def _read(self, origin: str) -> RobotsTxt | None:
         if isinstance(self._site, FolderSite):
-            place = self._site.place
-            return RobotsFile(place.address(_NAME), origin, place.read(_NAME, size=MAX_BYTES + 1))
-        from sitemapkit.read.transport.live import LiveSite, Refused
-
-        assert isinstance(self._site, LiveSite)
-        url = f"{origin}/robots.txt"
+            return RobotsTxt(self._site.place.read(_NAME, size=READ_BYTES))
         try:
-            with self._site.fetch(url) as body:
-                return RobotsFile(url, origin, next(unpacked(body), b""))
-        except ReadingStopped as error:
-            if isinstance(error, Refused) and error.status < 500 and error.status != 429:
-                return RobotsFile(url, origin, b"")
-            if error.rule is not faults.OTHER_SITE:
-                self._failures.append(breach(ROBOTS_UNREACHABLE, url, None, str(error)))
+            return fetch_robots(self.session, origin)
+        except OtherSite:
+            return None
+        except FetchError as error:
+            self._failures.append(
+                breach(ROBOTS_UNREACHABLE, self.address(origin), None, str(error))
+            )
             return None

@@ -92,9 +92,11 @@ class Territory:
     def undeclared(self, origins: Collection[str]) -> Iterator[Breach]:
         """Yield each top file that no robots.txt names, as far as that can be known."""
         for file, url in self._undeclared(origins):
-            robots = self.robots.of(origin_of(url))
-            if robots and not (self._may_be_listed(file, url) or self._is_an_alias(url)):
-                yield breach(SITEMAP_NOT_DECLARED, robots.address, None, url)
+            origin = origin_of(url)
+            if self.robots.of(origin) and not (
+                self._may_be_listed(file, url) or self._is_an_alias(url)
+            ):
+                yield breach(SITEMAP_NOT_DECLARED, self.robots.address(origin), None, url)
 
     def unchecked(self, origins: Collection[str]) -> Iterator[str]:
         """Say what is not known about the tree's place."""

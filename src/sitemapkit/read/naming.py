@@ -1,9 +1,7 @@
-"""What a sitemap's address leads to, and which section common generators mean by its name."""
+"""Which section common generators mean by a sitemap's name."""
 
 import re
 from urllib.parse import unquote
-
-import ada_url
 
 _NOISE = re.compile(
     r"""
@@ -15,18 +13,6 @@ _NOISE = re.compile(
     re.VERBOSE,
 )
 _NUMBERS = re.compile(r"(?:^|[-_.])\d+(?=$|[-_.])|\d+$")
-
-
-def resolve(base: str, reference: str) -> str | None:
-    """Return the web address that a reference leads to, with no password and no fragment."""
-    try:
-        url = ada_url.URL(reference, base)
-    except ValueError:
-        return None
-    if url.protocol not in ("http:", "https:"):
-        return None
-    url.username = url.password = url.hash = ""
-    return url.href
 
 
 def section_from_name(name: str) -> str | None:

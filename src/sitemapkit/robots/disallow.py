@@ -4,34 +4,31 @@ A robots.txt library answers for one URL at a time, which would take longer than
 """
 
 import re
-from collections import defaultdict
 from itertools import groupby
 
 import polars as pl
 
 from sitemapkit.core import protocol, urltext
 from sitemapkit.core.table import patch
+from sitemapkit.robots.parse import RobotsTxt
 from sitemapkit.sections.selectors import joined
 
 DEFAULT_AGENT = "Googlebot"
-MAX_BYTES = 512_000  # Google reads no further
-
-_LINE = re.compile(r"(?im)^[ \t]*(user-agent|allow|disallow)[ \t]*:([^#\n]*)")
 _PATTERNS_AT_ONCE = 200  # with more wildcards than that, the regex engine slows down
 
 
 class Disallowed:
     """The rules that one crawler obeys on the site at `origin`."""
 
-    def __init__(self, robots: str, origin: str, agent: str = DEFAULT_AGENT) -> None:
+    def __init__(self, robots: RobotsTxt, origin: str, agent: str = DEFAULT_AGENT) -> None:
         self._origin = origin
-        rules = _rules(robots.replace("\r", "\n"), agent.lower())
-        spelt = urltext.upper_escapes(
+        rules = list(robots.rules(agent))
+        encoded = urltext.upper_escapes(
             urltext.encode(pl.Series([p for _, p in rules], dtype=pl.String))
         )
         # The longest pattern decides, and on a tie one that allows.
         ranked = sorted(
-            {(len(path), allows, path) for (allows, _), path in zip(rules, spelt, strict=True)},
+            {(len(path), allows, path) for (allows, _), path in zip(rules, encoded, strict=True)},
             reverse=True,
         )
         self._suspects = _regexes([path for _, allows, path in ranked if not allows])
@@ -51,21 +48,6 @@ class Disallowed:
             suspect,
             lambda _: paths.filter(suspect).to_frame().select(pl.coalesce(first)).to_series(),
         )
-
-
-def _rules(robots: str, agent: str) -> list[tuple[bool, str]]:
-    """Return the rules of the groups that name the agent, else of those for every agent."""
-    groups: defaultdict[str, list[tuple[bool, str]]] = defaultdict(list)
-    current: list[list[tuple[bool, str]]] = []
-    for are_agents, lines in groupby(_LINE.findall(robots), lambda x: x[0][0] in "uU"):
-        if are_agents:
-            tokens = {re.split(r"[^\w*-]", value.strip().lower())[0] for _, value in lines}
-            current = [groups[token] for token in tokens & {agent, "*"}]
-        else:
-            rules = [(key.lower() == "allow", path.strip()) for key, path in lines if path.strip()]
-            for group in current:
-                group += rules
-    return groups.get(agent, groups["*"])
 
 
 def _regexes(paths: list[str]) -> list[str]:

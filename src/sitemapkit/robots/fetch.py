@@ -1,44 +1,68 @@
-"""The robots.txt that the user gives: a file, here or in a bucket, or a URL."""
+"""Gets a robots.txt: from a site as a crawler would, or from the place that the user gives."""
 
+import codecs
 import contextlib
-import io
 import os
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from sitemapkit.core.addresses import Address, is_live
 from sitemapkit.core.errors import SourceError
 from sitemapkit.core.fetching import Fetching
-from sitemapkit.read.transport.unpack import ReadingStopped, unpacked
-from sitemapkit.robots.disallow import MAX_BYTES
+from sitemapkit.robots.parse import MAX_BYTES, RobotsTxt
 from sitemapkit.storage.addresses import file_at, is_stored
+from sitemapkit.web.errors import BadRedirect, FetchError, Refused
+
+if TYPE_CHECKING:
+    from sitemapkit.web.session import Session
+
+READ_BYTES = MAX_BYTES + 1
 
 
-def read_robots(place: Address, fetching: Fetching | None) -> str:
-    """Return its text. One that cannot be read raises: taken as empty, it would hide nothing."""
-    place, name = os.fspath(place), "the robots.txt at that URL"
+def fetch_robots(session: "Session", origin: str) -> RobotsTxt:
+    """Return a site's robots.txt, or raise `FetchError` if it is unreachable.
+
+    A 4xx other than 429, or a redirect loop, means that there is none (RFC 9309, 2.3.1).
+    """
     try:
-        with contextlib.ExitStack() as stack:
-            if is_live(place):
-                from sitemapkit.read.transport.live import LiveSite
+        return RobotsTxt(_download(session, f"{origin}/robots.txt"))
+    except BadRedirect:
+        return RobotsTxt(b"")
+    except Refused as error:
+        if error.status >= 500 or error.status == 429:
+            raise
+        return RobotsTxt(b"")
 
-                site = stack.enter_context(
-                    contextlib.closing(LiveSite(place, fetching or Fetching()))
-                )
-                assert site.base_url
-                file = site.fetch(
-                    site.base_url + ("".join(place.split("/")[3:][-1:]) or "robots.txt")
-                )
-                assert file
-            elif is_stored(place):
-                folder, key = file_at(place)
-                name, file = place, io.BytesIO(folder.read(key, size=MAX_BYTES))
-            else:
-                name, file = place, Path(place).open("rb")  # noqa: SIM115
-            data = next(unpacked(stack.enter_context(file)), b"")[:MAX_BYTES]
-    except (OSError, ReadingStopped) as error:
+
+def read_robots(place: Address, fetching: Fetching | None) -> RobotsTxt:
+    """Read a local file, a bucket's or a URL. A failure raises, or blocked URLs would leak."""
+    place = os.fspath(place)
+    name = "the robots.txt at that URL" if is_live(place) else place
+    try:
+        data = _read(place, fetching or Fetching())
+    except (OSError, FetchError) as error:
         reason = getattr(error, "strerror", None) or error
         raise SourceError(f"Cannot read {name}: {reason}. Check --robots.") from error
-    text = data.decode("utf-16" if data[:1] in b"\xfe\xff" else "utf-8-sig", errors="replace")
-    if text.lstrip().startswith("<"):
+    if data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
+        data = data.decode("utf-16", errors="replace").encode()
+    if data.removeprefix(codecs.BOM_UTF8).lstrip().startswith(b"<"):
         raise SourceError(f"Cannot use {name}: it is HTML or XML. Check --robots.")
-    return text
+    return RobotsTxt(data)
+
+
+def _read(place: str, fetching: Fetching) -> bytes:
+    if is_live(place):
+        from sitemapkit.web.session import Session
+
+        with contextlib.closing(Session(place, fetching)) as session:
+            url = session.start.href
+            return _download(session, f"{url}robots.txt" if url.endswith("/") else url)
+    if is_stored(place):
+        folder, key = file_at(place)
+        return folder.read(key, size=READ_BYTES)
+    with Path(place).open("rb") as file:
+        return file.read(READ_BYTES)
+
+
+def _download(session: "Session", url: str) -> bytes:
+    return session.download(url, READ_BYTES).start(READ_BYTES)

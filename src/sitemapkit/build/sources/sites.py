@@ -5,18 +5,18 @@ import os
 import re
 from collections.abc import Iterator
 from functools import partial
-from itertools import islice
+from itertools import chain, islice
 from pathlib import Path
 from typing import Any
 from urllib.parse import quote, unquote
 
-import ada_url
 import polars as pl
 from lxml import etree
 
 from sitemapkit.core.errors import SourceError
 from sitemapkit.core.findings import Rule
 from sitemapkit.core.table import ENTRIES
+from sitemapkit.html import Page
 from sitemapkit.rules import exclusions
 from sitemapkit.rules.hreflang import is_code
 from sitemapkit.tables.chunk import Chunk, Reading
@@ -29,7 +29,6 @@ _SCHEMA["alternates"] = ENTRIES["alternates"]
 _INDEX = re.compile(r"(?:^|(?<=/))index\.html?$")
 _ERROR_PAGE = re.compile(r"(?:([^/]+)/)?(?:40[0-4]|410|50[0-4x]|_not-found)(?:/index)?\.html?")
 _OWNERSHIP_PROOF = re.compile(r"(?:google|yandex_)[0-9a-f]{16}\.html")
-_ROBOTS_NAMES = ("robots", "googlebot")
 _BESIDE_THE_PAGE = frozenset({"Comment", "ImageObject", "Organization", "Person", "WebSite"})
 _MODIFIED_NAMES = (
     *("article:modified_time", "og:updated_time", "datemodified"),
@@ -79,64 +78,52 @@ def _load(folder: Path, names: list[str], root: str) -> pl.DataFrame:
 
 def _page(folder: Path, name: str, root: str) -> dict[str, Any]:
     url = root + quote(os.fsencode(_INDEX.sub("", name)), safe="/!$&'()*+,;=:@")
-    document = _parse(folder / name)
-    base = _joined(url, next((each.get("href", "") for each in document.iter("base")), ""))
-    metas: dict[str, list[str]] = {}
-    for element in document.iter("meta", "time"):
-        for attribute in ("name", "property", "http-equiv", "itemprop"):
-            value = element.get("content") or element.get("datetime") or ""
-            metas.setdefault(element.get(attribute, "").strip().lower(), []).append(value)
-    links = [
-        (link.get("rel", "").lower().split(), link.get("hreflang"), _joined(base, href))
-        for link in document.iter("link")
-        # A feed or a PDF in another language is no version of the page.
-        if (href := link.get("href", "").strip()) and "html" in link.get("type", "html")
-    ]
-    canonical = next((href.partition("#")[0] for rel, _, href in links if "canonical" in rel), url)
-    verdict = _verdict(name, metas)
+    page = Page(_read(folder / name), url)
+    canonical = next(iter(page.canonicals()), url)
+    verdict = _verdict(name, page)
     if _page_of(canonical) == _page_of(url):
         url = canonical  # it knows whether the server drops .html or the last slash
     elif not verdict:
         verdict = exclusions.CANONICAL
-    modified = (value for key in _MODIFIED_NAMES for value in metas.get(key, ()) if value.strip())
     return {
         "loc": url,
-        "lastmod": next(modified, None) or next(_modified_in_json(document), None),
-        "language": document.get("lang"),
+        "lastmod": next(chain(_modified_in_meta(page.root), _modified_in_json(page.root)), None),
+        "language": page.root.get("lang"),
         "verdict": verdict and verdict.id,
         "alternates": [
-            {"hreflang": code, "href": href}
-            for rel, code, href in links
-            if code and "alternate" in rel
+            {"hreflang": link.hreflang, "href": link.url}
+            for link in page.links()
+            if link.hreflang and "alternate" in link.rel
         ],
     }
 
 
-def _verdict(name: str, metas: dict[str, list[str]]) -> Rule | None:
+def _verdict(name: str, page: Page) -> Rule | None:
     error_page = _ERROR_PAGE.fullmatch(name)
     if error_page and (not error_page[1] or is_code(error_page[1])):
         return exclusions.GONE
     if _OWNERSHIP_PROOF.fullmatch(name):
         return exclusions.NOT_A_PAGE
-    if any(re.match(r"\s*\d\s*[;,]\s*\S", each) for each in metas.get("refresh", ())):
+    if page.redirect():
         return exclusions.REDIRECT
-    orders = ",".join(each for key in _ROBOTS_NAMES for each in metas.get(key, ())).lower()
-    if re.search(r"\bnoindex\b|(?:^|,)\s*none\s*(?:,|$)", orders):
-        return exclusions.NOT_INDEXABLE
-    return None
+    return exclusions.NOT_INDEXABLE if page.noindex("Googlebot") else None
 
 
-def _parse(path: Path) -> etree._Element:
+def _read(path: Path) -> bytes:
     try:
         with path.open("rb") as file:
-            data = file.read(MAX_PAGE_BYTES)
+            return file.read(MAX_PAGE_BYTES)
     except OSError as error:
         raise SourceError(f"Cannot read {path}: {error.strerror}.") from error
-    # Told nothing, the parser would take UTF-8 for Latin-1.
-    declared = re.search(rb"(?i)<meta[^>]+charset", data[:4096]) or data[:1] in b"\xfe\xff"
-    parser = etree.HTMLParser(encoding=None if declared else "utf-8", huge_tree=True)
-    found = etree.fromstring(data, parser) if data.strip() else None
-    return etree.Element("html") if found is None else found
+
+
+def _modified_in_meta(document: etree._Element) -> Iterator[str]:
+    values: dict[str, str] = {}
+    for element in document.iter("meta", "time"):
+        if value := (element.get("content") or element.get("datetime") or "").strip():
+            for attribute in ("name", "property", "http-equiv", "itemprop"):
+                values.setdefault(element.get(attribute, "").strip().lower(), value)
+    return (values[name] for name in _MODIFIED_NAMES if name in values)
 
 
 def _modified_in_json(document: etree._Element) -> Iterator[str]:
@@ -156,10 +143,3 @@ def _modified_in_json(document: etree._Element) -> Iterator[str]:
 
 def _page_of(url: str) -> str:
     return re.sub(r"(?:/index)?\.html?$", "", unquote(url)).rstrip("/")
-
-
-def _joined(base: str, href: str) -> str:
-    try:
-        return ada_url.join_url(base, href)
-    except ValueError:
-        return href

@@ -52,13 +52,14 @@ def unpacked(
             size += len(chunk)
             if size > limit:
                 raise ReadingStopped(faults.OVER_LIMIT, f"more than {limit:,} bytes unpacked")
-            _refuse_a_bomb(size, packed_size)  # the two layers together
+            check_ratio(size, packed_size)  # the two layers together
             yield chunk
 
     return layer(layer(read()))  # twice, because a server may pack a packed file again
 
 
-def _refuse_a_bomb(size: int, packed_size: int) -> None:
+def check_ratio(size: int, packed_size: int) -> None:
+    """Refuse a compression bomb."""
     for start, ratio in faults.MAX_PACKING_RATIOS.items():
         if size > max(start, packed_size * ratio):
             raise ReadingStopped(faults.OVER_LIMIT, f"unpacks to over {ratio} times its size")
@@ -84,7 +85,7 @@ def _inflated(chunks: Iterator[bytes]) -> Iterator[bytes]:
             chunk = member.decompress(data, CHUNK_BYTES)
             size += len(chunk)
             packed_size += len(data) - len(member.unconsumed_tail or member.unused_data)
-            _refuse_a_bomb(size, packed_size)
+            check_ratio(size, packed_size)
             if chunk:
                 yield chunk
             data = member.unconsumed_tail

@@ -1,0 +1,1 @@
+"""HTTP: the clients, their limits, and downloads from a site."""

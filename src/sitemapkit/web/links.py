@@ -1,0 +1,15 @@
+"""Where a link leads."""
+
+import ada_url
+
+
+def resolve(base: str, reference: str) -> str | None:
+    """Return the web address that a reference leads to, with no password and no fragment."""
+    try:
+        url = ada_url.URL(reference, base)
+    except ValueError:
+        return None
+    if url.protocol not in ("http:", "https:"):
+        return None
+    url.username = url.password = url.hash = ""
+    return url.href
