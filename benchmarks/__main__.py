@@ -24,6 +24,7 @@ parser.add_argument("--only", nargs="+", default=[], help="shapes and commands o
 parser.add_argument("--rounds", type=int, default=3)
 parser.add_argument("--peer-rounds", type=int, default=3, help="fewer, if peers take minutes")
 parser.add_argument("--data", type=Path, default=Path(tempfile.gettempdir(), "sitemapkit-bench"))
+parser.add_argument("--schema", type=Path, help="sitemap.xsd from sitemaps.org, for xmllint")
 options = parser.parse_args()
 if unknown := set(options.cases) - set(cases):
     parser.error(f"no case named {unknown.pop()}")
@@ -39,5 +40,6 @@ for size in options.sizes:
                 options.peer_rounds,
                 options.shapes,
                 options.only,
+                options.schema,
             )
         )

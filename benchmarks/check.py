@@ -2,7 +2,6 @@
 
 import os
 import re
-import sys
 from collections.abc import Callable
 from functools import partial
 from pathlib import Path
@@ -12,7 +11,6 @@ from isal import igzip
 from benchmarks.harness import BASE_URL, Bench, Command, sitemapkit
 from benchmarks.inputs import tree
 
-SCHEMA = Path(__file__).parents[2] / "shared" / "reference" / "xsd" / "sitemap.xsd"
 ROBOTS = f"""User-agent: *
 Disallow: /cart/
 Disallow: /search/
@@ -31,14 +29,13 @@ FAULTS: dict[str, Change] = {
 
 
 def run(bench: Bench) -> None:
-    if not SCHEMA.exists():
-        sys.exit(f"{SCHEMA} is absent.")
+    schema = ["--schema", bench.schema] if bench.schema else []
     for shape in bench.shapes:
         clean = _variant(bench, shape, "clean", ROBOTS)
-        xmllint = ["xmllint", "--noout", "--stream", "--schema", SCHEMA, *clean.glob("*.gz")]
+        xmllint = ["xmllint", "--noout", "--stream", *schema, *clean.glob("*.gz")]
         bench.compare(
             f"check ({shape})",
-            Command("xmllint --stream --schema", xmllint, peer=True),
+            Command(f"xmllint, {'with' if schema else 'no'} schema", xmllint, peer=True),
             Command("sitemapkit check", _checking(clean)),
         )
     if "inventory" in bench.shapes:

@@ -44,6 +44,7 @@ class Bench:
     peer_rounds: int
     shapes: Sequence[str]
     only: Sequence[str] = ()
+    schema: Path | None = None
 
     def picked(self, names: Collection[str]) -> list[str]:
         """Return those of the names that the user picked, or all if they picked none of them."""
@@ -95,6 +96,13 @@ def sitemapkit(*arguments: object) -> list[object]:
 def peer(script: str, *arguments: object) -> list[object]:
     """Return a command line for a script in `peers`."""
     return [sys.executable, PEERS / script, *arguments]
+
+
+def go_peer(driver: str) -> str | None:
+    """Return the path of a Go driver from `peers`, if it has been compiled and is on the PATH."""
+    if not (path := shutil.which(driver)):
+        print(f"{driver} is not on the PATH, so the peer is the Python one.")
+    return path
 
 
 def execute(arguments: Sequence[object]) -> None:

@@ -3,8 +3,6 @@
 import io
 import random
 import re
-import subprocess
-import sys
 import zipfile
 from collections.abc import Iterator
 from datetime import date, timedelta
@@ -13,27 +11,33 @@ from pathlib import Path
 import polars as pl
 
 from benchmarks.harness import BASE_URL, Bench, execute, sitemapkit
+from sitemapkit.core import urltext
 
 SHAPES = ("inventory", "flat", "russian")
-INVENTORY_SCRIPT = Path(__file__).parents[2] / "shared" / "tools" / "make_inventory.py"
 
 
 def url_list(bench: Bench, shape: str = "inventory") -> Path:
     """Return a CSV of `loc` and `lastmod`."""
 
     def make(path: Path) -> None:
+        if shape == "inventory":
+            shop(bench.size).sink_csv(path)
+            return
         with path.open("w", encoding="utf-8") as file:
-            if shape != "inventory":
-                file.write("loc,lastmod\n")
-                file.writelines({"flat": _flat, "russian": _russian}[shape](bench.size))
-            elif INVENTORY_SCRIPT.exists():
-                subprocess.run(
-                    [sys.executable, INVENTORY_SCRIPT, str(bench.size)], stdout=file, check=True
-                )
-            else:
-                sys.exit(f"{INVENTORY_SCRIPT} is absent. Pass --shapes flat russian.")
+            file.write("loc,lastmod\n")
+            file.writelines({"flat": _flat, "russian": _russian}[shape](bench.size))
 
     return bench.cached(f"{shape}.csv", make)
+
+
+def encoded_list(bench: Bench, shape: str) -> Path:
+    """Return the same list with its URLs percent-encoded, for a peer that does not do that."""
+
+    def make(path: Path) -> None:
+        rows = pl.read_csv(url_list(bench, shape), infer_schema=False)
+        rows.with_columns(urltext.encode(rows["loc"])).write_csv(path)
+
+    return bench.cached(f"{shape}-encoded.csv", make)
 
 
 def tree(bench: Bench, shape: str = "inventory") -> Path:

@@ -1,10 +1,11 @@
-"""A night's rebuild and a delta, against the first build."""
+"""A night's rebuild and a delta, against a peer's full write and our first build."""
 
 import shutil
 from pathlib import Path
 
 import polars as pl
 
+from benchmarks.build import writing_peer
 from benchmarks.harness import Bench, Command
 from benchmarks.inputs import building, tree, url_list
 
@@ -32,6 +33,7 @@ def run(bench: Bench) -> None:
     changes = bench.cached(f"{shape}-delta.csv", delta)
     bench.compare(
         f"rebuild ({shape})",
+        writing_peer(bench, shape),
         Command("first build", building(source, out), lambda: bench.scratch("out")),
         Command(
             "rebuild, 0.1 % changed",

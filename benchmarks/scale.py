@@ -6,7 +6,7 @@ from dataclasses import replace
 import polars as pl
 
 from benchmarks.harness import BASE_URL, Bench, Command, sitemapkit
-from benchmarks.inputs import building, shop
+from benchmarks.inputs import building, url_list
 
 BY_NAME_ONLY = True
 
@@ -20,7 +20,7 @@ def run(bench: Bench) -> None:
 def _commands(bench: Bench) -> list[Command]:
     """Each works on the tree that the one before it left, so give it one round."""
     out = bench.folder / f"{bench.size}-scale-out"
-    source = bench.cached("scale.csv", shop(bench.size).sink_csv)
+    source = url_list(bench)
     # One row in 1,000 differs, all over the list: half edited, half replaced by a new URL.
     roll = pl.col("loc").hash() % 2000
     night = pl.scan_csv(source).select(
