@@ -26,7 +26,7 @@ def build(
     `out`, and `scratch` for temporary tables, must be within reach of every machine. By default
     the tables lie in a private folder inside `out`; a bucket has none, and so needs `scratch`.
     `options` are those of `sitemapkit.build`, except `update` and queries.
-    If it raises, the published tree is valid, and unchanged unless an upload failed midway.
+    It raises as `sitemapkit.build` does.
     """
     if not all(map(find_spec, ("pyspark", "pyarrow", "pandas"))):
         raise ConfigError(

@@ -68,7 +68,7 @@ def test_links_to_urls_that_were_left_out_go_and_other_hosts_stay():
 
 def test_a_group_spans_hosts_but_not_excluded_rows():
     rows = [member("/a", "en_GB"), member("https://example.de/a", "de"), member("/old", "fr")]
-    build(rows, exclude=[{"prefix": ["/old", "https://example.de/"]}])
+    build(rows, exclude=[{"prefix": "/old"}])
     assert links() == {"/a": {"en-GB": "/a", "de": "https://example.de/a"}}
 
 

@@ -11,9 +11,9 @@ from hypothesis import strategies as st
 from support import BASE, assert_valid, locs, pages, rules, walk, write
 
 import sitemapkit
-from sitemapkit.rules import dates, fields
+from sitemapkit.rules import dates
 from sitemapkit.rules import locs as loc_rules
-from sitemapkit.rules.registry import EXAMPLE_BASE_URL, RULES
+from sitemapkit.rules.entries import EXAMPLE_BASE_URL, entry_rules
 from sitemapkit.rules.scope import Scope
 from sitemapkit.rules.screen import Screen
 
@@ -25,7 +25,7 @@ def screen(base=BASE, **columns):
 
 @pytest.mark.parametrize(
     "rule",
-    [r for r in RULES if r.test.__module__ in (loc_rules.__name__, fields.__name__)],
+    [*entry_rules("loc"), *entry_rules("changefreq"), *entry_rules("priority")],
     ids=lambda rule: rule.id,
 )
 def test_each_rule_fires_on_its_bad_example_only(rule):

@@ -1,25 +1,30 @@
 """Turn lists of URLs into sitemaps by section, under indexes."""
 
+import os
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
-from datetime import UTC, datetime, tzinfo
+from dataclasses import dataclass, replace
+from datetime import tzinfo
+from pathlib import Path
 
 import polars as pl
 
 from sitemapkit.build.distributed import Distributed
-from sitemapkit.build.duplicates import drop_duplicates
+from sitemapkit.build.duplicates import merge_duplicates
 from sitemapkit.build.finishing import finish
 from sitemapkit.build.hreflang import languages
 from sitemapkit.build.hreflang.alternates import Alternates, Notes
 from sitemapkit.build.indexnow.settings import IndexNow
 from sitemapkit.build.intake import Intake, declare, take
-from sitemapkit.build.refresh import carry_over_extensions, expire_news
+from sitemapkit.build.refresh import expire_news
 from sitemapkit.build.result import BuildResult
+from sitemapkit.build.robots_rules import disallowed_pages, site_root
 from sitemapkit.build.run import Run, running
 from sitemapkit.build.sources.any import Rows, read_rows
+from sitemapkit.build.sources.cut_rows import refuse_cut_urls
 from sitemapkit.build.sources.inventory import Inventory
-from sitemapkit.build.target import Target, fixed_clock, out_folder
-from sitemapkit.build.update import UrlSet
+from sitemapkit.build.target import Target, out_folder
+from sitemapkit.build.target import now as target_now
+from sitemapkit.build.update import UrlSet, carry_over
 from sitemapkit.build.xml import entries
 from sitemapkit.core import protocol, table
 from sitemapkit.core.addresses import Address
@@ -29,8 +34,7 @@ from sitemapkit.core.fetching import Fetching
 from sitemapkit.core.progress import Progress, silent
 from sitemapkit.output.files import refuse_overwriting, replacing, require_local, spreadsheet_safe
 from sitemapkit.read.batch import Batch
-from sitemapkit.robots.disallow import DEFAULT_AGENT, Disallowed
-from sitemapkit.robots.fetch import read_robots
+from sitemapkit.robots.disallow import DEFAULT_AGENT
 from sitemapkit.rules import dates, exclusions, hreflang
 from sitemapkit.rules.day_order import DayOrder
 from sitemapkit.rules.scope import Scope
@@ -59,6 +63,7 @@ def build(
     *,
     base_url: str,
     out: Address,
+    site_url: str | None = None,
     update: Rows | None = None,
     remove: Rows | None = None,
     sql: str | Sequence[str] = (),
@@ -78,6 +83,7 @@ def build(
     cross_site: Sequence[str] = (),
     rejects: Address | None = None,
     strict: bool = False,
+    may_be_empty: Address | Sequence[Address] = (),
     gzip: bool = True,
     max_urls: int = protocol.MAX_URLS,
     max_bytes: int = protocol.MAX_BYTES,
@@ -98,7 +104,8 @@ def build(
     Without `rows` or a query, the other two change the published tree.
     `columns` maps a field to a column's name or number, or to None to leave it out. The rest
     are the command's options.
-    If it raises, the published tree is valid, and unchanged unless an upload failed midway.
+    If it raises, the published tree is valid, and unchanged unless the error is a
+    `PartialPublishError`.
     """
     timezone = dates.zone_name(timezone)
     named = parse_selectors(Section, "sections", sections, queries=True)
@@ -117,11 +124,10 @@ def build(
         raise ConfigError(f"--x-default takes a language, such as en or en-GB, not {x_default!r}.")
     if rejects is not None:
         require_local(rejects)
-    scope, epoch = Scope.of(base_url, search_console, cross_site), fixed_clock()
-    now = datetime.now(UTC) if epoch is None else datetime.fromtimestamp(epoch, UTC)
-    screen = Screen(scope, timezone, now)
-    disallowed = (
-        Disallowed(read_robots(robots, fetching), scope.origin, robots_agent) if robots else None
+    scope, now = Scope.of(base_url, search_console, cross_site, site_url), target_now()
+    screen = Screen(replace(scope, implied_site=""), timezone, now)
+    disallowed = disallowed_pages(
+        robots, robots_agent, update if is_delta else rows, scope, fetching
     )
     excluded = matcher(parse_selectors(Match, "exclude", exclude))
     target = Target(
@@ -145,12 +151,13 @@ def build(
             columns=Columns(columns),
             encoding=encoding,
             sheets=[sheets] if isinstance(sheets, str) else sheets,
-            base_url=scope.base,
+            base_url=site_root(scope),
             out=target.out.local,
             fetching=fetching,
             faults=run.faults,
         )
-        gone = list(_removals(remove, screen, reading)) if remove is not None else []
+        gone = list(_removals(remove, Screen(scope), reading)) if remove is not None else []
+        empty_removals = reading.empty
         removals = UrlSet(gone)
         run.removals = removals.keys
 
@@ -158,7 +165,7 @@ def build(
             named = removals.contains(urls)
             return named | excluded.first(urls).is_not_null() if excluded else named
 
-        alternates = Alternates(run.ledger, run.faults, scope.base, x_default)
+        alternates = Alternates(run.ledger, run.faults, scope.section_base, x_default)
         alternates.add(Notes(gone=run.ledger.spill.parcel(removals.keys.to_frame("key"))), 0)
         intake = Intake(
             ledger=run.ledger,
@@ -174,18 +181,20 @@ def build(
         )
         urls = take(run, intake, alternates, (cluster or inventory).map(intake, reading))
         taken = run.ledger.height
+        has_links = alternates.in_use
         if is_delta:
-            carry_over_extensions(run, UrlSet([*gone, *urls]), alternates)
+            has_links = carry_over(run, UrlSet([*gone, *urls]), has_links)
         else:
             reading.columns.require_mapped()
+            refuse_cut_urls(reading, run.ledger.contains)
 
-        drop_duplicates(
-            run.ledger, entries.loc_of, lambda xml: dates.instant(pl.lit(entries.lastmod_of(xml)))
-        )
-        run.counts["duplicates"] = run.ledger.count_dropped(before=taken)
+        alternates.editable = run.editable()
+        run.counts["duplicates"] = merge_duplicates(run.ledger, run.faults, taken, run.editable())
         run.counts["written"] = taken - run.counts["duplicates"]
+        if has_links:
+            alternates.read_back([page for page in run.ledger.pages if page.start >= taken])
         alternates.complete()
-        if is_delta and run.lines:
+        if is_delta:
             expire_news(run, now)
         if alternates.in_use:
             declare(run, "alternates")
@@ -201,6 +210,15 @@ def build(
             kept = screen(batch.entries([*table.ENTRIES, "line"]), batch.file.address)
             return kept.entries.with_columns(entries.render(kept.entries, items=kept.items))
 
+        allowed = [may_be_empty] if isinstance(may_be_empty, str | os.PathLike) else may_be_empty
+        paths = {Path(each).absolute() for each in allowed}
+        run.empty_sources = [
+            name
+            for name in reading.empty
+            if name not in empty_removals and Path(name).absolute() not in paths
+        ]
+        run.may_be_empty = {each.name.strip() for each in named if each.may_be_empty}
+        reading.require_unchanged()
         run.note_inputs(reading.trees)
         return Built(**vars(finish(run, as_written)), columns=(*reading.columns.sources.values(),))
 
@@ -225,7 +243,8 @@ def _refuse_unfit(run: Run, strict: bool) -> None:
         reason = "Some rows are faulty and --strict is on"
     else:
         return
-    raise SourceError(f"{reason}, so nothing was published.", run.faults.findings())
+    counts = {"rows": run.counts.total(), **run.counts}
+    raise SourceError(f"{reason}, so nothing was published.", run.faults.findings(), counts=counts)
 
 
 def _write_rejects(faults: Faults, path: Address) -> None:

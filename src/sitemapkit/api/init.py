@@ -28,7 +28,7 @@ from sitemapkit.tables.chunk import Chunk, Reading
 from sitemapkit.tables.columns import Columns, SourceColumns
 from sitemapkit.tables.crawls import with_verdicts
 from sitemapkit.tables.databases import VARIABLES, is_database_url
-from sitemapkit.tables.files import STDIN
+from sitemapkit.tables.streams import STDIN
 
 _NEEDED = ("line", "loc", "ragged", "section", "verdict")
 _LOGIN = re.compile(r"(?<=://)[^/]*@")

@@ -2,11 +2,12 @@
 
 import threading
 from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
 
 import polars as pl
 
-from sitemapkit.build.duplicates import repeated_rows
+from sitemapkit.build.duplicates import merge_duplicates, repeated_rows
 from sitemapkit.build.finishing import finish
 from sitemapkit.build.indexnow.settings import IndexNow
 from sitemapkit.build.ledger.ledger import Draft
@@ -55,6 +56,7 @@ def split(
     *,
     base_url: str,
     out: Address,
+    site_url: str | None = None,
     sections: SectionRules = (),
     search_console: bool = False,
     cross_site: Sequence[str] = (),
@@ -75,9 +77,12 @@ def split(
 
     Faults are reported, never repaired. The sitemap may be `out`'s own sitemap.xml. The options
     are the command's.
-    If it raises, the published tree is valid, and unchanged unless an upload failed midway.
+    If it raises, the published tree is valid, and unchanged unless the error is a
+    `PartialPublishError`.
     """
-    screen = Screen(Scope.of(base_url, search_console, cross_site))
+    screen = Screen(
+        replace(Scope.of(base_url, search_console, cross_site, site_url), implied_site="")
+    )
     target = Target(
         scope=screen.scope,
         out=out_folder(out),
@@ -101,7 +106,7 @@ def split(
         ) as tree,
     ):
         run.lines = False
-        _take(run, tree, TreeLabeller(tree, sections, target.base_url), screen)
+        _take(run, tree, TreeLabeller(tree, sections, target.scope.section_base), screen)
         tree.require_readable()
         inputs = [file.address for file in tree.files if not file.parent]
         run.note_inputs(inputs)
@@ -117,8 +122,14 @@ def split(
             raise SourceError(
                 "The sitemap holds no URLs, so nothing was published.", run.faults.findings()
             )
+        run.old_hashes, run.is_scanned = run.previous.scan(run.ledger.spill, progress), True
         run.counts["written"] = run.ledger.height
-        if copies := len(repeated_rows(run.ledger, first_too=False)):
+        if run.previous.interrupted and tree.files[0].document.mark:
+            # While URLs move, the tree lists them twice.
+            merge_duplicates(run.ledger, run.faults, 0, run.editable())
+            run.counts["duplicates"] = run.ledger.count_dropped(before=run.ledger.height)
+            run.counts["written"] -= run.counts["duplicates"]
+        elif copies := len(repeated_rows(run.ledger, first_too=False)):
             run.faults.add(
                 breach(REPEATED, tree.files[0].address, None, f"{copies:,} extra copies")
             )

@@ -14,7 +14,7 @@ from sitemapkit.build.xml import entries, extensions
 from sitemapkit.core import protocol
 from sitemapkit.core.faults import Breach, Faults, Summary, breaches
 from sitemapkit.core.spill import Parcel
-from sitemapkit.rules import exclusions, hreflang
+from sitemapkit.rules import hreflang
 from sitemapkit.rules.day_order import DayOrder, Signs
 from sitemapkit.rules.item_repairs import codes
 from sitemapkit.rules.screen import Screen, Screened
@@ -24,7 +24,6 @@ from sitemapkit.tables.crawls import with_verdicts
 from sitemapkit.tables.nested import with_extensions
 
 Picker = Callable[[pl.Series], pl.Series]
-_STILL_THERE = ("", exclusions.UNANSWERED.id)
 
 
 @dataclass(frozen=True)
@@ -102,15 +101,17 @@ class Intake:
 
     def _take(self, rows: pl.DataFrame, chunk: Chunk) -> _Taken:
         screened, parcel = self.screen(rows, chunk.source, self.excludes), self.ledger.spill.parcel
-        kept, items, base = screened.entries, screened.items, self.screen.scope.base
-        own_site = self._is_own(screened.aside["loc"])
-        notes = Notes(gone=parcel(keys(screened.aside["loc"].filter(own_site)).to_frame()))
+        kept, items, base = screened.entries, screened.items, self.screen.scope.section_base
+        aside = screened.aside
+        excluded = aside.filter(outcome="excluded")["loc"]
+        rejected = aside.filter(outcome="rejected")["loc"]
+        gone = pl.concat([excluded, rejected.filter(self.screen.is_own(rejected))])
+        notes = Notes(gone=parcel(keys(gone).to_frame()))
         if {"language", "group"} <= set(kept.columns):
-            elsewhere = screened.aside.filter(~own_site)
-            notes = replace(notes, members=parcel(_members(screened, elsewhere, chunk.source)))
+            notes = replace(notes, members=parcel(self._members(screened, chunk.source)))
         if "alternates" in items:
             items["alternates"] = self._links(screened, chunk.source)
-            edges = link_lists.edges(items["alternates"], keys(kept["loc"]))
+            edges = link_lists.edges(items["alternates"], keys(kept["loc"], repaired=True))
             notes = replace(notes, edges=parcel(edges))
 
         labels = self.labeller.labels(kept, base, rules_first=chunk.rules_first)
@@ -118,19 +119,30 @@ class Intake:
             labels = languages.with_languages(labels, kept, items.get("alternates"), base)
         xml = entries.render(kept, items=items)
         is_news = entries.has_news(xml) if "news" in items else None
+        has_column = "section" in kept.columns and not chunk.rules_first
+        from_column = kept["section"].is_not_null() if has_column else False
         return _Taken(
-            self.ledger.draft(kept["loc"], xml, labels, is_news),
+            self.ledger.draft(kept["loc"], xml, labels, is_news, from_column, repaired=True),
             notes,
             list(map(self.faults.summary, chunk.located(screened.breaches))),
             screened.excluded,
             screened.rejected,
             [column for column, found in items.items() if found.height],
-            parcel(kept.select("loc")) if self.keeps_urls else None,
+            parcel(pl.concat([kept["loc"], excluded]).to_frame()) if self.keeps_urls else None,
         )
 
-    def _is_own(self, urls: pl.Series) -> pl.Series:
-        hosts = (pl.escape_regex(each.partition("://")[2]) for each in self.screen.scope.origins)
-        return urls.str.contains(f"^https?://(?:{'|'.join(hosts)})/")
+    def _members(self, screened: Screened, source: str) -> pl.DataFrame:
+        """Return the pages that have a group. Those outside the tree are linked, not listed."""
+        columns = ("line", "loc", "language", pl.col("group").str.strip_chars())
+        has_group = pl.col("group").str.strip_chars() != ""
+        hidden = screened.aside.filter(has_group, outcome="excluded")
+        hidden = hidden.filter(~self.screen.is_own(hidden["loc"]))
+        screened.breaches.extend(breaches(TARGET_LEFT_OUT, source, hidden, "loc"))
+        linked = (screened.entries, screened.aside.filter(outcome="outside"))
+        pages = pl.concat(each.filter(has_group).select(columns) for each in linked)
+        members, faults = _own_links(pages, source)
+        screened.breaches.extend(faults)
+        return members
 
     def _links(self, screened: Screened, source: str) -> pl.DataFrame:
         """Do to each entry's links all that needs no other entry."""
@@ -139,13 +151,13 @@ class Intake:
             screened.items["alternates"].select(link_lists.LINKS.names()),
         )
         for picks in filter(None, (self.excludes, self.disallowed)):
-            dead = picks(links["href"]) & self._is_own(links["href"])
+            dead = picks(links["href"]).fill_null(False)
             found = links.with_columns(line=kept["line"].gather(links["entry"])).filter(dead)
             link = pl.format("{} {}", "hreflang", "href")
             screened.breaches.extend(breaches(TARGET_LEFT_OUT, source, found, link))
             links = links.filter(~dead)
         if "language" in kept.columns:
-            lacking = link_lists.without_self(links, keys(kept["loc"]))
+            lacking = link_lists.without_self(links, keys(kept["loc"], repaired=True))
             pages = kept.with_row_index("entry")[links["entry"].filter(lacking).unique()]
             own, faults = _own_links(
                 pages.filter(pl.col("language").str.strip_chars() != ""), source
@@ -161,25 +173,9 @@ def declare(run: Run, column: str) -> None:
     run.namespaces[prefix] = protocol.EXTENSION_NAMESPACES[prefix]
 
 
-def _members(screened: Screened, elsewhere: pl.DataFrame, source: str) -> pl.DataFrame:
-    """Return the pages that have a group. Those on other hosts are not listed, but are linked."""
-    if "verdict" in elsewhere.columns:
-        elsewhere = elsewhere.filter(pl.col("verdict").fill_null("").is_in(_STILL_THERE))
-    elsewhere = elsewhere.filter(
-        ~pl.col("loc").str.contains("^https?://[^/]*@"),
-        ~pl.col("given").str.contains("^[^#]*#[/!]"),
-        pl.col("loc").str.len_bytes() <= protocol.MAX_LOC_LENGTH,
-    )
-    columns = ("line", "loc", "language", pl.col("group").str.strip_chars())
-    pages = pl.concat(each.select(columns) for each in (screened.entries, elsewhere))
-    members, faults = _own_links(pages.filter(pl.col("group") != ""), source)
-    screened.breaches.extend(faults)
-    return members
-
-
 def _own_links(pages: pl.DataFrame, source: str) -> tuple[pl.DataFrame, list[Breach]]:
     """Return each page's link to itself, by its `language`."""
-    rule = hreflang.hreflang_invalid
+    rule = hreflang.HREFLANG_INVALID
     links = pages.with_columns(keys(pages["loc"]), hreflang=codes(pages["language"]), href="loc")
     known = links["hreflang"].str.contains(hreflang.CODE).fill_null(False)
     return links.filter(known), breaches(rule, source, links.filter(~known), rule.value)

@@ -3,8 +3,9 @@
 import contextlib
 import tempfile
 from collections import Counter
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
+from functools import partial
 from pathlib import Path
 
 import polars as pl
@@ -16,7 +17,7 @@ from sitemapkit.build.previous.mirror import previous_folder
 from sitemapkit.build.previous.published import Published
 from sitemapkit.build.publish.destination import Destination, holding
 from sitemapkit.build.target import Target
-from sitemapkit.build.xml import documents
+from sitemapkit.build.xml import documents, editing
 from sitemapkit.core import mark
 from sitemapkit.core.addresses import Address
 from sitemapkit.core.faults import Faults
@@ -44,7 +45,9 @@ class Run:
     lines: bool = True
     replaces_input: bool = False
     is_update: bool = False
-    """The caller has scanned `previous` itself."""
+    is_scanned: bool = False
+    may_be_empty: Collection[str] = ()
+    empty_sources: Sequence[str] = ()
     removals: pl.Series = field(default_factory=lambda: pl.Series(dtype=pl.UInt64))
 
     def note_inputs(self, addresses: Iterable[str]) -> None:
@@ -54,6 +57,12 @@ class Run:
         self.replaces_input = mark.TOP_INDEX in self.live.stats and any(
             path.exists() and path.samefile(top) if out.local else path == top
             for path in map(Path, addresses)
+        )
+
+    def editable(self) -> Callable[[pl.Series], pl.Series]:
+        """Return what spells entries as ours, so that they can be edited."""
+        return (
+            pl.Series.clone if self.lines else partial(editing.editable, namespaces=self.namespaces)
         )
 
     def wrapping(self) -> Callable[[str, str | None], tuple[bytes, bytes]]:
@@ -84,6 +93,8 @@ def running(
             found = previous_folder(target.previous, scratch, target.fetching) or Disk(scratch)
             previous = live if found == out else Published(found)
             foreign = target.previous
+        elif not (foreign or live.files) and live.other_indexes:
+            foreign = out.address(min(live.other_indexes, key=len))
         ledger = Ledger(spill, compare=bool(previous.files or foreign))
         faults = Faults(spill if keep_faults else None)
         yield Run(target, folder, live, previous, foreign, faults, ledger, Buckets(spill, HASHES))

@@ -2,6 +2,7 @@
 
 import os
 from dataclasses import dataclass
+from datetime import UTC, datetime
 from pathlib import Path
 
 from sitemapkit.build.indexnow.settings import IndexNow
@@ -63,6 +64,12 @@ def fixed_clock() -> int | None:
     if value and not (value.isdecimal() and len(value) <= 11):
         raise ConfigError("SOURCE_DATE_EPOCH must be a whole number of seconds since 1970.")
     return int(value) if value else None
+
+
+def now() -> datetime:
+    """Return the time of the run."""
+    epoch = fixed_clock()
+    return datetime.now(UTC) if epoch is None else datetime.fromtimestamp(epoch, UTC)
 
 
 def out_folder(out: Address) -> Place:

@@ -7,7 +7,8 @@ import polars as pl
 from sitemapkit.build.plan.filling import Load
 from sitemapkit.build.previous.readback import PublishedFile
 from sitemapkit.build.run import Run
-from sitemapkit.core import mark, urltext
+from sitemapkit.build.xml.verbatim import declare_locally
+from sitemapkit.core import mark, protocol, urltext
 from sitemapkit.core.errors import ConfigError, SourceError
 from sitemapkit.sections.labels import Labeller
 
@@ -31,8 +32,8 @@ class UrlSet:
         return self._urls.gather(places).eq_missing(urls)
 
 
-def carry_over(run: Run, touched: UrlSet, everything: bool) -> None:
-    """Keep the entries that the delta does not touch; with `everything`, in the ledger."""
+def carry_over(run: Run, touched: UrlSet, adds_links: bool) -> bool:
+    """Keep the entries that the delta does not touch, and tell whether the tree has hreflang."""
     previous, target = run.previous, run.target
     if not previous.files:
         raise SourceError(
@@ -44,7 +45,7 @@ def carry_over(run: Run, touched: UrlSet, everything: bool) -> None:
             f"The tree was published at {previous.base_url}, and an update cannot move it. "
             "Give that as --base-url, or build from the whole list."
         )
-    run.is_update = True
+    run.is_update = run.is_scanned = True
     run.old_hashes = previous.scan(run.ledger.spill, target.progress, touched.contains)
     for file in previous.files:
         if file.damaged:
@@ -52,8 +53,23 @@ def carry_over(run: Run, touched: UrlSet, everything: bool) -> None:
                 f"{previous.place.address(file.name)} is missing or damaged, so an update would "
                 "lose its URLs. Build from the whole list."
             )
-        run.namespaces |= file.namespaces
-        run.lines &= file.lines and not file.stale
+    if not previous.is_complete:
+        raise SourceError(
+            f"{previous.place.address(mark.TOP_INDEX)} is missing or is not ours, so an update "
+            "cannot tell whether the tree is whole. Build from the whole list."
+        )
+    has_links = adds_links or any(file.has_links for file in previous.files)
+    has_news = any(file.load.news for file in previous.files)
+    for prefix in ["xhtml"] * has_links + ["news"] * has_news:
+        run.namespaces[prefix] = protocol.EXTENSION_NAMESPACES[prefix]
+    for file in previous.files:
+        run.namespaces = file.namespaces | run.namespaces
+
+    def clashing(file: PublishedFile) -> dict[str, str]:
+        return {p: uri for p, uri in file.namespaces.items() if run.namespaces[p] != uri}
+
+    has_clash = any(map(clashing, previous.files))
+    run.lines = all(file.lines for file in previous.files) and not has_clash
 
     # Untouched entries join the ledger only if some of them may have to move.
     def tight(file: PublishedFile) -> bool:
@@ -61,8 +77,9 @@ def carry_over(run: Run, touched: UrlSet, everything: bool) -> None:
         tags = Load(bytes=sum(map(len, run.wrapping()(name, file.section))))
         return not (file.load + tags).fits(target.limits)
 
-    if not (everything or target.repack or previous.interrupted or any(map(tight, previous.files))):
-        return
+    everything = has_links or has_news or has_clash or target.repack or previous.interrupted
+    if not (everything or any(map(tight, previous.files))):
+        return False
     labeller, pages, delta = Labeller(), run.ledger.pages, len(run.ledger.pages)
     for file in previous.files:
         rows = previous.entries(file)
@@ -70,7 +87,9 @@ def carry_over(run: Run, touched: UrlSet, everything: bool) -> None:
         labels = labeller.labels(
             rows.with_columns(section=pl.lit(file.section, pl.String)), target.base_url
         )
-        run.ledger.add(run.ledger.draft(rows["loc"], rows["xml"], labels, rows["news"]))
+        xml = declare_locally(rows["xml"], clashing(file))
+        run.ledger.add(run.ledger.draft(rows["loc"], xml, labels, rows["news"]))
         file.untouched = Load()
     pages[:] = pages[delta:] + pages[:delta]  # the order in which they would be written anyway
     run.old_hashes = previous.scan(run.ledger.spill, target.progress)
+    return has_links

@@ -27,6 +27,11 @@ where = options.together(
         metavar="DIR",
         help="The folder to publish in: a path, or s3://, gs:// or az://BUCKET/FOLDER.",
     ),
+    click.option(
+        "--site-url",
+        metavar="URL",
+        help="The address of the pages, if the sitemaps are on a CDN or in a folder of their own.",
+    ),
 )
 how = options.together(
     click.option(

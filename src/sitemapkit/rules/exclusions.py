@@ -25,7 +25,12 @@ NOT_A_PAGE = _excluded(
 DISALLOWED = _excluded(
     "robots", "robots.txt disallows the URL", "To have it listed, allow it in robots.txt."
 )
-EXCLUDING = (REDIRECT, GONE, NOT_INDEXABLE, CANONICAL, NOT_A_PAGE, DISALLOWED)
+OUTSIDE = _excluded(
+    "translation",
+    "the page is a translation outside this tree, so it is linked but not listed",
+    "Nothing need be done, if another tree lists it.",
+)
+EXCLUDING = (REDIRECT, GONE, NOT_INDEXABLE, CANONICAL, NOT_A_PAGE, DISALLOWED, OUTSIDE)
 
 UNANSWERED = Rule(
     "crawl_unanswered",

@@ -1,5 +1,6 @@
 """Mends the items of extensions, where that cannot change what is meant, and drops the rest."""
 
+from collections.abc import Callable
 from datetime import datetime
 from functools import partial
 
@@ -8,14 +9,14 @@ import polars as pl
 from sitemapkit.core import protocol, urltext
 from sitemapkit.core.faults import Breach, breaches
 from sitemapkit.core.table import VIDEO, patch
-from sitemapkit.rules import dates, locs, news, video
+from sitemapkit.rules import dates, news, video
 from sitemapkit.rules.extensions import rules_of
 from sitemapkit.rules.items import items_of, verdicts
 
 _FORBIDDEN_IN_XML = r"[\x00-\x08\x0b\x0c\x0e-\x1f\ufffe\uffff]"
 _FLAGS = dict.fromkeys(("true", "t", "1", "да"), "yes")
 _FLAGS |= dict.fromkeys(("false", "f", "0", "нет"), "no")
-_INCOMPLETE = (video.video_incomplete, news.news_incomplete)  # a blank part is a missing one
+_INCOMPLETE = (video.VIDEO_INCOMPLETE, news.NEWS_INCOMPLETE)  # a blank part is a missing one
 _THOUSANDS = r"^[1-9][0-9]{0,2}(?:[,\s][0-9]{3})+$"
 _CLOCK = "^(?:([0-9]{1,2}):)?([0-9]{1,3}):([0-5][0-9])$"
 _ISO_DURATION = "^PT(?:([0-9]{1,2})H)?(?:([0-9]{1,4})M)?(?:([0-9]{1,6})S)?$"
@@ -24,8 +25,10 @@ _ISO_DURATION = "^PT(?:([0-9]{1,2})H)?(?:([0-9]{1,4})M)?(?:([0-9]{1,6})S)?$"
 class ItemScreen:
     """Turns an extension column into the items that may be published."""
 
-    def __init__(self, base: str, timezone: str | None, now: datetime) -> None:
-        self._base, self._timezone, self._now = base, timezone, now
+    def __init__(
+        self, resolve: Callable[[pl.Series], pl.Series], timezone: str | None, now: datetime
+    ) -> None:
+        self._resolve, self._timezone, self._now = resolve, timezone, now
 
     def __call__(
         self, entries: pl.DataFrame, column: str, source: str
@@ -107,7 +110,7 @@ class ItemScreen:
 
     def _urls(self, given: pl.Series) -> pl.Series:
         """What is no URL becomes empty text, which every rule refuses."""
-        urls = locs.repair(given, self._base).fill_null("").zip_with(given.is_not_null(), given)
+        urls = self._resolve(given).fill_null("").zip_with(given.is_not_null(), given)
         unfit = urls.str.len_bytes() > protocol.MAX_LOC_LENGTH
         return patch(urls, unfit | given.str.contains("#[/!]"), _emptied)
 

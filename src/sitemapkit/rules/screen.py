@@ -7,13 +7,16 @@ from functools import partial
 
 import polars as pl
 
+from sitemapkit.core import protocol, urltext
+from sitemapkit.core.addresses import NOWHERE
+from sitemapkit.core.errors import ConfigError
 from sitemapkit.core.faults import Breach, breaches
 from sitemapkit.core.findings import Rule
 from sitemapkit.core.table import EXTENSIONS, FIELDS, patch, present
 from sitemapkit.output.files import FORMULA_START
 from sitemapkit.rules import dates, exclusions, fields, locs
+from sitemapkit.rules.entries import entry_rules
 from sitemapkit.rules.item_repairs import ItemScreen
-from sitemapkit.rules.registry import RULES
 from sitemapkit.rules.scope import Scope
 
 ROW_RAGGED = Rule(
@@ -28,14 +31,15 @@ NEEDS_REPAIR = Rule(
     "A value is not spelt as the protocol asks, and was kept as it is",
     "URLs must be absolute and percent-encoded, and times need a zone. `build` repairs these.",
 )
-REJECTING = frozenset({ROW_RAGGED, *(rule for rule in RULES if rule.column == "loc")})
+REJECTING = frozenset({ROW_RAGGED, *entry_rules("loc")})
 
 
 @dataclass(frozen=True)
 class Screened:
     """The rows that may be published, repaired, and what became of the others.
 
-    `items` has the extensions, an item a row; `aside` the rows that were excluded or rejected.
+    `items` has the extensions, an item a row. `aside` has the other rows, each with its `outcome`:
+    "excluded", "rejected", or "outside" for a translation that belongs in another tree.
     """
 
     entries: pl.DataFrame
@@ -59,7 +63,7 @@ class Screen:
         dates.check_timezone(timezone)
         self.scope = scope
         self._disallowed = disallowed
-        self._items = ItemScreen(scope.base, timezone, now or datetime.now(UTC))
+        self._timezone, self._now = timezone, now or datetime.now(UTC)
         self._repairs: dict[str, Callable[[pl.Series], pl.Series]] = {
             "lastmod": partial(dates.repair, timezone=timezone),
             "changefreq": fields.repair_changefreq,
@@ -79,13 +83,19 @@ class Screen:
             found += breaches(ROW_RAGGED, source, rows.filter("ragged"), "loc")
             rows = rows.filter(~pl.col("ragged")).drop("ragged")
 
+        resolve = partial(urltext.repair, base=self.scope.pages)
+        if self._has_several_sites(rows["loc"]):
+            resolve = partial(_without_paths, source=source, scope=self.scope)
+            resolve(rows["loc"].filter(~rows["loc"].str.starts_with("http")))
         urls, suspect = locs.repair_in_scope(rows["loc"], self.scope)
         rows = rows.with_columns(urls, given="loc", suspect=suspect)
-        readable, aside = rows.height, [rows.clear()]
+        readable, aside = rows.height, [rows.clear().with_columns(outcome=pl.lit(""))]
 
-        def without(rows: pl.DataFrame, unwanted: pl.Series) -> pl.DataFrame:
+        def without(
+            rows: pl.DataFrame, unwanted: pl.Series, outcome: str = "excluded"
+        ) -> pl.DataFrame:
             unwanted = unwanted.fill_null(False)
-            aside.append(rows.filter(unwanted))
+            aside.append(rows.filter(unwanted).with_columns(outcome=pl.lit(outcome)))
             return rows.filter(~unwanted)
 
         if excludes:
@@ -97,16 +107,20 @@ class Screen:
         if self._disallowed:
             rows = without(rows, self._disallowed(rows["loc"]))
             found += breaches(exclusions.DISALLOWED, source, aside[-1], "given")
+        if present(rows, ("group", "alternates")) and rows["suspect"].any():
+            rows = without(rows, self._is_outside_translation(rows), "outside")
+            found += breaches(exclusions.OUTSIDE, source, aside[-1], "given")
         excluded = readable - rows.height
 
         faulty, reasons = self._judge(rows, "loc", rows["suspect"].arg_true(), source)
         if len(faulty):
-            rows = without(rows, pl.repeat(False, rows.height, eager=True).scatter(faulty, True))
+            mask = pl.repeat(False, rows.height, eager=True).scatter(faulty, True)
+            rows = without(rows, mask, "rejected")
         found += reasons
 
-        items = {}
+        items, screen_items = {}, ItemScreen(resolve, self._timezone, self._now)
         for column in present(rows, EXTENSIONS):
-            items[column], reasons = self._items(rows, column, source)
+            items[column], reasons = screen_items(rows, column, source)
             found += reasons
         for column in present(rows, self._repairs):
             rows = rows.with_columns(
@@ -144,13 +158,41 @@ class Screen:
             if numbers is not None
         ]
 
+    def is_own(self, urls: pl.Series) -> pl.Series:
+        """Tell which URLs belong in this tree, or would with the right scheme."""
+        places = (pl.escape_regex(each.partition("://")[2]) for each in self.scope.prefixes)
+        return urltext.upper_escapes(urls).str.contains(f"^https?://(?:{'|'.join(places)})")
+
+    def _is_outside_translation(self, rows: pl.DataFrame) -> pl.Series:
+        is_linked = pl.lit(False)
+        if "group" in rows.columns:
+            is_linked |= pl.col("group").str.strip_chars() != ""
+        if "alternates" in rows.columns:
+            is_linked |= pl.col("alternates").list.len() > 0
+        is_usable = (
+            ~pl.col("loc").str.contains("^https?://[^/]*@")
+            & ~pl.col("given").str.contains("#[/!]")
+            & (pl.col("loc").str.len_bytes() <= protocol.MAX_LOC_LENGTH)
+        )
+        suspect = rows["suspect"]
+        few = rows.filter(suspect)
+        outside = few.select(is_linked & is_usable & ~self.is_own(few["loc"])).to_series()
+        return patch(suspect, suspect, lambda _: outside)
+
+    def _has_several_sites(self, urls: pl.Series) -> bool:
+        """Tell whether a path could be on more than one of the sites."""
+        scope = self.scope
+        if scope.site or not scope.implied_site or len(scope.origins) == 1:
+            return False
+        return len(scope.origins) > 2 or urls.str.starts_with(f"{scope.origin}/").any()
+
     def _judge(
         self, rows: pl.DataFrame, column: str, suspects: pl.Series, source: str
     ) -> tuple[pl.Series, list[Breach]]:
         """Return the suspects that break a rule, each reported for the first that it breaks."""
         if suspects.is_empty():
             return suspects, []
-        rules = [rule for rule in RULES if rule.column == column]
+        rules = entry_rules(column)
         first = pl.coalesce(pl.when(rule.test(self.scope)).then(n) for n, rule in enumerate(rules))
         judged = rows.select("line", "given", value=column)[suspects]
         judged = judged.with_columns(place=suspects, rule=first).drop_nulls("rule")
@@ -159,6 +201,18 @@ class Screen:
             each for (n,), part in groups for each in breaches(rules[n], source, part, "given")
         ]
         return judged["place"], found
+
+
+def _without_paths(given: pl.Series, source: str, scope: Scope) -> pl.Series:
+    """Repair URLs, but refuse a path, since nothing tells which site it is on."""
+    nowhere = NOWHERE.replace("https", scope.base.partition(":")[0])
+    urls = urltext.repair(given, nowhere)
+    if len(paths := given.filter(urls.str.starts_with(nowhere))):
+        raise ConfigError(
+            f"{source}: {paths[0][:200]!r} is a path, and could be on any of "
+            f"{', '.join(scope.origins)}. Give full URLs, or name its site with --site-url."
+        )
+    return urls
 
 
 def _section_names(given: pl.Series) -> pl.Series:

@@ -25,8 +25,9 @@ from sitemapkit.core.spill import Buckets, Parcel, numbers
 TARGET_LEFT_OUT = Rule(
     "hreflang_target_left_out",
     "warning",
-    "An alternate is a URL of this site that was excluded or rejected, so the link was not written",
-    "Nothing need be done, unless that URL ought to be listed.",
+    "An alternate was excluded or rejected, so the link was not written",
+    "Nothing need be done if that URL is private or gone. A translation on another host or in "
+    "another folder needs no [[exclude]] rule: without one it is linked, but not listed.",
 )
 GROUP_CONFLICT = Rule(
     "hreflang_group_conflict",
@@ -77,7 +78,7 @@ class Notes:
     members: Parcel | None = None
     """The `key`, `group`, `hreflang` and `href` of each page that has a group."""
     gone: Parcel | None = None
-    """The `key` of each URL of this site that was left out."""
+    """The `key` of each URL that was left out."""
 
 
 @dataclass(frozen=True)
@@ -116,6 +117,7 @@ class Alternates:
         self._gone = Buckets(ledger.spill, pl.Schema({"key": pl.UInt64}))
         self._has_groups = self._has_gone = False
         self.in_use = False
+        self.editable: Callable[[pl.Series], pl.Series] = pl.Series.clone
 
     def add(self, notes: Notes, first_row: int) -> None:
         """Take the notes of a batch whose rows in the ledger start at `first_row`."""
@@ -135,7 +137,7 @@ class Alternates:
         def read(page: Page) -> list[tuple[Parcel, int]]:
             xml, edges = page.xml.get(pl.int_range(page.height, dtype=pl.UInt32, eager=True)), []
             for first in range(0, page.height, ENTRIES_AT_ONCE):
-                found = _Entries.of(xml.slice(first, ENTRIES_AT_ONCE))
+                found = _Entries.of(self.editable(xml.slice(first, ENTRIES_AT_ONCE)))
                 own = link_lists.edges(found.links, keys(found.locs))
                 edges.append((self._spill.parcel(own), page.start + first))
             return edges
@@ -238,7 +240,7 @@ class Alternates:
             lacking |= bool(alone.height)
 
         def read(page: Page, places: pl.Series, takers: pl.DataFrame) -> Parcel:
-            found = takers.join(_Entries.of(page.xml.get(places)).links, "entry")
+            found = takers.join(_Entries.of(self.editable(page.xml.get(places))).links, "entry")
             giver = (places + page.start).cast(pl.UInt64).gather(found["entry"])
             return parcel(found.select("hreflang", "href", row="target", link="key", giver=giver))
 
@@ -274,7 +276,7 @@ class Alternates:
         def work(
             page: Page, places: pl.Series, own: pl.DataFrame
         ) -> tuple[Revision, Parcel, list[Summary]]:
-            found = _Entries.of(page.xml.get(places))
+            found = _Entries.of(self.editable(page.xml.get(places)))
             links, faults = change(found, own)
             xml = extensions.with_links(found.xml, links)
             changed = xml.str.len_bytes() != found.xml.str.len_bytes()

@@ -10,9 +10,10 @@ from sitemapkit.core.spill import Parcel, Ticket
 from sitemapkit.rules.hreflang import CODE, X_DEFAULT
 from sitemapkit.rules.item_repairs import codes
 from sitemapkit.sections.labels import MAX_FOLDER_SECTIONS, Census
+from sitemapkit.sections.languages import languages
 
 _MARK = "\x1f"
-_SUFFIX = "-" + CODE.removeprefix("^")
+_SUFFIX = "-(?i:[a-z]{2}(?:-[a-z]{4})?(?:-(?:[a-z]{2}|419))?)$"
 
 
 def folder_codes(urls: pl.Series, base: str) -> pl.Series:
@@ -24,7 +25,7 @@ def with_languages(
     labels: pl.Series, entries: pl.DataFrame, links: pl.DataFrame | None, base: str
 ) -> pl.Series:
     """Add to each label the `language` column, else the page's own hreflang, else its folder."""
-    language = folder_codes(entries["loc"], base)
+    language = languages(entries["loc"], base)
     if links is not None:
         own = links.filter(pl.col("key") == keys(entries["loc"]).gather(links["entry"]))
         own = own.select("entry", _known(own["hreflang"])).drop_nulls()

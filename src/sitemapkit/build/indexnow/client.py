@@ -1,6 +1,5 @@
 """One call to an IndexNow endpoint. Nothing that the server says is quoted: it may echo the key."""
 
-from importlib.metadata import version
 from typing import Self
 
 import httpx2
@@ -9,7 +8,8 @@ import stamina
 
 from sitemapkit.build.indexnow.queue import Notice
 from sitemapkit.build.indexnow.settings import IndexNow
-from sitemapkit.read.transport.live import Refused
+from sitemapkit.core.errors import ConfigError
+from sitemapkit.web.client import new_client, refusal
 
 ATTEMPTS = 3
 FIRST_WAIT = 1.0
@@ -35,13 +35,10 @@ class Client:
 
     def __init__(self, settings: IndexNow) -> None:
         self._settings = settings
-        headers = {
-            "Content-Type": "application/json; charset=utf-8",
-            "User-Agent": f"sitemapkit/{version('sitemapkit')}",
-        }
+        headers = {"Content-Type": "application/json; charset=utf-8"}
         try:
-            self._http = httpx2.Client(headers=headers, timeout=TIMEOUT)
-        except (ValueError, httpx2.InvalidURL):  # its text may quote the proxy's password
+            self._http = new_client(headers=headers, timeout=TIMEOUT)
+        except ConfigError:
             raise Failed("the proxy in the environment is not http, https or socks5") from None
 
     def __enter__(self) -> Self:
@@ -78,7 +75,7 @@ class Client:
         if status in (200, 202):
             return status == 200
         kind = Unverified if b"SiteVerificationNotCompleted" in start else Failed
-        raise kind(f"HTTP {status}", status, Refused(reply).wait)
+        raise kind(f"HTTP {status}", status, refusal(reply).wait)
 
 
 def _worth_retrying(error: BaseException) -> bool | float:

@@ -14,9 +14,9 @@ from sitemapkit.sections.labels import Census
 MAX_ROWS = 2**32 - 1
 
 
-def keys(locs: pl.Series) -> pl.Series:
+def keys(locs: pl.Series, repaired: bool = False) -> pl.Series:
     """Hash URLs. The hash is Polars' own, so it is good for one run only and is never stored."""
-    return urltext.identity(locs).hash().alias("key")
+    return urltext.identity(locs, repaired).hash().alias("key")
 
 
 def sizes(xml: pl.Series) -> pl.Series:
@@ -36,7 +36,9 @@ class Draft:
 
 @dataclass(frozen=True)
 class Page:
-    """`xml` holds the entries; `facts` their `label`, `size` and whether they are `news`."""
+    """`xml` holds the entries; `facts` their `label`, `size`, whether they are `news`, and
+    whether the label is `from_column`, which outranks a rule and a file's name.
+    """
 
     start: int
     height: int
@@ -71,12 +73,18 @@ class Ledger:
         self._live = pl.Series(dtype=pl.Boolean)
 
     def draft(
-        self, locs: pl.Series, xml: pl.Series, labels: pl.Series, news: pl.Series | None = None
+        self,
+        locs: pl.Series,
+        xml: pl.Series,
+        labels: pl.Series,
+        news: pl.Series | None = None,
+        from_column: pl.Series | bool = False,
+        repaired: bool = False,
     ) -> Draft:
         """Do the heavy part of adding a batch. Any thread may call it."""
         facts = pl.DataFrame([labels.alias("label"), sizes(xml)])
-        facts = facts.with_columns(news=False if news is None else news)
-        hashes = [keys(locs), xml.hash().alias("content")] if self._compare else [keys(locs)]
+        facts = facts.with_columns(news=False if news is None else news, from_column=from_column)
+        hashes = [keys(locs, repaired), *([xml.hash().alias("content")] if self._compare else [])]
         counts = Census.count(labels)
         return Draft(
             Texts(self.spill, xml),
@@ -101,6 +109,12 @@ class Ledger:
         """Keep rows from being written."""
         if len(rows):
             self._live = self._live_up_to(0, self.height).rechunk().scatter(rows, False)
+
+    def contains(self, urls: pl.Series) -> pl.Series:
+        """Tell which of a few URLs have a row. It reads every hash."""
+        wanted = keys(urls)
+        found = (each["key"].filter(each["key"].is_in(wanted.implode())) for each in self.hashes)
+        return wanted.is_in(pl.concat(found).implode())
 
     def count_dropped(self, before: int) -> int:
         """Count the dropped rows among the first."""

@@ -1,7 +1,8 @@
 """Which indexes a tree has, and what each of them lists."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from datetime import date
 
 from sitemapkit.build.plan.filling import Part
 from sitemapkit.build.xml import documents
@@ -11,7 +12,7 @@ from sitemapkit.core.errors import PublishError
 
 
 class Indexes:
-    """The top indexes, and one for each section if there are several. None lists an index."""
+    """The top indexes, and one for each section if there are several or it had one before."""
 
     def __init__(
         self,
@@ -19,8 +20,10 @@ class Indexes:
         listed_before: Sequence[str],
         guests: Iterable[str],
         base_url: str,
+        indexed_sections: Collection[str],
+        sizes: Mapping[date, int],
     ) -> None:
-        self._base_url = base_url
+        self._base_url, self._sizes = base_url, sizes
         self.capacity = documents.index_capacity(base_url)
         self._listed_before = listed_before
         ordered = sorted(parts, key=lambda part: (part.slug, part.number))
@@ -39,7 +42,7 @@ class Indexes:
         self.by_section: dict[str, dict[str, list[str]]] = {
             section: {mark.section_index_name(slug, n): names for n, names in self._chunks(files)}
             for (section, slug), files in members.items()
-            if len(members) > 1
+            if len(members) > 1 or section in indexed_sections
         }
 
     def names(self) -> list[str]:
@@ -56,7 +59,10 @@ class Indexes:
         tops = self._tops(sorted(files), keep_order=True) if interim else self.tops
         for name, names in tops.items():
             listed = [files[each] for each in names]
-            rendered[name] = documents.index(mark.Mark(name), self._base_url, listed, interim)
+            sizes = self._sizes if name == mark.TOP_INDEX else None
+            rendered[name] = documents.index(
+                mark.Mark(name), self._base_url, listed, interim, sizes
+            )
         return rendered
 
     def _tops(self, names: list[str], keep_order: bool = False) -> dict[str, list[str]]:

@@ -49,9 +49,9 @@ class Matches:
         return pl.concat(map(self.spill.get, self.tickets[page.start]), rechunk=True)["home"]
 
 
-def old_hashes(entries: pl.DataFrame) -> pl.DataFrame:
+def old_hashes(entries: pl.DataFrame, repaired: bool = False) -> pl.DataFrame:
     """Return the `HASHES` of old entries that have `loc`, `xml` and `home`."""
-    return entries.select(keys(entries["loc"]), content=pl.col("xml").hash(), home="home")
+    return entries.select(keys(entries["loc"], repaired), content=pl.col("xml").hash(), home="home")
 
 
 def match(ledger: Ledger, old: Buckets, named: pl.Series) -> Matches:

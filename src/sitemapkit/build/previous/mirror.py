@@ -1,5 +1,6 @@
 """Finds the tree that `--previous` names, and copies it to a folder if it is live."""
 
+import contextlib
 import os
 import re
 from pathlib import Path
@@ -63,6 +64,12 @@ def previous_folder(address: Address, scratch: Path, fetching: Fetching | None) 
                 download, filter(None, tree.site.locate(top, ours)), tree.site.workers
             ):
                 pass
+            slugs = {part["slug"] for part in map(mark.PART_NAME.fullmatch, ours) if part}
+            if len(slugs) == 1:  # it has an index only if it once had other sections beside it
+                name = mark.section_index_name(slugs.pop(), 1)
+                for file in filter(None, tree.site.locate(top, [name])):
+                    with contextlib.suppress(SourceError):
+                        download(file)
     return Disk(scratch) if tops else None
 
 

@@ -1,9 +1,9 @@
 """Reads the state back from the published files."""
 
-import re
 from collections import Counter
 from collections.abc import Callable
 from dataclasses import replace
+from datetime import date
 from functools import partial
 
 import polars as pl
@@ -43,12 +43,14 @@ class Published:
 
     def __init__(self, place: Place) -> None:
         self.place = place
-        self.stats = place.stats(name for name in place.names("sitemap") if ".xml" in name)
+        names = [*place.names("sitemap"), "wp-sitemap.xml"]
+        self.stats = place.stats(name for name in names if ".xml" in name)
         self.marks: dict[str, mark.Mark] = {}
         """The files that we wrote, if they still have the names that we gave them."""
         self.wrecks: set[str] = set()
-        self.prefixes: set[str] = set()
-        """The namespace prefixes that our files declare."""
+        self.other_indexes: list[str] = []
+        """Sitemap indexes in the folder that another tool wrote."""
+        self.sizes: dict[date, int] = {}
         self._read_heads()
         self.listed: dict[str, str | None] = {}
         self.guests: dict[str, str | None] = {}
@@ -68,8 +70,8 @@ class Published:
                 if found.section and not mark.PART_NAME.fullmatch(name):
                     self._read_index(name)
         listed = self._addresses.items()
-        self._dates = {a.rpartition("/")[2]: date for a, date in listed if a not in self.guests}
-        names = self.listed if self.is_live else self.marks
+        self._dates = {a.rpartition("/")[2]: day for a, day in listed if a not in self.guests}
+        names = [*(self.listed if self.is_live else self.marks | self._dates)]
         self.files = sorted(
             filter(None, map(self._file, names)), key=lambda f: (f.slug, f.number or 0)
         )
@@ -79,6 +81,18 @@ class Published:
     def sections(self) -> set[str]:
         """The sections that have a file."""
         return {file.section for file in self.files if file.section}
+
+    @property
+    def indexed_sections(self) -> set[str]:
+        """The sections that have an index of their own, which may have been submitted."""
+        marks = (m for name, m in self.marks.items() if not mark.PART_NAME.fullmatch(name))
+        own = {each.section for each in marks if each.section}
+        return own | self.sections if len(self.sections) > 1 else own
+
+    @property
+    def is_complete(self) -> bool:
+        """Tell whether indexes name every file, so that a missing one would be noticed."""
+        return self.is_live or all(file.name in self._dates for file in self.files)
 
     def scan(
         self,
@@ -102,7 +116,7 @@ class Published:
                     file.untouched = file.load - loads.get(id, Load())
                 for (id,), own in rows.partition_by("home", as_dict=True).items():
                     files[id].touched = own["place"]
-            return files, spill.parcel(old_hashes(rows))
+            return files, spill.parcel(old_hashes(rows, all(f.is_intact for f in files.values())))
 
         def stored_size(item: tuple[int, PublishedFile]) -> int:
             return self.stats[item[1].name].size if item[1].name in self.stats else 0
@@ -127,7 +141,7 @@ class Published:
         contents = {}
         for id, file in files.items():
             data = content(self.place, file.name) if file.name in self.marks else b""
-            if not data[-100:].rstrip().endswith(documents.FOOTER.rstrip()):
+            if not data:
                 file.damaged = file.stale = True
                 continue
             file.size, file.checksum = len(data), isal_zlib.crc32(data)
@@ -153,9 +167,10 @@ class Published:
             found = mark.find_mark(start, self.place.address(name))
             if found and found.file == name:
                 self.marks[name] = found
-                self.prefixes.update(re.findall(r"xmlns:(\w+)", start.decode(errors="replace")))
             elif is_wreck(start):
                 self.wrecks.add(name)
+            elif not found and (b"<sitemapindex" in start or name == f"{mark.TOP_INDEX}.gz"):
+                self.other_indexes.append(name)
 
     def _file(self, name: str) -> PublishedFile | None:
         found = self.marks.get(name, mark.Mark(name))
@@ -180,12 +195,14 @@ class Published:
         places = [address.rpartition("/") for address in self._addresses]
         ours = Counter(f"{folder}/" for folder, _, name in places if name in self.marks)
         self.base_url = max(ours, key=ours.__getitem__, default=None)
-        for (address, date), (folder, _, name) in zip(self._addresses.items(), places, strict=True):
+        for (address, lastmod), (folder, _, name) in zip(
+            self._addresses.items(), places, strict=True
+        ):
             file = self._file(name) if self.base_url in (None, f"{folder}/") else None
             if file and (file.number or name not in self.stats or name in self.wrecks):
-                self.listed[name] = date
+                self.listed[name] = lastmod
             else:
-                self.guests[address] = date
+                self.guests[address] = lastmod
 
     def _drop_twins(self) -> None:
         """A switch of gzip that was cut short leaves two files for one place. One keeps it."""
@@ -205,6 +222,7 @@ class Published:
                 self._addresses[row["loc"]] = row.get("lastmod")
         checksums, interim = documents.read_checksums(data)
         self._checksums |= checksums
+        self.sizes |= documents.read_sizes(data)
         self.interrupted |= interim
         return all(batch.lossless for batch in batches)
 

@@ -8,7 +8,7 @@ from functools import lru_cache
 import polars as pl
 
 from sitemapkit.build.previous.matching import OldFile
-from sitemapkit.build.xml import entries
+from sitemapkit.build.xml import documents, editing, entries
 from sitemapkit.build.xml.verbatim import verbatim
 from sitemapkit.core import mark
 from sitemapkit.read.batch import Batch, SitemapFile
@@ -32,6 +32,7 @@ class PublishedFile(OldFile):
     namespaces: dict[str, str] = field(default_factory=dict)
     lines: bool = False
     damaged: bool = False
+    has_links: bool = False
     touched: pl.Series | None = None
     """The places of the entries that an update replaces or removes."""
 
@@ -72,6 +73,7 @@ def read_entries(files: Files, contents: Mapping[int, bytes]) -> pl.DataFrame:
         for id, data in intact.items():
             root_tag = data[: mark.HEAD_BYTES].split(b"\n")[_HEADER_LINES - 1]
             files[id].namespaces = _declared(root_tag)
+            files[id].has_links = "xhtml" in files[id].namespaces
         rows = lines(intact)
         has_news = any("news" in files[id].namespaces for id in intact)
         news = entries.has_news(rows["xml"]) if has_news else False
@@ -113,13 +115,22 @@ def _parsed(files: Files, contents: Mapping[int, bytes]) -> pl.DataFrame:
 
     found = [rows for group in gathered(all_parts(), any_files) for rows in each_batch(group, read)]
     rows = pl.concat([_ENTRIES.to_frame(), *found])
-    heights = dict(rows["home"].value_counts().iter_rows())
+    xml = pl.col("xml")
+    by_file = rows.with_columns(ours=editing.is_ours(rows["xml"])).group_by("home")
+    totals = by_file.agg((xml.str.len_bytes() + 1).sum(), pl.col("ours").all())
+    shapes = {id: shape for id, *shape in totals.iter_rows()}
     for id, data in contents.items():
-        file, height = files[id], heights.get(id, 0)
-        file.damaged |= not height  # we never write an empty file
-        # Edited by hand, and no longer a line for each entry.
-        reshaped = file.lines and data.count(b"\n") != height + _HEADER_LINES + 1
-        file.stale |= file.damaged or reshaped
+        file, (size, is_ours) = files[id], shapes.get(id, (0, True))
+        file.damaged |= not size  # we never write an empty file
+        file.has_links = b"hreflang" in data
+        if file.lines:  # after an edit by hand, that may no longer be true
+            header = documents.header(mark.Mark(file.name, file.section, True), file.namespaces)
+            is_exact = (
+                data.startswith(header) and len(data) == len(header + documents.FOOTER) + size
+            )
+            file.stale |= not (is_ours and is_exact)
+        file.stale |= file.damaged
+        file.lines &= is_ours
     return rows
 
 

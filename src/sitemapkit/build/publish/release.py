@@ -9,6 +9,7 @@
 
 import time
 from datetime import UTC, datetime
+from pathlib import Path
 
 from sitemapkit.build.ledger.ledger import Ledger
 from sitemapkit.build.plan.indexes import Indexes
@@ -44,6 +45,9 @@ class Release:
         self._steps: list[dict[str, Staged]] = []
         self.temporary = [bridge.name for bridge in plan.bridges]
         """Files that exist only while the change is under way."""
+        self.published = 0
+        """How many files the finished steps have put in place."""
+        self._has_begun = False
 
     def preview(self) -> list[str]:
         """Return the names of the files that would be written."""
@@ -80,10 +84,33 @@ class Release:
 
     def commit(self) -> list[str]:
         """Put the staged files in place, and return the names of those that stay."""
+        self._has_begun = True
         for step in self._steps:
             self._folder.put(step)
+            self.published += len(step)
         names = dict.fromkeys(name for step in self._steps for name in step)
         return [name for name in names if name not in self.temporary]
+
+    def remove(self, stale: list[str]) -> None:
+        """Delete the files that no index lists any more."""
+        self._folder.remove([*reversed(self.temporary), *stale])
+
+    def has_changed(self, stale: list[str]) -> bool:
+        """After a failure, tell whether anything published has changed, or may have."""
+        if self.published or not self._has_begun:
+            return bool(self.published)
+        place, before = self._folder.place, self._live.stats
+        drafts = next(filter(None, self._steps), {})
+        try:
+            after = place.stats([*drafts, *stale])
+            # A bucket's times are too coarse to show a file of the same size.
+            return any(after.get(name) != before.get(name) for name in (*drafts, *stale)) or any(
+                not isinstance(draft, Path) or self._is_live(name, draft.read_bytes())
+                for name, draft in drafts.items()
+                if not place.local
+            )
+        except OSError:
+            return True
 
     def _stage_parts(self, ledger: Ledger, progress: Progress) -> None:
         changed = {p.id: p for p in (*self._plan.parts, *self._plan.bridges) if p.changed}

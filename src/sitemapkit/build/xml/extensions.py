@@ -7,9 +7,13 @@ from sitemapkit.core import table, xmltext
 # In the order of writing. Links come last, so that they can be replaced.
 PREFIXES = {"images": "image", "videos": "video", "news": "news", "alternates": "xhtml"}
 
-_LINK_START = '<xhtml:link rel="alternate" hreflang="'
+LINK_START = '<xhtml:link rel="alternate" hreflang="'
 _LINK_MIDDLE, _LINK_END = '" href="', '"/>'
 _END = "</url>"
+_ITEM_START = "<(?:image:image|video:video|news:news|xhtml:link)"
+_ITEM = "|".join(
+    [*(f"<{p}:{p}>.*?</{p}:{p}>" for p in ("image", "video", "news")), "<xhtml:[^>]*>"]
+)
 _ESCAPES = {"&": "&amp;", "<": "&lt;", ">": "&gt;", '"': "&quot;", "\n": "&#10;", "\r": "&#13;"}
 _VIDEO_ATTRIBUTES = {"restriction": "relationship", "uploader": "info", "platform": "relationship"}
 
@@ -17,9 +21,43 @@ _VIDEO_ATTRIBUTES = {"restriction": "relationship", "uploader": "info", "platfor
 def render(column: str, items: pl.DataFrame, height: int) -> pl.Series:
     """Return for each of `height` entries the XML of its items, which are sorted by `entry`."""
     xml = {"images": _images, "videos": _videos, "news": _news, "alternates": _links}[column](items)
-    by_entry = items.select(pl.col("entry").set_sorted(), xml=xml).group_by(
-        "entry", maintain_order=True
+    return _by_entry(items.select("entry", xml=xml), height)
+
+
+def has_items(lines: pl.Expr) -> pl.Expr:
+    """Tell which lines that were rendered here have any extension."""
+    return lines.str.contains(_ITEM_START)
+
+
+def items_of(rows: pl.DataFrame) -> pl.DataFrame:
+    """Cut each row's `xml` into items: their `entry`, `column`, `xml` and `identity`.
+
+    An entry may have only one item with each identity.
+    """
+    xml = pl.col("xml")
+    items = rows.filter(has_items(xml)).select("entry", xml.str.extract_all(_ITEM)).explode("xml")
+    columns = {prefix[0]: column for column, prefix in PREFIXES.items()}
+    column = xml.str.slice(1, 1).replace_strict(columns, return_dtype=pl.Enum(list(PREFIXES)))
+    identity = (
+        pl.when(column="videos")
+        .then(xml.str.extract("(<video:(?:content|player)_loc>[^<]*)"))
+        .when(column="alternates")
+        .then(xml.str.extract('(hreflang="[^"]*)').str.to_lowercase())
+        .when(column="news")
+        .then(pl.lit("news"))
+        .otherwise(xml)
     )
+    return items.with_columns(column=column).with_columns(identity=identity)
+
+
+def with_items(lines: pl.Series, items: pl.DataFrame) -> pl.Series:
+    """Return the lines with these items, which `items_of` made, in place of their own."""
+    start = lines.str.strip_suffix(_END).str.replace(f"{_ITEM_START}.*", "")
+    return start + _by_entry(items.sort("entry", "column", maintain_order=True), len(lines)) + _END
+
+
+def _by_entry(items: pl.DataFrame, height: int) -> pl.Series:
+    by_entry = items.group_by(pl.col("entry").set_sorted(), maintain_order=True)
     # Joining inside the aggregation takes six times as long.
     found = by_entry.agg("xml").with_columns(pl.col("xml").list.join(""))
     if found.height == height:
@@ -29,7 +67,7 @@ def render(column: str, items: pl.DataFrame, height: int) -> pl.Series:
 
 def links_of(lines: pl.Series) -> pl.DataFrame:
     """Return the `entry`, `hreflang` and `href` of each link in lines that were rendered here."""
-    pieces = lines.str.split(_LINK_START).list.slice(1).alias("piece").to_frame()
+    pieces = lines.str.split(LINK_START).list.slice(1).alias("piece").to_frame()
     links = pieces.with_row_index("entry").filter(pl.col("piece").list.len() > 0).explode("piece")
     code, rest = links["piece"].str.splitn(_LINK_MIDDLE, 2).struct.unnest().get_columns()
     href = rest.str.strip_suffix(_END).str.strip_suffix(_LINK_END)
@@ -39,7 +77,7 @@ def links_of(lines: pl.Series) -> pl.DataFrame:
 
 def with_links(lines: pl.Series, links: pl.DataFrame) -> pl.Series:
     """Return the lines with these links in place of their own."""
-    start = table.before(lines.str.strip_suffix(_END), _LINK_START)
+    start = table.before(lines.str.strip_suffix(_END), LINK_START)
     whole = pl.format("{}{}" + _END, start, render("alternates", links, len(lines)))
     return pl.select(xml=whole).to_series()
 
@@ -60,7 +98,7 @@ def _images(items: pl.DataFrame) -> pl.Expr:
 
 
 def _links(items: pl.DataFrame) -> pl.Expr:
-    template = f"{_LINK_START}{{}}{_LINK_MIDDLE}{{}}{_LINK_END}"
+    template = f"{LINK_START}{{}}{_LINK_MIDDLE}{{}}{_LINK_END}"
     return pl.format(template, "hreflang", xmltext.escape(items["href"]))
 
 
@@ -70,7 +108,7 @@ def _news(items: pl.DataFrame) -> pl.Expr:
         "</news:publication><news:publication_date>{}</news:publication_date>"
         "<news:title>{}</news:title></news:news>"
     )
-    return pl.format(template, *(_text(items[field.name]) for field in table.NEWS.fields))
+    return pl.format(template, *(escaped(items[field.name]) for field in table.NEWS.fields))
 
 
 def _videos(items: pl.DataFrame) -> pl.Expr:
@@ -81,18 +119,19 @@ def _videos(items: pl.DataFrame) -> pl.Expr:
         ):
             continue
         if name == "tags":
-            escaped = pl.element().str.replace_many(_ESCAPES)
-            tag = pl.format("<video:tag>{}</video:tag>", escaped)
+            text = pl.element().str.replace_many(_ESCAPES)
+            tag = pl.format("<video:tag>{}</video:tag>", text)
             elements.append(pl.col(name).list.eval(tag).list.join(""))
             continue
         extra = pl.lit("")
         if attribute := _VIDEO_ATTRIBUTES.get(name):
-            extra = pl.format(f' {attribute}="{{}}"', _text(items[f"{name}_{attribute}"]))
+            extra = pl.format(f' {attribute}="{{}}"', escaped(items[f"{name}_{attribute}"]))
         template = f"<video:{name}{{}}>{{}}</video:{name}>"
-        elements.append(pl.format(template, extra.fill_null(""), _text(items[name])))
+        elements.append(pl.format(template, extra.fill_null(""), escaped(items[name])))
     whole = (pl.lit("<video:video>"), *elements, pl.lit("</video:video>"))
     return pl.concat_str(whole, ignore_nulls=True)
 
 
-def _text(texts: pl.Series) -> pl.Series:
+def escaped(texts: pl.Series) -> pl.Series:
+    """Make text fit for an element or an attribute, and keep it on one line."""
     return texts.str.replace_many(_ESCAPES)

@@ -28,7 +28,10 @@ from sitemapkit.core.fetching import Fetching
     ),
     sourcing.options,
     click.option(
-        "--robots", type=Place(), metavar="FILE|URL", help="Exclude what this robots.txt disallows."
+        "--robots",
+        type=Place(),
+        metavar="FILE|URL",
+        help="Exclude what this robots.txt disallows.  [default: a static site's own]",
     ),
     click.option(
         "--robots-agent",
@@ -52,6 +55,13 @@ from sitemapkit.core.fetching import Fetching
         "--rejects", type=Place(), metavar="FILE", help="List every faulty row in this CSV file."
     ),
     click.option("--strict", is_flag=True, help="Publish nothing if any row is faulty."),
+    click.option(
+        "--may-be-empty",
+        multiple=True,
+        type=Place(),
+        metavar="SOURCE",
+        help="Do not stop when this source has no rows.",
+    ),
 )
 @writing.how
 @click.pass_context

@@ -1,0 +1,57 @@
+<s:urlset xmlns:s="http://www.sitemaps.org/schemas/sitemap/0.9" xmlns:i="http://www.google.com/schemas/sitemap-image/1.1">
+<s:url>
+  <s:lastmod>2026-01-01</s:lastmod>
+  <s:loc><![CDATA[https://example.com/блог/0]]></s:loc>
+  <i:image><i:loc>https://example.com/0.jpg</i:loc></i:image>
+</s:url>
+<s:url>
+  <s:lastmod>2026-01-01</s:lastmod>
+  <s:loc><![CDATA[https://example.com/блог/1]]></s:loc>
+  <i:image><i:loc>https://example.com/1.jpg</i:loc></i:image>
+</s:url>
+<s:url>
+  <s:lastmod>2026-01-01</s:lastmod>
+  <s:loc><![CDATA[https://example.com/блог/2]]></s:loc>
+  <i:image><i:loc>https://example.com/2.jpg</i:loc></i:image>
+</s:url>
+<s:url>
+  <s:lastmod>2026-01-01</s:lastmod>
+  <s:loc><![CDATA[https://example.com/блог/3]]></s:loc>
+  <i:image><i:loc>https://example.com/3.jpg</i:loc></i:image>
+</s:url>
+<s:url>
+  <s:lastmod>2026-01-01</s:lastmod>
+  <s:loc><![CDATA[https://example.com/блог/4]]></s:loc>
+  <i:image><i:loc>https://example.com/4.jpg</i:loc></i:image>
+</s:url>
+<s:url>
+  <s:lastmod>2026-01-01</s:lastmod>
+  <s:loc><![CDATA[https://example.com/блог/5]]></s:loc>
+  <i:image><i:loc>https://example.com/5.jpg</i:loc></i:image>
+</s:url>
+<s:url>
+  <s:lastmod>2026-01-01</s:lastmod>
+  <s:loc><![CDATA[https://example.com/блог/6]]></s:loc>
+  <i:image><i:loc>https://example.com/6.jpg</i:loc></i:image>
+</s:url>
+<s:url>
+  <s:lastmod>2026-01-01</s:lastmod>
+  <s:loc><![CDATA[https://example.com/блог/7]]></s:loc>
+  <i:image><i:loc>https://example.com/7.jpg</i:loc></i:image>
+</s:url>
+<s:url>
+  <s:lastmod>2026-01-01</s:lastmod>
+  <s:loc><![CDATA[https://example.com/блог/8]]></s:loc>
+  <i:image><i:loc>https://example.com/8.jpg</i:loc></i:image>
+</s:url>
+<s:url>
+  <s:lastmod>2026-01-01</s:lastmod>
+  <s:loc><![CDATA[https://example.com/блог/9]]></s:loc>
+  <i:image><i:loc>https://example.com/9.jpg</i:loc></i:image>
+</s:url>
+<s:url>
+  <s:lastmod>2026-01-01</s:lastmod>
+  <s:loc><![CDATA[https://example.com/блог/10]]></s:loc>
+  <i:image><i:loc>https://example.com/10.jpg</i:loc></i:image>
+</s:url>
+</s:urlset>
