@@ -264,9 +264,12 @@ def test_a_later_table_is_compared_with_the_one_before():
     assert (blog.share, blog.change.shift, blog.change.real) == (0.3, -0.2, True)
 
 
-@pytest.mark.parametrize("days", ["01.03.2026 02.03.2026", "3/1/2026 3/2/2026", "1/3/26 2/3/26"])
+@pytest.mark.parametrize(
+    "days",
+    ["01.03.2026|02.03.2026", "3/1/2026|3/2/2026", "1/3/26|2/3/26", "1 марта 2026|2 марта 2026"],
+)
 def test_a_chart_that_a_spreadsheet_saved_reads_the_same(days):
-    first, second = days.split()
+    first, second = days.split("|")
     chart = f"Дата;Нет;Да;Показы\n{first};1 000;1 000;5\n{second};1 200;800;5\nИтого;1;1;1"
     take(write("chart.csv", chart.replace("\n", "\r")), section="blog")
     assert (sections()["blog"].share, sections()["blog"].date) == (0.4, date(2026, 3, 2))
@@ -282,7 +285,7 @@ def test_a_chart_that_a_spreadsheet_saved_reads_the_same(days):
         ("Date,Not indexed,Indexed,Impressions\n2026-03-01,1,2,3", "--section"),
         (f"url,status,date\n{BLOG[0]},indexed,01/02/2026", "bad.csv:2"),
         ("url,статус".encode("cp1251"), "bad.csv:1: this is not UTF-8 text. Save it"),
-        (b"PK\x03\x04", "nothing to import"),
+        (b"PK\x03\x04", "not a workbook or a zip"),
         ("", "nothing to import"),
     ],
 )
@@ -302,7 +305,7 @@ def test_input_past_the_limits_is_refused_unread():
     with zipfile.ZipFile("huge.zip", "w") as archive:
         archive.writestr("Table.csv", "url,status")
         archive.infolist()[0].file_size = 3 << 30
-    with pytest.raises(sitemapkit.SourceError, match="512 MiB"):
+    with pytest.raises(sitemapkit.SourceError, match="1 GiB"):
         take("huge.zip")
     with pytest.raises(sitemapkit.SourceError, match="stray cells"):
         take(as_workbook(overview(), '<row r="900000"><c r="XFD900000"><v>1</v></c></row>'))

@@ -17,8 +17,7 @@ from support.written import build
 import sitemapkit
 from sitemapkit import ConfigError, SourceError
 from sitemapkit.build.sources import sites
-from sitemapkit.coverage.imports import grids
-from sitemapkit.tables import extents, lines, streams
+from sitemapkit.tables import lines, streams, table, workbooks
 
 ROWS = "loc,lastmod\n" + "".join(f"{url},2026-01-01\n" for url in pages("p", 300))
 OBJECTS = "".join(f'{{"loc": "{url}"}}\n' for url in pages("p", 300))
@@ -53,7 +52,7 @@ def test_a_file_that_unpacks_to_far_more_than_any_list(monkeypatch, pack):
         ("loc" + "," * 16_000, "\n/a", 4_000, "50,000,000 cells"),
         ('[{"loc": "', "a", 30 << 20, "rows:1: the JSON array is broken"),
         (OBJECTS, f'{{"loc": "/a", "more": {DEEP}}}', 1, "rows:301: .*nested too deep"),
-        ("", f'[{{"loc": "/a", "more": {DEEP}}}]', 1, "rows:1: the JSON array is broken"),
+        ("", f'[{{"loc": "/a", "more": {DEEP}}}]', 1, "rows:1: .*nested too deep"),
         (OBJECTS, json.dumps({f"image_{n}": "/a" for n in range(2000)}), 1, "over 1,500 keys"),
     ],
     ids=lambda value: str(value)[:20],
@@ -64,7 +63,7 @@ def test_a_row_past_a_limit(start, piece, times, words):
 
 
 def test_an_array_may_nest_as_deep_as_rich_text_does():
-    assert build(write("rows", f'[{{"loc": "/a", "body": {"[" * 23}{"]" * 23}}}]')).written == 1
+    assert build(write("rows", f'[{{"loc": "/a", "body": {"[" * 99}{"]" * 99}}}]')).written == 1
 
 
 def test_empty_blocks_still_count_as_lines(monkeypatch):
@@ -89,7 +88,8 @@ def test_a_long_run_of_spaces_is_only_a_faulty_row():
     ids=["spelt-otherwise", "no-places", "past-the-last-column", "over-two-sheets"],
 )
 def test_sheets_that_span_too_many_cells(monkeypatch, rows, sheets):
-    monkeypatch.setattr(extents, "_BLOCK_BYTES", 200)
+    monkeypatch.setattr(workbooks, "MEMORY_BYTES", 700 << 20)
+    monkeypatch.setattr(workbooks, "CPU_SECONDS", 1)
     with pytest.raises(SourceError, match="stray cells"):
         build(workbook(rows, sheets=sheets))
 
@@ -98,17 +98,21 @@ def test_a_format_in_the_last_cell_takes_no_room():
     assert build(workbook('<row r="1048576"><c r="XFD1048576" s="0"/></row>')).written == 1
 
 
-def test_a_long_shared_string_counts_for_each_cell_that_holds_it():
-    def copies(count):
-        rows = (f'<row r="{n}"><c r="B{n}" t="s"><v>2</v></c></row>' for n in range(3, count + 3))
-        return workbook("".join(rows), f"<si><t>{'a' * 1_000_000}</t></si>")
-
-    assert not extents.is_oversize(Path(copies(1000)).read_bytes(), "book", 1 << 30)
-    with pytest.raises(SourceError, match="1 GiB"):
-        build(copies(1100))
+def test_a_long_shared_string_counts_for_each_cell_that_holds_it(monkeypatch):
+    monkeypatch.setattr(workbooks, "MEMORY_BYTES", 700 << 20)
+    rows = (f'<row r="{n}"><c r="B{n}" t="s"><v>2</v></c></row>' for n in range(3, 3000))
+    with pytest.raises(SourceError, match="too much memory"):
+        build(workbook("".join(rows), f"<si><t>{'a' * 1_000_000}</t></si>"))
 
 
-def test_an_ods_that_ends_inside_its_table():
+def test_a_changed_byte_in_a_workbook():
+    data = Path(workbook()).read_bytes().replace(b"<t>/a<", b"<t>/b<")
+    with pytest.raises(SourceError, match="damaged"):
+        build(write("changed.xlsx", data))
+
+
+def test_an_ods_that_ends_inside_its_table(monkeypatch):
+    monkeypatch.setattr(workbooks, "CPU_SECONDS", 1)
     with zipfile.ZipFile("cut.ods", "w") as archive:
         archive.writestr("mimetype", "application/vnd.oasis.opendocument.spreadsheet")
         archive.writestr("META-INF/manifest.xml", "<manifest/>")
@@ -123,6 +127,11 @@ def test_a_workbook_on_which_the_reader_panics():
     book.save(saved := io.BytesIO())
     with pytest.raises(SourceError, match="not a workbook that can be read"):
         build(write("cut.xls", saved.getvalue()[:2001]))
+    # The sheet now claims four billion rows, and the parser aborts when it cannot have the memory.
+    start = saved.getvalue().index(b"\x00\x02\x0e\x00") + 8
+    saved.getbuffer()[start : start + 8] = b"\xff\xff\xff\xff\x00\x00\xff\x00"
+    with pytest.raises(SourceError, match="not a workbook that can be read"):
+        build(write("huge.xls", saved.getvalue()))
 
 
 @pytest.mark.parametrize(
@@ -143,11 +152,11 @@ def test_an_export_past_a_limit(count, method, text, words):
 
 
 def test_the_cells_of_an_exports_tables_add_up(monkeypatch):
-    monkeypatch.setattr(grids, "MAX_CELLS", 7)
+    monkeypatch.setattr(table, "MAX_CELLS", 3)
     with zipfile.ZipFile("export.zip", "w") as archive:
         for name in "ab":
             archive.writestr(f"{name}.csv", f"url,status\n{BASE}{name},indexed")
-    with pytest.raises(SourceError, match="more than 7 cells"):
+    with pytest.raises(SourceError, match="more than 3 cells"):
         sitemapkit.import_("export.zip", store="store.db")
 
 

@@ -141,6 +141,7 @@ def test_several_lists_in_a_workbook_need_a_choice():
 
 
 def test_a_workbook_that_would_fill_memory_is_refused(monkeypatch):
+    monkeypatch.setattr("sitemapkit.tables.workbooks.MEMORY_BYTES", 700 << 20)
     with xlsxwriter.Workbook("far.xlsx") as book:
         sheet = book.add_worksheet()
         sheet.write("A1", "/a")
@@ -152,9 +153,9 @@ def test_a_workbook_that_would_fill_memory_is_refused(monkeypatch):
     sheet.addElement(row := table.TableRow(numberrowsrepeated=1_000_000))
     row.addElement(table.TableCell(valuetype="string", stringvalue="/a", numbercolumnsrepeated=40))
     book.save("repeats.ods")
-    with pytest.raises(sitemapkit.SourceError, match="unpacks to more"):
+    with pytest.raises(sitemapkit.SourceError, match="stray cells"):
         build("repeats.ods")
-    monkeypatch.setattr("sitemapkit.tables.workbooks.MAX_BYTES", 1 << 20)
+    monkeypatch.setattr("sitemapkit.tables.archives.MAX_BYTES", 1 << 20)
     with zipfile.ZipFile(xlsx({"S": GRID}), "a", zipfile.ZIP_DEFLATED) as archive:
         archive.writestr("xl/padding.xml", " " * (2 << 20))
     with pytest.raises(sitemapkit.SourceError, match="unpacks to more"):

@@ -8,7 +8,7 @@ import polars as pl
 
 from sitemapkit.core.errors import ConfigError
 from sitemapkit.core.table import patch
-from sitemapkit.rules import spellings
+from sitemapkit.rules import date_formats
 
 _LEAP_YEAR = "(?:[0-9]{2}(?:0[48]|[2468][048]|[13579][26])|(?:[2468][048]|[13579][26])00)"
 _DAY = (
@@ -79,7 +79,7 @@ def _respell(texts: pl.Series, timezone: str | None) -> pl.Series:
 
 def _respell_fully(near: pl.Series, texts: pl.Series, timezone: str | None) -> pl.Series:
     far = ~near.str.contains(f"^{_DAY}{_TIME}$")
-    dates = patch(near, far, lambda _: _from_parts(spellings.year_first(texts.filter(far))))
+    dates = patch(near, far, lambda _: _from_parts(date_formats.year_first(texts.filter(far))))
     dates = patch(
         dates, dates.str.contains(f"^{_DAY}{_TIME}$"), lambda local: _zoned(local, timezone)
     )

@@ -6,7 +6,7 @@ import polars as pl
 
 from sitemapkit.core.errors import ConfigError, SourceError
 from sitemapkit.core.table import patch, present
-from sitemapkit.rules import dates, spellings
+from sitemapkit.rules import date_formats, dates
 
 DATE_COLUMNS = (
     *("lastmod", "news_publication_date"),
@@ -15,7 +15,7 @@ DATE_COLUMNS = (
 
 UNORDERED = "^ *[0-9]{1,2}[./-]"
 _NO_DATE = r"^(?:0000-00-00|(?:NULL|\\N)$)"  # as MySQL and database dumps write it
-_NUMERIC = f"^(?<a>[0-9]{{1,2}})(?<mark>[./-])(?<b>[0-9]{{1,2}})[./-]{spellings.YEAR_AND_REST}"
+_NUMERIC = f"^(?<a>[0-9]{{1,2}})(?<mark>[./-])(?<b>[0-9]{{1,2}})[./-]{date_formats.YEAR_AND_REST}"
 _LETTERS = {"YYYY": "%Y", "YY": "%y", "MM": "%m", "DD": "%d", "M": "%m", "D": "%d"}
 _REMEDY = "Pass --date-format DD/MM/YYYY or MM/DD/YYYY. To leave the dates out: --column {}="
 
@@ -76,7 +76,7 @@ class DayOrder:
                 waits |= not all_seen and (is_open or _is_unsettled(signs))
                 month_first = "month first" in signs
             day, month = map(pl.col, "ba" if month_first else "ab")
-            turned = spellings.joined(day, month)
+            turned = date_formats.joined(day, month)
             # One that does not exist is left for the report to quote, in a form that is not read.
             exists = turned.str.head(len("2000-01-01")).str.contains(dates.VALID)
             unread = pl.col("given") + (" (month first)" if month_first else "")
@@ -113,6 +113,14 @@ class DayOrder:
                     f"{shown['open without dots']}.{dots * ('day first' in signs)} "
                     f"{_REMEDY.format(column)}"
                 )
+
+
+def in_both_orders(texts: pl.Series) -> list[pl.Series]:
+    """Return each text's day, or null: first if 03/04/2026 is in April, then if it is in March."""
+    unordered = r"^([0-9]{1,2})(?:/([0-9]{1,2})/|-([0-9]{1,2})-([0-9]{4}))"
+    dotted = (texts.str.replace(unordered, order) for order in ("$1.$2$3.$4", "$2$3.$1.$4"))
+    days = (dates.repair(each).str.head(len("2000-01-01")) for each in dotted)
+    return [each.str.to_date("%Y-%m-%d", strict=False) for each in days]
 
 
 def _signs(parts: pl.DataFrame) -> dict[str, tuple[int, str]]:

@@ -110,6 +110,8 @@ def as_entries(
             )
         elif dtype.is_float():
             values = values.fill_nan(None)
+        elif dtype.is_nested() and name.startswith("cell "):
+            values = pl.struct(values.alias("value")).struct.json_encode()
         keeps_type = is_nested(name) and dtype.is_nested()
         columns.append((values if keeps_type else values.cast(pl.String)).alias(name))
     try:

@@ -30,6 +30,9 @@ class SourceColumns:
 class Columns:
     """Picks columns, by the user's `mapping` from field to name, and remembers what it picked."""
 
+    needs_urls = True
+    """If false, every table in a file is read, with or without URLs."""
+
     def __init__(self, mapping: Mapping[str, str | int | None] | None = None) -> None:
         self._mapping = {_field(key): str(name or "") for key, name in (mapping or {}).items()}
         if self._mapping.get("loc") == "":
@@ -50,8 +53,14 @@ class Columns:
             bool(plain(name)) and plain(name) == plain(given) and not given.isdigit()
         )
 
-    def pick(self, names: Sequence[str], samples: Sequence[Cells], source: str) -> dict[str, int]:
-        """Map each field to the place of its column. A column with no heading has an empty name."""
+    def pick(
+        self,
+        names: Sequence[str],
+        samples: Sequence[Cells],
+        source: str,
+        above: Sequence[Cells] = (),
+    ) -> dict[str, int]:
+        """Map each field to the place of its column. A column with no header has an empty name."""
         refuse_too_wide(len(names), source)
         picked = self._mapped(names)
         picked |= _joined_link(names, picked)

@@ -15,7 +15,7 @@ from sitemapkit.core.table import patch
 from sitemapkit.tables.chunk import Chunk, Reading
 from sitemapkit.tables.columns import SAMPLE_ROWS, refuse_too_wide
 from sitemapkit.tables.damage import refuse_swallowed_rows, unfinished_row
-from sitemapkit.tables.heading import Heading, find_heading
+from sitemapkit.tables.header import Header, find_header
 from sitemapkit.tables.lines import (
     MAX_CELLS,
     MAX_ROW_BYTES,
@@ -52,9 +52,9 @@ def read_delimited(head: bytes, stream: Readable, source: str, reading: Reading)
     sample = head[:_SAMPLE_BYTES]
     sample = sample[: after_last_line(sample)] if len(head) >= _SAMPLE_BYTES else sample
     lines = decode(sample, 1, source).split("\n", 5 * SAMPLE_ROWS)[: 5 * SAMPLE_ROWS]
-    separator, heading, skipped = _layout(lines, source, reading)
-    picked = reading.columns.pick(heading.names, heading.samples, source)
-    shape = Shape(separator, len(heading.names), picked)
+    separator, header, skipped = _layout(lines, source, reading)
+    picked = reading.columns.pick(header.names, header.samples, source, header.above)
+    shape = Shape(separator, len(header.names), picked)
     if any(line.count('"') % 2 for line in lines[:skipped]):  # the header can swallow rows too
         above = pl.DataFrame({"line": 1, "text": "\n".join(lines[:skipped])})
         refuse_swallowed_rows(above, separator, shape.width, picked["loc"], source)
@@ -63,8 +63,8 @@ def read_delimited(head: bytes, stream: Readable, source: str, reading: Reading)
     for block, start in line_blocks(body, counted, skipped + 1, source, cut):
         if not block.endswith(b"\n"):
             place = source + ":" + str(start + block.count(b"\n"))
-            header = lines[skipped - 1].encode() + b"\n" if start == skipped + 1 > 1 else b""
-            cells = unfinished_row(header + block[-_SAMPLE_BYTES:], counted.size, separator, place)
+            names = lines[skipped - 1].encode() + b"\n" if start == skipped + 1 > 1 else b""
+            cells = unfinished_row(names + block[-_SAMPLE_BYTES:], counted.size, separator, place)
             if len(cells) == picked["loc"] + 1:
                 reading.unfinished[place] = cells[-1]
         yield Chunk(source, partial(parse_block, block, start, shape, source))
@@ -82,11 +82,11 @@ class _Counted:
         return data
 
 
-def _layout(lines: list[str], source: str, reading: Reading) -> tuple[str, Heading, int]:
-    """Return the separator, the heading, and how many lines stand above the data."""
+def _layout(lines: list[str], source: str, reading: Reading) -> tuple[str, Header, int]:
+    """Return the separator, the header, and how many lines stand above the data."""
     csv.field_size_limit(max(csv.field_size_limit(), MAX_ROW_BYTES))
 
-    def attempt(separator: str) -> tuple[str, Heading, int]:
+    def attempt(separator: str) -> tuple[str, Header, int]:
         texts = (line.replace("\r", "") + "\n" for line in lines)
         reader = csv.reader(texts, delimiter=separator, skipinitialspace=True)
         rows, starts = [], [0]
@@ -94,8 +94,8 @@ def _layout(lines: list[str], source: str, reading: Reading) -> tuple[str, Headi
             refuse_too_wide(len(row), f"{source}:{starts[-1] + 1}")
             rows.append([cell.strip() for cell in row])
             starts.append(reader.line_num)
-        heading = find_heading(rows, reading.columns, is_sheet=".csv" in source.lower())
-        return separator, heading, starts[heading.start]
+        header = find_header(rows, reading.columns, is_sheet=".csv" in source.lower())
+        return separator, header, starts[header.start]
 
     whole = attempt(_NO_SEPARATOR)
     used = [each for each in SEPARATORS if any(each in line for line in lines)]
@@ -110,6 +110,8 @@ def _layout(lines: list[str], source: str, reading: Reading) -> tuple[str, Headi
     for table in tables:
         if _is_table(*table[:2], filled):
             return table
+    if tables and not reading.columns.needs_urls:  # the caller wants more than a list
+        return tables[0]
     # A comma may be part of a URL, so nothing is cut off one on a guess.
     usual = any(2 * sum(each in line for line in filled) > len(filled) for each, _, _ in tables)
     if (usual and ".csv" in source.lower()) or any(map(_DATE_CELL.search, filter(is_url, filled))):
@@ -121,16 +123,16 @@ def _layout(lines: list[str], source: str, reading: Reading) -> tuple[str, Headi
     return whole
 
 
-def _is_table(separator: str, heading: Heading, lines: list[str]) -> bool:
+def _is_table(separator: str, header: Header, lines: list[str]) -> bool:
     """Tell whether the separator parts cells, in a file with no header that we know."""
-    first, *others = heading.samples
+    first, *others = header.samples
     parted = [line for line in lines if separator in line]
     if separator == "\t":
         return bool(parted)
     if 2 * len(parted) < len(lines):
         return False
     if not mostly(first):
-        return any(map(mostly, others)) or not any(map(is_url, lines))
+        return any(map(mostly, others)) or not mostly(lines)
     if any(mostly(cells, form) for cells in others for form in (*CONTENT.values(), ABSOLUTE)):
         return True
     # Any cell will do, if every row has it and there is a header, a quote or a space to show it.

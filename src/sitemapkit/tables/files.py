@@ -4,16 +4,16 @@ import codecs
 import io
 import re
 import tempfile
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from functools import partial
 from itertools import chain
 from pathlib import Path
 
 import polars as pl
 
-from sitemapkit.build.sources.trees import read_tree
 from sitemapkit.core.addresses import Address
 from sitemapkit.core.errors import SourceError
+from sitemapkit.tables import archives
 from sitemapkit.tables.chunk import Chunk, Reading
 from sitemapkit.tables.delimited import read_delimited
 from sitemapkit.tables.frames import read_frame
@@ -26,55 +26,79 @@ _UNREADABLE = {
     b"\x28\xb5\x2f\xfd": "is packed with zstd. Pipe it in: zstd -dc FILE | sitemapkit build -",
     b"SQLite format 3\0": "is a database. Pass a query: --sql 'SELECT url FROM pages'",
 }
-_WORKBOOKS = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
+_ZIP, _XLS, _PARQUET = b"PK\x03\x04", b"\xd0\xcf\x11\xe0", b"PAR1"
+
+ReadXml = Callable[[], Iterator[Chunk]]
 
 
-def read_file(path: Address, reading: Reading) -> Iterator[Chunk]:
-    """Read one file. One that breaks off raises, so that a part is never taken for the whole."""
+def read_file(path: Address, reading: Reading, read_xml: ReadXml | None = None) -> Iterator[Chunk]:
+    """Read one file, or raise: a part is never taken for the whole. `read_xml` reads a sitemap."""
     source = source_name(path)
     with open_bytes(path) as stream:
         on_disk = Path(path) if path != STDIN and Path(path).is_file() else None
         if on_disk:
             reading.opened[source] = on_disk.stat()
         head = stream.read(BLOCK_BYTES)
-        if head.startswith(b"PAR1") and on_disk and isinstance(stream, io.BufferedReader):
+        if head.startswith(_PARQUET) and on_disk and isinstance(stream, io.BufferedReader):
             yield from read_frame(pl.scan_parquet(on_disk.resolve(), glob=False), source, reading)
         else:
-            yield from _read_stream(head, stream, source, on_disk, reading)
+            yield from read_stream(head, stream, source, reading, read_xml if on_disk else None)
 
 
-def _read_stream(
-    head: bytes, stream: Readable, source: str, path: Path | None, reading: Reading
+def read_stream(
+    head: bytes, stream: Readable, source: str, reading: Reading, read_xml: ReadXml | None
 ) -> Iterator[Chunk]:
+    """Read a decompressed stream whose `head` has been read."""
     for magic, complaint in _UNREADABLE.items():
         if head.startswith(magic):
             raise SourceError(f"{source} {complaint}.")
-    if head.startswith(_WORKBOOKS):
-        from sitemapkit.tables.workbooks import MAX_BYTES, read_workbook
-
-        yield from read_workbook(head + stream.read(MAX_BYTES), source, reading)
-    elif head.startswith(b"PAR1"):  # Parquet is read from its end
+    if head.startswith((_ZIP, _XLS)):
+        yield from _read_container(head + stream.read(archives.MAX_BYTES), source, reading)
+    elif head.startswith(_PARQUET):  # it is read from its end
         with tempfile.TemporaryFile() as copy:
             copy.writelines(chain([head], iter(partial(stream.read, BLOCK_BYTES), b"")))
             copy.seek(0)
             yield from read_frame(pl.scan_parquet(copy), source, reading)
     else:
-        head, text = _as_utf8(head, stream, source, reading.encoding)
-        start = head[:1000].lstrip()
-        if start.startswith(b"<"):
-            if path is None:
-                raise SourceError(f"{source} is XML or HTML. Give a sitemap by its path or URL.")
-            yield from read_tree(source, reading)
-        elif start.startswith(b"{"):
-            yield from read_jsonl(head, text, source, reading)
-        elif re.match(rb'\[\s*(?:[\]{"\[]|$)', start):
-            yield from read_array(head, text, source, reading)
-        elif re.match(rb'(?:(?:#|// |```).*\n\s*)+[\[{]\s*["{]', start):
+        yield from _read_text(head, stream, source, reading, read_xml)
+
+
+def _read_container(data: bytes, source: str, reading: Reading) -> Iterator[Chunk]:
+    if data.startswith(_ZIP):
+        with archives.open_zip(data, source) as archive:
+            if not archives.is_workbook(archive):
+                names = archives.table_names(archive)
+                if not names or (len(names) > 1 and reading.columns.needs_urls):
+                    raise SourceError(f"{source} holds {len(names)} CSV files. Unpack it.")
+                for name in names:
+                    with archive.open(name) as member:
+                        head = member.read(BLOCK_BYTES)
+                        yield from _read_text(head, member, f"{source}/{name}", reading, None)
+                return
+
+    from sitemapkit.tables.workbooks import read_workbook
+
+    yield from read_workbook(data, source, reading)
+
+
+def _read_text(
+    head: bytes, stream: Readable, source: str, reading: Reading, read_xml: ReadXml | None
+) -> Iterator[Chunk]:
+    head, text = _as_utf8(head, stream, source, reading.encoding)
+    start = head[:1000].lstrip()
+    if start.startswith(b"<"):
+        if read_xml is None:
             raise SourceError(
-                f"{source} is JSON below a comment or a code fence. Delete that line."
+                f"{source} is XML or HTML, not a table. Give a sitemap by its path or URL."
             )
-        else:
-            yield from read_delimited(head, text, source, reading)
+        return read_xml()
+    if start.startswith(b"{"):
+        return read_jsonl(head, text, source, reading)
+    if re.match(rb'\[\s*(?:[\]{"\[]|$)', start):
+        return read_array(head, text, source, reading)
+    if re.match(rb'(?:(?:#|// |```).*\n\s*)+[\[{]\s*["{]', start):
+        raise SourceError(f"{source} is JSON below a comment or a code fence. Delete that line.")
+    return read_delimited(head, text, source, reading)
 
 
 def _as_utf8(

@@ -16,14 +16,11 @@ from sitemapkit.tables.columns import SAMPLE_ROWS
 from sitemapkit.tables.lines import MAX_ROW_BYTES, Readable, decode, line_blocks
 
 MAX_LATE_KEYS = 1_500  # a page may have 1,000 images
-_DEEPEST = 24  # in an array: a regex cannot count brackets
 _STRING = r'"(?:[^"\\]|\\.)*"'
-_VALUE = r"[^\s\S]"
-for _ in range(_DEEPEST):
-    _VALUE = rf'[\[{{](?:[^"\[\]{{}}]|{_STRING}|{_VALUE})*[\]}}]'
-_ELEMENT = rf"\s*(?:{_VALUE}|{_STRING}|null)\s*"
-# The last piece is whatever is not a whole element yet, so that no piece starts inside one.
-_PIECES = rf"(?s){_ELEMENT},|.+"
+_NO_BRACKETS = rf'(?:[^"\[\]{{}}]|{_STRING})*'
+# A piece is a whole flat value, or the text up to a bracket, or whatever is left at the end.
+_FLAT_VALUE = rf"\s*(?:\{{{_NO_BRACKETS}\}}|{_STRING}|null)\s*,"
+_PIECE = rf"(?s){_FLAT_VALUE}|{_NO_BRACKETS}(?:[\[{{]|[\]}}]\s*,?)|.+"
 
 
 def read_jsonl(head: bytes, stream: Readable, source: str, reading: Reading) -> Iterator[Chunk]:
@@ -51,8 +48,7 @@ def read_array(head: bytes, stream: Readable, source: str, reading: Reading) -> 
         if not more and text.rstrip().endswith("]"):
             text = text.rstrip()[:-1].rstrip().removesuffix(",")
             text += ",]" if text else "]"
-        pieces = pl.Series([text + " "]).str.extract_all(_PIECES).explode()
-        rest, pieces = pieces[-1][:-1], pieces.head(-1)
+        pieces, rest = _whole_elements(text)
         breaks = pieces.str.count_matches("\n", literal=True)
         rows = pieces.str.strip_chars_start().str.strip_suffix(",")
         numbers = breaks.cum_sum() - rows.str.count_matches("\n", literal=True) + line
@@ -60,9 +56,8 @@ def read_array(head: bytes, stream: Readable, source: str, reading: Reading) -> 
         if len(rest) > MAX_ROW_BYTES or not (more or rest == "]"):
             line += rest[: len(rest) - len(rest.lstrip())].count("\n")
             raise SourceError(
-                f"{source}:{line}: the JSON array is broken, cut short or nested over {_DEEPEST} "
-                f"deep here ({rest.strip()[:40]!r}). Export it again, as an array of objects or "
-                "of URLs."
+                f"{source}:{line}: the JSON array is broken or cut short here "
+                f"({rest.strip()[:40]!r}). Export it again, as an array of objects or of URLs."
             )
         rows = rows.str.replace_all("[\r\n]", " ").str.replace(r"^null\s*$", "{}")
         rows = table.patch(rows, rows.str.starts_with('"'), lambda url: '{"loc":' + url + "}")
@@ -74,6 +69,23 @@ def read_array(head: bytes, stream: Readable, source: str, reading: Reading) -> 
         if not more:
             return
         data = more
+
+
+def _whole_elements(text: str) -> tuple[pl.Series, str]:
+    """Cut the inside of an array into elements, each with its comma, and the text after them."""
+    # The added quote makes sure that the last piece is only what is left over.
+    pieces = pl.Series("piece", [text + '"']).str.extract_all(_PIECE).explode()
+    piece, data = pl.col("piece"), text.encode()
+    opens = piece.str.ends_with("{") | piece.str.ends_with("[")
+    closes = piece.str.contains(r"[\]}]\s*,?$") & ~piece.str.contains(r"^\s*\{")
+    depth = (opens.cast(pl.Int32) - closes.cast(pl.Int32)).cum_sum()
+    ends = piece.str.len_bytes().cum_sum().filter((depth == 0) & piece.str.ends_with(","))
+    offsets = pieces.head(-1).to_frame().select(ends).to_series()
+    if offsets.is_empty():
+        return pieces.clear(), text
+    starts = offsets.shift(fill_value=0)
+    elements = pl.lit(data).bin.slice(pl.lit(starts), pl.lit(offsets - starts)).cast(pl.String)
+    return pl.select(elements).to_series(), data[offsets[-1] :].decode()
 
 
 class _Keys:
@@ -102,13 +114,10 @@ class _Keys:
         forms = [name.replace("_", "[ _:-]?") for name in words]
         forms += [names.NUMBERED_IMAGE, names.LANGUAGE_COLUMN.replace("_", "[_-]")]
         forms += map(pl.escape_regex, set(self._columns.given_names) - self._cells.keys())
-        # It starts at a line's start and steps over nested values, whose keys do not count.
-        other = rf'(?:[^"\[\]{{}}\n]|{_STRING}|{_VALUE})'
         self._late = rf'"(?i:{"|".join(forms)})"\s*:'
-        self._outer = rf"^[ \t]*\{{{other}*?"
 
-    def of(self, rows: pl.Series) -> dict[str, str]:
-        """Return the key of each field in some rows."""
+    def late(self, rows: pl.Series) -> list[str]:
+        """Return keys that name fields and that the first rows lacked. Some may be nested."""
         rows = rows.filter(rows.str.contains(self._late))
         found = rows.str.extract_all(self._late).explode().unique().sort()
         if len(found) > MAX_LATE_KEYS:
@@ -116,13 +125,12 @@ class _Keys:
                 f"{self.source}: the rows have over {MAX_LATE_KEYS:,} keys that name fields. "
                 'Give images and alternates as lists, as in "images": ["/a.jpg"].'
             )
-        late: dict[str, list[str]] = {
-            key: []
-            for spelt, key in zip(found, found.str.extract('"(.*)"'), strict=True)
-            if key not in self._cells
-            and rows.str.contains(self._outer + pl.escape_regex(spelt)).any()
-        }
-        return self._pick(self._cells | late) if late else self.picked
+        keys = found.str.extract('"(.*)"').drop_nulls().unique(maintain_order=True)
+        return [key for key in keys if key not in self._cells]
+
+    def picked_with(self, late: list[str]) -> dict[str, str]:
+        """Return the key of each field in rows that also have the `late` keys."""
+        return self._pick(self._cells | {key: [] for key in late})
 
     def _pick(self, cells: dict[str, list[str]]) -> dict[str, str]:
         picked = self._columns.pick(list(cells), list(cells.values()), self.source)
@@ -142,16 +150,12 @@ def _load_lines(block: bytes, line: int, keys: _Keys) -> pl.DataFrame:
 def _load(rows: pl.Series, numbers: pl.Series, keys: _Keys) -> pl.DataFrame:
     if numbers.is_empty():
         return pl.DataFrame({"line": numbers}, {"line": pl.UInt32}).with_columns(loc=pl.lit(""))
-    picked = keys.of(rows)
-    as_text: dict[str, pl.DataType] = dict.fromkeys(picked.values(), pl.String())
-    typed = as_text | {picked[f]: table.ENTRIES[f] for f in table.EXTENSIONS if f in picked}
+    picked, late = keys.picked, keys.late(rows)
     try:
-        try:
-            found = rows.str.json_decode(pl.Struct(typed)).struct.unnest()
-        except pl.exceptions.PolarsError:  # as text, `nested` can make sense of any other shape
-            rows = table.patch(rows, rows.str.contains("NaN|Infinity"), _without_nan)
-            rows = table.patch(rows, rows.str.contains(r"\\(?:\\|u005[cC])"), _nested_as_text)
-            found = pl.read_ndjson(rows.str.join("\n").cast(pl.Binary).item(), schema=as_text)
+        found = _decoded(rows, picked, late)
+        if late := [key for key in late if found[key].count()]:
+            picked = keys.picked_with(late)
+            found = _decoded(rows, picked, [])
         fields = (found[key].rechunk().alias(field) for field, key in picked.items())
         return pl.DataFrame([*fields, numbers.cast(pl.UInt32).alias("line")])
     except pl.exceptions.PolarsError as error:
@@ -161,6 +165,17 @@ def _load(rows: pl.Series, numbers: pl.Series, keys: _Keys) -> pl.DataFrame:
         raise SourceError(
             f"{keys.source}: cannot read the rows from line {numbers[0]} on: {reason}"
         ) from error
+
+
+def _decoded(rows: pl.Series, picked: dict[str, str], more_keys: list[str]) -> pl.DataFrame:
+    as_text: dict[str, pl.DataType] = dict.fromkeys([*picked.values(), *more_keys], pl.String())
+    typed = as_text | {picked[f]: table.ENTRIES[f] for f in table.EXTENSIONS if f in picked}
+    try:
+        return rows.str.json_decode(pl.Struct(typed)).struct.unnest()
+    except pl.exceptions.PolarsError:  # as text, `nested` can read any other shape
+        rows = table.patch(rows, rows.str.contains("NaN|Infinity"), _without_nan)
+        rows = table.patch(rows, rows.str.contains(r"\\(?:\\|u005[cC])"), _nested_as_text)
+        return pl.read_ndjson(rows.str.join("\n").cast(pl.Binary).item(), schema=as_text)
 
 
 def _without_nan(rows: pl.Series) -> pl.Series:

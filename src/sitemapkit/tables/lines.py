@@ -10,7 +10,7 @@ from sitemapkit.core.errors import SourceError
 BLOCK_BYTES = 5 << 20
 MAX_ROW_BYTES = 16 << 20
 MAX_CELLS = 50_000_000  # held at once, empty ones included
-_REMEDY = "Name its encoding, as in --encoding windows-1251, or save it as UTF-8."
+_REMEDY = "Save it as UTF-8, or name its encoding, as in --encoding windows-1251."
 
 
 class Readable(Protocol):

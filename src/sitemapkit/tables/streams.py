@@ -37,13 +37,13 @@ def source_name(path: Address) -> str:
 
 
 @contextlib.contextmanager
-def open_bytes(path: Address) -> Iterator[Readable]:
+def open_bytes(path: Address, may_grow: bool = False) -> Iterator[Readable]:
     """Open a file. Raise `SourceError` if it is missing or damaged, or changes while it is open."""
     source = source_name(path)
     try:
         with contextlib.ExitStack() as stack:
             file = sys.stdin.buffer if path == STDIN else stack.enter_context(Path(path).open("rb"))
-            before = _status(file)
+            before = None if may_grow else _status(file)
             try:
                 yield decompressed(file, source)
             except (SourceError, *_FAILURES):

@@ -1,23 +1,30 @@
 """Workbooks: xlsx, xls and ods."""
 
+import os
+import pickle
+import subprocess
+import sys
 from collections.abc import Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from functools import partial
 
-import fastexcel
 import polars as pl
 
 from sitemapkit.core.errors import SourceError
 from sitemapkit.core.table import patch
+from sitemapkit.tables import workbook_process
+from sitemapkit.tables.archives import open_zip
 from sitemapkit.tables.chunk import Chunk, Reading, as_entries
-from sitemapkit.tables.columns import SAMPLE_ROWS, refuse_too_wide
-from sitemapkit.tables.extents import ZIP_FAILURES, is_oversize
+from sitemapkit.tables.columns import MAX_COLUMNS, SAMPLE_ROWS
 from sitemapkit.tables.frames import rows_per_chunk
-from sitemapkit.tables.heading import Heading, find_heading
+from sitemapkit.tables.header import Header, find_header
 from sitemapkit.tables.lines import MAX_CELLS
 from sitemapkit.tables.names import is_url
 
-MAX_BYTES = 1 << 30  # unpacked
+# The parser may use this much, and more for each MiB of the file.
+MEMORY_BYTES, MEMORY_BYTES_PER_MIB = 2 << 30, 64 << 20
+CPU_SECONDS, CPU_SECONDS_PER_MIB = 10, 3
 EVERY_SHEET = "*"
 _MIDNIGHT = r"^(\d{4}-\d\d-\d\d) 00:00:00$"
 
@@ -26,19 +33,19 @@ _MIDNIGHT = r"^(\d{4}-\d\d-\d\d) 00:00:00$"
 class _Sheet:
     name: str
     cells: pl.DataFrame
-    heading: Heading
+    header: Header
 
     @property
     def urls(self) -> int:
-        return max((sum(map(is_url, cells)) for cells in self.heading.samples), default=0)
+        return max((sum(map(is_url, cells)) for cells in self.header.samples), default=0)
 
 
 def read_workbook(data: bytes, source: str, reading: Reading) -> Iterator[Chunk]:
     """Read the one sheet that lists URLs, or those that the user names."""
     for sheet in _chosen(data, source, reading):
-        name, heading = f"{source}[{sheet.name}]", sheet.heading
-        picked = reading.columns.pick(heading.names, heading.samples, name)
-        body, line = sheet.cells.slice(heading.start), heading.start + 1
+        name, header = f"{source}[{sheet.name}]", sheet.header
+        picked = reading.columns.pick(header.names, header.samples, name, header.above)
+        body, line = sheet.cells.slice(header.start), header.start + 1
         for part in body.iter_slices(rows_per_chunk(body)):
             yield Chunk(name, partial(_load, part, picked, line, name))
             line += part.height
@@ -57,48 +64,57 @@ def _load(cells: pl.DataFrame, picked: dict[str, int], line: int, source: str) -
     )
 
 
-def sheets_of(
-    data: bytes, source: str, named: Sequence[str] = ()
-) -> Iterator[tuple[str, bool, pl.DataFrame]]:
-    """Yield each sheet that has cells: its name, whether it is visible, and its cells as text."""
-    try:
-        if is_oversize(data, source, MAX_BYTES):
-            raise SourceError(
-                f"{source} unpacks to more than {MAX_BYTES >> 30} GiB, or its sheets span over "
-                f"{MAX_CELLS:,} cells. Delete stray cells far from the table, or save it as CSV."
-            )
-        book = fastexcel.read_excel(data)
-        if missing := set(named) - set(book.sheet_names):
-            found = ", ".join(map(repr, book.sheet_names))
-            raise SourceError(f"{source} has no sheet {min(missing)!r}. It has {found}.")
-        for name in named or book.sheet_names:
-            loaded = book.load_sheet(name, header_row=None, skip_rows=0, dtypes="string")
-            refuse_too_wide(loaded.width, f"{source}[{name}]")
-            if loaded.height and loaded.width:
-                yield name, loaded.visible == "visible", loaded.to_polars()
-    except BaseException as error:
-        # A panic in the reader has no class that can be imported.
-        is_damage = isinstance(error, (fastexcel.FastExcelError, SyntaxError, *ZIP_FAILURES))
-        if not is_damage and type(error).__name__ != "PanicException":
-            raise
-        reason = str(error).partition("\n")[0]
+def _sheets(data: bytes, source: str, named: Sequence[str]) -> dict[str, pl.DataFrame]:
+    """Return the cells, as text, of the sheets that are named or else visible."""
+    with ThreadPoolExecutor(1) as pool:
+        parsed = pool.submit(_parse_in_child, data, named)
+        if data.startswith(b"PK"):
+            with open_zip(data, source) as archive:
+                if damaged := archive.testzip():  # the parser does not verify checksums
+                    raise SourceError(f"{source} is damaged (in {damaged}). Export it again.")
+    if isinstance(answer := parsed.result(), str):
         raise SourceError(
-            f"{source} is not a workbook that can be read ({reason}). If it is an archive, unpack "
-            "it; if it is damaged or has a password, save it again without one."
-        ) from error
+            f"{source} is not a workbook that can be read ({answer}). Delete any stray cells far "
+            "from the table and save it again with no password, or save it as CSV."
+        )
+    names, sheets = answer
+    if missing := set(named) - set(names):
+        found = ", ".join(map(repr, names))
+        raise SourceError(f"{source} has no sheet {min(missing)!r}. It has {found}.")
+    return sheets
+
+
+def _parse_in_child(
+    data: bytes, named: Sequence[str]
+) -> tuple[list[str], dict[str, pl.DataFrame]] | str:
+    """Return what `workbook_process` finds, or why it failed."""
+    size = len(data) >> 20
+    limits = (MEMORY_BYTES + size * MEMORY_BYTES_PER_MIB, CPU_SECONDS + size * CPU_SECONDS_PER_MIB)
+    try:
+        done = subprocess.run(
+            [sys.executable, "-P", workbook_process.__file__],
+            input=pickle.dumps((limits, (data, named, MAX_CELLS, MAX_COLUMNS))),
+            env=os.environ | {"PYTHONPATH": os.pathsep.join(sys.path), "POLARS_MAX_THREADS": "1"},
+            capture_output=True,
+            timeout=10 * limits[1],  # for systems that do not limit CPU time
+            check=True,
+        )
+    except subprocess.SubprocessError:
+        return "it is damaged, or needs too much memory or time"
+    answer: tuple[list[str], dict[str, pl.DataFrame]] | str = pickle.loads(done.stdout)
+    return answer
 
 
 def _chosen(data: bytes, source: str, reading: Reading) -> list[_Sheet]:
     named = [name for name in reading.sheets if name != EVERY_SHEET]
     sheets = []
-    for name, is_visible, cells in sheets_of(data, source, named):
-        if named or is_visible:
-            head = cells.head(SAMPLE_ROWS).select(pl.all().str.strip_chars().fill_null(""))
-            sheets.append(_Sheet(name, cells, find_heading(head.rows(), reading.columns)))
-    if named:
+    for name, cells in _sheets(data, source, named).items():
+        head = cells.head(SAMPLE_ROWS).select(pl.all().str.strip_chars().fill_null(""))
+        sheets.append(_Sheet(name, cells, find_header(head.rows(), reading.columns)))
+    if named or not reading.columns.needs_urls:
         return sheets
     # A sheet of notes may well mention the site's address.
-    lists = [sheet for sheet in sheets if sheet.urls > (0 if sheet.heading.is_named else 1)]
+    lists = [sheet for sheet in sheets if sheet.urls > (0 if sheet.header.is_named else 1)]
     if len(lists) > 1 and not reading.sheets:
         raise SourceError(
             f"{source}: several sheets hold URLs ({', '.join(repr(each.name) for each in lists)}). "

@@ -3,6 +3,7 @@
 import os
 import re
 from collections.abc import Iterable, Iterator, Mapping
+from functools import partial
 from itertools import chain, islice
 from pathlib import Path
 from typing import Any
@@ -89,7 +90,7 @@ def _read_place(place: str, reading: Reading) -> Iterator[Chunk]:
         raise SourceError("A database needs a query: --sql 'SELECT url FROM pages'.")
     reading.places.append(place)
     if place == STDIN or not Path(place).is_dir():
-        return read_file(place, reading)
+        return read_file(place, reading, partial(read_tree, place, reading))
 
     from sitemapkit.build.sources.sites import is_site, read_site
 

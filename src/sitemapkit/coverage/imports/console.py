@@ -10,12 +10,14 @@ import polars as pl
 from sitemapkit.core.errors import SourceError
 from sitemapkit.core.faults import Faults, breach
 from sitemapkit.core.findings import Rule
-from sitemapkit.coverage.imports import cells, tables
-from sitemapkit.coverage.imports.grids import Bundle, Grid
-from sitemapkit.coverage.imports.tables import UrlTable
-from sitemapkit.coverage.keys import normalised
+from sitemapkit.core.urltext import identity
+from sitemapkit.coverage.imports import cells
+from sitemapkit.coverage.imports.bundles import Bundle
+from sitemapkit.coverage.imports.statuses import UrlTable, statuses, url_table, whole_pages
 from sitemapkit.coverage.reasons import INDEXED, classify
 from sitemapkit.coverage.store import Export
+from sitemapkit.tables.numbers import whole_numbers
+from sitemapkit.tables.table import Table
 
 ISSUE_UNKNOWN = Rule(
     "import-issue-unknown",
@@ -43,7 +45,7 @@ _WHOLE = "Give the whole export: the zip, its folder or the workbook"
 
 @dataclass
 class _Members:
-    charts: list[Grid] = field(default_factory=list)
+    charts: list[Table] = field(default_factory=list)
     issues: list[pl.DataFrame] = field(default_factory=list)
     examples: list[UrlTable] = field(default_factory=list)
     metadata: list[tuple[str, str]] | None = None
@@ -55,7 +57,7 @@ def exports(bundle: Bundle, faults: Faults, has_section: bool) -> list[Export]:
     named = _ARCHIVE.match(bundle.path.name)
     kind = named["kind"] if named else None
     members = _Members()
-    found = [export for grid in bundle.grids for export in _sort(grid, members, faults)]
+    found = [export for table in bundle.tables for export in _sort(table, members, faults)]
     if not any(each.kind == "impressions" for each in found):
         if not named:
             _refuse_other_reports(members, bundle)
@@ -73,67 +75,74 @@ def exports(bundle: Bundle, faults: Faults, has_section: bool) -> list[Export]:
     return found
 
 
-def _sort(grid: Grid, members: _Members, faults: Faults) -> Iterator[Export]:
-    """Yield a table that stands alone, or file it among an export's members."""
-    if len(grid.columns) < 2:
+def _sort(given: Table, members: _Members, faults: Faults) -> Iterator[Export]:
+    """Yield a table that stands alone, or add it to an export's members."""
+    filled = (x for x in given.cells if x.count() or not re.fullmatch(r"column \d+", x.name))
+    given = replace(given, cells=pl.DataFrame(list(filled)))
+    if given.cells.width < 2:
         return
-    first, last = grid.columns[0], grid.columns[-1]
-    is_day = cells.fits(first, f"{cells.DATE}|{cells.SERIAL}")
-    rows = [(key, value) for key, value in zip(first[:9], last[:9], strict=True) if key and value]
-    is_pairs = len(grid.columns) == 2 and 1 < len(rows) < 5
-    table = tables.url_table(grid)
-    if table and (export := tables.statuses(table, faults) or _impressions(table)):
+    table = url_table(given)
+    if table and (export := statuses(table, faults) or _impressions(table)):
         yield export
-    elif is_pairs and not (is_day | cells.fits(first, cells.URL)).any():
-        members.metadata = rows[1:]
+    elif pairs := _pairs(given):
+        members.metadata = pairs
     elif table and table.place == 0 and _has_crawl_dates(table):
         members.examples.append(table)
-    elif table and cells.fits(table.urls, cells.URL).sum() * 2 >= len(first) - 5:
-        names = ", ".join(name[:40] for name in table.header[:12] if name) or "no header"
+    elif table:
+        names = ", ".join(name[:40] for name in table.header[:12])
         verb = "Fill the one" if "status" in table.header else "Add one"
         raise SourceError(
-            f"{grid.name} has no column that says whether a URL is indexed (it has {names}). "
+            f"{given.name} has no column that says whether a URL is indexed (it has {names}). "
             f"{verb} named status with indexed or not indexed. In Screaming Frog, turn on "
             "URL Inspection and export the Search Console tab: Indexability is only its opinion."
         )
-    elif is_day.any():
-        header, body = grid.split(is_day)
-        members.charts.append(_chart(header, body))
-        members.headers += header
-    elif len(grid.columns) == 4 and (is_count := cells.numbers(last).is_not_null()).any():
-        body = grid.split(is_count)[1]
-        listed = pl.DataFrame({"reason": body.columns[0], "pages": cells.counts(body, -1)})
-        members.issues.append(listed.drop_nulls())
+    elif cells.are_dates(given.cells.to_series(0)).any():
+        members.charts.append(_chart(given))
+        members.headers += given.cells.columns
+    elif given.cells.width == 4 and whole_numbers(given.cells.to_series(3)).count():
+        listed = {"reason": given.cells.to_series(0), "pages": cells.counts(given, 3)}
+        members.issues.append(pl.DataFrame(listed).drop_nulls())
 
 
-def _chart(header: list[str], body: Grid) -> Grid:
+def _pairs(table: Table) -> list[tuple[str, str]]:
+    """Return the keys and values in a table of metadata, or nothing for any other table."""
+    if table.cells.width != 2 or table.cells.height > 9:
+        return []
+    filled = ([cell for cell in row if cell] for row in (*table.above, *table.cells.rows()))
+    pairs = [(row[0], row[1]) for row in filled if len(row) == 2]
+    keys = pl.Series([key for key, _ in pairs], dtype=pl.String)
+    is_data = (cells.are_dates(keys) | cells.matches(keys, cells.URL)).any()
+    return pairs[1:] if len(pairs) < 5 and not is_data else []
+
+
+def _chart(table: Table) -> Table:
     """Drop a row of totals, and undo a swap of the two counts where the header shows one."""
-    columns = body.columns
-    if len(header) > 2 and re.match(r"not |не |nicht |sin |non |não |未", header[2]):
-        columns = [columns[0], columns[2], columns[1], *columns[3:]]
-    return replace(body, columns=columns).filter(cells.fits(columns[0], r"\d"))
+    names = table.cells.columns
+    if len(names) > 2 and re.match(r"(?i)not |не |nicht |sin |non |não |未", names[2]):
+        table = replace(table, cells=table.cells[names[0], names[2], names[1], *names[3:]])
+    return table.filter(cells.matches(table.cells.to_series(0), r"\d"))
 
 
 def _has_crawl_dates(table: UrlTable) -> bool:
-    columns = table.body.columns
-    pattern = f"{cells.DATE}|{cells.SERIAL}|^2556[89]$|^\\pL/\\pL$|^-$"  # or never crawled, or N/A
-    return len(columns) in (2, 3) and cells.mostly(cells.fits(columns[1].fill_null("-"), pattern))
+    days = table.columns[1].head(1000).fill_null("-")
+    is_never = cells.matches(days, r"^(?:2556[89]|\pL/\pL|-)$")  # 1970 as a number, or N/A
+    return len(table.columns) in (2, 3) and cells.mostly(cells.are_dates(days) | is_never)
 
 
 def _impressions(table: UrlTable) -> Export | None:
-    columns = table.body.columns
+    columns = table.columns
     place = table.find("impressions|показы")
     if (
         place is None
         and len(columns) == 5
-        and cells.mostly(cells.fits(columns[3], r"^[\d.,\s%]+$"))
+        and cells.mostly(cells.matches(columns[3], r"^[\d.,\s%]+$"))
     ):
-        is_counted = (cells.mostly(cells.numbers(each).is_not_null()) for each in columns[1:3])
+        is_counted = (cells.mostly(whole_numbers(each).is_not_null()) for each in columns[1:3])
         place = 2 if all(is_counted) else None
     if place is None:
         return None
-    shown = cells.fits(table.urls, cells.URL) & (cells.counts(table.body, place) > 0)
-    urls = normalised(table.urls.filter(shown)).unique(maintain_order=True)
+    shown = cells.matches(table.urls, cells.URL) & (cells.counts(table.body, place) > 0)
+    urls = identity(table.urls.filter(shown)).unique(maintain_order=True)
     return Export(table.body.name, "impressions", urls.to_frame("url"))
 
 
@@ -153,7 +162,7 @@ def _coverage(
     members: _Members, name: str, kind: str | None, has_section: bool, faults: Faults
 ) -> list[Export]:
     sitemap, issue = _filters(members.metadata or [])
-    charts = [each for each in members.charts if len(each.columns) in (3, 4)]
+    charts = [each for each in members.charts if each.cells.width in (3, 4)]
     if len(charts) + len(members.examples) > 1:
         raise SourceError(f"{name} holds parts of several exports. Give each a folder of its own.")
     if charts:
@@ -163,7 +172,7 @@ def _coverage(
     if not members.examples:
         return []
     table = members.examples[0]
-    if kind == "Coverage-Validation" or (len(table.body.columns) == 3 and members.metadata):
+    if kind == "Coverage-Validation" or (len(table.columns) == 3 and members.metadata):
         raise SourceError(
             f"{name} follows the validation of a fix, and does not say which pages are indexed. "
             "Export the reason's own page instead."
@@ -175,9 +184,9 @@ def _coverage(
     indexed = kind == "Coverage-Valid" or not issue or classify(issue) == INDEXED
     if not kind and issue and not classify(issue):
         faults.add(breach(ISSUE_UNKNOWN, f"{name}: {issue}"))
-    urls = table.urls.filter(cells.fits(table.urls, cells.URL))
+    urls = table.urls.filter(cells.matches(table.urls, cells.URL))
     rows = urls.to_frame("url").with_columns(indexed=indexed, reason=pl.lit(issue or ""))
-    return [Export(name, "statuses", tables.whole_pages(rows).unique(maintain_order=True))]
+    return [Export(name, "statuses", whole_pages(rows).unique(maintain_order=True))]
 
 
 def _filters(metadata: list[tuple[str, str]]) -> tuple[str | None, str | None]:
@@ -195,10 +204,10 @@ def _filters(metadata: list[tuple[str, str]]) -> tuple[str | None, str | None]:
     issue = next((value for key, value in metadata if (key, value) != row), None)
     if not re.search(_SITEMAP_VALUE, row[1]):
         return "", issue
-    return normalised(pl.Series([row[1]])).item(), issue
+    return identity(pl.Series([row[1]])).item(), issue
 
 
-def _totals(chart: Grid, issues: list[pl.DataFrame], name: str, sitemap: str | None) -> Export:
+def _totals(chart: Table, issues: list[pl.DataFrame], name: str, sitemap: str | None) -> Export:
     columns = {
         "day": cells.dates(chart, 0, daily=True),
         "indexed": cells.counts(chart, 2),

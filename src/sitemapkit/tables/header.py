@@ -12,19 +12,20 @@ _MOST_TITLE_ROWS = 50
 
 
 @dataclass(frozen=True)
-class Heading:
+class Header:
     """`start` is the first row of data. `is_named` if a header names the column of URLs."""
 
     start: int
     names: list[str]
     samples: list[Cells]
     is_named: bool
+    above: list[Row]
 
 
-def find_heading(rows: Sequence[Row], columns: Columns, is_sheet: bool = True) -> Heading:
+def find_header(rows: Sequence[Row], columns: Columns, is_sheet: bool = True) -> Header:
     """Look at rows of trimmed cells. No row that could be data is ever taken for a title.
 
-    In a sheet, words above a lone column are its heading. In a list, they are a faulty line.
+    In a sheet, words above a lone column are its header. In a list, they are a faulty line.
     """
     with_url = [n for n, row in enumerate(rows) if any(map(is_url, row))]
     header = _named_header(rows, columns, with_url)
@@ -38,7 +39,8 @@ def find_heading(rows: Sequence[Row], columns: Columns, is_sheet: bool = True) -
         elif is_sheet and len(above) == 1 and re.fullmatch(r"[\w ]+", "".join(rows[above[0]])):
             header = above[0]
     elif header is None:
-        header = next((n for n, row in enumerate(rows) if _could_be_header(row)), None)
+        worded = [n for n, row in enumerate(rows[:_MOST_TITLE_ROWS]) if _could_be_header(row)]
+        header = max(worded, key=lambda n: _filled(rows[n]), default=None)
     if header is None:
         names = [""] * max([1, *map(len, rows[start:])])
     else:
@@ -48,7 +50,7 @@ def find_heading(rows: Sequence[Row], columns: Columns, is_sheet: bool = True) -
         [row[place] for row in body if place < len(row) and row[place]]
         for place in range(len(names))
     ]
-    return Heading(start, names, samples, is_named)
+    return Header(start, names, samples, is_named, [row for row in rows[:start] if any(row)])
 
 
 def _named_header(rows: Sequence[Row], columns: Columns, with_url: list[int]) -> int | None:

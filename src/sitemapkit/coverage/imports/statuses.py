@@ -9,11 +9,11 @@ import polars as pl
 from sitemapkit.core.errors import SourceError
 from sitemapkit.core.faults import Faults, breaches
 from sitemapkit.core.findings import Rule
+from sitemapkit.core.urltext import identity
 from sitemapkit.coverage.imports import cells
-from sitemapkit.coverage.imports.grids import Grid
-from sitemapkit.coverage.keys import normalised
 from sitemapkit.coverage.reasons import INDEXED, classify
 from sitemapkit.coverage.store import Export
+from sitemapkit.tables.table import Table
 
 NOT_URL = Rule(
     "import-not-url",
@@ -40,7 +40,6 @@ _NO = r"no|n|false|0(?:[.,]0+)?|нет|ложь|neutral|fail|excluded|исклю
 _NO += rf"|(?:not|non|не|nicht|no|un|de) ?(?:{_YES})|(?:url is )?not on google.*"
 _YANDEX_WORDS = r"(?i)^(?:searchable|low_demand|redirect_notsearchable)$"
 _INDEX_WORDS = r"(?i)(?:\b|_)indexed|on google|индексе|проиндекс|searchable"
-_URL_NAMES = r"url|address|loc|page|link|inspection ?url|адрес.*|страница|ссылка"
 _STATUS_NAMES = (
     r"verdict|summary",
     r"(?:is |google |yandex )?(?:indexed|in index|index(?:ing|ation)?(?: ?status)?)\??"
@@ -54,16 +53,25 @@ _DATE_NAMES = r"update ?date|date|checked(?: at| on)?|inspected(?: at| on)?|да
 
 @dataclass(frozen=True)
 class UrlTable:
-    """A grid that has a column of URLs, from its first URL on."""
+    """A table that has a column of full URLs, at `place`."""
 
-    header: list[str]
-    body: Grid
+    body: Table
     place: int
+
+    @property
+    def header(self) -> list[str]:
+        """The names of the columns, in lower case."""
+        return [name.lower() for name in self.body.cells.columns]
+
+    @property
+    def columns(self) -> list[pl.Series]:
+        """The columns."""
+        return self.body.cells.get_columns()
 
     @property
     def urls(self) -> pl.Series:
         """The column of URLs."""
-        return self.body.columns[self.place]
+        return self.columns[self.place]
 
     def find(self, names: str) -> int | None:
         """Return the place of the first column whose name fits."""
@@ -71,15 +79,11 @@ class UrlTable:
         return next((n for n, name in enumerate(spaced) if re.fullmatch(names, name)), None)
 
 
-def url_table(grid: Grid) -> UrlTable | None:
+def url_table(table: Table) -> UrlTable | None:
     """Find the column of URLs, if there is one."""
-    masks = [cells.fits(column, cells.URL) for column in grid.columns]
-    if not any(mask.any() for mask in masks):
-        return None
-    header, body = grid.split(max(masks, key=pl.Series.sum))
-    places = [n for n, c in enumerate(body.columns) if cells.mostly(cells.fits(c, cells.URL))]
-    named = [n for n in places if re.fullmatch(_URL_NAMES, header[n])]
-    return UrlTable(header, body, (named or places)[0]) if places else None
+    names = [x.name for x in table.cells if cells.mostly(cells.matches(x, cells.URL))]
+    names.sort(key=lambda name: name != table.fields.get("loc"))
+    return UrlTable(table, table.cells.get_column_index(names[0])) if names else None
 
 
 def statuses(table: UrlTable, faults: Faults) -> Export | None:
@@ -88,7 +92,7 @@ def statuses(table: UrlTable, faults: Faults) -> Export | None:
     place = table.find("status") if is_yandex else _status_column(table)
     if place is None:
         return None
-    name, columns = table.body.name, table.body.columns
+    name, columns = table.body.name, table.columns
     said, why, when = columns[place], table.find(_REASON_NAMES), table.find(_DATE_NAMES)
     worded = said.replace_strict(
         {text: text if classify(text) else "" for text in said.drop_nulls().unique()},
@@ -102,7 +106,7 @@ def statuses(table: UrlTable, faults: Faults) -> Export | None:
         day=pl.lit(None, pl.Date),
     )
     if when is not None:
-        listed = cells.fits(table.urls, cells.URL)
+        listed = cells.matches(table.urls, cells.URL)
         days = cells.dates(table.body.filter(listed), when)
         rows = rows.with_columns(rows["day"].clone().scatter(listed.arg_true(), days))
     if is_yandex:  # its list of reasons is open, and every one of them means out of search
@@ -130,7 +134,7 @@ def statuses(table: UrlTable, faults: Faults) -> Export | None:
         name,
         "statuses",
         rows.select("url", "indexed", "reason", *own_days),
-        engine="yandex" if is_yandex or cells.fits(said, _YANDEX_WORDS).any() else "google",
+        engine="yandex" if is_yandex or cells.matches(said, _YANDEX_WORDS).any() else "google",
         day=newest if isinstance(newest, date) else None,
     )
 
@@ -138,16 +142,16 @@ def statuses(table: UrlTable, faults: Faults) -> Export | None:
 def whole_pages(rows: pl.DataFrame) -> pl.DataFrame:
     """Normalise URLs. That an address with a fragment is not indexed says nothing of its page."""
     rows = rows.filter(pl.col("indexed") | ~pl.col("url").str.contains("#."))
-    return rows.with_columns(url=normalised(rows["url"]))
+    return rows.with_columns(url=identity(rows["url"]))
 
 
 def _status_column(table: UrlTable) -> int | None:
     def is_understood(place: int) -> bool:
-        said = table.body.columns[place].drop_nulls()
+        said = table.columns[place].drop_nulls()
         return cells.mostly(_verdicts(said).is_not_null())
 
     def is_telling(place: int) -> bool:
-        return cells.fits(table.body.columns[place], _INDEX_WORDS).any()
+        return cells.matches(table.columns[place], _INDEX_WORDS).any()
 
     # A crawler's Status and Indexability Status are about HTTP and tags, not about any index.
     is_crawl = table.find("indexability|status code|индексируемость|код ответа") is not None
@@ -160,7 +164,7 @@ def _status_column(table: UrlTable) -> int | None:
 
 
 def _verdicts(said: pl.Series) -> pl.Series:
-    distinct = said.filter(~cells.fits(said, cells.URL)).drop_nulls().unique().head(10_000)
+    distinct = said.filter(~cells.matches(said, cells.URL)).drop_nulls().unique().head(10_000)
     known = {text: _verdict(text) for text in distinct}
     return said.replace_strict(known, default=None, return_dtype=pl.Boolean)
 

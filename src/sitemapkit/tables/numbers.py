@@ -1,0 +1,12 @@
+"""Numbers as spreadsheets write them."""
+
+import polars as pl
+
+_GROUPED = r"^\d{1,3}(?:[\s,.'’]\d{3})+$"
+
+
+def whole_numbers(cells: pl.Series) -> pl.Series:
+    """Read `1 234`, `1,234` and `12.0`; anything else gives null. No count has three decimals."""
+    is_grouped = cells.str.contains(_GROUPED).fill_null(False)
+    plain = cells.str.replace_all(r"\D", "").zip_with(is_grouped, cells)
+    return plain.str.extract(r"^(\d+)(?:[.,]0+)?$").cast(pl.Int64, strict=False)

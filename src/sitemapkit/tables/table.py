@@ -1,0 +1,141 @@
+"""A user's table in memory, with all its columns as text. It is read just as `build` reads it."""
+
+from collections import defaultdict
+from collections.abc import Callable, Collection, Mapping, Sequence
+from dataclasses import dataclass, replace
+from typing import Self
+
+import polars as pl
+
+from sitemapkit.core.addresses import Address
+from sitemapkit.core.errors import SourceError
+from sitemapkit.core.parallel import ordered_map
+from sitemapkit.tables.chunk import Chunk, Reading
+from sitemapkit.tables.columns import Columns
+from sitemapkit.tables.files import read_file
+from sitemapkit.tables.lines import MAX_CELLS
+from sitemapkit.tables.names import Cells
+from sitemapkit.tables.streams import source_name
+
+Keep = Callable[[list[str]], Collection[str]]
+
+
+@dataclass(frozen=True)
+class Table:
+    """`cells` are trimmed, and null if empty. `lines` are their row numbers in the file.
+
+    `fields` maps `loc` and the other known fields to their columns. `above` has the rows before
+    the first row of data: any titles, and then the header.
+    """
+
+    name: str
+    cells: pl.DataFrame
+    lines: pl.Series
+    fields: Mapping[str, str]
+    above: Sequence[Sequence[str]] = ()
+
+    def __getitem__(self, field: str) -> pl.Series:
+        return self.cells[self.fields[field]]
+
+    def filter(self, rows: pl.Series) -> Self:
+        """Return some of the rows."""
+        return replace(self, cells=self.cells.filter(rows), lines=self.lines.filter(rows))
+
+
+def read_table(
+    path: Address,
+    *,
+    columns: Mapping[str, str | int | None] | None = None,
+    encoding: str | None = None,
+    sheets: Sequence[str] = (),
+    keep: Keep | None = None,
+) -> Table:
+    """Read a file that has a column of URLs, in any format.
+
+    Given the header, `keep` returns the columns that are needed besides the known fields.
+    """
+    picker = _AllColumns(columns, keep)
+    tables = _read(path, picker, Reading(columns=picker, encoding=encoding, sheets=sheets))
+    picker.require_mapped()
+    if not tables:
+        raise SourceError(f"{source_name(path)} holds no table. Export it again.")
+    cells = pl.concat([table.cells for table in tables], how="diagonal")
+    return replace(tables[0], cells=cells, lines=pl.concat(table.lines for table in tables))
+
+
+def read_tables(path: Address) -> list[Table]:
+    """Read every table in a file, a workbook or a zip, even those with no URLs and no `fields`."""
+    picker = _AllColumns(None, None)
+    picker.needs_urls = False
+    return _read(path, picker, Reading(columns=picker))
+
+
+class _AllColumns(Columns):
+    """Picks every column, and remembers each table's header as a table with no rows."""
+
+    def __init__(self, mapping: Mapping[str, str | int | None] | None, keep: Keep | None) -> None:
+        super().__init__(mapping)
+        self._keep = keep
+        self.tables: dict[str, Table] = {}
+
+    def pick(
+        self,
+        names: Sequence[str],
+        samples: Sequence[Cells],
+        source: str,
+        above: Sequence[Cells] = (),
+    ) -> dict[str, int]:
+        try:
+            picked = super().pick(names, samples, source)
+        except SourceError:
+            if self.needs_urls:
+                raise
+            picked = {}
+        titles = _unique([name.strip() or f"column {n}" for n, name in enumerate(names, 1)])
+        fields = {field: titles[place] for field, place in picked.items()}
+        kept = {*fields.values(), *(self._keep(titles) if self._keep else titles)}
+        cells = pl.DataFrame(schema={title: pl.String for title in titles if title in kept})
+        lines = pl.Series("line", dtype=pl.UInt32)
+        self.tables.setdefault(source, Table(source, cells, lines, fields, above))
+        # The prefix keeps the user's names apart from those of a chunk's own columns.
+        places = {f"cell {title}": n for n, title in enumerate(titles) if title in kept}
+        return {"loc": picked.get("loc", 0), **places}
+
+
+def _unique(titles: list[str]) -> list[str]:
+    found: dict[str, None] = {}
+    for number, title in enumerate(titles, 1):
+        repeats = (f"{title} ({n})" for n in (2, *range(number, number + len(titles))))
+        found[title if title not in found else next(x for x in repeats if x not in found)] = None
+    return list(found)
+
+
+def _read(path: Address, picker: _AllColumns, reading: Reading) -> list[Table]:
+    def load(chunk: Chunk) -> tuple[str, pl.Series, pl.DataFrame]:
+        rows = chunk.load()
+        if "ragged" in rows.columns and rows["ragged"].any():
+            raise SourceError(
+                f"{chunk.source}:{rows.filter('ragged')['line'][0]}: this row has more cells than "
+                "the header. Put quotes around each value that holds the separator."
+            )
+        cells = pl.col("^cell (?s:.*)$").str.strip_chars().replace("", None)
+        rows = rows.select("line", cells).filter(pl.any_horizontal(cells.is_not_null()))
+        return chunk.source, rows["line"], rows.drop("line").rename(lambda x: x[len("cell ") :])
+
+    lines, cells, count = defaultdict(list), defaultdict(list), 0
+    for source, numbers, rows in ordered_map(load, read_file(path, reading)):
+        lines[source].append(numbers.cast(pl.UInt32))
+        cells[source].append(rows)
+        if (count := count + rows.height * rows.width) > MAX_CELLS:
+            raise SourceError(
+                f"{source_name(path)} holds more than {MAX_CELLS:,} cells. Delete the columns "
+                "that are not needed, or give it in parts."
+            )
+    return [
+        replace(
+            table,
+            cells=pl.concat([table.cells, *cells[source]], how="diagonal"),
+            lines=pl.concat([table.lines, *lines[source]]),
+        )
+        for source, table in picker.tables.items()
+    ]
