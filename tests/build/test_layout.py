@@ -96,7 +96,8 @@ def test_too_many_files_give_more_indexes_and_then_a_refusal(monkeypatch, shared
     with pytest.raises(sitemapkit.PublishError, match="4 indexes"):
         build([*urls, "/b"], max_urls=1)
     build(urls[:3], max_urls=1, allow_shrink=True)
-    assert names() == [*(f"sitemap-p-{n}.xml.gz" for n in (1, 2, 3)), "sitemap.xml"]
+    files = [f"sitemap-p-{n}.xml.gz" for n in (1, 2, 3)]
+    assert names() == [*files, "sitemap-p.xml", "sitemap.xml"]
 
 
 def each(pattern, count):
