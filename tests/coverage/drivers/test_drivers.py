@@ -135,3 +135,13 @@ def test_unknown_answers_and_useless_columns_name_nothing():
     ).with_columns(empty=None, weight=1)
     assert find_drivers(indexed, columns) == []
     assert find_drivers(indexed.clear(), columns.clear()) == []
+
+
+def test_many_further_columns_cost_the_usual_ones_little():
+    indexed, columns = table((1, 57, 43), (2, 78, 22))
+    noise = np.random.default_rng(4).random((60, 200))
+    columns = columns.with_columns(pl.Series(f"c{n}", each) for n, each in enumerate(noise))
+    assert find_drivers(indexed, columns) == []
+    assert [driver.by for driver in find_drivers(indexed, columns.rename({"x": "depth"}))] == [
+        "depth"
+    ]

@@ -155,3 +155,7 @@ def test_answers_from_before_the_fix_or_from_different_days_prove_nothing():
     assert outcome(pairs, early, live=LIVE) == Outcome()
     apart = early.with_columns(day=pl.when("indexed").then(LIVE + timedelta(9)).otherwise(LIVE))
     assert outcome(pairs, apart, live=LIVE) == Outcome(incomplete=400)
+
+
+def test_the_windows_share_the_whole_error_and_no_more():
+    assert sum(WINDOWS.values()) == pytest.approx(1)

@@ -11,6 +11,7 @@ from sitemapkit.coverage.stats.estimator import wilson_low
 
 FALSE_ALARMS = 0.05  # the chance of naming a driver in any section when there is none
 MIN_GAP = 0.05  # on a million pages, a gap that nobody would act on is still no accident
+USUAL_COLUMNS = ("depth", "inlinks", "words", "visits", "age", "subfolder")
 _Z_OF_ITS_OWN = 2.58  # what a driver must keep once the stronger ones are held fixed
 
 
@@ -98,12 +99,16 @@ def _significant(
     tried: Mapping[str, list[Split]], sections: int, inflation: float
 ) -> list[tuple[float, str, Split]]:
     """Return each column's best split, if it passes Bonferroni's correction, strongest first."""
-    columns = sum(map(bool, tried.values()))
+    names = [name for name, candidates in tried.items() if candidates]
+    # An export's forty further columns share one allowance, so as not to drown the usual ones.
+    others = sum(name not in USUAL_COLUMNS for name in names)
+    allowance = {n: 1 if n in USUAL_COLUMNS else min(1, len(USUAL_COLUMNS) / others) for n in names}
     found = []
     for name, candidates in tried.items():
         wide = (split for split in candidates if split.gap >= MIN_GAP)
         if best := max(wide, key=Split.deviance, default=None):
             chance = erfc(sqrt(max(best.deviance(), 0) / inflation / 2))
+            columns = sum(allowance.values()) / allowance[name]
             p_value = chance * len(candidates) * columns * sections
             if p_value <= FALSE_ALARMS:
                 found.append((p_value, name, best))

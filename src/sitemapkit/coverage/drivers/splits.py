@@ -10,7 +10,7 @@ import polars as pl
 
 MAX_CUTS = 19  # one at every twentieth of the pages
 MAX_CATEGORIES = 50  # the most common ones
-MIN_ANSWERS = 15  # on each side of a split
+MIN_ANSWERS = 15  # on each side of a split, at equal weights
 
 Relation = Literal["<=", ">", "=", "!=", "missing", "present"]
 Value = float | str | bool | date | None
@@ -77,13 +77,19 @@ class Split:
     def deviance(self) -> float:
         """Return the likelihood-ratio statistic, which suits small groups better than Pearson's."""
         sides = [(side.effective, side.share) for side in (self.weak, self.rest)]
-        pooled = sum(n * share for n, share in sides) / sum(n for n, _ in sides)
-        return 2 * sum(
+        count = sum(n for n, _ in sides)
+        pooled = sum(n * share for n, share in sides) / count
+        if not 0 < pooled < 1:
+            return 0
+        deviance = 2 * sum(
             n * seen * log(seen / expected)
             for n, share in sides
             for seen, expected in ((share, pooled), (1 - share, 1 - pooled))
-            if seen > 0 and expected > 0
+            if seen > 0
         )
+        # Williams's correction: without it, small and one-sided groups are named too often.
+        unevenness = (sum(count / n for n, _ in sides) - 1) * (1 / (pooled * (1 - pooled)) - 1)
+        return deviance / (1 + unevenness / (6 * count))
 
 
 def splits(rows: pl.DataFrame) -> list[Split]:
@@ -104,7 +110,7 @@ def splits(rows: pl.DataFrame) -> list[Split]:
         if part.share <= rest.share
         else Split(_OPPOSITE[relation], value, rest, part)
         for relation, value, part, rest in sides
-        if min(part.answers, rest.answers) >= MIN_ANSWERS
+        if all(side.answers and round(side.effective) >= MIN_ANSWERS for side in (part, rest))
     ]
 
 

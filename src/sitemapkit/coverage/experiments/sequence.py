@@ -17,20 +17,8 @@ from typing import Literal
 ERROR = 0.05
 USUAL_LAG = 10
 # Days after going live on which a window opens, and each window's part of the error.
-WINDOWS = {
-    0: 0.06,
-    3: 0.12,
-    7: 0.08,
-    USUAL_LAG: 0.5,
-    14: 0.06,
-    21: 0.05,
-    28: 0.04,
-    42: 0.03,
-    56: 0.02,
-    84: 0.02,
-    120: 0.01,
-    180: 0.01,
-}
+WINDOWS = {0: 0.04, 3: 0.26, 7: 0.16, USUAL_LAG: 0.36, 14: 0.04, 21: 0.04, 28: 0.03}
+WINDOWS |= {42: 0.02, 56: 0.02, 84: 0.01, 120: 0.01, 180: 0.01}
 POWER = 0.85
 
 Verdict = Literal["worked", "harmed", "undecided"]
