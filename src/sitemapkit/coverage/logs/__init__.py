@@ -1,0 +1,1 @@
+"""Access logs as evidence: which search crawler fetched which URL on which day."""

@@ -1,0 +1,199 @@
+"""Reads access logs into hits: the requests of crawlers, with no visitor's address.
+
+A hit's `id` is a hash of its line. A line that two files share therefore counts once, whenever
+each file is imported, while the different lines of two servers add up.
+"""
+
+import codecs
+import re
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from datetime import date
+from functools import partial
+
+import polars as pl
+import polars_hash
+
+from sitemapkit.core.addresses import Address
+from sitemapkit.core.errors import ConfigError
+from sitemapkit.core.parallel import ordered_map
+from sitemapkit.coverage.logs.crawlers import CRAWLER, SCREEN, crawler_of
+from sitemapkit.coverage.logs.detection import HEAD_BYTES, format_of, w3c_format
+from sitemapkit.coverage.logs.formats import FIELDS_LINE, W3C, Format
+from sitemapkit.coverage.logs.ranges import Ranges, verified
+from sitemapkit.coverage.logs.requests import Site, urls_of
+from sitemapkit.coverage.logs.times import days_of
+from sitemapkit.tables.lines import line_blocks
+from sitemapkit.tables.streams import open_bytes, source_name
+
+HITS = pl.Schema(
+    {
+        "id": pl.UInt64(),
+        "crawler": CRAWLER,
+        "url": pl.String(),
+        "day": pl.Date(),
+        "status": pl.Int16(),
+        "verified": pl.Boolean(),  # null if no list of addresses was about this crawler
+    }
+)
+_SEED = 0x10_65  # stored ids depend on it
+
+
+@dataclass(frozen=True)
+class LogFile:
+    """One file that was read. `format` is None if it was empty."""
+
+    name: str
+    format: str | None
+    lines: int = 0
+    broken: int = 0
+    first_broken: int | None = None
+    days: tuple[date, ...] = ()
+
+
+@dataclass(frozen=True)
+class Logs:
+    """The files of one import, and their hits, each once."""
+
+    files: tuple[LogFile, ...]
+    hits: pl.DataFrame
+
+    @property
+    def days(self) -> list[date]:
+        """The days, in UTC, on which any request was logged."""
+        return sorted({day for file in self.files for day in file.days})
+
+    @property
+    def broken(self) -> int:
+        """The number of lines that could not be read."""
+        return sum(file.broken for file in self.files)
+
+    @property
+    def impostors(self) -> int:
+        """The number of hits from outside their crawler's addresses. They are no visits."""
+        return int((~self.hits["verified"]).sum())
+
+
+@dataclass(frozen=True)
+class _Block:
+    hits: pl.DataFrame
+    days: list[date]
+    lines: int
+    broken: pl.Series
+
+
+def read_logs(
+    paths: Iterable[Address], *, site: str | None = None, ranges: Sequence[Ranges] = ()
+) -> Logs:
+    """Read the files. `site` gives the scheme and host where a log has none."""
+    default = Site.parse(site) if site else None
+    read = [_read_file(path, default, ranges) for path in paths]
+    files = tuple(file for file, _ in read)
+    frames = [hits for _, hits in read if hits is not None]
+    if not frames:
+        return Logs(files, HITS.to_frame())
+    hits = pl.concat(frames)
+    return Logs(files, merge([hits.with_columns(verified=verified(hits, ranges))]))
+
+
+def merge(hits: Iterable[pl.DataFrame]) -> pl.DataFrame:
+    """Join the hits of several imports, oldest first. The latest check of an address stands."""
+    rows = pl.concat([HITS.to_frame(), *(frame.select(HITS.names()) for frame in hits)])
+    if rows["id"].n_unique() == rows.height:
+        return rows
+    if rows["verified"].count():
+        rows = rows.with_columns(pl.col("verified").last(ignore_nulls=True).over("id"))
+    # The later import may have been made to correct --site.
+    return rows.filter(pl.col("id").is_last_distinct())
+
+
+def _read_file(
+    path: Address, site: Site | None, ranges: Sequence[Ranges]
+) -> tuple[LogFile, pl.DataFrame | None]:
+    source = source_name(path)
+    with open_bytes(path, may_grow=True) as stream:
+        head = stream.read(HEAD_BYTES).removeprefix(codecs.BOM_UTF8)
+        if not head.strip():
+            return LogFile(source, None), None
+        layout = format_of(head, source)
+        parts = _with_formats(line_blocks(head, stream, 1, source), layout, source)
+        blocks = list(ordered_map(partial(_read_block, source, site, ranges), parts))
+    broken = pl.concat(block.broken for block in blocks)
+    file = LogFile(
+        source,
+        layout.name,
+        lines=sum(block.lines for block in blocks),
+        broken=len(broken),
+        first_broken=broken[0] if len(broken) else None,
+        days=tuple(sorted({day for block in blocks for day in block.days})),
+    )
+    hits = pl.concat(block.hits for block in blocks)
+    if hits["id"].n_unique() < hits.height:
+        # A crawler can ask twice in one second. Equal lines of one file are separate requests.
+        hits = hits.with_columns(pl.col("id") + pl.int_range(pl.len(), dtype=pl.UInt64).over("id"))
+    return file, hits
+
+
+def _with_formats(
+    blocks: Iterable[tuple[bytes, int]], layout: Format, source: str
+) -> Iterator[tuple[bytes, int, Format]]:
+    """IIS writes a new header when it restarts, and the columns may then differ."""
+    for block, line in blocks:
+        start = 0
+        if isinstance(layout, W3C):
+            for header in re.finditer(f"{FIELDS_LINE} .*".encode(), block):
+                is_line = header.start() == 0 or block[header.start() - 1] == ord("\n")
+                later = (
+                    w3c_format(header[0].decode(errors="replace"), source) if is_line else layout
+                )
+                if later != layout:
+                    yield block[start : header.start()], line, layout
+                    line += block.count(b"\n", start, header.start())
+                    start, layout = header.start(), later
+        yield block[start:], line, layout
+
+
+def _read_block(
+    source: str, site: Site | None, ranges: Sequence[Ranges], part: tuple[bytes, int, Format]
+) -> _Block:
+    block, first_line, layout = part
+    if not block.isascii():  # a stray byte is spelt as the server would have escaped it
+        block = block.decode(errors="backslashreplace").encode()
+    line = pl.col("line")
+    rows = pl.read_lines(block or b"\n", row_index_name="number", row_index_offset=first_line)
+    rows = rows.filter(line != "", ~line.str.starts_with("#"))
+    rows = rows.with_columns(day=days_of(rows.select(layout.times()).to_series()))
+    is_read = pl.col("day").is_not_null()
+    hits = _hits(rows.filter(is_read & line.str.contains(SCREEN)), layout, site, ranges)
+    if site is None and hits["lacks_host"].any() and not hits["url"].count():
+        raise ConfigError(
+            f"{source} does not say which site it is from. Pass --site, as in "
+            "--site https://example.com/"
+        )
+    return _Block(
+        hits.drop("lacks_host").drop_nulls("url"),
+        rows["day"].unique().drop_nulls().to_list(),
+        rows.height,
+        rows.filter(~is_read)["number"],
+    )
+
+
+def _hits(
+    rows: pl.DataFrame, layout: Format, site: Site | None, ranges: Sequence[Ranges]
+) -> pl.DataFrame:
+    fields = layout.fields(rows)
+    absent = (name for name in ("address", "status") if name not in fields.columns)
+    fields = fields.with_columns(
+        *(pl.lit(None, pl.String).alias(name) for name in absent),
+        rows.select(id=polars_hash.col("line").nchash.xxh3_64(seed=_SEED)).to_series(),
+        rows["day"],
+        crawler=crawler_of(pl.col("agent")),
+    ).drop_nulls("crawler")
+    return fields.select(
+        "id",
+        "crawler",
+        "day",
+        pl.col("status").cast(pl.Int16, strict=False),
+        *urls_of(fields, site),
+        *(each.holds(fields["address"]).alias(f"in_{n}") for n, each in enumerate(ranges)),
+    )
