@@ -1,0 +1,1 @@
+"""Yandex Webmaster. It lists the pages in search, so nothing needs to be sampled."""

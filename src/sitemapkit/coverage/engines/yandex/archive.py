@@ -1,0 +1,94 @@
+"""Yandex's archive of the sitemap's pages, which has no cap.
+
+Yandex documents its columns, but not its container, separator or spelling of statuses.
+"""
+
+import re
+import tempfile
+from pathlib import Path
+from urllib.parse import quote
+
+import polars as pl
+
+from sitemapkit.core.errors import SourceError
+from sitemapkit.coverage.clock import Clock
+from sitemapkit.coverage.engines.google.errors import CallError
+from sitemapkit.coverage.engines.yandex.api import Api, shaped
+from sitemapkit.coverage.engines.yandex.hosts import Host
+from sitemapkit.coverage.reasons import INDEXED, classify
+from sitemapkit.rules import dates
+from sitemapkit.tables.table import read_table
+
+POLL_SECONDS = 5.0
+LONGEST_BUILD = 600.0  # Yandex says that it takes from 10 seconds to 3 minutes
+_NAME = "Yandex's archive"
+_COLUMNS = {"reason": "status", "last_crawl": "lastaccess", "canonical": "relcanonical"}
+
+
+def fetch_archive(api: Api, host: Host, clock: Clock) -> pl.DataFrame:
+    """Have the archive built, and return `url`, `indexed`, `reason`, `last_crawl`, `canonical`.
+
+    Raise `CallError` if it is not to be had, and `SourceError` if it is not understood.
+    """
+    link = _build(api, host, clock)
+    with tempfile.TemporaryDirectory() as folder:
+        api.download(link, path := Path(folder, "archive"))
+        try:
+            return read_archive(path)
+        except SourceError as error:
+            raise SourceError(str(error).replace(str(path), _NAME)) from None
+
+
+def read_archive(path: Path) -> pl.DataFrame:
+    """Read an archive by its documented columns."""
+    table = read_table(path)
+    names = {re.sub("[^a-z]", "", name.lower()): name for name in table.cells.columns}
+    if "status" not in names:
+        found = ", ".join(table.cells.columns[:12])[:200]
+        raise SourceError(f"{path} has no column named status. Its columns are {found}.")
+    rows = table.cells.select(
+        url=pl.col(table.fields["loc"]),
+        **{
+            field: pl.col(names[name]) if name in names else pl.lit(None, pl.String)
+            for field, name in _COLUMNS.items()
+        },
+    ).drop_nulls("url")
+    if rows.is_empty():
+        raise SourceError(f"{path} lists no page.")
+    rows = rows.with_columns(
+        indexed=_verdicts(rows["reason"]), last_crawl=dates.repair(rows["last_crawl"])
+    )
+    if 2 * rows["indexed"].count() <= rows.height:
+        unknown = rows.filter(pl.col("indexed").is_null())["reason"].fill_null("").mode().sort()
+        raise SourceError(f"{path} has statuses that are not known, such as {unknown[0][:60]!r}.")
+    return rows
+
+
+def _build(api: Api, host: Host, clock: Clock) -> str:
+    path = f"{host.path}/indexing/archive/"
+    with shaped():
+        task = quote(str(api.call("POST", path)["task_id"]), safe="")
+    for _ in range(int(LONGEST_BUILD / POLL_SECONDS)):
+        reply = api.call("GET", path + task)
+        if link := reply.get("download_url"):
+            return str(link)
+        if any(state in ("FAILED", "DONE") for state in reply.values()):  # its key is undocumented
+            raise CallError(0, "Yandex could not build the archive")
+        clock.sleep(POLL_SECONDS)
+    raise CallError(0, f"Yandex did not build the archive in {LONGEST_BUILD / 60:.0f} minutes")
+
+
+def _verdicts(statuses: pl.Series) -> pl.Series:
+    distinct = statuses.drop_nulls().unique().head(1_000).to_list()
+    # The list of reasons is open. A new code means "out of search" only if we know "in search".
+    has_searchable = "SEARCHABLE" in distinct
+
+    def verdict(status: str) -> bool | None:
+        if status.lower() in ("в поиске", "in search"):
+            return True
+        if not status.isdecimal() and (cause := classify(status)):
+            return cause == INDEXED
+        return False if has_searchable and re.fullmatch("[A-Z][A-Z0-9_]+", status) else None
+
+    known = {status: verdict(status) for status in distinct}
+    return statuses.replace_strict(known, default=None, return_dtype=pl.Boolean)

@@ -1,0 +1,82 @@
+"""Finds a site among the hosts of a Yandex Webmaster account."""
+
+from dataclasses import dataclass
+from typing import Any
+from urllib.parse import quote
+
+import ada_url
+
+from sitemapkit.core.errors import ConfigError
+from sitemapkit.coverage.engines.google.errors import AccessError
+from sitemapkit.coverage.engines.yandex.api import Api, shaped
+
+
+@dataclass(frozen=True)
+class Host:
+    """One scheme and host. `path` is its place in the API.
+
+    `main_mirror` is the origin that Yandex shows in search in its place, if there is one.
+    """
+
+    id: str
+    origin: str
+    path: str
+    is_verified: bool
+    main_mirror: str | None
+
+
+def list_hosts(api: Api) -> list[Host]:
+    """Return every host that the token's user has added."""
+    with shaped():
+        user = f"user/{int(api.call('GET', 'user')['user_id'])}"
+        return [_host(user, entry) for entry in api.call("GET", f"{user}/hosts")["hosts"] or []]
+
+
+def find_host(hosts: list[Host], url: str) -> Host:
+    """Return the verified host of a URL. To Yandex, http, https and www are different sites."""
+    try:
+        origin = ada_url.URL(url if "://" in url else f"https://{url}").origin
+    except ValueError:
+        raise ConfigError("The site is not a web address such as https://example.com/") from None
+    host = next((each for each in hosts if each.origin == origin), None)
+    if host is None:
+        alike = [each.origin for each in hosts if _bare(each.origin) == _bare(origin)]
+        others = ", ".join(sorted(alike or (each.origin for each in hosts))[:10])
+        has = f" It has {others}." if others else ""
+        raise AccessError(
+            f"The Yandex account does not have {origin}.{has} Add and verify that exact address "
+            "at https://webmaster.yandex.com/, or have its owner share the rights."
+        )
+    if not host.is_verified:
+        raise AccessError(
+            f"{origin} is not verified for this Yandex account. Verify it in Yandex Webmaster, "
+            "under Settings > Access rights."
+        )
+    return host
+
+
+def require_main_mirror(host: Host) -> None:
+    """Raise for a secondary mirror. None of its URLs is in search, whatever the site's state."""
+    if host.main_mirror:
+        raise AccessError(
+            f"Yandex treats {host.origin} as a mirror of {host.main_mirror}, and shows only that "
+            "site's pages. List its URLs in the sitemaps, or change the main mirror in Yandex "
+            "Webmaster, under Indexing > Site move."
+        )
+
+
+def _host(user: str, entry: dict[str, Any]) -> Host:
+    name, mirror = str(entry["host_id"]), entry.get("main_mirror")
+    origin = _origin(name)
+    main = mirror and _origin(mirror["host_id"] if isinstance(mirror, dict) else mirror)
+    path = f"{user}/hosts/{quote(name, safe=':')}"
+    return Host(name, origin, path, bool(entry.get("verified")), main if main != origin else None)
+
+
+def _origin(host_id: str) -> str:
+    """An id is `https:example.com:443`, which a URL parser takes as it is."""
+    return ada_url.URL(host_id).origin
+
+
+def _bare(origin: str) -> str:
+    return origin.partition("://")[2].removeprefix("www.")

@@ -1,0 +1,139 @@
+"""Which of a site's pages are in Yandex's search: from the archive, or else from its lists."""
+
+from dataclasses import dataclass, replace
+from typing import Any, Literal
+
+import polars as pl
+
+from sitemapkit.core.errors import SourceError
+from sitemapkit.core.urltext import identity
+from sitemapkit.coverage.clock import Clock
+from sitemapkit.coverage.engines.google.errors import AccessError, CallError, QuotaError
+from sitemapkit.coverage.engines.yandex.api import Api, RightsError, YandexError, shaped
+from sitemapkit.coverage.engines.yandex.archive import fetch_archive
+from sitemapkit.coverage.engines.yandex.hosts import Host, require_main_mirror
+
+PAGE_SIZE = 100
+LIST_CAP = 50_000
+SUMMARY_SLACK = 0.05  # the summary and the list are not brought up to date at the same moment
+PAGES = pl.Schema(
+    {
+        "url": pl.String,
+        "indexed": pl.Boolean,
+        "reason": pl.String,
+        "last_crawl": pl.String,
+        "canonical": pl.String,
+    }
+)
+_SAMPLE = ("url", "last_access", "event", "event_date", "excluded_url_status", "target_url")
+_NO_DATA_YET = ("HOST_NOT_LOADED", "HOST_NOT_INDEXED")
+
+
+@dataclass(frozen=True)
+class Pages:
+    """`rows` has one row of `PAGES` for each URL. What a URL with no row means depends on `source`.
+
+    - `archive`: it is unknown. Yandex has not read it in a sitemap yet.
+    - `list`: it is not in search, since the list is complete.
+    - `partial_list`: it is unknown, and the rows are no random sample, so they give only bounds.
+
+    `searchable` is Yandex's count for the whole host. `archive_error` says why the archive was not
+    used; it is a `SourceError` if one came but was not understood. `events_error` says why reasons
+    are missing.
+    """
+
+    rows: pl.DataFrame
+    source: Literal["archive", "list", "partial_list"]
+    searchable: int | None = None
+    archive_error: Exception | None = None
+    events_error: Exception | None = None
+
+    def covering(self, urls: pl.Series) -> pl.DataFrame:
+        """Return `rows`, with any of the sitemap's `urls` that a complete list shows to be out."""
+        if self.source != "list":
+            return self.rows
+        absent = identity(urls).unique().to_frame("url").join(self.rows, on="url", how="anti")
+        return pl.concat([self.rows, absent.with_columns(indexed=False)], how="diagonal")
+
+
+def fetch_pages(api: Api, host: Host, clock: Clock) -> Pages:
+    """Ask Yandex about all of a host's pages."""
+    require_main_mirror(host)
+    searchable = _searchable(api, host)
+    try:
+        return Pages(_once_each(fetch_archive(api, host, clock)), "archive", searchable)
+    except (CallError, QuotaError, RightsError, SourceError) as error:
+        return replace(_from_lists(api, host, searchable), archive_error=error)
+
+
+def _searchable(api: Api, host: Host) -> int | None:
+    try:
+        with shaped():
+            return int(api.call("GET", f"{host.path}/summary")["searchable_pages_count"])
+    except CallError as error:
+        if isinstance(error, YandexError) and error.code in _NO_DATA_YET:
+            raise AccessError(
+                f"Yandex Webmaster has no data on {host.origin} yet ({error.code}). Submit the "
+                "sitemap, and try again in a few days."
+            ) from None
+        return None
+
+
+def _from_lists(api: Api, host: Host, searchable: int | None) -> Pages:
+    samples, count = _samples(api, f"{host.path}/search-urls/in-search/samples")
+    last_crawl = pl.col("last_access").str.replace(",", ".").str.replace(r"(\d\d)(\d\d)$", "$1:$2")
+    rows = samples.select("url", indexed=True, last_crawl=last_crawl)
+    # If the list shifts while it is paged, a URL comes twice and another is missed.
+    found = samples["url"].n_unique()
+    is_complete = count <= found < LIST_CAP and (searchable or 0) * (1 - SUMMARY_SLACK) <= found
+    events_error = None
+    try:
+        events, _ = _samples(api, f"{host.path}/search-urls/events/samples")
+    except (CallError, QuotaError) as error:
+        events, events_error = samples.clear(), error
+    rows = pl.concat([rows, _latest(events, is_complete, last_crawl)], how="diagonal")
+    source: Literal["list", "partial_list"] = "list" if is_complete else "partial_list"
+    return Pages(_once_each(rows), source, searchable, events_error=events_error)
+
+
+def _latest(events: pl.DataFrame, is_complete: bool, last_crawl: pl.Expr) -> pl.DataFrame:
+    """Return what each URL's latest event says. Events are history, so a URL may have several."""
+    moment = pl.col("event_date").str.replace(",", ".").str.replace("Z$", "+0000")
+    moment = moment.str.to_datetime("%Y-%m-%dT%H:%M:%S%.f%z", strict=False)
+    events = events.with_columns(url=identity(events["url"]))
+    events = events.sort(moment, descending=True, nulls_last=True, maintain_order=True)
+    events = events.unique("url", keep="first", maintain_order=True)
+    is_removed = pl.col("event") == "REMOVED_FROM_SEARCH"
+    has_appeared = (pl.col("event") == "APPEARED_IN_SEARCH") & (not is_complete)
+    reason = pl.when(is_removed).then("excluded_url_status")
+    return events.filter(is_removed | has_appeared).select(
+        "url",
+        indexed=~is_removed,
+        reason=reason,
+        last_crawl=last_crawl,
+        canonical=pl.when(reason.is_in(["NOT_CANONICAL", "DUPLICATE"])).then("target_url"),
+    )
+
+
+def _samples(api: Api, path: str) -> tuple[pl.DataFrame, int]:
+    """Return a list up to its cap, and the length that Yandex states."""
+    records: list[Any] = []
+    count = LIST_CAP
+    with shaped():
+        while len(records) < min(count, LIST_CAP):
+            limit = min(PAGE_SIZE, LIST_CAP - len(records))
+            reply = api.call("GET", path, offset=len(records), limit=limit)
+            count = int(reply["count"])
+            if not (page := reply.get("samples")):
+                break
+            records += [{name: _text(each.get(name)) for name in _SAMPLE} for each in page]
+    return pl.DataFrame(records, dict.fromkeys(_SAMPLE, pl.String)).drop_nulls("url"), count
+
+
+def _text(value: object) -> str | None:
+    return str(value) if value else None
+
+
+def _once_each(rows: pl.DataFrame) -> pl.DataFrame:
+    rows = rows.select(PAGES.names()).with_columns(url=identity(rows["url"]))
+    return rows.unique("url", keep="first", maintain_order=True)
