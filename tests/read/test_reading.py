@@ -13,7 +13,7 @@ from lxml import etree
 from support import BASE, NAMESPACE, NS, index, locs, pages, rules, urlset, write
 
 import sitemapkit
-from sitemapkit.read import faults, sharing
+from sitemapkit.read import batch, faults, sharing
 from sitemapkit.read.batch import SitemapFile
 from sitemapkit.read.naming import section_from_name
 from sitemapkit.read.transport import unpack
@@ -278,7 +278,27 @@ def test_both_tokenisers_give_one_table(text):
     data = text.strip().encode()
     plain, tokens = tokenise_plain(data), tokenise_any(data)
     assert "".join(f"<{tag}>{text or ''}" for tag, text in tokens.iter_rows()).encode() == data
-    assert plain is None or plain.equals(tokens)
+    visible = re.sub(r"(?s)<!--.*?-->|<!\[CDATA\[.*?\]\]>", "", text)
+    if "<?" in visible or visible.count(">") > visible.count("<"):
+        assert plain is None
+    elif plain is not None or "\r<" not in text:  # the CSV reader would drop that \r
+        assert plain.equals(tokens)
+
+
+@pytest.mark.parametrize(
+    ("entry", "is_simple"),
+    [
+        ("<url><loc>{}</loc><lastmod>2026-03-09</lastmod></url>", True),
+        ("<url>\r\n    <loc>{}?a=1&amp;b=я</loc>\r\n  </url>", True),
+        ("<!-- <url> --><url><loc><![CDATA[{}]]></loc></url>", True),
+        ('<url><loc>{}</loc><x:link rel="alternate" href="/a?b"/></url>', False),
+    ],
+)
+def test_ordinary_files_take_the_fast_paths(monkeypatch, entry, is_simple):
+    monkeypatch.delattr(batch, "tokenise_any")
+    if is_simple:
+        monkeypatch.delattr(batch, "first_fault")
+    assert read(urlset(map(entry.format, URLS), ' xmlns:x="urn:x"')).frame.height == len(URLS)
 
 
 @given(document(MARKUP))

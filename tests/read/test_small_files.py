@@ -69,6 +69,20 @@ def test_every_command_gives_the_same(monkeypatch, seed):
     assert shared == everything()
 
 
+def test_faults_that_are_named_once_are_named_in_each_file():
+    faulty = [f"{RARE[2]}{RARE[3]}".replace("{}", f"{BASE}{n}") for n in range(4)]
+    bodies = [faulty[:2], [f"<url><loc>{BASE}lost</loc>"], ["<other/>"], faulty[2:]]
+    write("sitemap.xml", index(f"{BASE}{n}.xml" for n in range(4)))
+    for number, entries in enumerate(bodies):
+        write(f"{number}.xml", urlset(entries, DECLARED))
+    found = {
+        each.rule: [Path(x.file).stem for x in each.examples]
+        for each in sitemapkit.check(".", base_url=BASE).findings
+    }
+    assert found["undeclared_prefix"] == found["extension_namespace"] == ["0", "3"]
+    assert (found["malformed_xml"], found["unexpected_element"]) == (["1"], ["2"])
+
+
 @pytest.mark.parametrize(
     ("end", "start"),
     [

@@ -21,6 +21,7 @@ from sitemapkit.read import faults
 from sitemapkit.read.batch import Batch, SitemapFile
 from sitemapkit.read.transport.folders import FolderSite
 from sitemapkit.read.tree import Tree
+from sitemapkit.rules import locs
 from sitemapkit.sections.labels import Census
 
 Labeller = Callable[[Batch, pl.Series], pl.Series | None]
@@ -100,7 +101,7 @@ class Audit:
             yield f"The return of {count} to pages that these sitemaps were not seen to list."
 
     def _examine(self, batch: Batch) -> _Seen:
-        whole = batch.lossless
+        damaged = batch.damaged_files()
         sheet = Sheet(batch, self._tally)
         given = sheet.rows["loc"]
         scope = self._territory.scope(batch.file, given)
@@ -112,7 +113,8 @@ class Audit:
         structure.check_structure(sheet)
         addresses.check_spelling(sheet, urls, suspect, scope)
         if addresses.outside(urls, scope).any():
-            scope = self._territory.granted(batch, scope, urls)
+            scope, unnamed = self._territory.granted(batch, scope, urls)
+            sheet.flag(locs.LOC_OTHER_HOST, "loc", unnamed)
             addresses.check_placement(sheet, urls, scope)
         if "yandex" in self._engines and self._territory.url(batch.file):
             strict = replace(scope, origins=scope.origins[:1], any_folder=False)
@@ -128,11 +130,14 @@ class Audit:
             sheet.flag(rule, "loc", self._robots.blocks(encoded, origins, agent))
 
         news = sheet.rows["news"].is_not_null() if "news" in sheet.rows.columns else False
-        counts = sheet.by_file(pl.len(), pl.sum("news"), news=news).rows()
+        counts = sheet.by_file(pl.len(), pl.sum("news"), news=news).fill_null(0).rows()
         return _Seen(
             *self.register.leaf(sheet, urls),
             links.check_alternates(sheet, urls, scope),
-            [files.Totals(n[0], n[1], each, whole) for n, each in zip(counts, dates, strict=True)],
+            [
+                files.Totals(entries, articles, each, file.address not in damaged)
+                for file, (entries, articles), each in zip(batch.files, counts, dates, strict=True)
+            ],
             None if sheet.labels is None else Census.count(sheet.labels),
             origins,
         )
@@ -152,7 +157,7 @@ class Audit:
             structure.check_structure(sheet)
             addresses.check_spelling(sheet, urls, suspect, scope, relative=files.CHILD_RELATIVE)
             values.check_dates(sheet, self._now)
-            found = addresses.misplaced(urls, self._territory.granted(batch, scope, urls))
+            found = addresses.misplaced(urls, self._territory.granted(batch, scope, urls)[0])
             sheet.flag(files.CHILD_OTHER_SITE, "loc", found.host | found.scheme)
             sheet.flag(files.CHILD_OUTSIDE_FOLDER, "loc", found.folder)
             sheet.flag(files.CHILD_REPEATED, "loc", urls.is_not_null() & ~urls.is_first_distinct())

@@ -47,13 +47,16 @@ class Sheet:
             )
 
     def by_file(self, *sums: pl.Expr, **columns: pl.Series | bool) -> pl.DataFrame:
-        """Sum up columns that have a value for each entry, in a row for each file."""
+        """Sum up columns that have a value for each entry, in a row for each file.
+
+        A file with no entries may get nulls.
+        """
         rows = self.batch.owners.to_frame().with_columns(**columns)
         if len(self.batch.files) == 1:
             return rows.select(sums)
-        return (
-            rows.set_sorted("owner").group_by("owner", maintain_order=True).agg(sums).drop("owner")
-        )
+        found = rows.set_sorted("owner").group_by("owner", maintain_order=True).agg(sums)
+        every = pl.select(owner=pl.int_range(len(self.batch.files), dtype=pl.UInt32))
+        return every.join(found, on="owner", how="left", maintain_order="left").drop("owner")
 
     def lines(self, field: str) -> pl.Series:
         """Return the line of each entry's field or, where it has none, of the entry."""

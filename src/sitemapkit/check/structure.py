@@ -174,7 +174,7 @@ def check_structure(sheet: Sheet) -> None:
     _check_core(sheet, core)
     if own["rank"].has_nulls():
         _check_unknown(sheet, own.filter(pl.col("rank").is_null()))
-        _check_extensions(sheet, sheet.batch.foreign)
+        _check_extensions(sheet, elements)
 
 
 def check_encoding(sheet: Sheet) -> None:
@@ -182,9 +182,9 @@ def check_encoding(sheet: Sheet) -> None:
     is_text = sheet.file.document.kind == "text"
     rule, sign = (faults.LOC_MISSING, "\ufffd") if is_text else (faults.MALFORMED_XML, _NOT_UTF8)
     for each in [each for each in sheet.batch.breaches if each.rule is rule]:
-        first = each.places.filter(pl.col("value").str.contains(sign)).head(1)
-        if not first.is_empty():
-            sheet.batch.require_alone()  # it is named once in each file
+        first = sheet.batch.first_in_each_file(
+            each.places.filter(pl.col("value").str.contains(sign))
+        )
         value = pl.lit("bytes that are not UTF-8")
         sheet.batch.breaches += breaches(faults.WRONG_ENCODING, sheet.file.address, first, value)
 
@@ -296,13 +296,15 @@ def _check_core(sheet: Sheet, core: pl.DataFrame) -> None:
             sheet.flag_elements(ELEMENT_EMPTY, found.filter(empty))
 
 
-def _check_extensions(sheet: Sheet, foreign: pl.DataFrame) -> None:
+def _check_extensions(sheet: Sheet, elements: Elements) -> None:
+    foreign = sheet.batch.foreign
     tops = foreign.filter(pl.col("level") == 1, pl.col("kind").is_in(list(_PREFIXES)))
     ours, misspelt = [], {}
-    own = pl.col("tag").str.extract(r"""\sxmlns\S*=\s*["']([^"']*)""")
+    own = pl.col("tag").str.extract(r"""\sxmlns\S*=\s*["']([^"']*)""").fill_null("")
     if not tops["tag"].str.contains("xmlns", literal=True).any():
         own = pl.lit("")
-    firsts = tops.with_columns(own=own).unique(["name", "own"], keep="first", maintain_order=True)
+    tops = tops.with_columns(own=own)
+    firsts = tops.unique(["name", "own"], keep="first", maintain_order=True)
     for token, name, kind, tag in firsts["token", "name", "kind", "tag"].iter_rows():
         prefix = name.rpartition(":")[0]
         namespace = declared_in(tag).get(prefix) or sheet.batch.namespaces.get(prefix)
@@ -312,9 +314,13 @@ def _check_extensions(sheet: Sheet, foreign: pl.DataFrame) -> None:
             if not right:
                 misspelt[token] = namespace
     if misspelt:
-        sheet.batch.require_alone()  # it is named once in each file
-        found = firsts.filter(pl.col("token").is_in(list(misspelt)))
-        sheet.flag_elements(EXTENSION_NAMESPACE, found, pl.lit(pl.Series([*misspelt.values()])))
+        named = firsts.filter(pl.col("token").is_in(list(misspelt))).select(
+            "name", "own", value=pl.Series([*misspelt.values()])
+        )
+        found = tops.join(named, on=["name", "own"], maintain_order="left")
+        found = found.with_columns(elements.lines(found["token"]))
+        found = sheet.batch.first_in_each_file(found, "name", "own")
+        sheet.flag_elements(EXTENSION_NAMESPACE, found, pl.col("value"))
     tops = tops.filter(pl.col("name").is_in(ours))
     news = tops.filter(kind="news")
     sheet.flag_elements(ELEMENT_REPEATED, news.filter(~pl.col("entry").is_first_distinct()))

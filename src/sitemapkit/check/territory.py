@@ -72,22 +72,26 @@ class Territory:
         url = self.url(file)
         return (file.parent, url.partition("?")[0].rpartition("/")[0]) if url else file
 
-    def granted(self, batch: Batch, scope: Scope, urls: pl.Series) -> Scope:
-        """Add those of the URLs' sites whose robots.txt names the file, or an index above it."""
-        own = [url for file in batch.files if (url := self.url(file))]
+    def granted(self, batch: Batch, scope: Scope, urls: pl.Series) -> tuple[Scope, pl.Series]:
+        """Add those of the URLs' sites whose robots.txt names a file, or an index above it.
+
+        Also tell which URLs are on such a site, but in a file of the batch that it does not name.
+        """
+        own = [self.url(file) or "" for file in batch.files]
         indexes = [url for file in batch.file.above if (url := self.url(file))]
-        granting = []
+        granting, unnamed = [], pl.repeat(False, len(urls), eager=True)
         for origin in addresses.origins(urls):
             if origin in scope.origins or "@" in origin:
                 continue
             if self.robots.grants(origin, indexes):
                 granting.append(origin)
             elif self.robots.grants(origin, own):
-                batch.require_alone()
                 granting.append(origin)
+                is_named = comparable(own).is_in(self.robots.declared(origin)).gather(batch.owners)
+                unnamed |= ~is_named & urls.str.starts_with(f"{origin}/").fill_null(False)
             elif len(self._unasked) <= _NAMED and not self.robots.may_read(origin):
                 self._unasked[origin] = None
-        return replace(scope, origins=(*scope.origins, *granting))
+        return replace(scope, origins=(*scope.origins, *granting)), unnamed
 
     def undeclared(self, origins: Collection[str]) -> Iterator[Breach]:
         """Yield each top file that no robots.txt names, as far as that can be known."""

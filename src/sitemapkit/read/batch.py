@@ -103,6 +103,16 @@ class Batch:
         """Give rows that have a `line` of this batch their `file`, and their line in that."""
         return places.with_columns(file=pl.lit(self.file.address))
 
+    def first_in_each_file(self, rows: pl.DataFrame, *keys: str) -> pl.DataFrame:
+        """Of rows that have a `line`, keep each file's first, or its first for each key."""
+        is_first = self.located(rows).select(pl.struct("file", *keys).is_first_distinct())
+        return rows.filter(is_first.to_series())
+
+    def damaged_files(self) -> set[str]:
+        """Return the addresses of the files that were not read whole, or not as they stand."""
+        lossy = [each for each in self.all_breaches() if each.rule in faults.LOSSY]
+        return {address for each in lossy for address in each.places["file"].unique()}
+
     def all_breaches(self) -> list[Breach]:
         """Return the breaches, each in its own file."""
         return self.breaches
@@ -258,11 +268,10 @@ class Batch:
             .with_columns(prefix=tag.str.splitn(":", 2).struct[0])
             .filter(pl.col("prefix").is_in(unknown))
             .join(declared, on=["entry", "prefix"], how="anti", maintain_order="left")
-            .unique("prefix", keep="first")
-            .sort("prefix")
         )
-        for prefix in undeclared["prefix"]:
-            self.require_alone()
+        undeclared = undeclared.with_columns(elements.lines(undeclared["token"]))
+        undeclared = self.first_in_each_file(undeclared, "prefix")
+        for prefix in undeclared["prefix"].unique().sort():
             stand_in = f"urn:undeclared:{len(self.namespaces)}"
             self.namespaces[prefix] = protocol.EXTENSION_NAMESPACES.get(prefix, stand_in)
         self._note(faults.UNDECLARED_PREFIX, undeclared)

@@ -10,7 +10,6 @@ from typing import TypeVar
 import polars as pl
 
 from sitemapkit.core.faults import Breach
-from sitemapkit.read import faults
 from sitemapkit.read.batch import Batch, SitemapFile
 from sitemapkit.read.xml.blocks import Block
 from sitemapkit.read.xml.elements import Elements
@@ -43,6 +42,7 @@ class SharedBatch(Batch):
 
     def __init__(self, parts: Sequence[Part]) -> None:
         self._parts = parts
+        self._is_each_well_formed = False
         self._bodies = [bytes(block.body) for _, block in parts]
         super().__init__(parts[0][0], Block(b"\n".join(self._bodies), 1, ()))
         self.files = [file for file, _ in parts]
@@ -58,8 +58,10 @@ class SharedBatch(Batch):
 
     @cached_property
     def owners(self) -> pl.Series:
-        entries = pl.int_range(self.height, dtype=pl.UInt32, eager=True)
-        return (self._first_entries.search_sorted(entries, side="right") - 1).alias("owner")
+        assert self.elements
+        offsets = self.elements.offsets(self.elements.entries["token"])
+        starts = pl.Series(self._starts(), dtype=offsets.dtype)
+        return (starts.search_sorted(offsets, side="right") - 1).alias("owner")
 
     def located(self, places: pl.DataFrame) -> pl.DataFrame:
         first, address, shift = self._origins
@@ -83,33 +85,38 @@ class SharedBatch(Batch):
         ]
         return pl.DataFrame(rows, ["first", "address", "shift"], orient="row")
 
+    def _starts(self) -> list[int]:
+        """Return the byte at which each file starts in the joined document."""
+        sizes = (len(body) + 1 for body in self._bodies[:-1])
+        return list(accumulate(sizes, initial=len(self.file.document.opening)))
+
     def _mended(self, block: Block) -> bytes:
-        document, tally, found = self.file.document, count(), defaultdict(list)
+        document, found = self.file.document, defaultdict(list)
         for number, line in enumerate(self._origins["first"]):
             if first_fault(document.wrap(body := self._bodies[number])):
-                self._bodies[number], mended = salvage(Block(body, line, ()), document, "", tally)
-                for each in mended:
+                self._bodies[number], faults = salvage(Block(body, line, ()), document, "", count())
+                for each in faults:
                     found[each.rule].append(each.places)
         for rule, places in found.items():
             self.breaches.append(Breach(rule, pl.concat(places, rechunk=True)))
-        if faults.OVER_LIMIT in found:
-            self.require_alone()
+        self._is_each_well_formed = True
         return b"\n".join(self._bodies)
 
     def _read_xml(self, block: Block) -> Elements:
-        """If the whole is well-formed and each file starts with an entry, each is well-formed."""
+        """Two broken files can join into well-formed XML, but not if each starts a new entry."""
         elements = super()._read_xml(block)
-        start, seams = len(self.file.document.opening), []
-        for body in self._bodies:
-            if found := _FIRST_TAG.match(body):
-                seams.append(start + found.start(1))
-            start += len(body) + 1
-        entries = elements.entries
-        offsets = elements.offsets(entries["token"])
-        self._first_entries = (offsets.is_in(seams) & (entries["depth"] == 1)).arg_true()
-        if len(self._first_entries) < len(self._bodies):
-            self.require_alone()
-        return elements
+        if self._is_each_well_formed:
+            return elements
+        top = elements.entries.filter(depth=1)["token"]
+        first_tags = [
+            start + found.start(1)
+            for start, body in zip(self._starts(), self._bodies, strict=True)
+            if (found := _FIRST_TAG.match(body))
+        ]
+        if elements.offsets(top).is_in(first_tags).sum() == len(self._bodies):
+            return elements
+        self.breaches.clear()
+        return super()._read_xml(Block(self._mended(block), 1, ()))
 
 
 def gathered(parts: Iterable[Part], likeness: Likeness) -> Iterator[list[Part]]:

@@ -1,18 +1,19 @@
 """The one place that makes HTTP clients."""
 
-import asyncio
 import contextlib
+import io
 import tempfile
 import threading
+import time
 import zlib
 from collections.abc import Callable, Mapping
-from concurrent.futures import CancelledError
+from concurrent.futures import Future, wait
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from email.utils import parsedate_to_datetime
 from functools import cache
 from importlib.metadata import version
-from typing import IO, Any, TypeVar
+from typing import IO, Any
 
 import httpx2
 
@@ -23,19 +24,14 @@ SLOWEST_BYTES_PER_SECOND = 10_000
 NETWORK_ERRORS = (httpx2.HTTPError, httpx2.InvalidURL, UnicodeError)
 _LONGEST_DEADLINE = 4  # in timeouts; so a fast start cannot pay for an endless trickle
 
-Client = TypeVar("Client", httpx2.Client, httpx2.AsyncClient)
 SizeCheck = Callable[[int, int], None]
 """Takes a body's decoded and transferred size so far, and raises if that is too much."""
 
 
-def new_client(**options: Any) -> httpx2.Client:
-    """Return a client for an API, with our User-Agent. `options` are those of `httpx2.Client`."""
-    return _create(httpx2.Client, **options)
-
-
-def _create(kind: type[Client], headers: Mapping[str, str] | None = None, **options: Any) -> Client:
+def new_client(headers: Mapping[str, str] | None = None, **options: Any) -> httpx2.Client:
+    """Return a client with our User-Agent. `options` are those of `httpx2.Client`."""
     try:
-        return kind(headers={"User-Agent": _user_agent(), **(headers or {})}, **options)
+        return httpx2.Client(headers={"User-Agent": _user_agent(), **(headers or {})}, **options)
     except (ValueError, httpx2.InvalidURL):  # their text may hold the proxy's password
         raise ConfigError(
             "HTTP_PROXY, HTTPS_PROXY or ALL_PROXY is not a proxy's address. It must start with "
@@ -51,13 +47,13 @@ def _user_agent() -> str:
 def refusal(response: httpx2.Response) -> Refused:
     """Describe a response that is not 200."""
     value = response.headers.get("Retry-After", "").strip()
-    wait = 0.0
+    seconds = 0.0
     with contextlib.suppress(ValueError, TypeError, OverflowError):
         if value.isdecimal():
-            wait = float(value)
+            seconds = float(value)
         else:
-            wait = max(0.0, (parsedate_to_datetime(value) - datetime.now(UTC)).total_seconds())
-    return Refused(response.status_code, response.reason_phrase, wait)
+            seconds = max(0.0, (parsedate_to_datetime(value) - datetime.now(UTC)).total_seconds())
+    return Refused(response.status_code, response.reason_phrase, seconds)
 
 
 @dataclass(frozen=True)
@@ -76,85 +72,86 @@ class Reply:
         return data
 
 
-class Downloader:
-    """Downloads for any thread, under a deadline. Each host has its own cookies.
+class _Deadline:
+    """Starts at two timeouts, to connect and to answer, and moves on as the body arrives."""
 
-    httpx times each read alone, so a server could trickle for ever. Only an async request can be
-    interrupted, so requests run on an event loop in a thread of their own.
-    """
+    def __init__(self, timeout: float) -> None:
+        self._timeout = timeout
+        self._end = time.monotonic() + 2 * timeout
+
+    def seconds_left(self) -> float:
+        left = self._end - time.monotonic()
+        if left <= 0:
+            raise TooSlow(f"arrives at under {SLOWEST_BYTES_PER_SECOND:,} bytes a second")
+        return left
+
+    def extend(self, size: int) -> None:
+        earned = self.seconds_left() + size / SLOWEST_BYTES_PER_SECOND
+        self._end = time.monotonic() + min(earned, self._timeout * _LONGEST_DEADLINE)
+
+
+class Downloader:
+    """Downloads for any thread, under a deadline. Each host has its own cookies."""
 
     def __init__(self, timeout: float) -> None:
         self.is_closed = False
         self._timeout = timeout
-        self._clients: dict[bytes, httpx2.AsyncClient] = {}
+        self._clients: dict[bytes, httpx2.Client] = {}
         self._lock = threading.Lock()
-        self._loop = asyncio.new_event_loop()
-        self._closing = asyncio.Event()
-        threading.Thread(target=self._run_loop, daemon=True).start()
 
     def get(self, url: str, headers: Mapping[str, str], limit: int | SizeCheck) -> Reply:
         """Send one request. A number as `limit` asks for only about so much of the body."""
+        client, deadline = self._client_for(url), _Deadline(self._timeout)
+        reply: Future[Reply] = Future()
+
+        def request() -> None:
+            try:
+                with client.stream("GET", url, headers=headers) as response:
+                    body = _save(response, limit, deadline)
+                reply.set_result(Reply(response, body))
+            except BaseException as error:
+                reply.set_exception(error)
+
+        # httpx times each read alone, so a server could send its headers slowly for ever. Such a
+        # request is left behind in its thread, which ends when the client is closed.
+        threading.Thread(target=request, daemon=True).start()
+        while not reply.done():
+            wait([reply], deadline.seconds_left())
+        return reply.result()
+
+    def close(self) -> None:
+        """Stop any downloads that are under way."""
+        with self._lock:
+            self.is_closed = True
+            for client in self._clients.values():
+                client.close()
+
+    def _client_for(self, url: str) -> httpx2.Client:
+        host = httpx2.URL(url).netloc
         with self._lock:
             if self.is_closed:
                 raise FetchError("the run has ended")
-            reply = asyncio.run_coroutine_threadsafe(self._get(url, headers, limit), self._loop)
-        try:
-            return reply.result()
-        except CancelledError:
-            raise FetchError("the run has ended") from None
+            if host not in self._clients:
+                self._clients[host] = new_client({"Accept-Encoding": "gzip"}, timeout=self._timeout)
+            return self._clients[host]
 
-    def close(self) -> None:
-        """Cancel any downloads that are under way."""
-        with self._lock:
-            if not self.is_closed:
-                self.is_closed = True
-                self._loop.call_soon_threadsafe(self._closing.set)
 
-    def _run_loop(self) -> None:
-        with asyncio.Runner(loop_factory=lambda: self._loop) as runner:
-            runner.run(self._closing.wait())
-            for client in list(self._clients.values()):
-                runner.run(client.aclose())
-
-    async def _get(self, url: str, headers: Mapping[str, str], limit: int | SizeCheck) -> Reply:
-        host = httpx2.URL(url).netloc
-        if host not in self._clients:
-            only_gzip = {"Accept-Encoding": "gzip"}
-            self._clients[host] = _create(httpx2.AsyncClient, only_gzip, timeout=self._timeout)
-        with contextlib.ExitStack() as on_failure:
-            body = on_failure.enter_context(tempfile.SpooledTemporaryFile(4 << 20))
-            try:
-                async with (
-                    asyncio.timeout(2 * self._timeout) as deadline,  # to connect, and to answer
-                    self._clients[host].stream("GET", url, headers=headers) as response,
-                ):
-                    if response.status_code == httpx2.codes.OK:
-                        await self._save(response, body, limit, deadline)
-            except TimeoutError:
-                slow = f"arrives at under {SLOWEST_BYTES_PER_SECOND:,} bytes a second"
-                raise TooSlow(slow) from None
-            on_failure.pop_all()
-        body.seek(0)
-        return Reply(response, body)
-
-    async def _save(
-        self,
-        response: httpx2.Response,
-        body: IO[bytes],
-        limit: int | SizeCheck,
-        deadline: asyncio.Timeout,
-    ) -> None:
-        # gzip is left to the reader, which is faster and can read a damaged stream in part.
-        is_gzip = response.headers.get("Content-Encoding", "").lower() == "gzip"
-        credited = 0
-        async for chunk in response.aiter_raw() if is_gzip else response.aiter_bytes():
+def _save(response: httpx2.Response, limit: int | SizeCheck, deadline: _Deadline) -> IO[bytes]:
+    if response.status_code != httpx2.codes.OK:
+        return io.BytesIO()
+    # gzip is left to the reader, which is faster and can read a damaged stream in part.
+    is_gzip = response.headers.get("Content-Encoding", "").lower() == "gzip"
+    with contextlib.ExitStack() as on_failure:
+        body = on_failure.enter_context(tempfile.SpooledTemporaryFile(4 << 20))
+        transferred = 0
+        for chunk in response.iter_raw() if is_gzip else response.iter_bytes():
             body.write(chunk)
-            received = response.num_bytes_downloaded
+            deadline.extend(response.num_bytes_downloaded - transferred)
+            transferred = response.num_bytes_downloaded
             if not isinstance(limit, int):
-                limit(body.tell(), received)
+                limit(body.tell(), transferred)
             elif body.tell() >= limit:
-                return
-            earned = (received - credited) / SLOWEST_BYTES_PER_SECOND
-            latest = self._loop.time() + self._timeout * _LONGEST_DEADLINE
-            deadline.reschedule(min((deadline.when() or latest) + earned, latest))
-            credited = received
+                break
+        on_failure.pop_all()
+    body.seek(0)
+    return body

@@ -67,7 +67,6 @@ class Session:
             reply = self._get_with_retries(url, limit)
             if not reply.response.has_redirect_location:
                 return reply
-            reply.body.close()
             # Some sites set a cookie and then redirect to the same address.
             has_cookie |= "Set-Cookie" in reply.response.headers
             target = resolve(url, reply.response.headers["Location"])
@@ -77,7 +76,7 @@ class Session:
         raise BadRedirect("its redirects lead nowhere, or round in a loop")
 
     def close(self) -> None:
-        """Cancel any downloads that are under way."""
+        """Stop any downloads that are under way."""
         self._downloader.close()
 
     def _headers(self, address: str) -> dict[str, str]:
@@ -107,7 +106,6 @@ class Session:
                     response = reply.response
                     if response.status_code == httpx2.codes.OK or response.has_redirect_location:
                         return reply
-                    reply.body.close()
                     raise refusal(response)
         except NETWORK_ERRORS as error:
             raise FetchError(f"{type(error).__name__}: {error}") from error

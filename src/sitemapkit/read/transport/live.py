@@ -89,7 +89,7 @@ class LiveSite:
             raise ReadingStopped(rules.get(type(error), faults.FILE_UNREAD), str(error)) from error
 
     def close(self) -> None:
-        """Cancel any downloads that are under way."""
+        """Stop any downloads that are under way."""
         self.session.close()
 
     def _check_size(self, size: int, transferred: int) -> None:
