@@ -178,10 +178,10 @@ def test_a_sample_covers_each_section_and_stays_within_bounds(site):
 @pytest.mark.parametrize(("robots", "gap"), [("", 0.5), ("User-agent: *\nCrawl-delay: 4", 4)])
 def test_requests_are_spaced(site, monkeypatch, robots, gap):
     waits = []
-    book = pages.Visitor._wait_for_turn
+    book = pages.PageChecker._wait_for_turn
     monkeypatch.setattr(pages.time, "monotonic", lambda: 1000.0)
     monkeypatch.setattr(
-        pages.Visitor, "_wait_for_turn", lambda *given: waits.append(book(*given)) or 0
+        pages.PageChecker, "_wait_for_turn", lambda *given: waits.append(book(*given)) or 0
     )
     check(publish(site, "abcd", robots), pages="all")
     assert [later - earlier for earlier, later in pairwise(sorted(waits))] == [gap] * 3

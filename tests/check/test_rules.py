@@ -9,7 +9,7 @@ from support import NAMESPACE, write
 
 from sitemapkit.api.check import check
 from sitemapkit.api.explain import explain
-from sitemapkit.check import catalogue, console
+from sitemapkit.check import catalogue, search_console
 from sitemapkit.check.explaining import example_pair
 from sitemapkit.core import findings
 from sitemapkit.core.errors import ConfigError
@@ -134,7 +134,7 @@ def test_every_message_that_can_be_known_offline_has_a_rule(shared):
     assert len(rows) > 30
     for names, _, source in rows:
         for name in re.split(r" / | \[| \(", names.replace("`", ""))[0].split("; "):
-            rules = console.MESSAGES[name]
+            rules = search_console.MESSAGES[name]
             assert source in ("N", "no") or not isinstance(rules, str), name
 
 

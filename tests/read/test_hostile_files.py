@@ -122,6 +122,6 @@ def test_mutants_are_read_as_lxml_reads_them_or_reported():
             assert not result.complete, data
             continue
         well_formed += 1
-        said = [each.xpath("string()").strip() for each in found if each.find("*") is None]
-        assert result.frame["loc"].to_list() == said, data
+        text = [each.xpath("string()").strip() for each in found if each.find("*") is None]
+        assert result.frame["loc"].to_list() == text, data
     assert well_formed > 25

@@ -17,9 +17,9 @@ from sitemapkit.read import batch, faults, sharing
 from sitemapkit.read.batch import SitemapFile
 from sitemapkit.read.naming import section_from_name
 from sitemapkit.read.transport import unpack
-from sitemapkit.read.xml.bare import BareElements
 from sitemapkit.read.xml.document import Document
 from sitemapkit.read.xml.elements import Elements
+from sitemapkit.read.xml.simple import SimpleElements
 from sitemapkit.read.xml.tokens import tokenise_any, tokenise_plain
 
 URLS = pages("p", 4)
@@ -40,7 +40,7 @@ DECLARATION = '<?xml version="1.0" encoding="UTF-8"?>\n'
 def blocks(request, monkeypatch):
     if request.param == "many blocks":
         monkeypatch.setattr(unpack, "CHUNK_BYTES", 200)
-        monkeypatch.setattr(unpack, "_PACKED_CHUNK_BYTES", 200)
+        monkeypatch.setattr(unpack, "_COMPRESSED_CHUNK_BYTES", 200)
 
 
 def read(data, **options):
@@ -312,7 +312,7 @@ def test_the_reader_agrees_with_lxml(blocks, text):
     assert (result.frame.select("loc", "lastmod").rows(), result.findings) == (expected, ())
 
 
-def test_the_short_cut_for_bare_entries_proves_only_what_lxml_accepts():
+def test_the_fast_path_for_simple_entries_accepts_only_what_lxml_accepts():
     rng = random.Random(2)
     document = Document("urlset", namespaces={"": NAMESPACE})
     entries = [
@@ -339,7 +339,7 @@ def test_the_short_cut_for_bare_entries_proves_only_what_lxml_accepts():
         at = rng.choice([n for n, char in enumerate(body) if char in "<>"]) + rng.randint(0, 1)
         xml = document.wrap((body[:at] + rng.choice(junk) + body[at:]).encode())
         tokens = tokenise_plain(xml)
-        if tokens is not None and (bare := BareElements.proven(xml, tokens, 1, document)):
+        if tokens is not None and (bare := SimpleElements.if_simple(xml, tokens, 1, document)):
             proven += 1
             if not bare.bare_ampersands().is_empty():
                 xml = re.sub(rb"&(?!amp;)", b"&amp;", xml)

@@ -93,7 +93,7 @@ def test_faults_that_are_named_once_are_named_in_each_file():
         ("<a>", f"<url><loc>{BASE}b</loc></url></a>"),
     ],
 )
-def test_two_broken_files_do_not_mend_each_other(end, start):
+def test_two_broken_files_do_not_repair_each_other(end, start):
     write("sitemap.xml", index([f"{BASE}a.xml", f"{BASE}b.xml"]))
     write("a.xml", urlset([f"{BASE}a", end]))
     write("b.xml", f'<urlset xmlns="{NAMESPACE}">{start}<url><loc>{BASE}b</loc></url></urlset>')

@@ -8,13 +8,14 @@ from typing import IO, Literal
 
 import polars as pl
 
-from sitemapkit.check import catalogue, console
+from sitemapkit.check import catalogue
 from sitemapkit.check.audit import Audit
+from sitemapkit.check.collector import Collector
 from sitemapkit.check.engines import AGENTS
-from sitemapkit.check.pages import Sampling, Visitor
+from sitemapkit.check.locations import Locations
+from sitemapkit.check.pages import PageChecker, Sampling
 from sitemapkit.check.results import CheckFinding, CheckResult
-from sitemapkit.check.tally import Tally
-from sitemapkit.check.territory import Territory
+from sitemapkit.check.search_console import messages_for
 from sitemapkit.core.addresses import NOWHERE, Address, is_live
 from sitemapkit.core.errors import ConfigError, SourceError
 from sitemapkit.core.faults import without_passwords
@@ -73,9 +74,9 @@ def check(
     sections = list(sections)
 
     with Spill() as spill:
-        tally = Tally(spill, active, keep=csv is not None)
+        collector = Collector(spill, active, keep=csv is not None)
         with Tree(
-            address, base_url=base_url, fetching=fetching, found=tally, progress=progress
+            address, base_url=base_url, fetching=fetching, found=collector, progress=progress
         ) as opened:
             labeller = TreeLabeller(opened, sections)
 
@@ -83,11 +84,11 @@ def check(
                 is_settled = batch.file.section and (batch.file.document.mark or not sections)
                 return None if is_settled else labeller.labels(batch, urls)
 
-            territory = Territory(opened, verified, search_console)
+            locations = Locations(opened, verified, search_console)
             moment = now.astimezone(UTC) if now else datetime.now(UTC)
-            audit = Audit(opened, tally, territory, spill, labels, engines, moment)
+            audit = Audit(opened, collector, locations, spill, labels, engines, moment)
             audit.run()
-            _require_an_answer(opened, tally)
+            _require_an_answer(opened, collector)
             settled = audit.census.sections()
             unchecked = [
                 *audit.unchecked(),
@@ -95,10 +96,12 @@ def check(
             ]
             if pages:
                 sampling = Sampling(None if pages == "all" else pages, rate, fetching.concurrency)
-                visitor = Visitor(territory.robots, sampling)
-                for found in visitor.visit(audit.register, settled, list(audit.origins), progress):
-                    tally.add(found)
-                unchecked += visitor.unchecked()
+                page_checker = PageChecker(locations.robots, sampling)
+                for found in page_checker.run(
+                    audit.url_table, settled, list(audit.origins), progress
+                ):
+                    collector.add(found)
+                unchecked += page_checker.unchecked()
             else:
                 where = "" if is_live(address) else " with the live site's address"
                 unchecked.append(
@@ -111,8 +114,8 @@ def check(
             if file.section and file.document.kind != "sitemapindex"
         }
         if csv is not None:
-            write_table(_places(tally, settled, of_file), PLACES, csv, "csv")
-        findings = _findings(tally, settled, of_file)
+            write_table(_places(collector, settled, of_file), PLACES, csv, "csv")
+        findings = _findings(collector, settled, of_file)
 
     failing = () if fail_on == "never" else SEVERITIES[: SEVERITIES.index(fail_on) + 1]
     return CheckResult(
@@ -120,7 +123,7 @@ def check(
         ok=not any(finding.severity in failing for finding in findings),
         complete=audit.complete,
         files=len(opened.files),
-        urls=audit.register.starts[-1],
+        urls=audit.url_table.starts[-1],
         findings=findings,
         unchecked=tuple(unchecked),
     )
@@ -155,38 +158,42 @@ def _check_options(
         )
 
 
-def _require_an_answer(tree: Tree, tally: Tally) -> None:
+def _require_an_answer(tree: Tree, collector: Collector) -> None:
     """An error page in a sitemap's place is a finding. A server that is not there is not."""
-    failures = tally.examples(faults.FILE_UNREAD)
+    failures = collector.examples(faults.FILE_UNREAD)
     if not tree.files and failures and not any(x.value.startswith("HTTP ") for x in failures):
-        unread = [each for each in tally.findings() if each.rule == faults.FILE_UNREAD.id]
+        unread = [each for each in collector.findings() if each.rule == faults.FILE_UNREAD.id]
         raise SourceError("No sitemap could be read.", unread)
 
 
 def _findings(
-    tally: Tally, sections: Sections, of_file: Mapping[str, str]
+    collector: Collector, sections: Sections, of_file: Mapping[str, str]
 ) -> tuple[CheckFinding, ...]:
     findings = [
         CheckFinding(
             rule=rule.id,
             severity=catalogue.severity(rule),
-            count=tally.counts[rule],
+            count=collector.counts[rule],
             message=rule.message,
             advice=rule.advice,
-            examples=tally.examples(rule),
+            examples=collector.examples(rule),
             sections=dict(
-                sorted(tally.by_section(rule, sections, of_file).items(), key=lambda x: (-x[1], x))
+                sorted(
+                    collector.by_section(rule, sections, of_file).items(), key=lambda x: (-x[1], x)
+                )
             ),
-            console=console.wordings(rule),
+            console=messages_for(rule),
         )
         for rule in catalogue.check_rules().values()
-        if tally.counts[rule]
+        if collector.counts[rule]
     ]
     return tuple(sorted(findings, key=lambda finding: SEVERITIES.index(finding.severity)))
 
 
-def _places(tally: Tally, sections: Sections, of_file: Mapping[str, str]) -> Iterator[pl.DataFrame]:
-    for each in tally.with_sections(sections, of_file):
+def _places(
+    collector: Collector, sections: Sections, of_file: Mapping[str, str]
+) -> Iterator[pl.DataFrame]:
+    for each in collector.with_sections(sections, of_file):
         rule = each.rule
         words = {"rule": rule.id, "severity": catalogue.severity(rule), "message": rule.message}
         yield each.places.with_columns(**{k: pl.lit(v) for k, v in words.items()})[PLACES.names()]

@@ -1,6 +1,6 @@
 """Say what a rule means."""
 
-from sitemapkit.check import catalogue, console
+from sitemapkit.check import catalogue, search_console
 from sitemapkit.check.explaining import explanation
 from sitemapkit.check.results import Explanation
 from sitemapkit.core.errors import ConfigError
@@ -13,12 +13,12 @@ def explain(rule: str | None = None) -> tuple[Explanation, ...]:
         return tuple(map(explanation, known.values()))
     name = catalogue.normal_id(rule)
     if name not in known:
-        if message := console.message_for(rule):
-            rules = console.MESSAGES[message]
+        if message := search_console.message_for(rule):
+            rules = search_console.MESSAGES[message]
             if isinstance(rules, str):
-                raise ConfigError(f"No rule stands for {message!r}. {rules}")
+                raise ConfigError(f"There is no rule for {message!r}. {rules}")
             return tuple(map(explanation, rules))
         known = catalogue.all_rules()  # slower, since it imports every command
     if name not in known:
-        raise catalogue.no_such_rule(rule, [*known, *console.MESSAGES])
+        raise catalogue.no_such_rule(rule, [*known, *search_console.MESSAGES])
     return (explanation(known[name]),)

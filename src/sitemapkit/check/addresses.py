@@ -1,11 +1,11 @@
-"""How the addresses in a sitemap are spelt, and whether it may list them."""
+"""How the addresses in a sitemap are written, and whether it may list them."""
 
 import re
 from dataclasses import dataclass, replace
 
 import polars as pl
 
-from sitemapkit.check.sheet import Sheet
+from sitemapkit.check.checked_batch import CheckedBatch
 from sitemapkit.core import urltext
 from sitemapkit.core.examples import PAGE, page
 from sitemapkit.core.findings import Group, Rule
@@ -75,7 +75,7 @@ def repaired(given: pl.Series, scope: Scope) -> tuple[pl.Series, pl.Series]:
     """Return the URLs absolute and encoded, and which of them need a closer look."""
     sample = (_PLAIN_ORIGIN.match(url) for url in given.head(_SAMPLE_ROWS).drop_nulls())
     seen = list(dict.fromkeys(found[0] for found in sample if found))[:_SAMPLE_ORIGINS]
-    # Wherever the URLs point, those that are well spelt need no repair.
+    # Wherever the URLs point, those that are correctly encoded need no repair.
     anywhere = replace(
         scope, origins=tuple(dict.fromkeys([*scope.origins, *seen])), any_folder=True
     )
@@ -84,7 +84,11 @@ def repaired(given: pl.Series, scope: Scope) -> tuple[pl.Series, pl.Series]:
 
 
 def check_spelling(
-    sheet: Sheet, urls: pl.Series, suspect: pl.Series, scope: Scope, relative: Rule = LOC_RELATIVE
+    checked: CheckedBatch,
+    urls: pl.Series,
+    suspect: pl.Series,
+    scope: Scope,
+    relative: Rule = LOC_RELATIVE,
 ) -> None:
     """Apply every rule about an address that does not depend on where the sitemap is."""
     if not suspect.any():
@@ -92,7 +96,7 @@ def check_spelling(
     given = locs.GIVEN
     is_url = locs.VALUE.is_not_null()
     beyond_ascii = given.str.len_bytes() > given.str.len_chars()
-    suspects = pl.DataFrame({"given": sheet.rows["loc"], "value": urls}).filter(suspect)
+    suspects = pl.DataFrame({"given": checked.rows["loc"], "value": urls}).filter(suspect)
     rare = suspects["given"].str.contains_any(["#", "[", "]"]).any()
     has_brackets = given.str.contains(r"[^/]/(?:[^/].*)?[\[\]]") if rare else pl.lit(False)
     tests: dict[Rule, pl.Expr] = {
@@ -109,7 +113,7 @@ def check_spelling(
     verdicts = suspects.select(test.fill_null(False).alias(r.id) for r, test in tests.items())
     for rule, broken in zip(tests, verdicts, strict=True):
         if broken.any():
-            sheet.flag(rule, "loc", suspect.clone().scatter(suspect.arg_true(), broken))
+            checked.flag(rule, "loc", suspect.clone().scatter(suspect.arg_true(), broken))
 
 
 def outside(urls: pl.Series, scope: Scope) -> pl.Series:
@@ -144,8 +148,8 @@ def misplaced(urls: pl.Series, scope: Scope) -> Misplaced:
     return Misplaced(*masks.fill_null(False))
 
 
-def check_placement(sheet: Sheet, urls: pl.Series, scope: Scope) -> None:
+def check_placement(checked: CheckedBatch, urls: pl.Series, scope: Scope) -> None:
     """Note the pages that the sitemap may not list."""
     found = misplaced(urls, scope)
     for rule, mask in zip(_PLACEMENT, (found.host, found.scheme, found.folder), strict=True):
-        sheet.flag(rule, "loc", mask)
+        checked.flag(rule, "loc", mask)

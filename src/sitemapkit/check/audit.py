@@ -8,11 +8,11 @@ from datetime import datetime
 import polars as pl
 
 from sitemapkit.check import addresses, engines, files, links, robots, structure, values
-from sitemapkit.check.register import URL_DUPLICATE, Leaf, Register
+from sitemapkit.check.checked_batch import CheckedBatch
+from sitemapkit.check.collector import Collector
+from sitemapkit.check.locations import Locations
 from sitemapkit.check.results import counted
-from sitemapkit.check.sheet import Sheet
-from sitemapkit.check.tally import Tally
-from sitemapkit.check.territory import Territory
+from sitemapkit.check.url_table import URL_DUPLICATE, StoredBatch, UrlTable
 from sitemapkit.core import urltext
 from sitemapkit.core.faults import Breach
 from sitemapkit.core.findings import Rule
@@ -32,10 +32,10 @@ UNREAD = faults.LOSSY - {faults.BARE_AMPERSAND, faults.TEXT_NOT_URL}
 
 
 @dataclass(frozen=True)
-class _Seen:
-    """What a worker hands back about one batch."""
+class _BatchSummary:
+    """What a worker returns about one batch."""
 
-    leaf: Leaf
+    stored: StoredBatch
     keys: pl.DataFrame
     links: links.Links | None
     totals: Sequence[files.Totals]
@@ -49,133 +49,137 @@ class Audit:
     def __init__(
         self,
         tree: Tree,
-        tally: Tally,
-        territory: Territory,
+        collector: Collector,
+        locations: Locations,
         spill: Spill,
         labeller: Labeller,
         engines: Sequence[str],
         now: datetime,
     ) -> None:
-        self._tree, self._tally, self._territory = tree, tally, territory
+        self._tree, self._collector, self._locations = tree, collector, locations
         self._labeller, self._engines, self._now = labeller, engines, now
-        self._robots = territory.robots
-        self.register = Register(spill, tally)
+        self._robots = locations.robots
+        self.url_table = UrlTable(spill, collector)
         self.census = Census(spill)
         self.origins: dict[str, None] = {}
         """The sites whose pages the tree may list, and does."""
-        self._returns = links.Returns(self.register)
+        self._return_links = links.ReturnLinks(self.url_table)
         self._totals: defaultdict[SitemapFile, files.Totals] = defaultdict(files.Totals)
         self._indexes: list[Batch] = []
 
     @property
     def complete(self) -> bool:
         """Tell whether every entry of the tree was seen."""
-        return self._tally.broken.isdisjoint(UNREAD)
+        return self._collector.broken.isdisjoint(UNREAD)
 
     def run(self) -> None:
-        """Read the tree and put every breach in the tally."""
-        for seen in self._tree.map(self._examine, self._indexes.append, self._territory.likeness):
-            self._examine_indexes()
-            start = self.register.add(seen.leaf, seen.keys)
-            if seen.links:
-                self._returns.add(seen.links, start)
-            if seen.census is not None:
-                self.census.add(seen.census)
-            for file, totals in zip(seen.leaf.files, seen.totals, strict=True):
+        """Read the tree and put every breach in the collector."""
+        for summary in self._tree.map(
+            self._check_batch, self._indexes.append, self._locations.batch_key
+        ):
+            self._check_indexes()
+            start = self.url_table.add(summary.stored, summary.keys)
+            if summary.links:
+                self._return_links.add(summary.links, start)
+            if summary.census is not None:
+                self.census.add(summary.census)
+            for file, totals in zip(summary.stored.files, summary.totals, strict=True):
                 self._totals[file] = self._totals[file] + totals if file in self._totals else totals
-            self.origins |= dict.fromkeys(seen.origins)
-        self._examine_indexes()
+            self.origins |= dict.fromkeys(summary.origins)
+        self._check_indexes()
         for found in self._whole_tree():
-            self._tally.add(found)
+            self._collector.add(found)
 
     def unchecked(self) -> Iterator[str]:
         """After the run, say what could not be checked."""
         if not self.complete:
             yield "Whatever was in the files, or parts of files, that could not be read."
-        yield from self._territory.unchecked(self.origins)
+        yield from self._locations.unchecked(self.origins)
         ours = {file.section for file in self._tree.files if file.parent and file.document.mark}
         if len(ours) > 1:
             yield "The sections' indexes, which sitemap.xml does not list. Name one to check it."
-        if self._returns.unknown:
-            count = counted(self._returns.unknown, "hreflang link")
+        if self._return_links.unknown:
+            count = counted(self._return_links.unknown, "hreflang link")
             yield f"The return of {count} to pages that these sitemaps were not seen to list."
 
-    def _examine(self, batch: Batch) -> _Seen:
+    def _check_batch(self, batch: Batch) -> _BatchSummary:
         damaged = batch.damaged_files()
-        sheet = Sheet(batch, self._tally)
-        given = sheet.rows["loc"]
-        scope = self._territory.scope(batch.file, given)
+        checked = CheckedBatch(batch, self._collector)
+        given = checked.rows["loc"]
+        scope = self._locations.scope(batch.file, given)
         encoded, suspect = addresses.repaired(given, scope)
         urls = urltext.identity(encoded, repaired=True)
-        sheet.labels = self._labeller(batch, urls.fill_null(given).fill_null(""))
+        checked.labels = self._labeller(batch, urls.fill_null(given).fill_null(""))
 
-        structure.check_encoding(sheet)
-        structure.check_structure(sheet)
-        addresses.check_spelling(sheet, urls, suspect, scope)
+        structure.check_encoding(checked)
+        structure.check_structure(checked)
+        addresses.check_spelling(checked, urls, suspect, scope)
         if addresses.outside(urls, scope).any():
-            scope, unnamed = self._territory.granted(batch, scope, urls)
-            sheet.flag(locs.LOC_OTHER_HOST, "loc", unnamed)
-            addresses.check_placement(sheet, urls, scope)
-        if "yandex" in self._engines and self._territory.url(batch.file):
+            scope, unnamed = self._locations.granted(batch, scope, urls)
+            checked.flag(locs.LOC_OTHER_HOST, "loc", unnamed)
+            addresses.check_placement(checked, urls, scope)
+        if "yandex" in self._engines and self._locations.url(batch.file):
             strict = replace(scope, origins=scope.origins[:1], any_folder=False)
             waived = addresses.outside(urls, strict) & ~addresses.outside(urls, scope)
-            sheet.flag(engines.YANDEX_OUT_OF_SCOPE, "loc", waived)
-        dates = values.check_dates(sheet, self._now)
-        values.check_hints(sheet)
-        links.check_items(sheet, scope, self._robots, self._now)
+            checked.flag(engines.YANDEX_OUT_OF_SCOPE, "loc", waived)
+        dates = values.check_dates(checked, self._now)
+        values.check_changefreq_and_priority(checked)
+        links.check_items(checked, scope, self._robots, self._now)
         if self._engines:
-            engines.check_entries(sheet, urls)
+            engines.check_entries(checked, urls)
         origins = [each for each in scope.origins if urls.str.starts_with(f"{each}/").any()]
         for rule, agent in self._crawlers(robots.URL_DISALLOWED):
-            sheet.flag(rule, "loc", self._robots.blocks(encoded, origins, agent))
+            checked.flag(rule, "loc", self._robots.blocks(encoded, origins, agent))
 
-        news = sheet.rows["news"].is_not_null() if "news" in sheet.rows.columns else False
-        counts = sheet.by_file(pl.len(), pl.sum("news"), news=news).fill_null(0).rows()
-        return _Seen(
-            *self.register.leaf(sheet, urls),
-            links.check_alternates(sheet, urls, scope),
+        news = checked.rows["news"].is_not_null() if "news" in checked.rows.columns else False
+        counts = checked.by_file(pl.len(), pl.sum("news"), news=news).fill_null(0).rows()
+        return _BatchSummary(
+            *self.url_table.store(checked, urls),
+            links.check_alternates(checked, urls, scope),
             [
                 files.Totals(entries, articles, each, file.address not in damaged)
                 for file, (entries, articles), each in zip(batch.files, counts, dates, strict=True)
             ],
-            None if sheet.labels is None else Census.count(sheet.labels),
+            None if checked.labels is None else Census.count(checked.labels),
             origins,
         )
 
-    def _examine_indexes(self) -> None:
-        """They wait until their children are located, since that may tell a folder's address."""
+    def _check_indexes(self) -> None:
+        """Indexes wait until their children are located, since that may show a folder's address."""
         while self._indexes:
             batch = self._indexes.pop(0)
             self._totals[batch.file] += files.Totals(batch.height, whole=batch.lossless)
             reported = len(batch.breaches)  # by the reader
-            sheet = Sheet(batch, self._tally)
-            structure.check_encoding(sheet)
-            given = sheet.rows["loc"]
-            scope = self._territory.scope(batch.file, given, for_index=True)
+            checked = CheckedBatch(batch, self._collector)
+            structure.check_encoding(checked)
+            given = checked.rows["loc"]
+            scope = self._locations.scope(batch.file, given, for_index=True)
             urls, suspect = addresses.repaired(given, scope)
             urls = urltext.identity(urls, repaired=True)
-            structure.check_structure(sheet)
-            addresses.check_spelling(sheet, urls, suspect, scope, relative=files.CHILD_RELATIVE)
-            values.check_dates(sheet, self._now)
-            found = addresses.misplaced(urls, self._territory.granted(batch, scope, urls)[0])
-            sheet.flag(files.CHILD_OTHER_SITE, "loc", found.host | found.scheme)
-            sheet.flag(files.CHILD_OUTSIDE_FOLDER, "loc", found.folder)
-            sheet.flag(files.CHILD_REPEATED, "loc", urls.is_not_null() & ~urls.is_first_distinct())
-            self._tally.add(*batch.breaches[reported:])
+            structure.check_structure(checked)
+            addresses.check_spelling(checked, urls, suspect, scope, relative=files.CHILD_RELATIVE)
+            values.check_dates(checked, self._now)
+            found = addresses.misplaced(urls, self._locations.granted(batch, scope, urls)[0])
+            checked.flag(files.CHILD_OTHER_SITE, "loc", found.host | found.scheme)
+            checked.flag(files.CHILD_OUTSIDE_FOLDER, "loc", found.folder)
+            checked.flag(
+                files.CHILD_REPEATED, "loc", urls.is_not_null() & ~urls.is_first_distinct()
+            )
+            self._collector.add(*batch.breaches[reported:])
 
     def _whole_tree(self) -> Iterator[Breach]:
         yield from files.check_files({file: self._totals[file] for file in self._read_files()})
         if isinstance(self._tree.site, FolderSite):
-            yield from files.check_packing(self._tree.files)
+            yield from files.check_compression(self._tree.files)
         for file in self._tree.files if self._engines else ():
             yield from engines.check_file(file)
-        if URL_DUPLICATE in self._tally.active:
-            yield from self.register.duplicates()
-        yield from self._returns.faults(self.origins if self.complete else ())
-        urls = {file: url for file in self._tree.files if (url := self._territory.url(file))}
+        if URL_DUPLICATE in self._collector.active:
+            yield from self.url_table.duplicates()
+        yield from self._return_links.faults(self.origins if self.complete else ())
+        urls = {file: url for file in self._tree.files if (url := self._locations.url(file))}
         for rule, agent in self._crawlers(robots.SITEMAP_DISALLOWED):
             yield from self._robots.blocked_files(rule, urls, agent)
-        yield from self._territory.undeclared(self.origins)
+        yield from self._locations.undeclared(self.origins)
         yield from self._robots.faults()
 
     def _read_files(self) -> Iterator[SitemapFile]:

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 import polars as pl
 
 from sitemapkit.check import robots
-from sitemapkit.check.sheet import Sheet
+from sitemapkit.check.checked_batch import CheckedBatch
 from sitemapkit.check.values import DAY_LENGTH
 from sitemapkit.core import table
 from sitemapkit.core.examples import INDEX, PAGE, SHOP, page, times
@@ -120,16 +120,16 @@ DISALLOWED = {
 }
 
 
-def check_entries(sheet: Sheet, urls: pl.Series) -> None:
-    """Apply the engines' rules about entries. The sheet drops those that are off."""
-    rows = sheet.rows
-    sheet.flag(YANDEX_LOC_TOO_LONG, "loc", urls.str.len_bytes() > YANDEX_LOC_LENGTH)
+def check_entries(checked: CheckedBatch, urls: pl.Series) -> None:
+    """Apply the engines' rules about entries. Those that are off are dropped later."""
+    rows = checked.rows
+    checked.flag(YANDEX_LOC_TOO_LONG, "loc", urls.str.len_bytes() > YANDEX_LOC_LENGTH)
     for name in table.present(rows, table.FIELDS[1:]):
-        sheet.flag(YANDEX_VALUE_TOO_LONG, name, rows[name].str.len_bytes() > YANDEX_FIELD_BYTES)
+        checked.flag(YANDEX_VALUE_TOO_LONG, name, rows[name].str.len_bytes() > YANDEX_FIELD_BYTES)
     if "alternates" in rows.columns:
-        sheet.flag(YANDEX_HREFLANG, "loc", rows["alternates"].is_not_null())
+        checked.flag(YANDEX_HREFLANG, "loc", rows["alternates"].is_not_null())
     if "lastmod" in rows.columns:
-        sheet.flag(BING_LASTMOD_NO_TIME, "lastmod", rows["lastmod"].str.len_bytes() == DAY_LENGTH)
+        checked.flag(BING_LASTMOD_NO_TIME, "lastmod", rows["lastmod"].str.len_bytes() == DAY_LENGTH)
 
 
 def check_file(file: SitemapFile) -> Iterator[Breach]:

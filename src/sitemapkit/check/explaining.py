@@ -1,4 +1,4 @@
-"""A rule in words, for `explain` and for the page of rules."""
+"""Describes a rule, for `explain` and for the page of rules."""
 
 import json
 import re
@@ -6,7 +6,7 @@ from collections.abc import Iterator
 
 import polars as pl
 
-from sitemapkit.check import catalogue, console
+from sitemapkit.check import catalogue, search_console
 from sitemapkit.check.results import Explanation
 from sitemapkit.core import examples, urltext
 from sitemapkit.core.findings import Group, Rule
@@ -19,14 +19,14 @@ _REPEATED = re.compile(r"(.{1,6}?)\1{19,}")
 
 
 def explanation(rule: Rule) -> Explanation:
-    """Put a rule into words."""
+    """Describe a rule."""
     bad, good = map(_shortened, example_pair(rule))
     return Explanation(
         rule=rule.id,
         severity=catalogue.severity(rule),
         message=rule.message,
         advice=rule.advice,
-        console=console.wordings(rule),
+        console=search_console.messages_for(rule),
         needs=f"--engine {rule.engine} {rule.needs}".strip() if rule.engine else rule.needs,
         bad=bad,
         good=good,
@@ -84,7 +84,7 @@ def _page_lines() -> Iterator[str]:
     yield f"{examples.NOTATION} Images, alternates, videos and news may be shown as JSON.\n"
     yield "## Search Console's messages\n"
     yield "| Message | Rules |\n|---|---|"
-    for message, rules in console.MESSAGES.items():
+    for message, rules in search_console.MESSAGES.items():
         if isinstance(rules, str):
             yield f"| {_prose(message)} | None. {rules} |"
         else:

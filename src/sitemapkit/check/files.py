@@ -75,7 +75,7 @@ FILE_TOO_LARGE = Rule(
 GZIP_TWICE = Rule(
     "gzip_twice",
     "error",
-    "The file is packed with gzip twice",
+    "The file is compressed with gzip twice",
     "An engine unpacks a file once. Leave .gz files out of any later step that compresses.",
     group=Group.FILES,
     bad=files({"sitemap.xml, gzip twice": PAGE}),
@@ -197,9 +197,9 @@ def check_files(totals: Mapping[SitemapFile, Totals]) -> Iterator[Breach]:
     yield from _check_index_dates(sitemaps)
 
 
-def check_packing(local: Iterable[SitemapFile]) -> Iterator[Breach]:
-    """The reader unpacks twice, since a server may pack again. A file on disk has no such cause."""
-    return (breach(GZIP_TWICE, file.address) for file in local if file.packings > 1)
+def check_compression(local: Iterable[SitemapFile]) -> Iterator[Breach]:
+    """A server may compress a compressed file again, so only local files are reported."""
+    return (breach(GZIP_TWICE, file.address) for file in local if file.gzip_layers > 1)
 
 
 def _check_limits(file: SitemapFile, total: Totals) -> Iterator[Breach]:

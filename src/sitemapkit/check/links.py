@@ -7,9 +7,9 @@ from datetime import datetime
 import polars as pl
 
 from sitemapkit.check import addresses
-from sitemapkit.check.register import Register, placed
+from sitemapkit.check.checked_batch import CheckedBatch
 from sitemapkit.check.robots import MEDIA_DISALLOWED, Robots
-from sitemapkit.check.sheet import Sheet
+from sitemapkit.check.url_table import UrlTable, as_breach
 from sitemapkit.core import urltext
 from sitemapkit.core.examples import SHOP, child, files, page
 from sitemapkit.core.faults import Breach
@@ -31,11 +31,11 @@ def _pair(english: str, german: str) -> str:
     return files({"sitemap.xml": index, "en.xml": english, "de.xml": german})
 
 
-def _pictured(name: str) -> str:
+def _with_image(name: str) -> str:
     return page("tea", f"<image:image><image:loc>{SHOP}{name}</image:loc></image:image>")
 
 
-def _filmed(content: str, more: str = "") -> str:
+def _with_video(content: str, more: str = "") -> str:
     fields = {"thumbnail_loc": f"{SHOP}tea.jpg", "title": "Tea", "description": "Brewing."}
     fields["content_loc"] = SHOP + content
     inside = "".join(f"<video:{name}>{text}</video:{name}>" for name, text in fields.items())
@@ -68,7 +68,7 @@ HREFLANG_UNLISTED = Rule(
     "hreflang_unlisted",
     "warning",
     "An alternate on this site has no entry of its own, so nothing links back from it",
-    "List every version with its links, and spell its URL the same way everywhere. If it stands "
+    "List every version with its links, and spell its URL the same way everywhere. If it is "
     "in another sitemap, check the index that lists both.",
     group=Group.EXTENSIONS,
     bad=_ENGLISH,
@@ -80,8 +80,8 @@ LINK_UNESCAPED = Rule(
     "The address of an image, a video or an alternate holds a character that no URL may hold",
     "Percent-encode it: a space is %20 and a percent sign %25.",
     group=Group.EXTENSIONS,
-    bad=_pictured("green tea.jpg"),
-    good=_pictured("green%20tea.jpg"),
+    bad=_with_image("green tea.jpg"),
+    good=_with_image("green%20tea.jpg"),
 )
 VIDEO_CONTENT_IS_PAGE = Rule(
     "video_content_is_page",
@@ -89,8 +89,8 @@ VIDEO_CONTENT_IS_PAGE = Rule(
     "A video's content_loc looks like an HTML page or Flash, not a media file",
     "Give the media file there, or move the address to player_loc.",
     group=Group.EXTENSIONS,
-    bad=_filmed("watch.html"),
-    good=_filmed("tea.mp4"),
+    bad=_with_video("watch.html"),
+    good=_with_video("tea.mp4"),
 )
 VIDEO_UPLOADER_ELSEWHERE = Rule(
     "video_uploader_elsewhere",
@@ -98,8 +98,8 @@ VIDEO_UPLOADER_ELSEWHERE = Rule(
     "A video's uploader info is on another domain than the page",
     "Link to the uploader's page on your own site, or leave out the info attribute.",
     group=Group.EXTENSIONS,
-    bad=_filmed("tea.mp4", _UPLOADER.format("example.net")),
-    good=_filmed("tea.mp4", _UPLOADER.format("example.com")),
+    bad=_with_video("tea.mp4", _UPLOADER.format("example.net")),
+    good=_with_video("tea.mp4", _UPLOADER.format("example.com")),
 )
 
 # Each address of an item, with the crawlers that must be allowed to fetch it.
@@ -114,7 +114,7 @@ _MEDIA = {
 _PAIRS = pl.Schema(
     {"key": pl.UInt64, "up": pl.Boolean, "target": pl.UInt64, "row": pl.UInt32, "link": pl.UInt32}
 )
-_LONE = pl.Schema({"key": pl.UInt64, "row": pl.UInt32, "link": pl.UInt32})
+_ONE_WAY = pl.Schema({"key": pl.UInt64, "row": pl.UInt32, "link": pl.UInt32})
 
 
 @dataclass(frozen=True)
@@ -125,22 +125,22 @@ class Links:
     targets: pl.DataFrame
 
 
-def check_items(sheet: Sheet, scope: Scope, robots: Robots, now: datetime) -> None:
+def check_items(checked: CheckedBatch, scope: Scope, robots: Robots, now: datetime) -> None:
     """Apply the rules about single images, alternates, videos and news."""
-    for rule, found in faulty_items(sheet.rows, now):
-        sheet.flag_items(rule, found)
+    for rule, found in faulty_items(checked.rows, now):
+        checked.flag_items(rule, found)
     for column, fields in _MEDIA.items():
-        if column in sheet.rows.columns:
-            items = items_of(sheet.rows, column)
+        if column in checked.rows.columns:
+            items = items_of(checked.rows, column)
             if column == "videos":
-                _check_videos(sheet, items)
+                _check_videos(checked, items)
             for field, agents in fields.items():
-                media = _addresses(sheet, items, field, scope)
+                media = _addresses(checked, items, field, scope)
                 blocked = (robots.blocks(media["url"], scope.origins, agent) for agent in agents)
-                sheet.flag_items(MEDIA_DISALLOWED, media.filter(pl.any_horizontal(blocked)))
+                checked.flag_items(MEDIA_DISALLOWED, media.filter(pl.any_horizontal(blocked)))
 
 
-def _check_videos(sheet: Sheet, videos: pl.DataFrame) -> None:
+def _check_videos(checked: CheckedBatch, videos: pl.DataFrame) -> None:
     page_host, info_host = (
         "." + pl.col(name).str.extract(r"//(?:www\.)?([^/:?#]*)").str.to_lowercase()
         for name in ("loc", "uploader_info")
@@ -151,20 +151,20 @@ def _check_videos(sheet: Sheet, videos: pl.DataFrame) -> None:
         (VIDEO_CONTENT_IS_PAGE, is_page, "content_loc"),
         (VIDEO_UPLOADER_ELSEWHERE, ~related, "uploader_info"),
     ):
-        sheet.flag_items(rule, videos.filter(test).select("entry", value=field))
+        checked.flag_items(rule, videos.filter(test).select("entry", value=field))
 
 
-def check_alternates(sheet: Sheet, urls: pl.Series, scope: Scope) -> Links | None:
+def check_alternates(checked: CheckedBatch, urls: pl.Series, scope: Scope) -> Links | None:
     """Note the pages that omit themselves, and return the links that need a return."""
-    if "alternates" not in sheet.rows.columns:
+    if "alternates" not in checked.rows.columns:
         return None
-    links = _addresses(sheet, items_of(sheet.rows, "alternates"), "href", scope)
+    links = _addresses(checked, items_of(checked.rows, "alternates"), "href", scope)
     links = links.with_columns(
         url=urltext.identity(links["url"], repaired=True), source=urls.gather(links["entry"])
     ).drop_nulls()
     is_self = links["url"] == links["source"]
     omits = pl.repeat(False, len(urls), eager=True).scatter(links["entry"], True)
-    sheet.flag(HREFLANG_NO_SELF, "loc", omits.scatter(links["entry"].filter(is_self), False))
+    checked.flag(HREFLANG_NO_SELF, "loc", omits.scatter(links["entry"].filter(is_self), False))
     links = links.filter(~is_self).with_row_index("link")
     source, target = pl.col("source").hash(), pl.col("url").hash()
     pairs = links.select(
@@ -173,36 +173,38 @@ def check_alternates(sheet: Sheet, urls: pl.Series, scope: Scope) -> Links | Non
     return Links(pairs, links.select(target="url"))
 
 
-def _addresses(sheet: Sheet, items: pl.DataFrame, field: str, scope: Scope) -> pl.DataFrame:
+def _addresses(
+    checked: CheckedBatch, items: pl.DataFrame, field: str, scope: Scope
+) -> pl.DataFrame:
     """Return `entry`, `value` and the encoded `url` of each item that has a full URL."""
     found = items.select("entry", value=field).filter(is_url(pl.col("value")))
     urls, suspect = addresses.repaired(found["value"], scope)
     odd = found.filter(suspect)
-    sheet.flag_items(LINK_UNESCAPED, odd.filter(odd["value"].str.contains(addresses.UNESCAPED)))
+    checked.flag_items(LINK_UNESCAPED, odd.filter(odd["value"].str.contains(addresses.UNESCAPED)))
     return found.with_columns(url=urls)
 
 
-class Returns:
+class ReturnLinks:
     """Finds the links that are not returned, in flat memory."""
 
-    def __init__(self, register: Register) -> None:
-        self._register = register
-        self._pairs = Buckets(register.spill, _PAIRS)
+    def __init__(self, url_table: UrlTable) -> None:
+        self._url_table = url_table
+        self._pairs = Buckets(url_table.spill, _PAIRS)
         self._targets: dict[int, Ticket] = {}
         self.unknown = 0
         """How many links lead to pages that were not read."""
 
     def add(self, links: Links, start: int) -> None:
-        """Take the links of the batch that the register took last."""
-        self._targets[len(self._register.leaves) - 1] = self._register.spill.put(links.targets)
+        """Take the links of the batch that the URL table took last."""
+        self._targets[len(self._url_table.batches) - 1] = self._url_table.spill.put(links.targets)
         self._pairs.add(links.pairs.with_columns(pl.col("row") + start))
 
     def faults(self, origins: Collection[str]) -> Iterator[Breach]:
         """Yield the links with no return. `origins` are the sites whose every page was read."""
         if not self._targets:
             return
-        register = self._register
-        lone = Buckets(register.spill, _LONE)
+        url_table = self._url_table
+        one_way = Buckets(url_table.spill, _ONE_WAY)
 
         def unreturned(number: int) -> pl.DataFrame:
             up = pl.col("up")
@@ -212,24 +214,28 @@ class Returns:
             return pairs.select("row", "link", key="target")
 
         for found in ordered_map(unreturned, numbers(self._pairs)):
-            lone.add(found)
+            one_way.add(found)
 
         def looked_up(number: int) -> pl.DataFrame:
-            listed = pl.col("key").is_in(register.keys.get(number)["key"].implode())
-            return lone.get(number).select("row", "link", listed=listed)
+            listed = pl.col("key").is_in(url_table.keys.get(number)["key"].implode())
+            return one_way.get(number).select("row", "link", listed=listed)
 
-        links = pl.concat(ordered_map(looked_up, numbers(lone, register.keys))).sort("row", "link")
-        for number, start, length in register.runs(links["row"]):
+        links = pl.concat(ordered_map(looked_up, numbers(one_way, url_table.keys))).sort(
+            "row", "link"
+        )
+        for number, start, length in url_table.runs(links["row"]):
             yield from self._describe(number, links.slice(start, length), sorted(origins))
 
     def _describe(self, number: int, links: pl.DataFrame, origins: Sequence[str]) -> list[Breach]:
-        register = self._register
-        target = register.spill.get(self._targets[number])["target"].gather(links["link"])
-        entries = register.entries(register.leaves[number], links["row"] - register.starts[number])
+        url_table = self._url_table
+        target = url_table.spill.get(self._targets[number])["target"].gather(links["link"])
+        entries = url_table.entries(
+            url_table.batches[number], links["row"] - url_table.starts[number]
+        )
         entries = entries.with_columns(value=pl.col("value") + " → " + pl.lit(target))
         here = target.str.extract("^https?://[^/]*", 0).is_in(origins)
         self.unknown += int((~links["listed"] & ~here).sum())
         return [
-            placed(HREFLANG_NO_RETURN, entries.filter(links["listed"])),
-            placed(HREFLANG_UNLISTED, entries.filter(~links["listed"] & here)),
+            as_breach(HREFLANG_NO_RETURN, entries.filter(links["listed"])),
+            as_breach(HREFLANG_UNLISTED, entries.filter(~links["listed"] & here)),
         ]

@@ -8,10 +8,10 @@ from typing import TYPE_CHECKING
 
 import polars as pl
 
-from sitemapkit.check.register import Register, placed
+from sitemapkit.check.collector import LABEL
 from sitemapkit.check.results import counted
 from sitemapkit.check.robots import GOOGLEBOT, Robots, comparable, origin_of, site
-from sitemapkit.check.tally import LABEL
+from sitemapkit.check.url_table import UrlTable, as_breach
 from sitemapkit.core.examples import SHOP, files
 from sitemapkit.core.faults import Breach
 from sitemapkit.core.findings import Group, Rule
@@ -91,7 +91,7 @@ class Sampling:
     concurrency: int
 
 
-class Visitor:
+class PageChecker:
     """Requests pages within the reader's host limits, and stops when the server asks it to."""
 
     def __init__(self, robots: Robots, sampling: Sampling) -> None:
@@ -100,13 +100,13 @@ class Visitor:
         self._next_start = 0.0
         self._stopped = threading.Event()
         self._gave_up = False
-        self._answered = self._listed = self._barred = 0
+        self._answered = self._listed = self._skipped = 0
 
-    def visit(
-        self, register: Register, sections: Sections, origins: list[str], progress: Progress
+    def run(
+        self, url_table: UrlTable, sections: Sections, origins: list[str], progress: Progress
     ) -> Iterator[Breach]:
         """Yield the faults of the pages. Only those on `origins` are considered."""
-        frames = self._allowed(register, sections, origins)
+        frames = self._allowed(url_table, sections, origins)
         if self._sampling.size is not None:
             frames = _sample(frames, self._sampling.size)
         entries = (frame.slice(row, 1) for frame in frames for row in range(frame.height))
@@ -122,41 +122,41 @@ class Visitor:
                 self._answered += 1
                 progress("pages requested", self._answered)
                 for rule, detail in verdicts or ():
-                    yield placed(rule, entry.with_columns(pl.col("value") + f": {detail}"))
+                    yield as_breach(rule, entry.with_columns(pl.col("value") + f": {detail}"))
         finally:
             self._gave_up = self._stopped.is_set()
             self._stopped.set()  # wakes the requests that wait for their turn
             answers.close()
 
     def unchecked(self) -> Iterator[str]:
-        """After the visit, say what it left out."""
+        """After the run, say what it left out."""
         if self._gave_up:
             yield "The rest of the pages: the server asked for fewer requests. Lower --rate."
         if self._answered < self._listed:
-            barred = (
-                f"; {self._barred:,} are on other hosts, or robots.txt forbids them or is unread"
-                if self._barred
+            skipped = (
+                f"; {self._skipped:,} are on other hosts, or robots.txt forbids them or is unread"
+                if self._skipped
                 else ""
             )
             asked = f"{self._answered:,} of {counted(self._listed, 'page')}"
-            yield f"The other pages: {asked} requested{barred}."
+            yield f"The other pages: {asked} requested{skipped}."
 
     def _allowed(
-        self, register: Register, sections: Sections, origins: list[str]
+        self, url_table: UrlTable, sections: Sections, origins: list[str]
     ) -> Iterator[pl.DataFrame]:
         reachable = [origin for origin in origins if self._robots.of(origin)]
-        for leaf in register.leaves:
-            entries = register.entries(leaf).filter(pl.col("url") != "")
+        for stored in url_table.batches:
+            entries = url_table.entries(stored).filter(pl.col("url") != "")
             urls = entries["url"]
             allowed = urls.str.extract("^https?://[^/]*", 0).is_in(reachable)
             for agent in (GOOGLEBOT, AGENT):
                 allowed &= ~self._robots.blocks(urls, reachable, agent)
             self._listed += entries.height
-            self._barred += int((~allowed).sum())
+            self._skipped += int((~allowed).sum())
             if LABEL in entries.columns:
                 entries = entries.with_columns(sections.of(entries[LABEL]))
             else:
-                entries = entries.with_columns(section=leaf.of_files(lambda file: file.section))
+                entries = entries.with_columns(section=stored.of_files(lambda file: file.section))
             yield entries.filter(allowed)
 
     def _request(self, url: str) -> Verdicts | None:

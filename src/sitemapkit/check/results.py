@@ -16,7 +16,7 @@ class CheckFinding(Finding):
 
 @dataclass(frozen=True)
 class CheckResult:
-    """`ok` is false if a finding is as grave as `fail_on`; `complete`, if anything was unread."""
+    """`ok` is false if a finding is as severe as `fail_on`; `complete`, if anything was unread."""
 
     tree: str
     ok: bool
@@ -43,7 +43,7 @@ class CheckResult:
 
 @dataclass(frozen=True)
 class Explanation:
-    """One rule, in words. `needs` is the option that turns it on, if any."""
+    """The description of one rule. `needs` is the option that turns it on, if any."""
 
     rule: str
     severity: Severity
@@ -56,5 +56,5 @@ class Explanation:
 
 
 def counted(count: int, noun: str) -> str:
-    """Word a number of things."""
+    """Return a count with its noun."""
     return f"{count:,} {noun}{'s' * (count != 1)}"

@@ -30,7 +30,7 @@ if TYPE_CHECKING:
 GOOGLEBOT = "Googlebot"
 _NAME = "robots.txt"
 _DECLARED = f"Sitemap: {SHOP}sitemap.xml"
-_PICTURED = page("tea", f"<image:image><image:loc>{SHOP}tea.jpg</image:loc></image:image>")
+_WITH_IMAGE = page("tea", f"<image:image><image:loc>{SHOP}tea.jpg</image:loc></image:image>")
 
 
 def site(robots: str, sitemap: str = PAGE) -> str:
@@ -72,8 +72,8 @@ MEDIA_DISALLOWED = Rule(
     "robots.txt forbids Google to fetch a listed image or video",
     "Allow its folder, or leave it out of the sitemaps.",
     group=Group.ROBOTS,
-    bad=site("User-agent: Googlebot-Image\nDisallow: /", _PICTURED),
-    good=site("User-agent: Googlebot-Image\nDisallow: /cart/", _PICTURED),
+    bad=site("User-agent: Googlebot-Image\nDisallow: /", _WITH_IMAGE),
+    good=site("User-agent: Googlebot-Image\nDisallow: /cart/", _WITH_IMAGE),
 )
 ROBOTS_UNREACHABLE = Rule(
     "robots_unreachable",

@@ -4,16 +4,16 @@ from collections.abc import Iterable
 
 import polars as pl
 
-from sitemapkit.check.sheet import Sheet
+from sitemapkit.check.checked_batch import CheckedBatch
 from sitemapkit.core import protocol, table, xmltext
 from sitemapkit.core.examples import PAGE, SHOP, page, urlset
 from sitemapkit.core.faults import breaches
 from sitemapkit.core.findings import Group, Rule
 from sitemapkit.read import faults
 from sitemapkit.read.faults import ELEMENT_REPEATED
-from sitemapkit.read.xml.bare import BareElements
 from sitemapkit.read.xml.document import declared_in
 from sitemapkit.read.xml.elements import Elements, attributes
+from sitemapkit.read.xml.simple import SimpleElements
 
 _DATE = "<lastmod>2026-03-09</lastmod>"
 _IMAGE = f"<image:image><image:loc>{SHOP}tea.jpg</image:loc></image:image>"
@@ -22,7 +22,7 @@ _LINK = f'<xhtml:link rel="alternate" hreflang="en" href="{SHOP}tea"/>'
 ELEMENT_UNKNOWN = Rule(
     "element_unknown",
     "error",
-    "An element is unknown, or stands where it does not belong",
+    "An element is unknown, or is in the wrong place",
     "Check its spelling, its case and its prefix. Your own elements need a namespace of their own.",
     group=Group.ELEMENTS,
     bad=page("tea", "<lastMod>2026-03-09</lastMod>"),
@@ -49,7 +49,7 @@ ATTRIBUTE_UNKNOWN = Rule(
 TEXT_STRAY = Rule(
     "text_stray",
     "warning",
-    "Text stands between entries or between their elements",
+    "There is text between entries or between their elements",
     "A validator fails on it. It is often a script's warning or a template's leftover; remove it.",
     group=Group.ELEMENTS,
     bad=page("tea", "2026-03-09"),
@@ -147,46 +147,48 @@ _QUOTED_CHARACTERS = 100
 _OF_PUBLICATION = ["name", "language"]
 
 
-def check_structure(sheet: Sheet) -> None:
+def check_structure(checked: CheckedBatch) -> None:
     """Check the elements of a urlset's or an index's entries."""
-    elements, document = sheet.batch.elements, sheet.file.document
+    elements, document = checked.batch.elements, checked.file.document
     if elements is None or document.kind not in ("urlset", "sitemapindex"):
         return
     known = table.FIELDS if document.kind == "urlset" else table.FIELDS[:2]
     tags = pl.Enum([document.prefix + name for name in known])
-    is_bare = isinstance(elements, BareElements)  # then it has no attributes and no strays
-    _check_namespaces(sheet, elements.entries, level=0)
-    _check_texts(sheet, elements)
-    if not is_bare:
-        _check_strays(sheet, elements)
-        _check_attributes(sheet, elements, list(tags.categories))
-    if _is_plain(sheet, elements, list(tags.categories)):
-        if not is_bare:
-            _check_namespaces(sheet, elements.table, level=1)
-        sheet.is_plain = not sheet.rows["loc"].has_nulls()
+    is_simple = isinstance(elements, SimpleElements)  # then it has no attributes and no strays
+    _check_namespaces(checked, elements.entries, level=0)
+    _check_texts(checked, elements)
+    if not is_simple:
+        _check_strays(checked, elements)
+        _check_attributes(checked, elements, list(tags.categories))
+    if _is_plain(checked, elements, list(tags.categories)):
+        if not is_simple:
+            _check_namespaces(checked, elements.table, level=1)
+        checked.is_plain = not checked.rows["loc"].has_nulls()
         return
     own = elements.table.select("token", "name", "tag", "entry", "level").filter(level=1)
     if not elements.strays.is_empty():
         own = own.filter(elements.inside_entries(own))
     own = own.with_columns(rank=pl.col("name").cast(tags, strict=False).to_physical())
     core = own.drop_nulls("rank")
-    _check_namespaces(sheet, core, level=1)
-    _check_core(sheet, core)
+    _check_namespaces(checked, core, level=1)
+    _check_core(checked, core)
     if own["rank"].has_nulls():
-        _check_unknown(sheet, own.filter(pl.col("rank").is_null()))
-        _check_extensions(sheet, elements)
+        _check_unknown(checked, own.filter(pl.col("rank").is_null()))
+        _check_extensions(checked, elements)
 
 
-def check_encoding(sheet: Sheet) -> None:
+def check_encoding(checked: CheckedBatch) -> None:
     """Name the cause where the reader dropped something for bytes that are not UTF-8."""
-    is_text = sheet.file.document.kind == "text"
+    is_text = checked.file.document.kind == "text"
     rule, sign = (faults.LOC_MISSING, "\ufffd") if is_text else (faults.MALFORMED_XML, _NOT_UTF8)
-    for each in [each for each in sheet.batch.breaches if each.rule is rule]:
-        first = sheet.batch.first_in_each_file(
+    for each in [each for each in checked.batch.breaches if each.rule is rule]:
+        first = checked.batch.first_in_each_file(
             each.places.filter(pl.col("value").str.contains(sign))
         )
         value = pl.lit("bytes that are not UTF-8")
-        sheet.batch.breaches += breaches(faults.WRONG_ENCODING, sheet.file.address, first, value)
+        checked.batch.breaches += breaches(
+            faults.WRONG_ENCODING, checked.file.address, first, value
+        )
 
 
 def _namespace_of(found: pl.DataFrame, prefix: str, inherited: str | None) -> pl.Series:
@@ -196,13 +198,13 @@ def _namespace_of(found: pl.DataFrame, prefix: str, inherited: str | None) -> pl
     return own if inherited is None else own.fill_null(inherited)
 
 
-def _check_namespaces(sheet: Sheet, found: pl.DataFrame, level: int) -> None:
+def _check_namespaces(checked: CheckedBatch, found: pl.DataFrame, level: int) -> None:
     """The reader knows entries and their fields by their names alone, but an engine does not."""
-    document = sheet.file.document
+    document = checked.file.document
     bound = {"": ""} | document.namespaces
     right = [protocol.NAMESPACE, bound.get(document.root_tag.rpartition(":")[0], "")]
     if level or bound.get(document.prefix[:-1]) in right:
-        if isinstance(sheet.batch.elements, BareElements):
+        if isinstance(checked.batch.elements, SimpleElements):
             return
         found = found.filter(found["tag"] != found["name"])
     if found.is_empty():
@@ -212,92 +214,92 @@ def _check_namespaces(sheet: Sheet, found: pl.DataFrame, level: int) -> None:
     for (prefix,), part in found.partition_by("prefix", as_dict=True).items():
         # A field that declares nothing shares its entry's fault, which is reported once.
         namespace = _namespace_of(part, prefix, None if level else bound.get(prefix))
-        sheet.flag_elements(ELEMENT_NAMESPACE, part.filter(~namespace.is_in(right)))
+        checked.flag_elements(ELEMENT_NAMESPACE, part.filter(~namespace.is_in(right)))
 
 
-def _check_texts(sheet: Sheet, elements: Elements) -> None:
+def _check_texts(checked: CheckedBatch, elements: Elements) -> None:
     found = elements.loose_texts()
     if not found.is_empty():
         rows = found.select(elements.lines(found["token"]) + pl.col("below"), "text")
         value = pl.col("text").str.head(_QUOTED_CHARACTERS)
-        sheet.batch.breaches += breaches(TEXT_STRAY, sheet.file.address, rows, value)
+        checked.batch.breaches += breaches(TEXT_STRAY, checked.file.address, rows, value)
 
 
-def _check_attributes(sheet: Sheet, elements: Elements, fields: list[str]) -> None:
+def _check_attributes(checked: CheckedBatch, elements: Elements, fields: list[str]) -> None:
     level, tag = pl.col("level"), pl.col("tag")
     own = (level == 0) | ((level == 1) & pl.col("name").is_in(fields))
     found = elements.table.filter(own).filter(tag.str.contains("=", literal=True))
     if not found.is_empty():
         found = found.filter(elements.inside_entries(found) & ~tag.str.contains(_DECLARES_ONLY))
-        sheet.flag_elements(ATTRIBUTE_UNKNOWN, found)
+        checked.flag_elements(ATTRIBUTE_UNKNOWN, found)
 
 
-def _check_strays(sheet: Sheet, elements: Elements) -> None:
-    """Find extensions that stand between entries, and entries within extensions."""
+def _check_strays(checked: CheckedBatch, elements: Elements) -> None:
+    """Find extensions that are between entries, and entries within extensions."""
     strays, entries = elements.strays, elements.entries
     if not strays.is_empty():
-        is_extension = strays["name"].is_in(_of_extensions(sheet, elements.names))
+        is_extension = strays["name"].is_in(_of_extensions(checked, elements.names))
         rows = strays.with_columns(elements.lines(strays["token"])).filter(is_extension)
         value = "<" + pl.col("tag") + ">"
-        sheet.batch.breaches += breaches(ELEMENT_UNKNOWN, sheet.file.address, rows, value)
+        checked.batch.breaches += breaches(ELEMENT_UNKNOWN, checked.file.address, rows, value)
         if not is_extension.all():  # a wrapper puts every entry too deep, and is reported itself
             return
     if (deep := entries["depth"] > 1).any():
         deep &= ~entries["token"].is_in(elements.nested_entries()["token"].implode())
-        sheet.flag_elements(ELEMENT_UNKNOWN, entries.filter(deep))
+        checked.flag_elements(ELEMENT_UNKNOWN, entries.filter(deep))
 
 
-def _of_extensions(sheet: Sheet, names: Iterable[str]) -> list[str]:
+def _of_extensions(checked: CheckedBatch, names: Iterable[str]) -> list[str]:
     """Return the names that the root places in the namespace of one of the extensions."""
-    known, bound = protocol.EXTENSION_NAMESPACES.values(), sheet.batch.namespaces
+    known, bound = protocol.EXTENSION_NAMESPACES.values(), checked.batch.namespaces
     return [name for name in names if bound.get(name.rpartition(":")[0]) in known]
 
 
-def _check_unknown(sheet: Sheet, others: pl.DataFrame) -> None:
+def _check_unknown(checked: CheckedBatch, others: pl.DataFrame) -> None:
     """Judge the children of entries that are not fields. Other namespaces are left alone."""
-    prefix, names = sheet.file.document.prefix[:-1], others["name"].unique().to_list()
+    prefix, names = checked.file.document.prefix[:-1], others["name"].unique().to_list()
     if own := [name for name in names if name.rpartition(":")[0] == prefix]:
         found = others.filter(pl.col("name").is_in(own))
         unknown = _namespace_of(found, prefix, "").is_in(["", protocol.NAMESPACE])
-        sheet.flag_elements(ELEMENT_UNKNOWN, found.filter(unknown))
-    theirs = _of_extensions(sheet, set(names).difference(own))
+        checked.flag_elements(ELEMENT_UNKNOWN, found.filter(unknown))
+    theirs = _of_extensions(checked, set(names).difference(own))
     if misplaced := [name for name in theirs if name.rpartition(":")[2] not in _IN_ENTRIES]:
-        sheet.flag_elements(ELEMENT_UNKNOWN, others.filter(pl.col("name").is_in(misplaced)))
+        checked.flag_elements(ELEMENT_UNKNOWN, others.filter(pl.col("name").is_in(misplaced)))
 
 
-def _is_plain(sheet: Sheet, elements: Elements, tags: list[str]) -> bool:
+def _is_plain(checked: CheckedBatch, elements: Elements, tags: list[str]) -> bool:
     """Prove cheaply that entries hold only the protocol's fields: filled, once each, in order."""
-    if not elements.names <= {sheet.file.document.entry_tag, *tags}:
+    if not elements.names <= {checked.file.document.entry_tag, *tags}:
         return False
     expected = elements.entries["token"] + 1
     for tag, name in zip(tags, table.FIELDS, strict=False):
         if tag in elements.names:
-            filled = sheet.rows[name].is_not_null()
+            filled = checked.rows[name].is_not_null()
             if not elements.tokens_of(tag).equals(expected.filter(filled)):
                 return False
             expected += filled.cast(pl.UInt32) * 2  # an opening and a closing tag
     return True
 
 
-def _check_core(sheet: Sheet, core: pl.DataFrame) -> None:
+def _check_core(checked: CheckedBatch, core: pl.DataFrame) -> None:
     entry, rank = core["entry"], core["rank"]
     backwards = (entry == entry.shift()) & (rank <= rank.shift())
     if backwards.any():
         repeated = ~(entry.cast(pl.Int64) * len(table.FIELDS) + rank).is_first_distinct()
-        sheet.flag_elements(
+        checked.flag_elements(
             ELEMENT_REPEATED, core.filter(repeated & (rank > 0))
         )  # the reader has loc
         late = core.filter(backwards & ~repeated)
-        sheet.flag_elements(ELEMENT_ORDER, late.filter(pl.col("entry").is_first_distinct()))
+        checked.flag_elements(ELEMENT_ORDER, late.filter(pl.col("entry").is_first_distinct()))
     for number, name in enumerate(table.FIELDS):
-        if number and name in sheet.rows.columns and sheet.rows[name].has_nulls():
+        if number and name in checked.rows.columns and checked.rows[name].has_nulls():
             found = core.filter(rank=number)
-            empty = sheet.rows[name].is_null().gather(found["entry"])
-            sheet.flag_elements(ELEMENT_EMPTY, found.filter(empty))
+            empty = checked.rows[name].is_null().gather(found["entry"])
+            checked.flag_elements(ELEMENT_EMPTY, found.filter(empty))
 
 
-def _check_extensions(sheet: Sheet, elements: Elements) -> None:
-    foreign = sheet.batch.foreign
+def _check_extensions(checked: CheckedBatch, elements: Elements) -> None:
+    foreign = checked.batch.foreign
     tops = foreign.filter(pl.col("level") == 1, pl.col("kind").is_in(list(_PREFIXES)))
     ours, misspelt = [], {}
     own = pl.col("tag").str.extract(r"""\sxmlns\S*=\s*["']([^"']*)""").fill_null("")
@@ -307,7 +309,7 @@ def _check_extensions(sheet: Sheet, elements: Elements) -> None:
     firsts = tops.unique(["name", "own"], keep="first", maintain_order=True)
     for token, name, kind, tag in firsts["token", "name", "kind", "tag"].iter_rows():
         prefix = name.rpartition(":")[0]
-        namespace = declared_in(tag).get(prefix) or sheet.batch.namespaces.get(prefix)
+        namespace = declared_in(tag).get(prefix) or checked.batch.namespaces.get(prefix)
         right = namespace in (None, protocol.EXTENSION_NAMESPACES[_PREFIXES[kind]])
         if right or prefix == _PREFIXES[kind] or _SPELLINGS[kind] in str(namespace):
             ours.append(name)
@@ -319,37 +321,37 @@ def _check_extensions(sheet: Sheet, elements: Elements) -> None:
         )
         found = tops.join(named, on=["name", "own"], maintain_order="left")
         found = found.with_columns(elements.lines(found["token"]))
-        found = sheet.batch.first_in_each_file(found, "name", "own")
-        sheet.flag_elements(EXTENSION_NAMESPACE, found, pl.col("value"))
+        found = checked.batch.first_in_each_file(found, "name", "own")
+        checked.flag_elements(EXTENSION_NAMESPACE, found, pl.col("value"))
     tops = tops.filter(pl.col("name").is_in(ours))
     news = tops.filter(kind="news")
-    sheet.flag_elements(ELEMENT_REPEATED, news.filter(~pl.col("entry").is_first_distinct()))
-    _check_links(sheet, tops.filter(kind="link"))
+    checked.flag_elements(ELEMENT_REPEATED, news.filter(~pl.col("entry").is_first_distinct()))
+    _check_links(checked, tops.filter(kind="link"))
 
     inner = foreign.filter(pl.col("level") == 2, pl.col("owner").is_in(tops["token"].implode()))
     path = (pl.col("kind") + "/" + pl.col("local")).cast(_PATHS, strict=False)
     inner = inner.with_columns(path=path)
     path = pl.col("path")
-    sheet.flag_elements(ELEMENT_UNKNOWN, inner.filter(path.is_null()))
-    sheet.flag_elements(ELEMENT_DEPRECATED, inner.filter(path.is_in(_DEPRECATED)))
+    checked.flag_elements(ELEMENT_UNKNOWN, inner.filter(path.is_null()))
+    checked.flag_elements(ELEMENT_DEPRECATED, inner.filter(path.is_in(_DEPRECATED)))
     again = ~(pl.col("owner").cast(pl.Int64) * 256 + path.to_physical()).is_first_distinct()
-    sheet.flag_elements(ELEMENT_REPEATED, inner.filter(again & ~path.is_in(_REPEATABLE)))
+    checked.flag_elements(ELEMENT_REPEATED, inner.filter(again & ~path.is_in(_REPEATABLE)))
     if not (typed := inner.filter(path.is_in(_TYPED))).is_empty():
-        sheet.flag_elements(ELEMENT_EMPTY, typed.filter(xmltext.content(typed["text"]).is_null()))
+        checked.flag_elements(ELEMENT_EMPTY, typed.filter(xmltext.content(typed["text"]).is_null()))
     if not news.is_empty():
         deep = foreign.filter(pl.col("level") == 3, pl.col("owner").is_in(news["token"].implode()))
         known = pl.col("local").is_in(_OF_PUBLICATION)
-        sheet.flag_elements(ELEMENT_UNKNOWN, deep.filter(~known))
+        checked.flag_elements(ELEMENT_UNKNOWN, deep.filter(~known))
         again = ~pl.struct("owner", "local").is_first_distinct()
-        sheet.flag_elements(ELEMENT_REPEATED, deep.filter(known & again))
+        checked.flag_elements(ELEMENT_REPEATED, deep.filter(known & again))
 
     addresses = inner.filter(path == "image/loc")
     located = addresses.filter(xmltext.content(addresses["text"]).is_not_null())["owner"]
     lost = tops.filter(pl.col("kind") == "image", ~pl.col("token").is_in(located.implode()))
-    sheet.flag_elements(IMAGE_WITHOUT_LOC, lost)
+    checked.flag_elements(IMAGE_WITHOUT_LOC, lost)
 
 
-def _check_links(sheet: Sheet, links: pl.DataFrame) -> None:
+def _check_links(checked: CheckedBatch, links: pl.DataFrame) -> None:
     """A link may also name a mobile or an AMP page, and then it has no hreflang."""
     tag = pl.col("tag")
     usual = tag.str.contains(' rel="alternate"', literal=True) & tag.str.contains(' hreflang="[^"]')
@@ -358,6 +360,6 @@ def _check_links(sheet: Sheet, links: pl.DataFrame) -> None:
         rel, code, media = attributes(links["tag"], "rel", "hreflang", "media")
         is_alternate = rel.eq_missing("alternate")
         bare = (is_alternate | rel.is_null()) & code.is_null() & media.is_null()
-        sheet.flag_elements(
+        checked.flag_elements(
             HREFLANG_INCOMPLETE, links.filter(bare | (code.is_not_null() & ~is_alternate))
         )

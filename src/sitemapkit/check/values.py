@@ -5,7 +5,7 @@ from datetime import datetime, timedelta
 
 import polars as pl
 
-from sitemapkit.check.sheet import Sheet
+from sitemapkit.check.checked_batch import CheckedBatch
 from sitemapkit.core import protocol
 from sitemapkit.core.examples import page
 from sitemapkit.core.findings import Group, Rule
@@ -140,54 +140,54 @@ def earliest(valid: str) -> datetime:
     return datetime.fromisoformat(valid)
 
 
-def check_dates(sheet: Sheet, now: datetime) -> list[Dates]:
+def check_dates(checked: CheckedBatch, now: datetime) -> list[Dates]:
     """Note the faulty dates, and sum up the rest for each file."""
-    if "news" in sheet.rows.columns:
-        _check_news_dates(sheet, now)
-    if "lastmod" not in sheet.rows.columns:
-        return [Dates()] * len(sheet.batch.files)
-    given = sheet.rows["lastmod"]
-    valid = _respelt(sheet, given)
+    if "news" in checked.rows.columns:
+        _check_news_dates(checked, now)
+    if "lastmod" not in checked.rows.columns:
+        return [Dates()] * len(checked.batch.files)
+    given = checked.rows["lastmod"]
+    valid = _valid_dates(checked, given)
     future = _is_future(valid, now)
-    sheet.flag(LASTMOD_FUTURE, "lastmod", future)
+    checked.flag(LASTMOD_FUTURE, "lastmod", future)
     valid = patch(valid, future, lambda late: late.clear(len(late)))
     sums = (pl.count("given"), pl.min("given").alias("first"), pl.max("given").alias("last"))
-    summary = sheet.by_file(*sums, pl.max("valid"), given=given, valid=valid)
-    newest = _newest(valid, sheet.batch.owners, summary["valid"])
+    summary = checked.by_file(*sums, pl.max("valid"), given=given, valid=valid)
+    newest = _newest(valid, checked.batch.owners, summary["valid"])
     return [
         Dates(count, (first, last), newest.get(owner)) if count else Dates()
         for owner, (count, first, last, _) in enumerate(summary.iter_rows())
     ]
 
 
-def check_hints(sheet: Sheet) -> None:
+def check_changefreq_and_priority(checked: CheckedBatch) -> None:
     """Note each faulty changefreq and priority."""
-    rows = sheet.rows
+    rows = checked.rows
     if "changefreq" in rows.columns:
         odd = ~rows["changefreq"].is_in(protocol.CHANGEFREQS)
         lost = patch(rows["changefreq"], odd, fields.repair_changefreq).is_null()
-        sheet.flag(fields.CHANGEFREQ_INVALID, "changefreq", odd & lost)
-        sheet.flag(CHANGEFREQ_MISSPELT, "changefreq", odd & ~lost)
-        if elements := sheet.batch.elements:
-            name = f"{sheet.file.document.prefix}changefreq"
+        checked.flag(fields.CHANGEFREQ_INVALID, "changefreq", odd & lost)
+        checked.flag(CHANGEFREQ_MISSPELT, "changefreq", odd & ~lost)
+        if elements := checked.batch.elements:
+            name = f"{checked.file.document.prefix}changefreq"
             texts = elements.texts(elements.tokens_of(name))
             if not texts.is_in(protocol.CHANGEFREQS).all():
                 text = pl.col("text")
                 padded = elements.children(name).filter(text.str.contains(r"^\s+\w|\w\s+$"))
-                sheet.flag_elements(CHANGEFREQ_PADDED, padded, text)
+                checked.flag_elements(CHANGEFREQ_PADDED, padded, text)
     if "priority" in rows.columns:
         odd = ~rows["priority"].str.contains(_PRIORITY)
         lost = patch(rows["priority"], odd, fields.repair_priority).is_null()
-        sheet.flag(fields.PRIORITY_INVALID, "priority", odd & lost)
-        sheet.flag(PRIORITY_MISSPELT, "priority", odd & ~lost)
+        checked.flag(fields.PRIORITY_INVALID, "priority", odd & lost)
+        checked.flag(PRIORITY_MISSPELT, "priority", odd & ~lost)
 
 
-def _respelt(sheet: Sheet, given: pl.Series) -> pl.Series:
+def _valid_dates(checked: CheckedBatch, given: pl.Series) -> pl.Series:
     odd = ~given.str.contains(dates.VALID).fill_null(True)
     if not odd.any():
         return given
     no_zone = odd & given.str.contains(dates.VALID.replace("(?:Z|", "(?:|Z|"))
-    sheet.flag(LASTMOD_NO_ZONE, "lastmod", no_zone)
+    checked.flag(LASTMOD_NO_ZONE, "lastmod", no_zone)
     valid = patch(given, no_zone, lambda local: local.str.head(DAY_LENGTH))
     odd &= ~no_zone
     if odd.any():
@@ -196,9 +196,9 @@ def _respelt(sheet: Sheet, given: pl.Series) -> pl.Series:
             valid.is_not_null()
             & given.str.contains(r"^\d{4}-\d\d-\d\dT\d\d:\d\d(?:Z|[+-]\d\d:\d\d)$")
         )
-        sheet.flag(LASTMOD_PARTIAL, "lastmod", odd & partial)
-        sheet.flag(fields.LASTMOD_INVALID, "lastmod", odd & ~partial & valid.is_null())
-        sheet.flag(LASTMOD_NOT_W3C, "lastmod", odd & ~partial & valid.is_not_null())
+        checked.flag(LASTMOD_PARTIAL, "lastmod", odd & partial)
+        checked.flag(fields.LASTMOD_INVALID, "lastmod", odd & ~partial & valid.is_null())
+        checked.flag(LASTMOD_NOT_W3C, "lastmod", odd & ~partial & valid.is_not_null())
     return valid
 
 
@@ -213,20 +213,25 @@ def _is_future(valid: pl.Series, now: datetime) -> pl.Series:
     return future
 
 
-def _check_news_dates(sheet: Sheet, now: datetime) -> None:
-    given = sheet.rows["news"].struct["publication_date"].alias("value")
+def _check_news_dates(checked: CheckedBatch, now: datetime) -> None:
+    given = checked.rows["news"].struct["publication_date"].alias("value")
     found = given.to_frame().with_row_index("entry")
-    sheet.flag_items(NEWS_DATE_FUTURE, found.filter(_is_future(dates.repair(given), now)))
+    checked.flag_items(NEWS_DATE_FUTURE, found.filter(_is_future(dates.repair(given), now)))
 
 
 def _newest(valid: pl.Series, owners: pl.Series, last: pl.Series) -> dict[int, str]:
     """Return each file's newest date. `last` has the one that sorts last as text."""
     since = (last.str.head(DAY_LENGTH).str.to_date("%F") - timedelta(2)).cast(pl.String)
     near = valid >= (since if len(since) == 1 else since.gather(owners))
-    rivals = pl.DataFrame({"owner": owners, "date": valid}).filter(near).unique(maintain_order=True)
+    candidates = (
+        pl.DataFrame({"owner": owners, "date": valid}).filter(near).unique(maintain_order=True)
+    )
     best = pl.col("date").get(pl.col("moment").arg_max())
     return dict(
-        rivals.with_columns(moment=_moments(rivals["date"])).group_by("owner").agg(best).rows()
+        candidates.with_columns(moment=_moments(candidates["date"]))
+        .group_by("owner")
+        .agg(best)
+        .rows()
     )
 
 

@@ -23,7 +23,7 @@ def child(address: str, inside: str = "") -> str:
 
 
 def urlset(body: str, attributes: str = "") -> str:
-    """Spell out the root element, for an example that is about it."""
+    """Write out the root element, for an example that is about it."""
     return f'<urlset xmlns="{NAMESPACE}"{attributes}>\n{body}\n</urlset>'
 
 

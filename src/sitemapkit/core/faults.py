@@ -1,4 +1,4 @@
-"""Collects breaches of rules in bulk, and words only the few that are shown."""
+"""Collects breaches of rules in bulk, and describes only the few that are shown."""
 
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator
@@ -80,7 +80,7 @@ class Faults:
         return any(rule.severity == "error" for rule in self.counts)
 
     def findings(self) -> tuple[Finding, ...]:
-        """Return one finding a rule, the gravest first."""
+        """Return one finding a rule, the most severe first."""
         rules = sorted(self.counts, key=lambda rule: SEVERITIES.index(rule.severity))
         return tuple(
             Finding(r.id, r.severity, self.counts[r], r.message, r.advice, self.examples(r))

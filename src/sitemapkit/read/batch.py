@@ -12,12 +12,12 @@ from sitemapkit.core.faults import Breach, breaches
 from sitemapkit.core.findings import Rule
 from sitemapkit.read import faults
 from sitemapkit.read.xml import feeds
-from sitemapkit.read.xml.bare import BareElements
 from sitemapkit.read.xml.blocks import Block
 from sitemapkit.read.xml.document import Document
 from sitemapkit.read.xml.elements import Elements
 from sitemapkit.read.xml.extensions import foreign_elements, read_extensions
 from sitemapkit.read.xml.salvage import salvage
+from sitemapkit.read.xml.simple import SimpleElements
 from sitemapkit.read.xml.tokens import tokenise_any, tokenise_plain
 from sitemapkit.read.xml.wellformed import first_fault
 
@@ -38,15 +38,15 @@ class SitemapFile:
     lastmod: str | None = None
     """The date that its parent gives it."""
     section: str | None = None
-    """From our mark, else from its name if the tree's names tell anything."""
+    """From our mark, else from its name if the tree's names differ."""
     document: Document = field(default_factory=lambda: Document("text"))
     size: int = 0
     """Unpacked bytes."""
-    packings: int = 0
+    gzip_layers: int = 0
     """How many layers of gzip it has."""
-    mended: Iterator[int] = field(default_factory=count, repr=False)
+    malformed_places: Iterator[int] = field(default_factory=count, repr=False)
     """Counts its malformed places, for all threads."""
-    is_given_up: bool = False
+    is_abandoned: bool = False
 
     @property
     def above(self) -> list["SitemapFile"]:
@@ -68,7 +68,7 @@ class Batch:
         """More than one only for work that asked `Tree.map` to let small files share."""
         self.breaches: list[Breach] = list(block.breaches)
         self.namespaces = dict(file.document.namespaces)
-        """The root's, and a stand-in for each prefix that the file forgot to declare."""
+        """The root's, and a placeholder for each prefix that the file does not declare."""
         self.elements: Elements | None = None
         if file.document.kind == "text":
             self._known = self._read_text(block)
@@ -84,7 +84,7 @@ class Batch:
 
     @property
     def lossless(self) -> bool:
-        """Tell whether the block was read whole, and just as it stands."""
+        """Tell whether the block was read whole, with no repair."""
         return not any(each.rule in faults.LOSSY for each in self.breaches)
 
     def require_alone(self) -> None:
@@ -109,7 +109,7 @@ class Batch:
         return rows.filter(is_first.to_series())
 
     def damaged_files(self) -> set[str]:
-        """Return the addresses of the files that were not read whole, or not as they stand."""
+        """Return the addresses of the files that were not read whole, or were repaired."""
         lossy = [each for each in self.all_breaches() if each.rule in faults.LOSSY]
         return {address for each in lossy for address in each.places["file"].unique()}
 
@@ -136,7 +136,7 @@ class Batch:
     def all_entries(self, columns: Collection[str]) -> pl.DataFrame:
         """Return `loc`, and those of the columns that the block has anything for.
 
-        Besides the table's own there are `line`, and `xml`: the entry as the file spells it.
+        Besides the table's own there are `line`, and `xml`: the entry as it is written.
         """
         frame = self._known.select(table.present(self._known, dict.fromkeys(["loc", *columns])))
         elements, document = self.elements, self.file.document
@@ -193,23 +193,25 @@ class Batch:
     def _read_xml(self, block: Block) -> Elements:
         document = self.file.document
         xml = document.wrap(block.body)
-        for is_mended in (False, True):
+        for is_repaired in (False, True):
             tokens = tokenise_plain(xml)
-            bare = tokens is not None and BareElements.proven(xml, tokens, block.line, document)
-            if bare:
-                found = bare.bare_ampersands()
+            simple = tokens is not None and SimpleElements.if_simple(
+                xml, tokens, block.line, document
+            )
+            if simple:
+                found = simple.bare_ampersands()
                 self.breaches += breaches(faults.BARE_AMPERSAND, self.file.address, found, "value")
-                return bare
-            if is_mended or not first_fault(xml):
+                return simple
+            if is_repaired or not first_fault(xml):
                 break
-            xml = document.wrap(self._mended(block))
+            xml = document.wrap(self._repaired(block))
         return Elements(xml, tokenise_any(xml) if tokens is None else tokens, block.line, document)
 
-    def _mended(self, block: Block) -> bytes:
+    def _repaired(self, block: Block) -> bytes:
         file = self.file
-        body, found = salvage(block, file.document, file.address, file.mended)
+        body, found = salvage(block, file.document, file.address, file.malformed_places)
         self.breaches += found
-        file.is_given_up |= any(each.rule is faults.OVER_LIMIT for each in found)
+        file.is_abandoned |= any(each.rule is faults.OVER_LIMIT for each in found)
         return body
 
     def _addresses(self, elements: Elements) -> pl.DataFrame:
@@ -251,8 +253,8 @@ class Batch:
         if not found.is_empty():
             tag, own = pl.col("tag"), pl.escape_regex(protocol.NAMESPACE)
             found = found.filter(~tag.str.contains(r"\sxmlns\s*=") | tag.str.contains(own))
-            said = xmltext.content(found["text"]).fill_null("<loc/>")
-            self._note(faults.ELEMENT_REPEATED, found.with_columns(tag=said))
+            text = xmltext.content(found["text"]).fill_null("<loc/>")
+            self._note(faults.ELEMENT_REPEATED, found.with_columns(tag=text))
 
     def _check_prefixes(self, elements: Elements, unknown: set[str]) -> None:
         """An entry may declare a prefix for itself."""

@@ -10,10 +10,10 @@ MAX_MALFORMED_PLACES = 100_000  # in one file; each takes a parse of its own
 MAX_FILE_BYTES = 64 << 30
 MAX_LIVE_FILE_BYTES = 1 << 30
 MAX_REPLY_BYTES = 2 << 30
-# Real sitemaps pack up to about 150 to 1, and bombs from 300 to 1. Each ratio is the most that a
-# file may reach once it has unpacked to that size.
+# Real sitemaps compress up to about 150 to 1, and bombs from 300 to 1. Each ratio is the most that
+# a file may reach once it has unpacked to that size.
 MAX_PACKING_RATIOS = {64 << 20: 500, 512 << 20: 250}
-# A generator may pack each entry by itself, but no entry is this short.
+# A generator may compress each entry by itself, but no entry is this short.
 BYTES_PER_GZIP_MEMBER = 16
 SPARE_GZIP_MEMBERS = 1000
 
@@ -62,7 +62,7 @@ NOT_A_SITEMAP = Rule(
 HTML_PAGE = Rule(
     "html_page",
     "error",
-    "An HTML page stands in a sitemap's place",
+    "The file is an HTML page, not a sitemap",
     "Check the address. A catch-all route or a login page often answers for a missing file.",
     _EVERY_FILE,
     group=Group.READING,
@@ -83,7 +83,7 @@ MALFORMED_XML = Rule(
     "malformed_xml",
     "error",
     "The XML is not well-formed",
-    "Whole entries were salvaged. Mend the generator at the place shown.",
+    "Whole entries were recovered. Fix the generator at the place shown.",
     group=Group.READING,
     bad=page("tea", "<lastmod>2026-03-09</LastMod>"),
     good=page("tea", "<lastmod>2026-03-09</lastmod>"),
@@ -110,7 +110,7 @@ CUT_SHORT = Rule(
 UNEXPECTED_ELEMENT = Rule(
     "unexpected_element",
     "error",
-    "An element that is not an entry stands among the entries",
+    "An element among the entries is not an entry",
     "A urlset holds only <url> elements and an index only <sitemap> elements, in lower case.",
     group=Group.READING,
     bad=urlset(PAGE.replace("url>", "URL>")),
@@ -128,7 +128,7 @@ LOC_MISSING = Rule(
 ELEMENT_REPEATED = Rule(
     "element_repeated",
     "error",
-    "An element that may stand once is repeated",
+    "An element that may appear once is repeated",
     "Only the first was read. Keep one; each page needs a <url> of its own.",
     group=Group.READING,
     bad=page("tea", f"<loc>{SHOP}coffee</loc>"),
@@ -166,7 +166,7 @@ WRONG_ENCODING = Rule(
 LEADING_WHITESPACE = Rule(
     "leading_whitespace",
     "warning",
-    "Something stands before the XML declaration",
+    "Something comes before the XML declaration",
     "Google reads the file, but strict parsers do not. Make <?xml its first bytes.",
     group=Group.READING,
     bad=f'  <?xml version="1.0"?>\n{urlset(PAGE)}',
@@ -212,7 +212,7 @@ NESTED_INDEX = Rule(
     good=INDEX,
 )
 
-# After any of these, what was read is not all that the file holds, or not as it spells it.
+# After any of these, what was read is not all that the file holds, or not as it is written.
 LOSSY = frozenset(
     {
         FILE_UNREAD,

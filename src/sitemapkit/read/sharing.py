@@ -24,13 +24,13 @@ BATCH_FILES = 1000
 _FIRST_TAG = re.compile(rb"(?:\s++|<!--\s[^>]*+(?<=--)>)*+(<)[^!?/]")
 
 Part = tuple[SitemapFile, Block]
-Likeness = Callable[[SitemapFile], object]
-"""Says what, besides their root elements, files must have in common to share a batch."""
+BatchKey = Callable[[SitemapFile], object]
+"""Files share a batch only if this returns the same for them, and their root elements match."""
 Result = TypeVar("Result")
 
 
 def any_files(_: SitemapFile) -> None:
-    """The likeness of work that asks the batch for all that differs between files."""
+    """The key for work that lets any files share a batch."""
 
 
 class _NotAlone(Exception):
@@ -90,7 +90,7 @@ class SharedBatch(Batch):
         sizes = (len(body) + 1 for body in self._bodies[:-1])
         return list(accumulate(sizes, initial=len(self.file.document.opening)))
 
-    def _mended(self, block: Block) -> bytes:
+    def _repaired(self, block: Block) -> bytes:
         document, found = self.file.document, defaultdict(list)
         for number, line in enumerate(self._origins["first"]):
             if first_fault(document.wrap(body := self._bodies[number])):
@@ -116,10 +116,10 @@ class SharedBatch(Batch):
         if elements.offsets(top).is_in(first_tags).sum() == len(self._bodies):
             return elements
         self.breaches.clear()
-        return super()._read_xml(Block(self._mended(block), 1, ()))
+        return super()._read_xml(Block(self._repaired(block), 1, ()))
 
 
-def gathered(parts: Iterable[Part], likeness: Likeness) -> Iterator[list[Part]]:
+def gathered(parts: Iterable[Part], batch_key: BatchKey) -> Iterator[list[Part]]:
     """Group the parts that may share a batch, keeping their order."""
     group: list[Part] = []
     size, last = 0, None
@@ -127,7 +127,7 @@ def gathered(parts: Iterable[Part], likeness: Likeness) -> Iterator[list[Part]]:
         document, key = file.document, None
         if _may_share(file, block):
             root = (document.prefix, document.root_tag, document.namespaces)
-            key = (root, bool(document.mark), bool(file.section), likeness(file))
+            key = (root, bool(document.mark), bool(file.section), batch_key(file))
         if group and key != last:
             yield group
             group, size = [], 0

@@ -17,7 +17,7 @@ from sitemapkit.core.progress import Progress, silent
 from sitemapkit.read import faults
 from sitemapkit.read.batch import Batch, SitemapFile
 from sitemapkit.read.naming import section_from_name
-from sitemapkit.read.sharing import Likeness, each_batch, gathered
+from sitemapkit.read.sharing import BatchKey, each_batch, gathered
 from sitemapkit.read.transport.local import LocalSite
 from sitemapkit.read.transport.unpack import ReadingStopped, unpacked
 from sitemapkit.read.xml.blocks import Block, blocks
@@ -93,7 +93,7 @@ class Tree:
         self,
         work: Callable[[Batch], Result],
         on_index: Callable[[Batch], None] | None = None,
-        share: Likeness | None = None,
+        share: BatchKey | None = None,
     ) -> Iterator[Result]:
         """Run `work` in threads on each batch of pages, and yield the results in order.
 
@@ -122,12 +122,12 @@ class Tree:
 
     @property
     def complete(self) -> bool:
-        """Tell whether reading has met no error, so that no URL can have been missed."""
+        """Tell whether reading found no error, so that no URL can have been missed."""
         return all(rule.severity != "error" for rule in self._broken)
 
     @property
     def lossless(self) -> bool:
-        """Tell whether the entries can be copied as they stand, even any that are faulty."""
+        """Tell whether the entries can be copied unchanged, even any that are faulty."""
         return self._broken.isdisjoint(faults.LOSSY)
 
     def require_readable(self) -> None:
@@ -163,7 +163,7 @@ class Tree:
 
     def _start(self, file: SitemapFile, stream: IO[bytes]) -> Opened | None:
         def on_gzip() -> None:
-            file.packings += 1
+            file.gzip_layers += 1
 
         def measured() -> Iterator[bytes]:
             for chunk in unpacked(stream, self.site.size_limit, on_gzip):
@@ -236,4 +236,4 @@ class Tree:
 
 
 def _blocks(file: SitemapFile, opened: Opened) -> Iterator[Block]:
-    return takewhile(lambda _: not file.is_given_up, blocks(opened, file.address))
+    return takewhile(lambda _: not file.is_abandoned, blocks(opened, file.address))

@@ -12,7 +12,7 @@ _PRIORITY = r"^(?:0(?:\.[0-9]{1,17})?|1(?:\.0{1,17})?)$"
 
 
 def repair_changefreq(given: pl.Series) -> pl.Series:
-    """Return each value as the schema spells it, or null."""
+    """Return each value as the schema requires it, or null."""
 
     def respell(odd: pl.Series) -> pl.Series:
         words = odd.str.strip_chars().str.to_lowercase()

@@ -113,7 +113,7 @@ LOC_OTHER_SCHEME = EntryRule(
 LOC_OUTSIDE_FOLDER = EntryRule(
     "loc_outside_folder",
     "error",
-    "The URL lies outside the sitemaps' folder",
+    "The URL is outside the sitemaps' folder",
     "A sitemap covers only its own folder and below. Publish at the site's root. Or, if you "
     "submit the sitemaps in Search Console, where Google lifts this rule, pass --search-console.",
     column="loc",

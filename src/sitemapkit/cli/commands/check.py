@@ -40,7 +40,7 @@ def _pages(_: click.Context, __: click.Parameter, text: str) -> int | str:
     type=click.Choice([*SEVERITIES, "never"], case_sensitive=False),
     default="error",
     show_default=True,
-    help="Exit 1 on a finding this grave, or graver.",
+    help="Exit 1 on a finding this severe, or worse.",
 )
 @reports.waivers
 @click.option(

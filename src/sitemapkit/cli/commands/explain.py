@@ -14,7 +14,7 @@ from sitemapkit.core.examples import NOTATION
 @click.argument("rule", nargs=-1)
 @options.formats("text", "json", "markdown")
 def command(rule: tuple[str, ...], style: str) -> None:
-    """Say what a rule means and how to mend it.
+    """Say what a rule means and how to fix it.
 
     RULE is the id in a finding's brackets, or a message of Search Console's Sitemaps report,
     such as "Invalid date". Without one, every rule of `check` is listed.

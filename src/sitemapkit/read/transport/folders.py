@@ -38,7 +38,7 @@ class FolderSite(ABC):
         ]
 
     def locate(self, parent: SitemapFile, locs: Sequence[str]) -> Iterator[SitemapFile | None]:
-        """Yield each listed file, or None for one that lies outside the tree."""
+        """Yield each listed file, or None for one outside the tree."""
         if self.base_url is None:
             self.base_url = self._guess_base(parent, locs)
         base = self.base_url
@@ -87,7 +87,7 @@ def top_indexes(place: Place, names: Collection[str]) -> list[str]:
 
 
 def unread(file: SitemapFile, error: OSError) -> ReadingStopped:
-    """Word a failure to open a file."""
+    """Describe a failure to open a file."""
     reason = error.strerror or str(error).removeprefix(f"{file.address}: ")
     listed = f" (listed as {file.url})" if file.parent and file.url else ""
     return ReadingStopped(faults.FILE_UNREAD, reason + listed)

@@ -53,7 +53,7 @@ class LocalSite(FolderSite):
     def _address(self, name: str) -> str | None:
         if "\0" in name:
             return None
-        # Judged first by its spelling, since on Windows even a look at a path can use the network.
+        # Its text is checked first, since on Windows even a look at a path can use the network.
         path = os.path.normpath(os.path.join(self._real_folder, name))
         if not (self._holds(path) and self._holds(self._real(path) or path)):
             return None

@@ -1,4 +1,4 @@
-"""A file's bytes in chunks, with gzip told by its first two bytes."""
+"""A file's bytes in chunks, with gzip detected from its first two bytes."""
 
 from collections import deque
 from collections.abc import Callable, Iterator
@@ -13,7 +13,7 @@ from sitemapkit.read import faults
 
 CHUNK_BYTES = 8 << 20
 GZIP_MAGIC = b"\x1f\x8b"
-_PACKED_CHUNK_BYTES = 2 << 20
+_COMPRESSED_CHUNK_BYTES = 2 << 20
 _SMALL_BYTES = 1 << 16
 
 
@@ -29,15 +29,15 @@ class ReadingStopped(Exception):
 def unpacked(
     file: IO[bytes], limit: int = faults.MAX_FILE_BYTES, on_gzip: Callable[[], None] = lambda: None
 ) -> Iterator[bytes]:
-    """Yield the content. Where it breaks off, yield what is sound, then raise ReadingStopped."""
-    packed_size = 0
+    """Yield the content. Where it breaks off, yield what is intact, then raise ReadingStopped."""
+    compressed_size = 0
 
     def read() -> Iterator[bytes]:
-        nonlocal packed_size
-        chunk = file.read(_PACKED_CHUNK_BYTES)
-        size = _PACKED_CHUNK_BYTES if chunk.startswith(GZIP_MAGIC) else CHUNK_BYTES
+        nonlocal compressed_size
+        chunk = file.read(_COMPRESSED_CHUNK_BYTES)
+        size = _COMPRESSED_CHUNK_BYTES if chunk.startswith(GZIP_MAGIC) else CHUNK_BYTES
         while chunk:
-            packed_size += len(chunk)
+            compressed_size += len(chunk)
             yield chunk
             chunk = file.read(size)
 
@@ -52,22 +52,22 @@ def unpacked(
             size += len(chunk)
             if size > limit:
                 raise ReadingStopped(faults.OVER_LIMIT, f"more than {limit:,} bytes unpacked")
-            check_ratio(size, packed_size)  # the two layers together
+            check_ratio(size, compressed_size)  # the two layers together
             yield chunk
 
-    return layer(layer(read()))  # twice, because a server may pack a packed file again
+    return layer(layer(read()))  # twice, because a server may compress a compressed file again
 
 
-def check_ratio(size: int, packed_size: int) -> None:
+def check_ratio(size: int, compressed_size: int) -> None:
     """Refuse a compression bomb."""
     for start, ratio in faults.MAX_PACKING_RATIOS.items():
-        if size > max(start, packed_size * ratio):
+        if size > max(start, compressed_size * ratio):
             raise ReadingStopped(faults.OVER_LIMIT, f"unpacks to over {ratio} times its size")
 
 
 def _inflated(chunks: Iterator[bytes]) -> Iterator[bytes]:
     """Yield the content of one gzip member after another."""
-    data, members, size, packed_size = b"", 0, 0, 0
+    data, members, size, compressed_size = b"", 0, 0, 0
     while data := data or next(chunks, b""):
         if len(data) < len(GZIP_MAGIC):
             data += next(chunks, b"")
@@ -84,8 +84,8 @@ def _inflated(chunks: Iterator[bytes]) -> Iterator[bytes]:
         while not member.eof:
             chunk = member.decompress(data, CHUNK_BYTES)
             size += len(chunk)
-            packed_size += len(data) - len(member.unconsumed_tail or member.unused_data)
-            check_ratio(size, packed_size)
+            compressed_size += len(data) - len(member.unconsumed_tail or member.unused_data)
+            check_ratio(size, compressed_size)
             if chunk:
                 yield chunk
             data = member.unconsumed_tail
@@ -100,12 +100,12 @@ def _small(chunks: Iterator[bytes]) -> Iterator[bytes]:
 
 
 def _verified(chunks: Iterator[bytes]) -> Iterator[bytes]:
-    """Hold a file back until its checksum is seen, since a flipped bit can spell another URL."""
+    """Hold a file back until its checksum is seen, since a flipped bit can make another URL."""
     held: deque[list[bytes]] = deque()
     size = room = 0
     try:
         for chunk in chunks:
-            if room <= 0:  # tiny members are handed on together
+            if room <= 0:  # tiny members are yielded together
                 while held and size > protocol.MAX_BYTES:  # an oversize file cannot wait
                     yield b"".join(held.popleft())
                 held.append([])

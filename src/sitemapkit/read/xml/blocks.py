@@ -1,4 +1,4 @@
-"""Cuts a file of any size into blocks of whole entries, which threads can parse apart."""
+"""Cuts a file of any size into blocks of whole entries, which threads can parse separately."""
 
 import re
 from collections.abc import Iterator
@@ -20,7 +20,7 @@ _GAP_BYTES = 1000  # room for the space and comments between two tags
 
 @dataclass(frozen=True)
 class Block:
-    """Entries that start on `line`, with the faults that were met while cutting them."""
+    """Entries that start on `line`, with the faults found while cutting them."""
 
     body: bytes | memoryview
     line: int

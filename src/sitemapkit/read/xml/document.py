@@ -1,4 +1,4 @@
-"""What kind of file this is, told from its first bytes."""
+"""What kind of file this is, detected from its first bytes."""
 
 import codecs
 import re

@@ -9,7 +9,7 @@ from sitemapkit.core.table import FIELDS, before, patch
 from sitemapkit.read.xml.document import Document
 from sitemapkit.read.xml.tokens import offsets, slices
 
-_SAYS = r"[^ \t\r\n]"
+_NOT_BLANK = r"[^ \t\r\n]"
 
 
 class Elements:
@@ -79,7 +79,7 @@ class Elements:
         return set(self.table["name"].unique())
 
     def _under_one_prefix(self, names: pl.Series, depth: pl.Series) -> pl.Series:
-        """A file may spell the sitemap's namespace with several prefixes."""
+        """A file may use several prefixes for the sitemap's namespace."""
         document = self._document
         entry = document.entry_tag.removeprefix(document.prefix)
         odd = names.filter((depth == 1) & (names != document.entry_tag)).unique()
@@ -118,7 +118,7 @@ class Elements:
         return found.filter(found["entry"] == found["entry"].shift())
 
     def nested_entries(self) -> pl.DataFrame:
-        """Return the entries that stand inside another."""
+        """Return the entries that are inside another."""
         if not (self.entries["depth"] > 1).any():
             return self.entries.clear()
         return self.entries.filter(self.entries["token"] < self._ends.cum_max().shift())
@@ -128,19 +128,21 @@ class Elements:
         closes, empty, depth = self._nesting
         opens = ~closes & ~empty
         is_content = opens & closes.shift(-1, fill_value=False) & (depth > 0)
-        return self._said(~is_content & (depth + opens.cast(pl.Int32) <= 2))
+        return self._not_blank(~is_content & (depth + opens.cast(pl.Int32) <= 2))
 
-    def _said(self, wanted: pl.Series) -> pl.DataFrame:
+    def _not_blank(self, wanted: pl.Series) -> pl.DataFrame:
         text = self._tokens["text"]
         wanted &= (text != "\n").fill_null(False)
-        if not (wanted.any() and text.filter(wanted).str.join("").str.contains(_SAYS).item()):
+        if not (wanted.any() and text.filter(wanted).str.join("").str.contains(_NOT_BLANK).item()):
             return pl.DataFrame()  # only indentation
-        found = text.to_frame().with_row_index("token").filter(wanted & text.str.contains(_SAYS))
+        found = (
+            text.to_frame().with_row_index("token").filter(wanted & text.str.contains(_NOT_BLANK))
+        )
         below = pl.col("text").str.extract(r"^\s*", 0).str.count_matches("\n", literal=True)
         return found.with_columns(xmltext.content(found["text"]), below=below).drop_nulls()
 
     def inside_entries(self, elements: pl.DataFrame) -> pl.Series:
-        """Tell which of the elements lie within an entry, and not in a stray after it."""
+        """Tell which of the elements are inside an entry, and not in a stray element after it."""
         if self.entries.is_empty():
             return pl.repeat(False, elements.height, eager=True)
         entry = elements["entry"]
@@ -165,7 +167,7 @@ class Elements:
         return self._lines.gather(token).alias("line")
 
     def sources(self) -> pl.Series:
-        """Return each entry exactly as the file spells it, but for any entry inside it."""
+        """Return each entry exactly as it is written, without any entry inside it."""
         start = self.offsets(self.entries["token"])
         end = self.offsets(self._ends) + self._tokens["tag"].gather(self._ends).str.len_bytes() + 2
         if self.nested_entries().is_empty():

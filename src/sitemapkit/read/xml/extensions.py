@@ -21,7 +21,7 @@ def foreign_elements(elements: Elements, core_tags: Collection[str]) -> pl.DataF
     """Return the elements that entries hold besides the core ones, with two more columns.
 
     `local` is the name without its prefix; `owner` is the token of the entry's child that the
-    element is or lies in, and `kind` is that child's local name.
+    element is or is in, and `kind` is that child's local name.
     """
     level, name = pl.col("level"), pl.col("name")
     found = elements.table.filter((level > 1) | ((level == 1) & ~name.is_in(core_tags)))

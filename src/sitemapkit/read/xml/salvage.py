@@ -21,7 +21,7 @@ _LOOSE = re.compile(_AMPERSAND + rb"(?!\w+;)")
 _NAMED = re.compile(_AMPERSAND + rb"(\w+);")
 _SUSPECT_TEXT = re.compile(_AMPERSAND + rb"[^<]*")
 _TAG = rb"<(/?)([\w:.-]++)(?=[\s/>])[^<>]*+>"
-_LONGEST_MENDED_ENTRY = 1 << 16
+_LONGEST_REPAIRED_ENTRY = 1 << 16
 _PIECE_BYTES = 1 << 17
 _MANY_NAMESPACES = 100
 
@@ -29,42 +29,42 @@ Places = list[tuple[int, str]]
 
 
 def salvage(
-    block: Block, document: Document, address: str, tally: Iterator[int]
+    block: Block, document: Document, address: str, counter: Iterator[int]
 ) -> tuple[bytes, list[Breach]]:
-    """Return the mended block and what was wrong with it. `tally` counts its file's faults."""
+    """Return the repaired block and what was wrong with it. `counter` counts its file's faults."""
     if len(document.namespaces) > _MANY_NAMESPACES:  # every parse would read them all
         document = replace(document, namespaces={})
     line = block.line
-    body, found = _mend_ampersands(bytes(block.body), line, address)
+    body, found = _repair_ampersands(bytes(block.body), line, address)
     places: Places = []
-    sound: list[bytes] = []
-    pieces = (_sound_pieces(piece, None, document) for piece in _pieces(body, document))
+    kept: list[bytes] = []
+    pieces = (_well_formed_pieces(piece, None, document) for piece in _pieces(body, document))
     for part, fault in chain.from_iterable(pieces):
-        if fault and next(tally) >= faults.MAX_MALFORMED_PLACES:
+        if fault and next(counter) >= faults.MAX_MALFORMED_PLACES:
             detail = f"more than {faults.MAX_MALFORMED_PLACES:,} malformed places"
             found.append(breach(faults.OVER_LIMIT, address, line, detail))
             break
         if fault:
             places.append((line + fault.line - 1, fault.message))
-        sound.append(part)
+        kept.append(part)
         line += part.count(b"\n")
-    return b"".join(sound), _breaches(faults.MALFORMED_XML, address, places) + found
+    return b"".join(kept), _breaches(faults.MALFORMED_XML, address, places) + found
 
 
-def _mend_ampersands(body: bytes, line: int, address: str) -> tuple[bytes, list[Breach]]:
-    """Escape each bare &, and spell HTML's entities as XML does."""
+def _repair_ampersands(body: bytes, line: int, address: str) -> tuple[bytes, list[Breach]]:
+    """Escape each bare &, and turn HTML's entities into numbers."""
     places: Places = []
     counted = 0
 
-    def mend(found: re.Match[bytes]) -> bytes:
+    def repair(found: re.Match[bytes]) -> bytes:
         nonlocal line, counted
-        mended = _NAMED.sub(_numbered, _LOOSE.sub(b"&amp;", found[0]))
-        if mended != found[0]:
+        repaired = _NAMED.sub(_numbered, _LOOSE.sub(b"&amp;", found[0]))
+        if repaired != found[0]:
             line += found.string.count(b"\n", counted, found.start())
             counted = found.start()
             before = found.string[max(0, counted - 120) : counted].rpartition(b">")[2]
             places.append((line, (before + found[0][:40]).decode(errors="replace").strip()))
-        return mended
+        return repaired
 
     if b"&" not in body:
         return body, []
@@ -72,7 +72,7 @@ def _mend_ampersands(body: bytes, line: int, address: str) -> tuple[bytes, list[
     for number, piece in enumerate(pieces):
         counted = 0
         if number % 2 == 0:
-            pieces[number] = _SUSPECT_TEXT.sub(mend, piece)
+            pieces[number] = _SUSPECT_TEXT.sub(repair, piece)
         line += piece.count(b"\n", counted)
     return b"".join(pieces), _breaches(faults.BARE_AMPERSAND, address, places)
 
@@ -98,7 +98,7 @@ def _pieces(body: bytes, document: Document) -> Iterator[bytes]:
     yield body[start:]
 
 
-def _sound_pieces(
+def _well_formed_pieces(
     body: bytes, starts: list[int] | None, document: Document
 ) -> Iterator[tuple[bytes, Fault | None]]:
     """Halve a piece at its entries' starts until each fault is alone with one entry."""
@@ -112,14 +112,14 @@ def _sound_pieces(
     if starts:
         half = len(starts) // 2
         cut = starts[half]
-        yield from _sound_pieces(body[:cut], starts[:half], document)
+        yield from _well_formed_pieces(body[:cut], starts[:half], document)
         later = [start - cut for start in starts[half + 1 :]]
-        yield from _sound_pieces(body[cut:], later, document)
+        yield from _well_formed_pieces(body[cut:], later, document)
     else:
         # The parser's own line numbers count from the start of the piece.
         message = re.sub(r" line \d+", "", fault.message).replace(f" and {document.root_tag}", "")
         line = min(fault.line, body.rstrip().count(b"\n") + 1)
-        yield _mend_entry(body, document), Fault(line, message)
+        yield _repair_entry(body, document), Fault(line, message)
 
 
 def _visible(pattern: bytes, data: bytes) -> Iterator[re.Match[bytes]]:
@@ -135,8 +135,8 @@ def _visible(pattern: bytes, data: bytes) -> Iterator[re.Match[bytes]]:
             at = data.index(HIDING[found[0]], at)
 
 
-def _mend_entry(piece: bytes, document: Document) -> bytes:
-    """Keep an entry that has both its tags, with those of its children that are sound."""
+def _repair_entry(piece: bytes, document: Document) -> bytes:
+    """Keep an entry that has both its tags, with those of its children that are well-formed."""
     tag = document.entry_tag.encode()
     name = re.escape(tag)
     last = max((found.end() for found in _visible(rb"</%b\s*>" % name, piece)), default=0)
@@ -145,7 +145,7 @@ def _mend_entry(piece: bytes, document: Document) -> bytes:
         return _blank(piece)
     kept = entry[0]
     if first_fault(document.wrap(kept)):
-        inside = entry[1][:_LONGEST_MENDED_ENTRY]
+        inside = entry[1][:_LONGEST_REPAIRED_ENTRY]
         parts, done = [b"<%b>" % tag, _blank(piece[: entry.start(1)])], 0
         for start, end in _children(inside):
             if not first_fault(document.wrap(inside[start:end])):
@@ -156,7 +156,7 @@ def _mend_entry(piece: bytes, document: Document) -> bytes:
 
 
 def _children(inside: bytes) -> Iterator[tuple[int, int]]:
-    """Yield where each element starts and ends that has both its tags and lies in no other."""
+    """Yield where each element starts and ends that has both its tags and is in no other."""
     tags = list(_visible(_TAG, inside))
     closers: defaultdict[bytes, deque[int]] = defaultdict(deque)
     for tag in tags:

@@ -1,6 +1,6 @@
 """Well-formed XML as a table of tags, with no Python work per tag.
 
-A token is what stands inside one pair of angle brackets (`tag`) and the raw text up to the next
+A token is what is inside one pair of angle brackets (`tag`) and the raw text up to the next
 tag (`text`), which includes any CDATA, comments and instructions, and is null if empty. Two
 tokenisers give this one table: a CSV reader for nearly all XML, and a regex for the rest.
 """
@@ -43,7 +43,7 @@ def tokenise_plain(document: bytes) -> pl.DataFrame | None:
     holders = tokens["text"].str.contains(_MASK, literal=True).arg_true()
     tag, text = tokens[holders]
     count = text.str.count_matches(_MASK, literal=True)
-    if count.sum() != len(lost):  # one stands inside a tag
+    if count.sum() != len(lost):  # one is inside a tag
         return None
     until = lost.cum_sum().gather(count.cum_sum() - 1)
     earlier = until.shift(fill_value=0)

@@ -94,7 +94,7 @@ def _letters(text: str) -> str:
     return re.sub("[^a-z]", "", text.lower())
 
 
-def wordings(rule: Rule) -> tuple[str, ...]:
+def messages_for(rule: Rule) -> tuple[str, ...]:
     """Return what Search Console may say when the rule is broken."""
     return tuple(
         message

@@ -1,21 +1,21 @@
-"""One batch under examination, on which the checks note what they find."""
+"""One batch being checked, and what the checks find in it."""
 
 from collections.abc import Callable
 from functools import cached_property
 
 import polars as pl
 
-from sitemapkit.check.tally import LABEL, Tally
+from sitemapkit.check.collector import LABEL, Collector
 from sitemapkit.core import table
 from sitemapkit.core.faults import Breach
 from sitemapkit.core.findings import Rule
 from sitemapkit.read.batch import Batch
 
 
-class Sheet:
-    """`rows` has every entry, with or without an address, as the file spells it."""
+class CheckedBatch:
+    """`rows` has every entry, with or without an address, as it is written."""
 
-    def __init__(self, batch: Batch, tally: Tally) -> None:
+    def __init__(self, batch: Batch, collector: Collector) -> None:
         self.batch = batch
         self.file = batch.file
         self.rows = batch.all_entries([*table.FIELDS, *table.EXTENSIONS])
@@ -23,7 +23,7 @@ class Sheet:
         """Each entry's label, unless the file's section holds for all."""
         self.is_plain = False
         """Whether entries are known to hold only the protocol's fields, `loc` first."""
-        self._tally = tally
+        self._collector = collector
 
     def flag(self, rule: Rule, field: str, mask: pl.Series) -> None:
         """Note the entries whose field breaks a rule."""
@@ -76,10 +76,10 @@ class Sheet:
     def _note(
         self, rule: Rule, entries: pl.Series, values: pl.Series, lines: Callable[[], pl.Series]
     ) -> None:
-        if entries.is_empty() or rule not in self._tally.active:
+        if entries.is_empty() or rule not in self._collector.active:
             return
-        # In a shared batch only the line tells the file.
-        is_wanted = self._tally.wants_places(rule) or len(self.batch.files) > 1
+        # In a shared batch only the line shows which file it is.
+        is_wanted = self._collector.wants_places(rule) or len(self.batch.files) > 1
         line = lines() if is_wanted else pl.lit(None, pl.Int64)
         places = values.to_frame("value").select(
             file=pl.lit(self.file.address), line=line, value="value"

@@ -25,17 +25,17 @@ _NAMED = 3
 _ALIASES_TRIED = 3
 
 
-class Territory:
-    """`verified` are the sites that the user vouches for. Any thread may use it."""
+class Locations:
+    """`verified` are the sites given with --cross-site. Any thread may use it."""
 
     def __init__(self, tree: Tree, verified: Sequence[str], search_console: bool) -> None:
         self.robots = Robots(tree)
         self._tree = tree
         self._is_local = isinstance(tree.site, FolderSite)
-        self._was_told = tree.site.base_url is not None
+        self._base_was_given = tree.site.base_url is not None
         self._verified = tuple(verified)
         self._search_console = search_console
-        self._unasked: dict[str, None] = {}
+        self._unread_origins: dict[str, None] = {}
         self._tried: set[str] = set()
         self._aliases: set[str] = set()
 
@@ -51,7 +51,7 @@ class Territory:
         return self._base + quote(file.name)
 
     def scope(self, file: SitemapFile, listed: pl.Series, for_index: bool = False) -> Scope:
-        """Return what a file may list without the leave of any robots.txt.
+        """Return what a file may list without permission from any robots.txt.
 
         Where its address is unknown, its URLs must at least agree on one site.
         """
@@ -67,7 +67,7 @@ class Territory:
         folder = _comparable_folder(ada_url.join_url(url, "."))
         return Scope(folder, origins, self._search_console and not for_index)
 
-    def likeness(self, file: SitemapFile) -> object:
+    def batch_key(self, file: SitemapFile) -> object:
         """Return what files have in common if they have one `scope` and the same indexes above."""
         url = self.url(file)
         return (file.parent, url.partition("?")[0].rpartition("/")[0]) if url else file
@@ -89,8 +89,8 @@ class Territory:
                 granting.append(origin)
                 is_named = comparable(own).is_in(self.robots.declared(origin)).gather(batch.owners)
                 unnamed |= ~is_named & urls.str.starts_with(f"{origin}/").fill_null(False)
-            elif len(self._unasked) <= _NAMED and not self.robots.may_read(origin):
-                self._unasked[origin] = None
+            elif len(self._unread_origins) <= _NAMED and not self.robots.may_read(origin):
+                self._unread_origins[origin] = None
         return replace(scope, origins=(*scope.origins, *granting)), unnamed
 
     def undeclared(self, origins: Collection[str]) -> Iterator[Breach]:
@@ -108,8 +108,8 @@ class Territory:
         if base is None:
             yield "Whether the URLs suit the sitemap's address, and robots.txt. Pass --base-url."
             return
-        if not self._was_told:
-            yield f"The folder's address: {base} was told from the index. Pass --base-url."
+        if not self._base_was_given:
+            yield f"The folder's address: {base} comes from the index. Pass --base-url."
         unread = [each for each in (origin_of(base), *origins) if not self.robots.of(each)]
         if unread and self._is_local:
             yield (
@@ -118,9 +118,10 @@ class Territory:
             )
         elif unread:
             yield f"The robots.txt of {_some(unread)}, which could not be read."
-        if self._unasked:
+        if self._unread_origins:
             remedy = "" if self._is_local else " Pass --allow-host to have it read."
-            yield f"Whether the robots.txt of {_some(self._unasked)} names these sitemaps.{remedy}"
+            sites = _some(self._unread_origins)
+            yield f"Whether the robots.txt of {sites} names these sitemaps.{remedy}"
         if self._tree.complete and (others := self._declared_but_unread(base)):
             yield f"Other sitemaps that robots.txt names: {_some(others)}."
 

@@ -1,7 +1,7 @@
-"""A short cut for the commonest block: entries that hold nothing but the protocol's own fields.
+"""A fast path for the commonest block: entries that hold nothing but the protocol's own fields.
 
 Those nest only two deep, so looking at neighbouring tags proves the block well-formed, and each
-tag alone says where it stands. A test holds the result equal to lxml's and to `Elements`.
+tag's name gives its depth. A test compares the result with lxml's and with `Elements`.
 """
 
 from functools import cached_property
@@ -33,7 +33,7 @@ _SLICE_BYTES = 1 << 18
 _PREDEFINED = ["&amp;", "&lt;", "&gt;", "&quot;", "&apos;"]
 
 
-class BareElements(Elements):
+class SimpleElements(Elements):
     """Answers the usual questions from the tags' codes, without building `table`."""
 
     _codes: pl.Series
@@ -41,10 +41,10 @@ class BareElements(Elements):
     _found: dict[int, pl.Series]
 
     @classmethod
-    def proven(
+    def if_simple(
         cls, xml: bytes, tokens: pl.DataFrame, first_line: int, document: Document
     ) -> Self | None:
-        """Return the elements, if the tokens show them bare and, but for any &, well-formed."""
+        """Return the elements, if the tokens show them simple and well-formed, apart from &."""
         names = [document.entry_tag, *(document.prefix + name for name in FIELDS)]
         tags = pl.Enum([tag for name in names for tag in (name, f"/{name}")])
         inside = tokens["tag"].slice(1, max(tokens.height - 2, 0))
@@ -54,7 +54,7 @@ class BareElements(Elements):
         if codes.has_nulls() or codes[-1] != _ENTRY_END:
             return None
         pairs = (codes.shift(fill_value=_ENTRY_END) * _CODES + codes).unique()
-        if not set(pairs) <= set(_NEIGHBOURS) or _has_doubtful_bytes(xml):
+        if not set(pairs) <= set(_NEIGHBOURS) or _has_unusual_bytes(xml):
             return None
         unescaped = _unescaped(tokens["text"] if b"&" in xml else tokens["text"].clear())
         if unescaped is None or (len(unescaped) and b"<!" in xml):
@@ -92,7 +92,7 @@ class BareElements(Elements):
 
     def loose_texts(self) -> pl.DataFrame:
         loose = ((self._codes & 1) == 1) | (self._codes == _ENTRY)
-        return self._said(pl.concat([pl.Series([True]), loose, pl.Series([False])]))
+        return self._not_blank(pl.concat([pl.Series([True]), loose, pl.Series([False])]))
 
     def bare_ampersands(self) -> pl.DataFrame:
         """Return the `line` and `value` of each text with an & that is not escaped."""
@@ -133,7 +133,7 @@ class BareElements(Elements):
         return self._found[code]
 
 
-def _has_doubtful_bytes(xml: bytes) -> bool:
+def _has_unusual_bytes(xml: bytes) -> bool:
     """Control characters and U+F000 to U+FFFF are left to lxml."""
     # One memchr for each byte, over a slice that stays in the cache, beats any regex here.
     starts = range(0, len(xml), _SLICE_BYTES)

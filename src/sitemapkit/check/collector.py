@@ -14,7 +14,7 @@ LABEL = "label"
 """The column in which places may carry their URL's label; else their file's section counts."""
 
 
-class Tally(Faults):
+class Collector(Faults):
     """With `keep`, every place is kept, and not only the examples."""
 
     def __init__(self, spill: Spill, active: Collection[Rule], keep: bool) -> None:
