@@ -59,7 +59,7 @@ def places(result, rule):
 def small_memory(monkeypatch):
     """Cut files into many batches, and send every table to its buckets on disk."""
     monkeypatch.setattr(unpack, "CHUNK_BYTES", 1 << 12)
-    monkeypatch.setattr(unpack, "_COMPRESSED_CHUNK_BYTES", 1 << 12)
+    monkeypatch.setattr(unpack, "_PACKED_CHUNK_BYTES", 1 << 12)
     monkeypatch.setattr(spill, "MEMORY_BYTES", 1 << 10)
     monkeypatch.setattr(spill, "BUCKET_COUNT", 4)
 

@@ -65,5 +65,3 @@ HREFLANG_CONFLICT = ItemRule(
     bad=_links("de") + _links("DE", href="https://example.at/tee"),
     good=_links("de") + _links("de-AT", href="https://example.at/tee"),
 )
-
-hreflang_invalid = HREFLANG_INVALID

@@ -66,5 +66,3 @@ NEWS_TOO_OLD = ItemRule(
     bad=_GOOD | {"publication_date": "2026-03-08T11:59:59Z"},
     good=_GOOD | {"publication_date": "2026-03-08T12:00:00Z"},
 )
-
-news_incomplete = NEWS_INCOMPLETE

@@ -196,5 +196,3 @@ VIDEO_TOO_MANY_TAGS = ItemRule(
     bad=_video(tags=["tea"] * (MAX_TAGS + 1)),
     good=_video(tags=["tea"] * MAX_TAGS),
 )
-
-video_incomplete = VIDEO_INCOMPLETE
