@@ -119,7 +119,7 @@ def read(*texts, site=BASE, ranges=()):
 @pytest.mark.parametrize("name", FORMATS)
 def test_every_format_gives_the_same_visits(name):
     has_host, header, entry = FORMATS[name]
-    text = header + entry(PERSON) + entry(GOOGLE)[:70] + "\n\n" + entry(GOOGLE) + entry(YANDEX)
+    text = header + entry(PERSON) + entry(GOOGLE)[:70] + "\n \n" + entry(GOOGLE) + entry(YANDEX)
     ranges = [write("googlebot.txt", "192.0.2.0/28")]
     logs = read(text, site=None if has_host else BASE, ranges=ranges)
     assert is_access_log("access.log.0")
@@ -227,7 +227,6 @@ def test_the_site_settles_the_scheme_behind_a_proxy():
 @pytest.mark.parametrize(
     "text",
     [
-        "",
         "url,status\nhttps://example.com/,indexed\n",
         '{"url": "https://example.com/", "timestamp": "2027-03-01T10:00:00Z", "status": 200}\n',
         f"url,agent,time\nhttps://example.com/,{GOOGLE},{LOCAL}\n",
@@ -301,9 +300,22 @@ def test_sections_are_set_against_the_visits():
     pages = pages.select(loc=BASE + pl.col("loc"), section=pl.col("loc").str.head(4))
     found = summarise(pages.iter_slices(3), hits, "google")
     blog, shop = found.sections
-    assert (blog.name, blog.share, blog.visits, blog.never_visited) == ("blog", 1 / 3, 3, 2)
+    assert (blog.name, blog.share, blog.missed) == ("blog", 1 / 3, 2)
+    assert found.section_visits == {"blog": 3, "shop": 2}
     assert (blog.examples, shop.examples) == ((f"{BASE}blog/2", f"{BASE}blog/3"), ())
     assert (found.visits, found.outside, found.outside_urls) == (7, 2, 1)
     assert (found.outside_examples, found.is_verified) == (((f"{BASE}?p=1", 2),), False)
     assert (f"{BASE}shop/1", 2, date(2027, 3, 3)) in visits_by_url(hits, "google").rows()
-    assert summarise([pages], hits, "bing").sections[0].visited == 0
+    assert summarise([pages], hits, "bing").sections[0].reached == 0
+
+
+def test_an_empty_file_is_a_log_only_by_its_name():
+    assert is_access_log(write("access.log.1", ""))
+    assert not is_access_log(write("blog.csv", ""))
+    assert not is_access_log("-")
+
+
+def test_a_log_of_a_proxys_addresses_is_not_read_as_no_visits():
+    text = "".join(line(f"/{n}", address="10.0.0.1") for n in range(100))
+    with pytest.raises(SourceError, match=r"None of the crawlers' 100 requests.*behind a proxy"):
+        read(text, ranges=[write("ranges.json", PREFIXES)])

@@ -1,6 +1,7 @@
 """Tells an access log from a table, and finds its format, from its first lines."""
 
 import re
+from pathlib import Path
 
 from sitemapkit.core.addresses import Address
 from sitemapkit.core.errors import SourceError
@@ -16,8 +17,13 @@ _ACCESS_KEYS = r"(?i)agent|^(?:ClientRequest|remote_?(?:addr|ip)|client_?ip)"
 
 def is_access_log(path: Address) -> bool:
     """Tell whether a file is an access log, even one that lacks a field which we need."""
+    if not Path(path).is_file():  # a look into a pipe would use up its first lines
+        return False
     with open_bytes(path, may_grow=True) as stream:
-        return _kind(_first_lines(stream.read(HEAD_BYTES))) is not None
+        lines = _first_lines(stream.read(HEAD_BYTES))
+    if not lines:  # as a log is just after rotation; only its name can tell
+        return bool(re.search(r"[._]log\b", Path(path).name))
+    return _kind(lines) is not None
 
 
 def format_of(head: bytes, source: str) -> Format:

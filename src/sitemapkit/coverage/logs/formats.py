@@ -174,7 +174,7 @@ class Json:
 
 def field_names(names: Iterable[str]) -> dict[str, str]:
     """Return the name that a log gives to each field."""
-    plain = {re.sub("[^a-z0-9]", "", name.lower()): name for name in names}
+    plain = {re.sub("[^a-z0-9]", "", name.lower()): name for name in reversed(list(names))}
     found = {
         field: next((plain[name] for name in known.split() if name in plain), None)
         for field, known in _NAMES.items()

@@ -29,6 +29,7 @@ _NAMES = {
     "anthropic": "claude",
     "perplexity": "perplexity",
 }
+_MANY_HITS = 100
 _IPV4_IN_IPV6 = 0xFFFF << 32
 
 
@@ -93,6 +94,17 @@ def verified(hits: pl.DataFrame, lists: Sequence[Ranges]) -> pl.Expr:
         about = [ranges.crawler] if ranges.crawler else seen or ["google"]
         tests.append(pl.when(pl.col("crawler").is_in(about)).then(inside))
     return pl.max_horizontal(tests) if tests else pl.lit(None, pl.Boolean)
+
+
+def require_some_genuine(hits: pl.DataFrame) -> None:
+    """Raise if many hits were checked and all failed, or every URL would seem never visited."""
+    checked = hits["verified"].count()
+    if checked >= _MANY_HITS and not hits["verified"].any():
+        raise SourceError(
+            f"None of the crawlers' {checked:,} requests comes from the addresses in --bot-ranges. "
+            "Check that it is their list. If the server is behind a proxy or a CDN, the log holds "
+            "the proxy's address: have it log the client's, or leave out --bot-ranges."
+        )
 
 
 def _content(place: str, source: str, fetching: Fetching | None) -> bytes:

@@ -20,7 +20,7 @@ from sitemapkit.core.parallel import ordered_map
 from sitemapkit.coverage.logs.crawlers import CRAWLER, SCREEN, crawler_of
 from sitemapkit.coverage.logs.detection import HEAD_BYTES, format_of, w3c_format
 from sitemapkit.coverage.logs.formats import FIELDS_LINE, W3C, Format
-from sitemapkit.coverage.logs.ranges import Ranges, verified
+from sitemapkit.coverage.logs.ranges import Ranges, require_some_genuine, verified
 from sitemapkit.coverage.logs.requests import Site, urls_of
 from sitemapkit.coverage.logs.times import days_of
 from sitemapkit.tables.lines import line_blocks
@@ -93,7 +93,9 @@ def read_logs(
     if not frames:
         return Logs(files, HITS.to_frame())
     hits = pl.concat(frames)
-    return Logs(files, merge([hits.with_columns(verified=verified(hits, ranges))]))
+    hits = merge([hits.with_columns(verified=verified(hits, ranges))])
+    require_some_genuine(hits)
+    return Logs(files, hits)
 
 
 def merge(hits: Iterable[pl.DataFrame]) -> pl.DataFrame:
@@ -161,7 +163,7 @@ def _read_block(
         block = block.decode(errors="backslashreplace").encode()
     line = pl.col("line")
     rows = pl.read_lines(block or b"\n", row_index_name="number", row_index_offset=first_line)
-    rows = rows.filter(line != "", ~line.str.starts_with("#"))
+    rows = rows.filter(line.str.contains(r"^\s*[^\s#]"))  # not blank, and no comment
     rows = rows.with_columns(day=days_of(rows.select(layout.times()).to_series()))
     is_read = pl.col("day").is_not_null()
     hits = _hits(rows.filter(is_read & line.str.contains(SCREEN)), layout, site, ranges)
@@ -193,7 +195,7 @@ def _hits(
         "id",
         "crawler",
         "day",
-        pl.col("status").cast(pl.Int16, strict=False),
+        pl.col("status").str.head(3).cast(pl.Int16, strict=False),
         *urls_of(fields, site),
         *(each.holds(fields["address"]).alias(f"in_{n}") for n, each in enumerate(ranges)),
     )

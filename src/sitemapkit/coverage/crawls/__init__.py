@@ -1,0 +1,1 @@
+"""A crawl of the site as evidence, or any table of URLs with further columns."""
