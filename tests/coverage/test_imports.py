@@ -9,6 +9,9 @@ from support import BASE, index, pages, rules, urlset, write
 from support.google import BLOG, DECLINED, PRODUCTS, sections
 
 import sitemapkit
+from sitemapkit.core.faults import Faults
+from sitemapkit.coverage.imports.bundles import bundles
+from sitemapkit.coverage.imports.console import exports
 from sitemapkit.coverage.reasons import classify
 
 OF_BLOG = f"{BASE}sitemap-blog.xml"
@@ -417,3 +420,40 @@ def test_a_reason_that_we_do_not_know_is_shown_in_its_own_words(cli):
 def test_a_table_that_excel_saved_as_unicode_text_is_read():
     take(write("a.txt", f"Адрес\tСтатус\r\n{BLOG[0]}\tда\r\n".encode("utf-16")))
     assert (sections()["blog"].low, sections()["blog"].high) == (1 / 200, 1)
+
+
+@pytest.mark.parametrize("word", ["Impressions", "Näytöt"])
+def test_compare_mode_counts_the_newer_period(word):
+    header = [f"{period} {x}" for x in ("A", word, "CTR", "B") for period in ("Last", "Previous")]
+    rows = [(url, 0, 0, int(n < 7), 5, "0%", "0%", 3, 4) for n, url in enumerate(BLOG[:20])]
+    [imported] = take(as_zip({"Pages": [("Top pages", *header), *rows]})).imports
+    assert (imported.kind, imported.rows) == ("impressions", 7)
+
+
+@pytest.mark.parametrize(
+    "table",
+    [
+        [("Ongelma", "Vahvistus", "Kohteet"), ("Hinta puuttuu", "-", 28)],
+        [("Ongelma", "Vahvistus", "Kohteet")],
+        [("Taso", "Ongelma", "Vahvistus", "URL"), ("Heikko", "LCP-ongelma", "-", 28)],
+        [("Vastaus", "Osuus"), ("OK (200)", "0.9"), ("Ei (404)", "0.1")],
+    ],
+    ids=["rich results", "with no issues", "web vitals", "crawl stats"],
+)
+def test_other_reports_are_known_by_their_shape(table):
+    members = {"Kaavio": overview()["Kaavio"], "Taulukko": table}
+    with pytest.raises(sitemapkit.SourceError, match="another of Search Console's reports"):
+        take(as_zip(members, "example.com-Coverage-2026-03-09"), section="blog")
+
+
+def test_reasons_may_have_notes_and_a_total():
+    reasons = [("Reason", "Source", "Validation", "Pages", "Notes")]
+    reasons += [("Soft 404", "Website", "-", 120, "ask"), ("Total", "", "", 120, "")]
+    [bundle] = bundles([as_zip(overview() | {"Ongelmat": reasons})])
+    assert exports(bundle, Faults(), False)[0].reasons.rows() == [("Soft 404", 120)]
+
+
+def test_rows_with_fragments_are_reported():
+    members = examples([f"{BLOG[0]}#top", BLOG[1]], ("Issue", DECLINED))
+    result = take(as_zip(members))
+    assert (result.imports[0].rows, rules(result)) == (1, {"import_fragment": 1})

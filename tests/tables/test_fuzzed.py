@@ -17,7 +17,7 @@ from support import BASE
 
 from sitemapkit import SourceError
 from sitemapkit.core import urltext
-from sitemapkit.rules import dates, locs
+from sitemapkit.rules import dates
 from sitemapkit.rules.scope import Scope
 from sitemapkit.rules.screen import Screen
 from sitemapkit.sections.labels import Matcher
@@ -113,7 +113,7 @@ def test_a_url_that_is_kept_leads_where_a_browser_would_go(urls):
         # RFC 3986 has a backslash as data, where a browser sees a slash.
         wanted = ada_url.join_url(BASE, urls[line].strip().replace("\\", "%5C")).partition("#")[0]
         assert unquote_to_bytes(ada_url.normalize_url(url)) == unquote_to_bytes(wanted)
-    assert locs.repair(kept["loc"], BASE).to_list() == kept["loc"].to_list()
+    assert urltext.repair(kept["loc"], BASE).to_list() == kept["loc"].to_list()
 
 
 DATE_PIECES = ("2026", "02", "29", "1", "13", "0000", "99999", "1700000000", "45000", "24:00")

@@ -5,7 +5,9 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 from sitemapkit.core.errors import ConfigError, SourceError
+from sitemapkit.tables import crawls
 from sitemapkit.tables import names as known
+from sitemapkit.tables.crawler_columns import crawler_field
 from sitemapkit.tables.names import Cells, field_of, mostly, plain
 
 SAMPLE_ROWS = 200
@@ -33,12 +35,17 @@ class Columns:
     needs_urls = True
     """If false, every table in a file is read, with or without URLs."""
 
+    needs_verdict = True
+    """If true, a crawler's export must say which of its URLs belong in a sitemap."""
+
     def __init__(self, mapping: Mapping[str, str | int | None] | None = None) -> None:
         self._mapping = {_field(key): str(name or "") for key, name in (mapping or {}).items()}
         if self._mapping.get("loc") == "":
             raise ConfigError("--column loc= needs the name or the number of the column of URLs.")
         self._found: set[str] = set()
         self.sources: dict[str, SourceColumns] = {}
+        self.feeds: set[str] = set()
+        """The sources that are product feeds."""
 
     @property
     def given_names(self) -> list[str]:
@@ -64,6 +71,10 @@ class Columns:
         refuse_too_wide(len(names), source)
         picked = self._mapped(names)
         picked |= _joined_link(names, picked)
+        crawl = self._crawl(names, samples, picked, source)
+        picked = {field: n for field, n in picked.items() if field not in crawls.FIELDS} | crawl
+        if _is_feed(names):
+            self.feeds.add(source)
         ranked = sorted(
             (found[1], place, found[0])
             for place, name in enumerate(names)
@@ -77,7 +88,7 @@ class Columns:
             ):
                 picked.setdefault(field, place)
         if "loc" not in picked:
-            picked["loc"] = _urls_column(names, samples, ranked, picked, source)
+            picked["loc"] = _urls_column(names, samples, ranked, picked, source, bool(crawl))
         for field, form in known.CONTENT.items() if not any(names) else ():
             like = [place for place, cells in enumerate(samples) if mostly(cells, form)]
             if len(like) == 1 and field not in self._mapping and like[0] not in picked.values():
@@ -102,6 +113,19 @@ class Columns:
                 raise ConfigError(
                     f"--column {field}={name}: there is no such column. Found: {_listing(titles)}."
                 )
+
+    def _crawl(
+        self, names: Sequence[str], samples: Sequence[Cells], picked: dict[str, int], source: str
+    ) -> dict[str, int]:
+        mapped = {
+            field: picked.get(field)
+            for field in crawls.FIELDS
+            if field in picked or self._mapping.get(field) == ""
+        }
+        found = crawls.verdict_columns(names, samples, mapped)
+        if self.needs_verdict:
+            crawls.require_verdict(names, samples, found, mapped, source)
+        return found
 
     def _mapped(self, names: Sequence[str]) -> dict[str, int]:
         places = {str(place + 1): place for place in range(len(names))}
@@ -128,12 +152,23 @@ def refuse_too_wide(width: int, place: str) -> None:
 def _field(key: str) -> str:
     if found := field_of(key):
         return found[0]
+    if (field := crawler_field(key)) in crawls.FIELDS:
+        return field
     raise ConfigError(
         f"--column {key}=: there is no such field. Write the field first, as in --column "
         "loc=Address. Fields: loc, lastmod, changefreq, priority, section, language, group, "
-        "images, alternates, videos, news, and flat ones such as image_1, hreflang_de, "
-        "video_title and news_title."
+        "images, alternates, videos, news, status_code, indexability, and flat ones such as "
+        "image_1, hreflang_de, video_title and news_title."
     )
+
+
+def _is_feed(names: Sequence[str]) -> bool:
+    """Tell Google Merchant's and Yandex Market's tables from others."""
+    found = {plain(name).removeprefix("g_") for name in names}
+    if "link" in found:
+        return bool(found & {"image_link", "availability"}) or {"id", "price"} <= found
+    is_yml = {"url", "price"} <= found and found & {"picture", "currency_id", "currencyid"}
+    return bool(is_yml) or "ссылка_на_товар_на_сайте" in found
 
 
 def _joined_link(names: Sequence[str], picked: Mapping[str, int]) -> dict[str, int]:
@@ -166,6 +201,7 @@ def _urls_column(
     ranked: list[tuple[int, int, str]],
     picked: Mapping[str, int],
     source: str,
+    is_crawl: bool,
 ) -> int:
     named = [place for _, place, field in ranked if field == "loc"]
     if named and plain(names[named[0]]) == "loc":
@@ -177,7 +213,7 @@ def _urls_column(
     likely = [n for n in named if not samples[n] or any(map(known.is_url, samples[n]))]
     choices = choices or likely[:1] or holding or named[:1]
     choices = [place for place in choices if mostly(samples[place], known.ABSOLUTE)] or choices
-    if len({tuple(samples[place]) for place in choices}) == 1:
+    if len({tuple(samples[place]) for place in choices}) == 1 or (is_crawl and choices[:1] == [0]):
         return choices[0]
     if len(names) == 1 and not picked:
         return 0
@@ -202,9 +238,6 @@ def _drop_orphans(picked: dict[str, int], insisting_source: str | None) -> None:
         raise SourceError(
             f"{insisting_source}: a group needs a language beside it. Pass --column language=NAME."
         )
-    if not picked.keys() & {"status_code", "indexability"}:
-        picked.pop("content_type", None)
-        picked.pop("indexability_status", None)
 
 
 def _title(names: Sequence[str], place: int) -> str:

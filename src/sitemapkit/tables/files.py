@@ -16,11 +16,11 @@ from sitemapkit.core.errors import SourceError
 from sitemapkit.tables import archives
 from sitemapkit.tables.chunk import Chunk, Reading
 from sitemapkit.tables.delimited import read_delimited
+from sitemapkit.tables.feeds import declared_encoding, feed_in, read_feed
 from sitemapkit.tables.frames import read_frame
 from sitemapkit.tables.jsonl import read_array, read_jsonl
 from sitemapkit.tables.lines import BLOCK_BYTES, Readable, Recoded
-from sitemapkit.tables.streams import STDIN as STDIN
-from sitemapkit.tables.streams import open_bytes, source_name
+from sitemapkit.tables.streams import STDIN, open_bytes, source_name
 
 _UNREADABLE = {
     b"\x28\xb5\x2f\xfd": "is packed with zstd. Pipe it in: zstd -dc FILE | sitemapkit build -",
@@ -84,7 +84,10 @@ def _read_container(data: bytes, source: str, reading: Reading) -> Iterator[Chun
 def _read_text(
     head: bytes, stream: Readable, source: str, reading: Reading, read_xml: ReadXml | None
 ) -> Iterator[Chunk]:
-    head, text = _as_utf8(head, stream, source, reading.encoding)
+    encoding = (feed_in(head) and declared_encoding(head)) or reading.encoding
+    head, text = _as_utf8(head, stream, source, encoding)
+    if feed := feed_in(head):
+        return read_feed(feed, head, text, source, reading)
     start = head[:1000].lstrip()
     if start.startswith(b"<"):
         if read_xml is None:

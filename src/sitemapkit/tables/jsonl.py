@@ -1,9 +1,9 @@
 """JSON Lines, and JSON arrays, which are cut into such lines."""
 
-import codecs
 import json
 from collections.abc import Iterator
 from functools import partial
+from itertools import chain, pairwise
 
 import polars as pl
 
@@ -36,16 +36,11 @@ def read_jsonl(head: bytes, stream: Readable, source: str, reading: Reading) -> 
 def read_array(head: bytes, stream: Readable, source: str, reading: Reading) -> Iterator[Chunk]:
     """Read an array of objects or of URLs, however it is laid out, in flat memory."""
     keys = _Keys(source, reading)
-    opening, _, data = head.partition(b"[")
-    line, rest, decoder = opening.count(b"\n") + 1, "", codecs.getincrementaldecoder("utf-8")()
-    while True:
-        more = stream.read(text_lines.BLOCK_BYTES)
-        try:
-            text = rest + decoder.decode(data, final=not more)
-        except UnicodeDecodeError as error:
-            decode(error.object, line + rest.count("\n"), source)
-            raise
-        if not more and text.rstrip().endswith("]"):
+    line, rest = head.partition(b"[")[0].count(b"\n") + 1, ""
+    blocks = text_lines.texts(head, stream, source)
+    for block, more in pairwise(chain([next(blocks).partition("[")[2]], blocks, [None])):
+        text = f"{rest}{block}"
+        if more is None and text.rstrip().endswith("]"):
             text = text.rstrip()[:-1].rstrip().removesuffix(",")
             text += ",]" if text else "]"
         pieces, rest = _whole_elements(text)
@@ -53,7 +48,7 @@ def read_array(head: bytes, stream: Readable, source: str, reading: Reading) -> 
         rows = pieces.str.strip_chars_start().str.strip_suffix(",")
         numbers = breaks.cum_sum() - rows.str.count_matches("\n", literal=True) + line
         line += int(breaks.sum())
-        if len(rest) > MAX_ROW_BYTES or not (more or rest == "]"):
+        if len(rest) > MAX_ROW_BYTES or (more is None and rest != "]"):
             line += rest[: len(rest) - len(rest.lstrip())].count("\n")
             raise SourceError(
                 f"{source}:{line}: the JSON array is broken or cut short here "
@@ -66,9 +61,6 @@ def read_array(head: bytes, stream: Readable, source: str, reading: Reading) -> 
                 first = zip(rows.head(SAMPLE_ROWS), numbers, strict=False)
                 keys.learn([_object(row, number, source) for row, number in first])
             yield Chunk(source, partial(_load, rows, numbers, keys))
-        if not more:
-            return
-        data = more
 
 
 def _whole_elements(text: str) -> tuple[pl.Series, str]:

@@ -64,6 +64,19 @@ def line_blocks(
         yield rest, line
 
 
+def texts(head: bytes, stream: Readable, source: str) -> Iterator[str]:
+    """Yield a stream's text in blocks, which may end anywhere."""
+    decoder, line = codecs.getincrementaldecoder("utf-8")(), 1
+    while head:
+        data, head = head, stream.read(BLOCK_BYTES)
+        try:
+            yield decoder.decode(data, final=not head)
+        except UnicodeDecodeError as error:
+            decode(error.object, line, source)
+            raise
+        line += data.count(b"\n")
+
+
 def decode(block: bytes, line: int, source: str) -> str:
     """Return a block's text, or say where it is not UTF-8."""
     try:

@@ -18,29 +18,28 @@ _SYNONYMS = {
     "loc": _names(
         "url,address,адрес,link,ссылка,page,страница,page url,url страницы,адрес страницы,"
         "url адрес,full url,permalink,location,href,uri,path,урл,urls,links,pages,addresses,"
-        "ссылки,страницы,адреса,top pages,landing page"
+        "ссылки,страницы,адреса,top pages,landing page,adresse,dirección,indirizzo,endereço,adres,"
+        "ünvan,アドレス,g link,ссылка на товар,ссылка на товар на сайте"
     ),
     "lastmod": _names(
         "last mod,last modified,lastmodified,modified,modified at,date modified,modified date,"
         "last modified date,updated,updated at,updated on,last updated,last update,дата изменения,"
-        "дата обновления,дата последнего изменения,изменено,обновлено,date,дата"
+        "дата обновления,дата последнего изменения,изменено,обновлено,dernière modification,"
+        "zuletzt geändert,última modificación,ultima modifica,última modificação,date,дата"
     ),
     "changefreq": _names("change freq,change frequency,frequency,частота,частота обновления"),
     "priority": _names("приоритет"),
     "section": _names("раздел"),
     "images": _names(
-        "image,image url,image urls,image loc,image link,photo,"
+        "image,image url,image urls,image loc,image link,g image link,photo,picture,pictures,"
         "изображение,изображения,фото,картинка"
     ),
+    "image_1000": _names("additional image link,g additional image link"),
     "alternates": [],
     "videos": [],
     "news": [],
     "language": _names("lang,hreflang,locale,язык"),
     "group": _names("hreflang group,translation group,translation key,group key,group id"),
-    "status_code": _names("http status code,http status,http code,код ответа,код статуса,http код"),
-    "indexability": _names("индексируемость"),
-    "indexability_status": _names("статус индексируемости"),
-    "content_type": _names("content,тип контента,тип содержимого"),
     **{
         f"video_{each.name}": [f"video_{each.name[:-3]}url"] * each.name.endswith("_loc")
         for each in table.VIDEO.fields

@@ -58,7 +58,7 @@ def open_bytes(path: Address, may_grow: bool = False) -> Iterator[Readable]:
 
 def decompressed(file: Any, source: str) -> Readable:
     """Return a binary file's content, whether or not it is gzip, bzip2 or xz."""
-    stream: io.BufferedReader = file if hasattr(file, "peek") else io.BufferedReader(file)
+    stream = file if isinstance(file, io.BufferedReader) else io.BufferedReader(_Raw(file))
     start = stream.peek(8)
     for magic, (decompressor, ratio) in DECOMPRESSORS.items():
         if start.startswith(magic):
@@ -88,6 +88,21 @@ def _status(file: Any) -> os.stat_result | None:
 
 def _damaged(source: str, reason: object) -> SourceError:
     return SourceError(f"{source} is damaged or cut short ({reason}). Export it again.")
+
+
+class _Raw(io.RawIOBase):
+    """Lets any stream be buffered, so that its first bytes can be looked at."""
+
+    def __init__(self, stream: Readable) -> None:
+        self._stream = stream
+
+    def readable(self) -> bool:
+        return True
+
+    def readinto(self, buffer: Any) -> int:
+        data = self._stream.read(len(buffer))
+        buffer[: len(data)] = data
+        return len(data)
 
 
 class _Decompressed:

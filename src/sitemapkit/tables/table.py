@@ -1,9 +1,9 @@
 """A user's table in memory, with all its columns as text. It is read just as `build` reads it."""
 
-from collections import defaultdict
-from collections.abc import Callable, Collection, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
-from typing import Self
+from itertools import groupby
+from typing import Any, Self
 
 import polars as pl
 
@@ -42,36 +42,42 @@ class Table:
         return replace(self, cells=self.cells.filter(rows), lines=self.lines.filter(rows))
 
 
-def read_table(
+def table_parts(
     path: Address,
     *,
     columns: Mapping[str, str | int | None] | None = None,
     encoding: str | None = None,
     sheets: Sequence[str] = (),
     keep: Keep | None = None,
-) -> Table:
-    """Read a file that has a column of URLs, in any format.
+) -> Iterator[Table]:
+    """Read a file that has a column of URLs, in any format and of any size, a part at a time.
 
     Given the header, `keep` returns the columns that are needed besides the known fields.
     """
     picker = _AllColumns(columns, keep)
-    tables = _read(path, picker, Reading(columns=picker, encoding=encoding, sheets=sheets))
+    yield from _parts(path, picker, Reading(columns=picker, encoding=encoding, sheets=sheets))
     picker.require_mapped()
-    if not tables:
+    if not picker.tables:
         raise SourceError(f"{source_name(path)} holds no table. Export it again.")
-    cells = pl.concat([table.cells for table in tables], how="diagonal")
-    return replace(tables[0], cells=cells, lines=pl.concat(table.lines for table in tables))
+
+
+def read_table(path: Address, **options: Any) -> Table:
+    """Read a whole table. The options are those of `table_parts`."""
+    return _joined(_in_memory(table_parts(path, **options)))
 
 
 def read_tables(path: Address) -> list[Table]:
     """Read every table in a file, a workbook or a zip, even those with no URLs and no `fields`."""
     picker = _AllColumns(None, None)
     picker.needs_urls = False
-    return _read(path, picker, Reading(columns=picker))
+    parts = _in_memory(_parts(path, picker, Reading(columns=picker)))
+    return [_joined(list(each)) for _, each in groupby(parts, lambda part: part.name)]
 
 
 class _AllColumns(Columns):
     """Picks every column, and remembers each table's header as a table with no rows."""
+
+    needs_verdict = False
 
     def __init__(self, mapping: Mapping[str, str | int | None] | None, keep: Keep | None) -> None:
         super().__init__(mapping)
@@ -110,32 +116,43 @@ def _unique(titles: list[str]) -> list[str]:
     return list(found)
 
 
-def _read(path: Address, picker: _AllColumns, reading: Reading) -> list[Table]:
-    def load(chunk: Chunk) -> tuple[str, pl.Series, pl.DataFrame]:
+def _parts(path: Address, picker: _AllColumns, reading: Reading) -> Iterator[Table]:
+    """Yield the rows of each chunk, and then any tables that have only a header."""
+
+    def load(chunk: Chunk) -> Table:
+        if chunk.source not in picker.tables:
+            raise SourceError(f"{chunk.source} is a product feed in XML, not a table.")
         rows = chunk.load()
         if "ragged" in rows.columns and rows["ragged"].any():
             raise SourceError(
                 f"{chunk.source}:{rows.filter('ragged')['line'][0]}: this row has more cells than "
                 "the header. Put quotes around each value that holds the separator."
             )
-        cells = pl.col("^cell (?s:.*)$").str.strip_chars().replace("", None)
-        rows = rows.select("line", cells).filter(pl.any_horizontal(cells.is_not_null()))
-        return chunk.source, rows["line"], rows.drop("line").rename(lambda x: x[len("cell ") :])
+        cells = pl.col("^cell (?s:.*)$")
+        rows = rows.select("line", cells.str.strip_chars().replace("", None))
+        rows = rows.filter(pl.any_horizontal(cells.is_not_null()))
+        named = rows.drop("line").rename(lambda name: name.removeprefix("cell "))
+        return replace(picker.tables[chunk.source], cells=named, lines=rows["line"].cast(pl.UInt32))
 
-    lines, cells, count = defaultdict(list), defaultdict(list), 0
-    for source, numbers, rows in ordered_map(load, read_file(path, reading)):
-        lines[source].append(numbers.cast(pl.UInt32))
-        cells[source].append(rows)
-        if (count := count + rows.height * rows.width) > MAX_CELLS:
+    seen = set()
+    for part in ordered_map(load, read_file(path, reading)):
+        seen.add(part.name)
+        yield part
+    yield from (table for name, table in picker.tables.items() if name not in seen)
+
+
+def _in_memory(parts: Iterator[Table]) -> list[Table]:
+    found, count = [], 0
+    for part in parts:
+        found.append(part)
+        if (count := count + part.cells.height * part.cells.width) > MAX_CELLS:
             raise SourceError(
-                f"{source_name(path)} holds more than {MAX_CELLS:,} cells. Delete the columns "
-                "that are not needed, or give it in parts."
+                f"{part.name} holds more than {MAX_CELLS:,} cells. Delete the columns that are not "
+                "needed, or give it in parts."
             )
-    return [
-        replace(
-            table,
-            cells=pl.concat([table.cells, *cells[source]], how="diagonal"),
-            lines=pl.concat([table.lines, *lines[source]]),
-        )
-        for source, table in picker.tables.items()
-    ]
+    return found
+
+
+def _joined(parts: list[Table]) -> Table:
+    cells = pl.concat([part.cells for part in parts], how="diagonal")
+    return replace(parts[0], cells=cells, lines=pl.concat(part.lines for part in parts))

@@ -3,6 +3,7 @@
 import os
 import re
 from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import replace
 from functools import partial
 from itertools import chain, islice
 from pathlib import Path
@@ -19,6 +20,7 @@ from sitemapkit.tables.databases import is_database_url
 from sitemapkit.tables.files import read_file
 from sitemapkit.tables.frames import read_frame
 from sitemapkit.tables.objects import SOURCE, read_columns, read_objects
+from sitemapkit.tables.parameters import FEED_TRACKING, ParameterStripper
 from sitemapkit.tables.streams import STDIN, source_name
 
 Rows = Address | pl.DataFrame | pl.LazyFrame | Iterable[Any]
@@ -37,8 +39,11 @@ def read_rows(rows: Rows, reading: Reading) -> Iterator[Chunk]:
     """Read a place, a frame, an iterable of either, or an iterable of rows."""
     if isinstance(rows, str | os.PathLike):
         place = os.fspath(rows)
-        name = re.sub(r"(?<=//)[^/]*@|\?.*", "", place) if is_live(place) else source_name(place)
-        yield from reading.watched(name, _read_place(place, reading))
+        # An address may have a password, or a key in its query.
+        name = re.sub(r"(?<=//)[^/]*@|[?#].*", "", place) if is_live(place) else source_name(place)
+        for chunk in reading.watched(name, _read_place(place, name, reading)):
+            is_feed = chunk.source in reading.columns.feeds
+            yield replace(chunk, load=partial(_without_tracking, chunk)) if is_feed else chunk
     elif isinstance(rows, pl.DataFrame | pl.LazyFrame):
         yield from read_frame(rows, SOURCE, reading)
     elif isinstance(rows, pl.Series):
@@ -82,9 +87,17 @@ def _read_items(rows: Iterable[Any], reading: Reading) -> Iterator[Chunk]:
         yield from read_objects(rows if is_list else chain(first, items), reading)
 
 
-def _read_place(place: str, reading: Reading) -> Iterator[Chunk]:
-    """Read a live or stored tree, a static site's folder, a tree's folder or a file."""
-    if is_live(place) or is_stored(place):
+def _without_tracking(chunk: Chunk) -> pl.DataFrame:
+    return ParameterStripper(FEED_TRACKING)(chunk.load())
+
+
+def _read_place(place: str, name: str, reading: Reading) -> Iterator[Chunk]:
+    """Read a web address, a bucket, a static site's folder, a tree's folder or a file."""
+    if is_live(place):
+        from sitemapkit.build.sources.remote import read_address
+
+        return read_address(place, name, reading)
+    if is_stored(place):
         return read_tree(place, reading)
     if is_database_url(place):  # never quoted: it may hold a password
         raise SourceError("A database needs a query: --sql 'SELECT url FROM pages'.")

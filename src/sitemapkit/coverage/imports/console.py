@@ -16,6 +16,7 @@ from sitemapkit.coverage.imports.bundles import Bundle
 from sitemapkit.coverage.imports.statuses import UrlTable, statuses, url_table, whole_pages
 from sitemapkit.coverage.reasons import INDEXED, classify
 from sitemapkit.coverage.store import Export
+from sitemapkit.rules.day_order import in_both_orders
 from sitemapkit.tables.numbers import whole_numbers
 from sitemapkit.tables.table import Table
 
@@ -38,6 +39,14 @@ _OTHER_ARCHIVE = (
     r"|[a-z -]+-(?:drilldown|valid|validation))-\d{4}-\d\d-\d\d"
 )
 _OTHER_TOPIC = r"(?i)v[ií]d[eé]o|видео|動画|동영상|\bhttps\b(?!:)|\b(?:amp|lcp|cls|inp)\b"
+_OTHER_COUNTS = (
+    r"(?i)v[aá]lid[eoa]?s?\b|gültig|действител|без ошибок|geçer|有効|유효|\bpoor\b|\bgood\b|\(ms\)"
+)
+_WEB_VITALS = r"\b(?:LCP|CLS|INP|FID)\b"
+_IMPRESSIONS = (
+    r".*(?:impress?i(?:ons?|onen|ones|oni)\b|impressões|показы|покази|gösterim|göstərim|wyświetlenia"
+    r"|vertoningen|表示回数|노출수|展示).*"
+)
 _SITEMAP_VALUE = r"(?i)^(?:https?:/)?/|\.(?:xml|gz|txt)$"
 _REASONS = pl.Schema({"reason": pl.String, "pages": pl.Int64})
 _WHOLE = "Give the whole export: the zip, its folder or the workbook"
@@ -49,7 +58,8 @@ class _Members:
     issues: list[pl.DataFrame] = field(default_factory=list)
     examples: list[UrlTable] = field(default_factory=list)
     metadata: list[tuple[str, str]] | None = None
-    headers: list[str] = field(default_factory=list)
+    others: list[Table] = field(default_factory=list)
+    """Tables of a shape that Page indexing does not have."""
 
 
 def exports(bundle: Bundle, faults: Faults, has_section: bool) -> list[Export]:
@@ -59,8 +69,7 @@ def exports(bundle: Bundle, faults: Faults, has_section: bool) -> list[Export]:
     members = _Members()
     found = [export for table in bundle.tables for export in _sort(table, members, faults)]
     if not any(each.kind == "impressions" for each in found):
-        if not named:
-            _refuse_other_reports(members, bundle)
+        _refuse_other_reports(members, bundle, is_named=bool(named))
         found += _coverage(members, str(bundle.path), kind, has_section, faults)
     if not found:
         raise SourceError(
@@ -98,10 +107,24 @@ def _sort(given: Table, members: _Members, faults: Faults) -> Iterator[Export]:
         )
     elif cells.are_dates(given.cells.to_series(0)).any():
         members.charts.append(_chart(given))
-        members.headers += given.cells.columns
-    elif given.cells.width == 4 and whole_numbers(given.cells.to_series(3)).count():
-        listed = {"reason": given.cells.to_series(0), "pages": cells.counts(given, 3)}
-        members.issues.append(pl.DataFrame(listed).drop_nulls())
+    elif (issues := _issues(given)) is not None:
+        members.issues.append(issues)
+    else:
+        members.others.append(given)
+
+
+def _issues(table: Table) -> pl.DataFrame | None:
+    """Read Reason, Source, Validation and Pages, with any notes and total that the user added."""
+    counted = (n for n, x in enumerate(table.cells) if cells.mostly(whole_numbers(x).is_not_null()))
+    place = next(counted, 3)
+    if not 3 <= place < table.cells.width or any(
+        cells.matches(column, _WEB_VITALS).any() for column in table.cells[:, :place]
+    ):
+        return None
+    source = table.cells.to_series(1)
+    rows = pl.DataFrame({"reason": table.cells.to_series(0), "pages": cells.counts(table, place)})
+    is_total = (rows["pages"] * 2 == rows["pages"].sum()) & ~cells.matches(source, r"\pL")
+    return rows.filter(~is_total).drop_nulls()
 
 
 def _pairs(table: Table) -> list[tuple[str, str]]:
@@ -112,6 +135,7 @@ def _pairs(table: Table) -> list[tuple[str, str]]:
     pairs = [(row[0], row[1]) for row in filled if len(row) == 2]
     keys = pl.Series([key for key, _ in pairs], dtype=pl.String)
     is_data = (cells.are_dates(keys) | cells.matches(keys, cells.URL)).any()
+    is_data |= cells.mostly(cells.matches(table.cells.to_series(1), r"^[\d.,%\s]+$"))
     return pairs[1:] if len(pairs) < 5 and not is_data else []
 
 
@@ -130,15 +154,14 @@ def _has_crawl_dates(table: UrlTable) -> bool:
 
 
 def _impressions(table: UrlTable) -> Export | None:
-    columns = table.columns
-    place = table.find("impressions|показы")
-    if (
-        place is None
-        and len(columns) == 5
-        and cells.mostly(cells.matches(columns[3], r"^[\d.,\s%]+$"))
-    ):
-        is_counted = (cells.mostly(whole_numbers(each).is_not_null()) for each in columns[1:3])
-        place = 2 if all(is_counted) else None
+    """Read Clicks, Impressions, CTR and Position. Compare mode has each twice, the newer first."""
+    columns, place = table.columns, table.find("impressions|показы") or table.find(_IMPRESSIONS)
+    periods = {5: 1, 9: 2}.get(len(columns))
+    if place is None and periods:
+        counts, rates = columns[1 : 1 + 2 * periods], columns[1 + 2 * periods]
+        is_counted = all(cells.mostly(whole_numbers(each).is_not_null()) for each in counts)
+        is_rate = cells.mostly(cells.matches(rates, r"^%?[\d.,\s]+%$|^%|^[01](?:[.,]\d+)?$"))
+        place = 1 + periods if is_counted and is_rate else None
     if place is None:
         return None
     shown = cells.matches(table.urls, cells.URL) & (cells.counts(table.body, place) > 0)
@@ -146,15 +169,21 @@ def _impressions(table: UrlTable) -> Export | None:
     return Export(table.body.name, "impressions", urls.to_frame("url"))
 
 
-def _refuse_other_reports(members: _Members, bundle: Bundle) -> None:
+def _refuse_other_reports(members: _Members, bundle: Bundle, is_named: bool) -> None:
+    """Other reports have a chart like Page indexing's, but not its table of reasons."""
     issue = _filters(members.metadata or [])[1]
-    words = [*members.headers, *([issue] if issue and not classify(issue) else [])]
-    if (members.charts or members.examples) and (
-        re.search(_OTHER_ARCHIVE, bundle.path.name) or re.search(_OTHER_TOPIC, " ".join(words))
-    ):
+    header = " ".join(name for chart in members.charts for name in chart.cells.columns)
+    has_totals = any(chart.cells.width > 2 for chart in members.charts)
+    is_other = (
+        (has_totals and members.others and not members.issues)
+        or (has_totals and re.search(_OTHER_COUNTS, header))
+        or re.search(_OTHER_TOPIC, f"{header} {issue if issue and not classify(issue) else ''}")
+        or (not is_named and re.search(_OTHER_ARCHIVE, bundle.path.name))
+    )
+    if is_other and (members.charts or members.examples):
         raise SourceError(
             f"{bundle.path} comes from another of Search Console's reports, and does not say which "
-            "pages are indexed. Export Indexing > Pages instead."
+            "pages are indexed. Export Indexing > Pages instead, and keep all its columns."
         )
 
 
@@ -184,9 +213,14 @@ def _coverage(
     indexed = kind == "Coverage-Valid" or not issue or classify(issue) == INDEXED
     if not kind and issue and not classify(issue):
         faults.add(breach(ISSUE_UNKNOWN, f"{name}: {issue}"))
-    urls = table.urls.filter(cells.matches(table.urls, cells.URL))
-    rows = urls.to_frame("url").with_columns(indexed=indexed, reason=pl.lit(issue or ""))
-    return [Export(name, "statuses", whole_pages(rows).unique(maintain_order=True))]
+    crawled, month_first = in_both_orders(table.columns[1])
+    is_known = (crawled == month_first.fill_null(crawled)) & (crawled.dt.year() >= 2000)
+    rows = pl.DataFrame({"line": table.body.lines, "url": table.urls}).with_columns(
+        indexed=indexed, reason=pl.lit(issue or ""), last_crawl=pl.when(is_known).then(crawled)
+    )
+    rows = whole_pages(rows.filter(cells.matches(table.urls, cells.URL)), table.body.name, faults)
+    rows = rows.drop("line").unique("url", maintain_order=True)
+    return [Export(name, "statuses", rows, by_outcome=True)]
 
 
 def _filters(metadata: list[tuple[str, str]]) -> tuple[str | None, str | None]:

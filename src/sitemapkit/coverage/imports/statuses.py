@@ -13,6 +13,7 @@ from sitemapkit.core.urltext import identity
 from sitemapkit.coverage.imports import cells
 from sitemapkit.coverage.reasons import INDEXED, classify
 from sitemapkit.coverage.store import Export
+from sitemapkit.tables.crawler_columns import crawler_columns
 from sitemapkit.tables.table import Table
 
 NOT_URL = Rule(
@@ -32,6 +33,13 @@ STATUS_CONFLICT = Rule(
     "error",
     "Row left out: its URL is listed as both indexed and not",
     "Keep one row for each URL, or add a column named date.",
+)
+
+FRAGMENT = Rule(
+    "import_fragment",
+    "warning",
+    "Row left out: that a URL with a #fragment is not indexed says nothing of its page",
+    "Nothing need be done. The page's status is that of its URL without the fragment.",
 )
 
 _YES = r"yes|y|true|1(?:[.,]0+)?|\+|да|истина|pass|in (?:the )?index|в индексе|в поиске|searchable"
@@ -118,7 +126,7 @@ def statuses(table: UrlTable, faults: Faults) -> Export | None:
     is_url = url.str.contains(cells.URL).fill_null(False)
     rows = _without(rows, ~is_url, NOT_URL, "url", name, faults)
     rows = _without(rows, indexed.is_null(), STATUS_UNKNOWN, "said", name, faults)
-    rows = whole_pages(rows)
+    rows = whole_pages(rows, name, faults)
     if rows["url"].n_unique() < rows.height:
         rows = rows.filter(day.eq_missing(day.max().over("url")))
         if not is_yandex:  # its log of events has the newest first
@@ -136,12 +144,14 @@ def statuses(table: UrlTable, faults: Faults) -> Export | None:
         rows.select("url", "indexed", "reason", *own_days),
         engine="yandex" if is_yandex or cells.matches(said, _YANDEX_WORDS).any() else "google",
         day=newest if isinstance(newest, date) else None,
+        by_outcome=is_yandex and table.find("event") is not None,
     )
 
 
-def whole_pages(rows: pl.DataFrame) -> pl.DataFrame:
-    """Normalise URLs. That an address with a fragment is not indexed says nothing of its page."""
-    rows = rows.filter(pl.col("indexed") | ~pl.col("url").str.contains("#."))
+def whole_pages(rows: pl.DataFrame, name: str, faults: Faults) -> pl.DataFrame:
+    """Normalise the URLs, and leave out those with a fragment that are not indexed."""
+    is_fragment = ~pl.col("indexed") & pl.col("url").str.contains("#.")
+    rows = _without(rows, is_fragment, FRAGMENT, "url", name, faults)
     return rows.with_columns(url=identity(rows["url"]))
 
 
@@ -154,7 +164,7 @@ def _status_column(table: UrlTable) -> int | None:
         return cells.matches(table.columns[place], _INDEX_WORDS).any()
 
     # A crawler's Status and Indexability Status are about HTTP and tags, not about any index.
-    is_crawl = table.find("indexability|status code|индексируемость|код ответа") is not None
+    is_crawl = bool(crawler_columns(table.header).keys() & {"status_code", "indexability"})
     for names in _STATUS_NAMES[: -1 if is_crawl else None]:
         place = table.find(names)
         if place is not None and (is_understood(place) or is_telling(place)):

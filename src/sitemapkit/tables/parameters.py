@@ -1,0 +1,69 @@
+"""Removes query parameters from URLs, by name."""
+
+from collections.abc import Sequence
+
+import polars as pl
+
+from sitemapkit.core.errors import ConfigError
+from sitemapkit.core.table import patch, present
+
+# Bitrix adds r1 and r2 to every URL in its feeds.
+FEED_TRACKING = (
+    "utm_*,gclid,gclsrc,gbraid,wbraid,gad_*,dclid,srsltid,yclid,ymclid,ysclid,frommarket,_openstat,"
+    "etext,roistat*,fbclid,msclkid,mc_cid,mc_eid,mtm_*,pk_campaign,pk_kwd,_ga,_gl,r1,r2"
+)
+
+
+class ParameterStripper:
+    """Each pattern is a parameter's name, in any case, in which `*` stands for any characters."""
+
+    def __init__(self, patterns: str | Sequence[str] = ()) -> None:
+        joined = patterns if isinstance(patterns, str) else ",".join(patterns)
+        names = [name.strip() for name in joined.split(",") if name.strip()]
+        for name in names:
+            if set(name) & set("=&?#^$|\\") or ".*" in name:
+                raise ConfigError(
+                    f"--strip-param {name!r}: give only a parameter's name, with * for any "
+                    "characters, as in --strip-param 'utm_*'."
+                )
+        forms = (
+            pl.escape_regex(name)
+            .replace(r"\*", "[^=&#]*")
+            .replace(r"\[", r"(?:\[|%5B)")
+            .replace(r"\]", r"(?:\]|%5D)")
+            for name in names
+        )
+        # "amp;" is left where a URL was escaped twice.
+        self._name = f"(?:amp;)?(?i:{'|'.join(forms)})(?:[=&#]|$)" if names else None
+
+    def __call__(self, rows: pl.DataFrame) -> pl.DataFrame:
+        """Strip the URLs of the pages and of their alternates. Images keep their parameters."""
+        if not self._name:
+            return rows
+        rows = rows.with_columns(self.urls(rows["loc"]))
+        for column in present(rows, ["alternates"]):
+            if rows[column].dtype.is_nested():
+                href = self._stripped(pl.field("href")).alias("href")
+                links = pl.col(column).list.eval(pl.element().struct.with_fields(href))
+                rows = rows.with_columns(links)
+        return rows
+
+    def urls(self, urls: pl.Series) -> pl.Series:
+        """Return the URLs without the parameters."""
+        if not self._name:
+            return urls
+        stripped = self._stripped(pl.col("url"))
+        return patch(
+            urls,
+            urls.str.contains(f"[?&]{self._name}"),
+            lambda found: found.to_frame("url").select(stripped).to_series(),
+        )
+
+    def _stripped(self, urls: pl.Expr) -> pl.Expr:
+        hashed = urls.str.strip_chars().str.splitn("#", 2)
+        parts = hashed.struct[0].str.splitn("?", 2)
+        is_kept = ~pl.element().str.contains(f"^{self._name}|^$")
+        query = parts.struct[1].str.split("&").list.filter(is_kept).list.join("&").replace("", None)
+        return pl.concat_str(
+            parts.struct[0], "?" + query, "#" + hashed.struct[1], ignore_nulls=True
+        )
