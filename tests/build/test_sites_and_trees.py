@@ -169,3 +169,29 @@ def test_faults_in_a_tree_of_small_files_name_their_own_file_and_line():
     assert [(Path(e.file).name, e.line) for e in finding.examples] == [("s3.xml", 4)]
     dates = sitemapkit.urls("out").frame["lastmod"].drop_nulls().sort()
     assert dates.to_list() == ["2026-03-25", "2026-03-26"]
+
+
+def test_only_a_static_sites_real_pages_are_listed():
+    whole = "<!doctype html><html><body>Tea</body></html>"
+    listed = ["index.html", "a.shtml", "b.XHTML", "c/index.shtml", "d.php", "offline/index.html"]
+    others = [
+        *("200.html", "offline-plugin-app-shell-fallback/index.html", "index.csr.html"),
+        *("blog/[slug].html", "404.shtml", "baidu_verify_code-Ab1.html", "pinterest-1a2b3.html"),
+        f"naver{'0f' * 16}.html",
+    ]
+    for name in (*listed, *others):
+        write(f"site/{name}", whole)
+    write("site/parts/menu.html", "<header><nav>Tea</nav></header>")
+    write("site/header.php", "<?php start() ?><html><body>")
+    write("site/e.html", '<noscript><meta http-equiv="refresh" content="0; url=/no-js"></noscript>')
+    result = build("site")
+    assert sorted(map(short, locs("out"))) == [
+        "/",
+        "/a.shtml",
+        "/b.XHTML",
+        "/c/",
+        "/d.php",
+        "/e.html",
+        "/offline/",
+    ]
+    assert result.excluded == len(others) + 2

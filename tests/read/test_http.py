@@ -1,9 +1,13 @@
 import gzip
+import importlib
 import inspect
 import socket
+import sys
 import threading
 import time
+import zlib
 
+import brotli
 import pytest
 from support import BASE, index, pages, rules, serving, urlset
 
@@ -11,6 +15,10 @@ import sitemapkit
 from sitemapkit import Fetching
 from sitemapkit.read.transport import live
 from sitemapkit.web import session
+
+zstd = importlib.import_module(
+    "compression.zstd" if sys.version_info >= (3, 14) else "backports.zstd"
+)
 
 URLS = pages("p", 3)
 PLAIN = urlset(URLS)
@@ -266,3 +274,58 @@ def test_an_unknown_kind_of_proxy_is_refused_without_its_password(cli, site, mon
         True,
         False,
     )
+
+
+@pytest.mark.parametrize(
+    "missing", [(404, {}, ""), (403, {}, ""), "<html>Shop</html>", redirect("/")]
+)
+@pytest.mark.parametrize("name", ["sitemap_index.xml", "wp-sitemap.xml"])
+def test_the_usual_names_are_tried_in_turn(site, missing, name):
+    site.routes = {f"/{each}": missing for each in live.USUAL_NAMES}
+    site.routes |= {"/": "<html>Shop</html>", f"/{name}": PLAIN}
+    result = sitemapkit.urls(site.url)
+    assert (found(result), result.findings, site.paths.count(f"/{name}")) == (URLS, (), 1)
+
+
+def test_a_failing_sitemap_xml_is_not_passed_over(site):
+    site.routes = {"/sitemap.xml": (500, {}, ""), "/sitemap.txt": URLS[0]}
+    with pytest.raises(sitemapkit.SourceError) as error:
+        sitemapkit.urls(site.url)
+    assert "HTTP 500" in error.value.findings[0].examples[0].value
+
+
+def test_cookies_are_kept_for_their_own_site(site, other):
+    def guarded(body):
+        again = (302, {"Location": "/s.xml", "Set-Cookie": "seen=1; Path=/"}, "")
+        return lambda request: body if request.headers["Cookie"] == "seen=1" else again
+
+    site.routes = {"/s.xml": guarded(index(["/a.xml", f"{other.url}b.xml"]))}
+    site.routes["/a.xml"], other.routes["/b.xml"] = guarded(urlset(URLS[:1])), urlset(URLS[1:])
+    result = sitemapkit.urls(f"{site.url}s.xml", fetching=Fetching(allow_hosts=[other.url]))
+    assert (found(result), other.requests[0][1]["Cookie"]) == (URLS, None)
+
+
+ENCODERS = {
+    "br": lambda data: brotli.compress(data, quality=1),
+    "zstd": zstd.compress,
+    "deflate": zlib.compress,
+    "Deflate": lambda data: zlib.compress(data, wbits=-15),
+    "gzip": gzip.compress,
+    "x-gzip": gzip.compress,
+    "UTF-8": bytes,
+    "gzip, br": lambda data: brotli.compress(gzip.compress(data)),
+}
+
+
+@pytest.mark.parametrize("encoding", ENCODERS)
+def test_a_reply_is_decoded_within_the_size_limit(site, monkeypatch, encoding):
+    monkeypatch.setattr(live.LiveSite, "size_limit", 2 << 20)
+    bodies = {
+        "/robots.txt": "Sitemap: /s.xml",
+        "/s.xml": PLAIN,
+        "/big.xml": PLAIN + " " * (3 << 20),
+    }
+    for path, body in bodies.items():
+        site.routes[path] = (200, {"Content-Encoding": encoding}, ENCODERS[encoding](body.encode()))
+    assert found(sitemapkit.urls(site.url)) == URLS
+    assert "over_limit" in rules(sitemapkit.check(f"{site.url}big.xml"))

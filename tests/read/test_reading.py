@@ -436,6 +436,8 @@ def test_depth_and_number_of_files_are_limited(monkeypatch):
         ("sitemap_products_1.xml?from=1&to=9", "products"),
         ("sitemap-iblock-7.part2.xml", "iblock-7"),
         ("sitemap-12.xml.gz", None),
+        ("sitemaps-1-section-blog-1-sitemap-p2.xml", "section-blog"),
+        ("sitemaps-1-section-blog-1-sitemap.xml", "section-blog"),
     ],
 )
 def test_sections_from_file_names(name, section):

@@ -1,14 +1,15 @@
 """Find what is wrong with a tree."""
 
 import os
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
+from contextlib import nullcontext
 from dataclasses import replace
 from datetime import UTC, datetime
 from typing import IO, Literal
 
 import polars as pl
 
-from sitemapkit.check import catalogue
+from sitemapkit.check import catalogue, fix_list
 from sitemapkit.check.audit import Audit
 from sitemapkit.check.collector import Collector
 from sitemapkit.check.engines import AGENTS
@@ -23,21 +24,15 @@ from sitemapkit.core.fetching import Fetching
 from sitemapkit.core.findings import SEVERITIES, Severity
 from sitemapkit.core.progress import Progress, silent
 from sitemapkit.core.spill import Spill
+from sitemapkit.output.files import replacing
 from sitemapkit.output.tables import write_table
 from sitemapkit.read import faults
 from sitemapkit.read.batch import Batch
 from sitemapkit.read.tree import Tree
 from sitemapkit.rules.scope import Scope
-from sitemapkit.sections.labels import Sections
-from sitemapkit.sections.selectors import SectionRules
+from sitemapkit.sections.labels import Sections, matcher
+from sitemapkit.sections.selectors import ExcludeRules, Match, SectionRules, parse_selectors
 from sitemapkit.sections.trees import TreeLabeller
-
-PLACES = pl.Schema(
-    {
-        name: pl.Int64 if name == "line" else pl.String
-        for name in ("rule", "severity", "section", "file", "line", "value", "message")
-    }
-)
 
 
 def check(
@@ -53,7 +48,9 @@ def check(
     pages: int | Literal["all"] = 0,
     rate: float = 2.0,
     sections: SectionRules = (),
+    exclude: ExcludeRules = (),
     csv: Address | IO[bytes] | None = None,
+    xlsx: Address | IO[bytes] | None = None,
     fetching: Fetching | None = None,
     now: datetime | None = None,
     progress: Progress = silent,
@@ -61,7 +58,8 @@ def check(
     """Check every file of a tree, and the tree as a whole.
 
     `pages` requests that many pages of each section of a live tree, at `rate` a second.
-    `csv` receives every place that breaks a rule; the result has only the first few.
+    `csv` and `xlsx` receive every place that breaks a rule; the result has only the first few.
+    URLs that `exclude` picks are counted, and not checked.
     """
     address = os.fspath(tree)
     engines = [name for name in dict.fromkeys(_many(engine)) if name != "google"]
@@ -72,9 +70,10 @@ def check(
     fetching = fetching or Fetching()
     fetching = replace(fetching, allow_hosts=[*fetching.allow_hosts, *verified])
     sections = list(sections)
+    excluded = matcher(parse_selectors(Match, "exclude", exclude))
 
     with Spill() as spill:
-        collector = Collector(spill, active, keep=csv is not None)
+        collector = Collector(spill, active, keep=(csv, xlsx) != (None, None))
         with Tree(
             address, base_url=base_url, fetching=fetching, found=collector, progress=progress
         ) as opened:
@@ -86,7 +85,7 @@ def check(
 
             locations = Locations(opened, verified, search_console)
             moment = now.astimezone(UTC) if now else datetime.now(UTC)
-            audit = Audit(opened, collector, locations, spill, labels, engines, moment)
+            audit = Audit(opened, collector, locations, spill, labels, engines, moment, excluded)
             audit.run()
             _require_an_answer(opened, collector)
             settled = audit.census.sections()
@@ -113,20 +112,29 @@ def check(
             for file in opened.files
             if file.section and file.document.kind != "sitemapindex"
         }
-        if csv is not None:
-            write_table(_places(collector, settled, of_file), PLACES, csv, "csv")
         findings = _findings(collector, settled, of_file)
-
-    failing = () if fail_on == "never" else SEVERITIES[: SEVERITIES.index(fail_on) + 1]
-    return CheckResult(
-        tree=pl.select(without_passwords(pl.lit(address))).item(),
-        ok=not any(finding.severity in failing for finding in findings),
-        complete=audit.complete,
-        files=len(opened.files),
-        urls=audit.url_table.starts[-1],
-        findings=findings,
-        unchecked=tuple(unchecked),
-    )
+        failing = () if fail_on == "never" else SEVERITIES[: SEVERITIES.index(fail_on) + 1]
+        result = CheckResult(
+            tree=pl.select(without_passwords(pl.lit(address))).item(),
+            ok=not any(finding.severity in failing for finding in findings),
+            complete=audit.complete,
+            files=len(opened.files),
+            urls=audit.url_table.starts[-1],
+            findings=findings,
+            unchecked=tuple(unchecked),
+            excluded=audit.excluded,
+        )
+        if csv is not None:
+            rows = fix_list.rows(collector.with_sections(settled, of_file))
+            write_table(rows, fix_list.SCHEMA, csv, "csv")
+        if xlsx is not None:
+            with (
+                replacing(xlsx)
+                if isinstance(xlsx, str | os.PathLike)
+                else nullcontext(xlsx) as file
+            ):
+                fix_list.write_fix_workbook(result, collector.with_sections(settled, of_file), file)
+    return result
 
 
 def check_html(result: CheckResult) -> str:
@@ -188,12 +196,3 @@ def _findings(
         if collector.counts[rule]
     ]
     return tuple(sorted(findings, key=lambda finding: SEVERITIES.index(finding.severity)))
-
-
-def _places(
-    collector: Collector, sections: Sections, of_file: Mapping[str, str]
-) -> Iterator[pl.DataFrame]:
-    for each in collector.with_sections(sections, of_file):
-        rule = each.rule
-        words = {"rule": rule.id, "severity": catalogue.severity(rule), "message": rule.message}
-        yield each.places.with_columns(**{k: pl.lit(v) for k, v in words.items()})[PLACES.names()]

@@ -71,16 +71,17 @@ class Misplaced:
     folder: pl.Series
 
 
-def repaired(given: pl.Series, scope: Scope) -> tuple[pl.Series, pl.Series]:
-    """Return the URLs absolute and encoded, and which of them need a closer look."""
+def repaired(given: pl.Series, scope: Scope) -> tuple[pl.Series, pl.Series, pl.Series]:
+    """Return the URLs absolute and encoded, which needed a closer look, and which are unusual."""
     sample = (_PLAIN_ORIGIN.match(url) for url in given.head(_SAMPLE_ROWS).drop_nulls())
     seen = list(dict.fromkeys(found[0] for found in sample if found))[:_SAMPLE_ORIGINS]
     # Wherever the URLs point, those that are correctly encoded need no repair.
     anywhere = replace(
         scope, origins=tuple(dict.fromkeys([*scope.origins, *seen])), any_folder=True
     )
-    suspect = ~locs.is_clean(given, anywhere) & given.is_not_null()
-    return patch(given, suspect, lambda odd: urltext.repair(odd, scope.base)), suspect
+    clean, ordinary = locs.classify(given, anywhere)
+    suspect = ~clean & given.is_not_null()
+    return patch(given, suspect, lambda odd: urltext.repair(odd, scope.base)), suspect, ~ordinary
 
 
 def check_spelling(

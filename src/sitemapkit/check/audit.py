@@ -21,8 +21,8 @@ from sitemapkit.read import faults
 from sitemapkit.read.batch import Batch, SitemapFile
 from sitemapkit.read.transport.folders import FolderSite
 from sitemapkit.read.tree import Tree
-from sitemapkit.rules import locs
-from sitemapkit.sections.labels import Census
+from sitemapkit.rules import locs, twins, waste
+from sitemapkit.sections.labels import Census, Matcher
 
 Labeller = Callable[[Batch, pl.Series], pl.Series | None]
 """Labels a batch's URLs, or returns None if its file's section holds for all of them."""
@@ -37,10 +37,12 @@ class _BatchSummary:
 
     stored: StoredBatch
     keys: pl.DataFrame
+    variants: pl.DataFrame
     links: links.Links | None
     totals: Sequence[files.Totals]
     census: pl.DataFrame | None
     origins: Sequence[str]
+    excluded: int
 
 
 class Audit:
@@ -55,7 +57,10 @@ class Audit:
         labeller: Labeller,
         engines: Sequence[str],
         now: datetime,
+        exclude: Matcher | None,
     ) -> None:
+        self._exclude = exclude
+        self.excluded = 0
         self._tree, self._collector, self._locations = tree, collector, locations
         self._labeller, self._engines, self._now = labeller, engines, now
         self._robots = locations.robots
@@ -78,13 +83,14 @@ class Audit:
             self._check_batch, self._indexes.append, self._locations.batch_key
         ):
             self._check_indexes()
-            start = self.url_table.add(summary.stored, summary.keys)
+            start = self.url_table.add(summary.stored, summary.keys, summary.variants)
             if summary.links:
                 self._return_links.add(summary.links, start)
             if summary.census is not None:
                 self.census.add(summary.census)
             for file, totals in zip(summary.stored.files, summary.totals, strict=True):
                 self._totals[file] = self._totals[file] + totals if file in self._totals else totals
+            self.excluded += summary.excluded
             self.origins |= dict.fromkeys(summary.origins)
         self._check_indexes()
         for found in self._whole_tree():
@@ -94,6 +100,8 @@ class Audit:
         """After the run, say what could not be checked."""
         if not self.complete:
             yield "Whatever was in the files, or parts of files, that could not be read."
+        if self.excluded:
+            yield f"{counted(self.excluded, 'URL')} that the [[exclude]] rules pick."
         yield from self._locations.unchecked(self.origins)
         ours = {file.section for file in self._tree.files if file.parent and file.document.mark}
         if len(ours) > 1:
@@ -104,16 +112,19 @@ class Audit:
 
     def _check_batch(self, batch: Batch) -> _BatchSummary:
         damaged = batch.damaged_files()
-        checked = CheckedBatch(batch, self._collector)
+        checked = CheckedBatch(batch, self._collector, self._exclude)
         given = checked.rows["loc"]
         scope = self._locations.scope(batch.file, given)
-        encoded, suspect = addresses.repaired(given, scope)
+        encoded, suspect, unusual = addresses.repaired(given, scope)
         urls = urltext.identity(encoded, repaired=True)
+        urls = checked.exclude(urls)
         checked.labels = self._labeller(batch, urls.fill_null(given).fill_null(""))
 
         structure.check_encoding(checked)
         structure.check_structure(checked)
         addresses.check_spelling(checked, urls, suspect, scope)
+        for rule, entries in waste.wasteful(urls, unusual, scope.base):
+            checked.flag_entries(rule, "loc", entries)
         if addresses.outside(urls, scope).any():
             scope, unnamed = self._locations.granted(batch, scope, urls)
             checked.flag(locs.LOC_OTHER_HOST, "loc", unnamed)
@@ -135,6 +146,7 @@ class Audit:
         counts = checked.by_file(pl.len(), pl.sum("news"), news=news).fill_null(0).rows()
         return _BatchSummary(
             *self.url_table.store(checked, urls),
+            twins.variants(urls, unusual),
             links.check_alternates(checked, urls, scope),
             [
                 files.Totals(entries, articles, each, file.address not in damaged)
@@ -142,6 +154,7 @@ class Audit:
             ],
             None if checked.labels is None else Census.count(checked.labels),
             origins,
+            len(checked.excluded),
         )
 
     def _check_indexes(self) -> None:
@@ -154,7 +167,7 @@ class Audit:
             structure.check_encoding(checked)
             given = checked.rows["loc"]
             scope = self._locations.scope(batch.file, given, for_index=True)
-            urls, suspect = addresses.repaired(given, scope)
+            urls, suspect, _ = addresses.repaired(given, scope)
             urls = urltext.identity(urls, repaired=True)
             structure.check_structure(checked)
             addresses.check_spelling(checked, urls, suspect, scope, relative=files.CHILD_RELATIVE)
@@ -175,6 +188,7 @@ class Audit:
             yield from engines.check_file(file)
         if URL_DUPLICATE in self._collector.active:
             yield from self.url_table.duplicates()
+        yield from self.url_table.twins()
         yield from self._return_links.faults(self.origins if self.complete else ())
         urls = {file: url for file in self._tree.files if (url := self._locations.url(file))}
         for rule, agent in self._crawlers(robots.SITEMAP_DISALLOWED):

@@ -10,12 +10,13 @@ from sitemapkit.core import table
 from sitemapkit.core.faults import Breach
 from sitemapkit.core.findings import Rule
 from sitemapkit.read.batch import Batch
+from sitemapkit.sections.labels import Matcher
 
 
 class CheckedBatch:
     """`rows` has every entry, with or without an address, as it is written."""
 
-    def __init__(self, batch: Batch, collector: Collector) -> None:
+    def __init__(self, batch: Batch, collector: Collector, exclude: Matcher | None = None) -> None:
         self.batch = batch
         self.file = batch.file
         self.rows = batch.all_entries([*table.FIELDS, *table.EXTENSIONS])
@@ -23,14 +24,30 @@ class CheckedBatch:
         """Each entry's label, unless the file's section holds for all."""
         self.is_plain = False
         """Whether entries are known to hold only the protocol's fields, `loc` first."""
-        self._collector = collector
+        self.excluded = pl.Series(dtype=pl.UInt32)
+        """The entries that the user's rules exclude. Nothing is reported about them."""
+        self._collector, self._exclude = collector, exclude
+
+    def is_excluded(self, urls: pl.Series) -> pl.Series:
+        """Tell which URLs the user's rules exclude."""
+        if not self._exclude:
+            return pl.repeat(False, len(urls), eager=True)
+        return self._exclude.first(urls).is_not_null() & urls.is_not_null()
+
+    def exclude(self, urls: pl.Series) -> pl.Series:
+        """Note which entries are excluded, and return their URLs as null."""
+        self.excluded = self.is_excluded(urls).arg_true()
+        return urls.clone().scatter(self.excluded, None) if len(self.excluded) else urls
 
     def flag(self, rule: Rule, field: str, mask: pl.Series) -> None:
         """Note the entries whose field breaks a rule."""
         if mask.any():
-            entries = mask.arg_true()
-            values = self.rows[field].gather(entries)
-            self._note(rule, entries, values, lambda: self.lines(field).gather(entries))
+            self.flag_entries(rule, field, mask.arg_true())
+
+    def flag_entries(self, rule: Rule, field: str, entries: pl.Series) -> None:
+        """Do what `flag` does, for entries given by their numbers."""
+        values = self.rows[field].gather(entries)
+        self._note(rule, entries, values, lambda: self.lines(field).gather(entries))
 
     def flag_items(self, rule: Rule, found: pl.DataFrame) -> None:
         """Note rows of `entry` and `value`, at the lines where their entries start."""
@@ -86,4 +103,8 @@ class CheckedBatch:
         )
         if self.labels is not None:
             places = places.with_columns(self.labels.gather(entries).alias(LABEL))
+        if self._collector.keeps_all:
+            places = places.with_columns(url=self.rows["loc"].gather(entries))
+        if len(self.excluded):
+            places = places.filter(~entries.is_in(self.excluded.implode()))
         self.batch.breaches.append(Breach(rule, places))

@@ -162,6 +162,7 @@ def check_alternates(checked: CheckedBatch, urls: pl.Series, scope: Scope) -> Li
     links = links.with_columns(
         url=urltext.identity(links["url"], repaired=True), source=urls.gather(links["entry"])
     ).drop_nulls()
+    links = links.filter(~checked.is_excluded(links["url"]))
     is_self = links["url"] == links["source"]
     omits = pl.repeat(False, len(urls), eager=True).scatter(links["entry"], True)
     checked.flag(HREFLANG_NO_SELF, "loc", omits.scatter(links["entry"].filter(is_self), False))
@@ -178,7 +179,7 @@ def _addresses(
 ) -> pl.DataFrame:
     """Return `entry`, `value` and the encoded `url` of each item that has a full URL."""
     found = items.select("entry", value=field).filter(is_url(pl.col("value")))
-    urls, suspect = addresses.repaired(found["value"], scope)
+    urls, suspect, _ = addresses.repaired(found["value"], scope)
     odd = found.filter(suspect)
     checked.flag_items(LINK_UNESCAPED, odd.filter(odd["value"].str.contains(addresses.UNESCAPED)))
     return found.with_columns(url=urls)
@@ -232,7 +233,9 @@ class ReturnLinks:
         entries = url_table.entries(
             url_table.batches[number], links["row"] - url_table.starts[number]
         )
-        entries = entries.with_columns(value=pl.col("value") + " → " + pl.lit(target))
+        entries = entries.with_columns(
+            value=pl.col("value") + " → " + pl.lit(target), target=target
+        )
         here = target.str.extract("^https?://[^/]*", 0).is_in(origins)
         self.unknown += int((~links["listed"] & ~here).sum())
         return [

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING
 import polars as pl
 
 from sitemapkit.check.collector import LABEL
+from sitemapkit.check.engines import AGENTS
 from sitemapkit.check.results import counted
 from sitemapkit.check.robots import GOOGLEBOT, Robots, comparable, origin_of, site
 from sitemapkit.check.url_table import UrlTable, as_breach
@@ -78,8 +79,30 @@ PAGE_CANONICAL_ELSEWHERE = Rule(
     bad=_serving("", f'<html><head><link rel="canonical" href="{SHOP}"></head></html>'),
     good=_GOOD,
 )
+NOINDEX = {
+    engine: Rule(
+        f"{engine}_noindex",
+        "error",
+        f"A listed page says noindex to {agent}, though not to Google",
+        "Remove the noindex if the page should be found there.",
+        group=Group.ENGINES,
+        engine=engine,
+        needs="--pages",
+        bad=_serving("", f'<html><head><meta name="{agent}" content="noindex"></head></html>'),
+        good=_GOOD,
+    )
+    for engine, agent in AGENTS.items()
+}
 
-Verdicts = list[tuple[Rule, str]]
+
+@dataclass(frozen=True)
+class _Fault:
+    """What is wrong with a page. `target` is where its redirect or canonical link leads."""
+
+    rule: Rule
+    detail: str
+    status: int | None = None
+    target: str | None = None
 
 
 @dataclass(frozen=True)
@@ -116,13 +139,18 @@ class PageChecker:
             self._sampling.concurrency,
         )
         try:
-            for entry, verdicts in answers:
-                if self._stopped.is_set() and verdicts is None:
+            for entry, faults in answers:
+                if self._stopped.is_set() and faults is None:
                     break
                 self._answered += 1
                 progress("pages requested", self._answered)
-                for rule, detail in verdicts or ():
-                    yield as_breach(rule, entry.with_columns(pl.col("value") + f": {detail}"))
+                for fault in faults or ():
+                    place = entry.with_columns(
+                        pl.col("value") + f": {fault.detail}",
+                        status=fault.status,
+                        target=pl.lit(fault.target, pl.String),
+                    )
+                    yield as_breach(fault.rule, place)
         finally:
             self._gave_up = self._stopped.is_set()
             self._stopped.set()  # wakes the requests that wait for their turn
@@ -159,31 +187,31 @@ class PageChecker:
                 entries = entries.with_columns(section=stored.of_files(lambda file: file.section))
             yield entries.filter(allowed)
 
-    def _request(self, url: str) -> Verdicts | None:
+    def _request(self, url: str) -> list[_Fault] | None:
         """Return what is wrong with a page, or None if it was not requested."""
         from sitemapkit.web.client import NETWORK_ERRORS, refusal
 
-        failure = ""
+        failure: list[_Fault] = []
         for is_last in (False, True):
             if self._stopped.wait(self._wait_for_turn(url)):
                 return None
             try:
                 reply = self._robots.session.get(url, HEAD_BYTES)
             except FetchError as error:
-                return [(PAGE_FAILS, str(error))]
+                return [_Fault(PAGE_FAILS, str(error))]
             except NETWORK_ERRORS as error:
-                failure = f"{type(error).__name__}: {error}"
+                failure = [_Fault(PAGE_FAILS, f"{type(error).__name__}: {error}")]
                 continue
             with reply.body:
                 if reply.response.status_code not in _BUSY:
                     return list(_judge(url, reply))
             busy = refusal(reply.response)
-            failure = str(busy)
+            failure = [_Fault(PAGE_FAILS, str(busy), busy.status)]
             if busy.wait > LONGEST_PAUSE or (is_last and busy.status == 429):
                 self._stopped.set()
                 return None
             self._wait_for_turn(url, pause=busy.wait)
-        return [(PAGE_FAILS, failure)]
+        return failure
 
     def _wait_for_turn(self, url: str, pause: float = 0.0) -> float:
         """Reserve a time for the next request, and return the seconds until then."""
@@ -196,27 +224,32 @@ class PageChecker:
         return start - now
 
 
-def _judge(url: str, reply: "Reply") -> Iterator[tuple[Rule, str]]:
-    response = reply.response
+def _judge(url: str, reply: "Reply") -> Iterator[_Fault]:
+    response, status = reply.response, reply.response.status_code
     if response.has_redirect_location:
-        yield PAGE_REDIRECTS, f"HTTP {response.status_code} to {response.headers['Location']}"
+        location = response.headers["Location"]
+        yield _Fault(PAGE_REDIRECTS, f"HTTP {status} to {location}", status, resolve(url, location))
         return
-    if response.status_code != 200:
-        yield PAGE_FAILS, f"HTTP {response.status_code} {response.reason_phrase}"
+    if status != 200:
+        yield _Fault(PAGE_FAILS, f"HTTP {status} {response.reason_phrase}", status)
         return
     is_html = "html" in response.headers.get("Content-Type", "html")
     page = Page(reply.start(HEAD_BYTES) if is_html else b"", url, response.charset_encoding)
     headers = response.headers.get_list("X-Robots-Tag")
-    if quoted := page.noindex(GOOGLEBOT) or noindex_header(headers, GOOGLEBOT):
-        yield PAGE_NOINDEX, quoted
+    crawlers = {PAGE_NOINDEX: GOOGLEBOT} | {rule: AGENTS[name] for name, rule in NOINDEX.items()}
+    for rule, agent in crawlers.items():
+        if quoted := page.noindex(agent) or noindex_header(headers, agent):
+            yield _Fault(rule, quoted, status)
+            if rule is PAGE_NOINDEX:
+                break
     if target := page.redirect():
-        yield PAGE_REDIRECTS, f"meta refresh to {target}"
+        yield _Fault(PAGE_REDIRECTS, f"meta refresh to {target}", status, target)
     links = [link["url"] for link in response.links.values() if link.get("rel") == "canonical"]
     canonicals = [*(resolve(url, link) or link for link in links), *page.canonicals()]
     for canonical in comparable(canonicals):
         # A link in an unknown encoding cannot be compared.
         if canonical != url and _UNDECODED not in canonical:
-            yield PAGE_CANONICAL_ELSEWHERE, f"canonical {canonical}"
+            yield _Fault(PAGE_CANONICAL_ELSEWHERE, f"canonical {canonical}", status, canonical)
             return
 
 

@@ -26,6 +26,8 @@ class CheckResult:
     findings: tuple[CheckFinding, ...]
     unchecked: tuple[str, ...]
     """What could not be checked, and how to have it checked."""
+    excluded: int = 0
+    """How many of the `urls` were skipped because an `exclude` rule picks them."""
 
     @property
     def summary(self) -> str:

@@ -17,6 +17,7 @@ from sitemapkit.core.parallel import ordered_map
 from sitemapkit.core.spill import Buckets, Spill, Ticket, numbers
 from sitemapkit.read.batch import Batch, SitemapFile
 from sitemapkit.read.tree import Tree
+from sitemapkit.rules import twins
 
 _TWO = f"{child('a.xml')}\n{child('b.xml')}"
 
@@ -67,6 +68,7 @@ class UrlTable:
         self.spill = spill
         self._collector = collector
         self.keys = Buckets(spill, _KEYS)
+        self._variants = Buckets(spill, twins.VARIANTS)
         self.batches: list[StoredBatch] = []
         self.starts = [0]
         self._files: dict[SitemapFile, int] = {}
@@ -93,7 +95,7 @@ class UrlTable:
             kept = kept.with_columns(*_texts(checked), normalised=normalised)
         return StoredBatch(checked.batch.files, self.spill.put(kept), rows.height), keys
 
-    def add(self, stored: StoredBatch, keys: pl.DataFrame) -> int:
+    def add(self, stored: StoredBatch, keys: pl.DataFrame, variants: pl.DataFrame) -> int:
         """Take a batch, and return the number of its first entry."""
         start = self.starts[-1]
         self.batches.append(stored)
@@ -101,6 +103,7 @@ class UrlTable:
         for file in stored.files:
             self._files.setdefault(file, len(self._files))
         self.keys.add(keys.with_columns(pl.col("row") + start))
+        self._variants.add(variants.with_columns(pl.col("row") + start))
         return start
 
     def entries(self, stored: StoredBatch, places: pl.Series | None = None) -> pl.DataFrame:
@@ -153,13 +156,21 @@ class UrlTable:
             return bucket.filter(pl.any_horizontal(seen))["row"]
 
         repeats = pl.concat(ordered_map(later, numbers(candidates))).sort()
+        return self._breaches(URL_DUPLICATE, repeats)
 
-        def place(run: tuple[int, int, int]) -> Breach:
-            rows = repeats.slice(*run[1:]) - self.starts[run[0]]
-            return as_breach(URL_DUPLICATE, self.entries(self.batches[run[0]], rows))
+    def twins(self) -> Iterator[Breach]:
+        """Yield every URL that has an earlier twin."""
+        for rule, rows in twins.find_twins(self.spill, self._variants, self.keys):
+            if rule in self._collector.active:
+                yield from self._breaches(rule, rows)
 
-        self._reread({number for number, *_ in self.runs(repeats.head(URL_DUPLICATE.shown))})
-        return ordered_map(place, self.runs(repeats))
+    def _breaches(self, rule: Rule, rows: pl.Series) -> Iterator[Breach]:
+        def describe(run: tuple[int, int, int]) -> Breach:
+            places = rows.slice(*run[1:]) - self.starts[run[0]]
+            return as_breach(rule, self.entries(self.batches[run[0]], places))
+
+        self._reread({number for number, *_ in self.runs(rows.head(rule.shown))})
+        return ordered_map(describe, self.runs(rows))
 
     def _reread(self, wanted: set[int]) -> None:
         """Fetch the text and lines of a few batches, which is cheaper than keeping them all."""
@@ -188,4 +199,6 @@ def _can_reread(batch: Batch) -> bool:
 
 def as_breach(rule: Rule, entries: pl.DataFrame) -> Breach:
     """Describe entries of the URL table as a breach."""
-    return Breach(rule, entries.select("file", "line", "value", pl.col(f"^{LABEL}$")))
+    return Breach(
+        rule, entries.select("file", "line", "value", pl.col(f"^({LABEL}|url|status|target)$"))
+    )

@@ -56,7 +56,7 @@ def output(
 def style_of(output: str, formats: Sequence[str]) -> str:
     """Return the format that a file's name asks for."""
     suffix = Path(output).suffix.lower()[1:]
-    if suffix in _NOT_TEXT:
+    if suffix in _NOT_TEXT and suffix not in formats:
         raise ConfigError(
             f"Cannot write .{suffix}. End the name in .csv for a spreadsheet, or in .html for a "
             "page, which a browser prints as PDF."

@@ -100,4 +100,7 @@ class Faults:
 
 
 def _presentable(places: pl.DataFrame) -> pl.DataFrame:
-    return places.with_columns(without_passwords(pl.col("file", "value")).fill_null(""))
+    return places.with_columns(
+        without_passwords(pl.col("file", "value")).fill_null(""),
+        without_passwords(pl.col("^(url|target)$")),
+    )

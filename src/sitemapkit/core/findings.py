@@ -15,6 +15,7 @@ class Group(Enum):
     FILES = "Files and indexes"
     ELEMENTS = "Elements"
     URLS = "URLs"
+    WASTE = "Wasteful and mistaken URLs"
     VALUES = "Dates, changefreq and priority"
     ROBOTS = "robots.txt"
     EXTENSIONS = "Images, hreflang, video and news"

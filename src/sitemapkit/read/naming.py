@@ -8,6 +8,7 @@ _NOISE = re.compile(
       (?:\.(?:xml|txt|gz|php|aspx?|ashx))+$
     | ^wp-sitemap-(?:posts-|taxonomies-)?   # WordPress
     | site_?maps?(?:[-_.]?index)?
+    | [-_.]p\d+(?=\.|$)                     # Craft's SEOmatic
     | [-_.]part\d+                          # Bitrix
     """,
     re.VERBOSE,

@@ -29,7 +29,7 @@ def fetch_robots(session: "Session", origin: str) -> RobotsTxt:
     except BadRedirect:
         return RobotsTxt(b"")
     except Refused as error:
-        if error.status >= 500 or error.status == 429:
+        if not error.is_final:
             raise
         return RobotsTxt(b"")
 

@@ -6,6 +6,7 @@ from sitemapkit.core import protocol, urltext
 from sitemapkit.core.findings import Group
 from sitemapkit.core.table import patch
 from sitemapkit.core.urltext import repair as repair
+from sitemapkit.rules import waste
 from sitemapkit.rules.entries import EntryRule
 from sitemapkit.rules.scope import Scope
 
@@ -17,16 +18,30 @@ def is_clean(locs: pl.Series, scope: Scope) -> pl.Series:
     return locs.str.contains(urltext.clean_form(_prefixes(scope))).fill_null(False) & _fits(locs)
 
 
-def repair_in_scope(given: pl.Series, scope: Scope) -> tuple[pl.Series, pl.Series]:
-    """Return what `repair` does, and which of the URLs may still break a rule."""
-    suspect = ~is_clean(given, scope)
-    # Encoding would harm the brackets of an IPv6 host, so such a URL is left to `repair`.
-    tried = suspect & ("[" not in "".join(scope.origins))
+def classify(given: pl.Series, scope: Scope) -> tuple[pl.Series, pl.Series]:
+    """Tell which URLs need no repair, and which are of `waste.ordinary_form`."""
+    form = waste.ordinary_form(_prefixes(scope), urltext.LETTERS)
+    ordinary = given.str.contains(form).fill_null(False)
+    clean = ordinary & _fits(given) & (given.str.len_chars() == given.str.len_bytes())
+    return patch(clean, ~ordinary, lambda _: is_clean(given.filter(~ordinary), scope)), ordinary
+
+
+def repair_and_classify(given: pl.Series, scope: Scope) -> tuple[pl.Series, pl.Series, pl.Series]:
+    """Return what `repair` does, which URLs may still break a rule, and which are unusual."""
+    clean, ordinary = classify(given, scope)
+    suspect, tried = ~clean, ~clean & ~ordinary
     form = urltext.clean_form(_prefixes(scope), urltext.LETTERS)
-    lettered = patch(tried, tried, lambda _: given.filter(tried).str.contains(form))
+    lettered = patch(suspect, tried, lambda _: given.filter(tried).str.contains(form))
+    # Encoding would harm the brackets of an IPv6 host, so such a URL is left to `repair`.
+    lettered &= "[" not in "".join(scope.origins)
     urls = patch(given, lettered, urltext.encode_letters)
     suspect &= ~(lettered & _fits(urls)).fill_null(False)
-    return patch(urls, suspect, lambda odd: repair(odd, scope.pages)), suspect
+    return patch(urls, suspect, lambda odd: repair(odd, scope.pages)), suspect, ~ordinary
+
+
+def repair_in_scope(given: pl.Series, scope: Scope) -> tuple[pl.Series, pl.Series]:
+    """Return what `repair` does, and which of the URLs may still break a rule."""
+    return repair_and_classify(given, scope)[:2]
 
 
 def _prefixes(scope: Scope) -> str:

@@ -22,5 +22,6 @@ class Refused(FetchError):
 
     def __init__(self, status: int, reason: str, wait: float) -> None:
         self.status, self.wait = status, wait
+        self.is_final = status < 500 and status != 429
         later = f"; it asks for a wait of {wait:.0f} s" if wait else ""
         super().__init__(f"HTTP {status} {reason}{later}")

@@ -26,9 +26,31 @@ MAX_PAGE_BYTES = 16 << 20  # Google reads no further
 _PAGES_PER_CHUNK = 2_000
 _SCHEMA = pl.Schema(dict.fromkeys(("loc", "lastmod", "language", "verdict"), pl.String))
 _SCHEMA["alternates"] = ENTRIES["alternates"]
-_INDEX = re.compile(r"(?:^|(?<=/))index\.html?$")
-_ERROR_PAGE = re.compile(r"(?:([^/]+)/)?(?:40[0-4]|410|50[0-4x]|_not-found)(?:/index)?\.html?")
-_OWNERSHIP_PROOF = re.compile(r"(?:google|yandex_)[0-9a-f]{16}\.html")
+_STATIC = r"\.(?:[sx]?html?|xht)"
+_SCRIPT = r"\.(?:php|phtml|aspx?|jsp|cfm)"  # a mirror of a site keeps these names
+_SUFFIX = f"(?i:{_STATIC}|{_SCRIPT})"
+_INDEX = re.compile(rf"(?:^|(?<=/))index(?:{_STATIC}|{_SCRIPT})$")
+_ERROR_PAGE = re.compile(
+    rf"(?:([^/]+)/)?(?:40[0-4]|410|50[0-4x]|[_+]not-found|_error|dev-404-page)(?:/index)?{_SUFFIX}"
+)
+_OWNERSHIP_FILE = re.compile(
+    r"""(?ix) (?:.*/)? (?:
+        (?:google|yandex_)[0-9a-f]{16} | naver[0-9a-f]{16,} | pinterest-[0-9a-f]{5,}
+        | baidu_verify_[\w-]+ | mailru-(?:domain|verification)\w* | (?:wmail|nortonsw)_[0-9a-f]{8,}
+        | verifyforzoho | ByteDanceVerify
+    ) \.html?"""
+)
+_FALLBACK_SHELL = re.compile(
+    r"""(?x) (?:
+        200 | fallback | offline | __spa-fallback | _shell  # Nuxt, SvelteKit, Remix, TanStack
+        | (?:.*/)? index\.(?:csr|original)                  # Angular
+        | (?:.*/)? offline-plugin-app-shell-fallback/index  # Gatsby
+        | [_~]offline(?:/index)? | _sitemap                 # next-pwa, Expo
+        | (?:.*/)? \[[\w.\[\]]+\] (?:/.*)?                  # a route's template, such as [slug]
+    ) \.html"""
+)
+_DOCUMENT = re.compile(rb"(?i)<(?:!doctype|html|head|body|title|meta|link)[\s>]|/ld\+json|<\0")
+_WHOLE_DOCUMENT = re.compile(rb"(?is)\A(?>.*?<(?:!doctype|html)[\s>]).*</html")
 _BESIDE_THE_PAGE = frozenset({"Comment", "ImageObject", "Organization", "Person", "WebSite"})
 _MODIFIED_NAMES = (
     *("article:modified_time", "og:updated_time", "datemodified"),
@@ -38,7 +60,7 @@ _MODIFIED_NAMES = (
 
 def is_site(folder: Path) -> bool:
     """Tell whether a folder holds pages, and not only sitemaps."""
-    return any(not _OWNERSHIP_PROOF.fullmatch(name) for name in _pages(folder))
+    return any(not (_is_script(name) or _OWNERSHIP_FILE.fullmatch(name)) for name in _pages(folder))
 
 
 def read_site(place: str, reading: Reading) -> Iterator[Chunk]:
@@ -49,9 +71,12 @@ def read_site(place: str, reading: Reading) -> Iterator[Chunk]:
         root = root.removesuffix("".join(f"{quote(part)}/" for part in inside))
     fields = {"loc": "file names", "lastmod": "metadata", "alternates": "hreflang links"}
     reading.columns.sources[place] = SourceColumns(place, fields, kind="a static site")
+    # HTML allows a page to leave out every outer tag, so that marks a fragment only on some sites.
+    first = islice(_pages(folder), _PAGES_PER_CHUNK)
+    has_outer_tags = any(_DOCUMENT.search(_read(folder / name)) for name in first)
     names = _pages(folder)
     while batch := list(islice(names, _PAGES_PER_CHUNK)):
-        yield Chunk(place, partial(_load, folder, batch, root))
+        yield Chunk(place, partial(_load, folder, batch, root, has_outer_tags))
 
 
 def _pages(folder: Path, prefix: str = "", above: tuple[Path, ...] = ()) -> Iterator[str]:
@@ -67,20 +92,25 @@ def _pages(folder: Path, prefix: str = "", above: tuple[Path, ...] = ()) -> Iter
             continue
         if entry.is_dir():
             yield from _pages(Path(entry.path), f"{prefix}{entry.name}/", (*above, real))
-        elif entry.name.lower().endswith((".html", ".htm")) and entry.is_file():
+        elif re.search(f"{_SUFFIX}$", entry.name) and entry.is_file():
             yield prefix + entry.name
 
 
-def _load(folder: Path, names: list[str], root: str) -> pl.DataFrame:
-    rows = pl.DataFrame([_page(folder, name, root) for name in names], _SCHEMA)
+def _load(folder: Path, names: list[str], root: str, has_outer_tags: bool) -> pl.DataFrame:
+    rows = pl.DataFrame([_page(folder, name, root, has_outer_tags) for name in names], _SCHEMA)
     return rows.with_columns(line=pl.lit(None, pl.UInt32))
 
 
-def _page(folder: Path, name: str, root: str) -> dict[str, Any]:
+def _page(folder: Path, name: str, root: str, has_outer_tags: bool) -> dict[str, Any]:
     url = root + quote(os.fsencode(_INDEX.sub("", name)), safe="/!$&'()*+,;=:@")
-    page = Page(_read(folder / name), url)
+    data = _read(folder / name)
+    page = Page(data, url)
     canonical = next(iter(page.canonicals()), url)
-    verdict = _verdict(name, page)
+    if _is_script(name):
+        is_fragment = not _WHOLE_DOCUMENT.match(data)
+    else:
+        is_fragment = has_outer_tags and bool(data.strip()) and not _DOCUMENT.search(data)
+    verdict = _verdict(name, page, is_fragment)
     if _page_of(canonical) == _page_of(url):
         url = canonical  # it knows whether the server drops .html or the last slash
     elif not verdict:
@@ -98,11 +128,15 @@ def _page(folder: Path, name: str, root: str) -> dict[str, Any]:
     }
 
 
-def _verdict(name: str, page: Page) -> Rule | None:
+def _is_script(name: str) -> bool:
+    return bool(re.search(f"(?i){_SCRIPT}$", name))
+
+
+def _verdict(name: str, page: Page, is_fragment: bool) -> Rule | None:
     error_page = _ERROR_PAGE.fullmatch(name)
     if error_page and (not error_page[1] or is_code(error_page[1])):
         return exclusions.GONE
-    if _OWNERSHIP_PROOF.fullmatch(name):
+    if is_fragment or _OWNERSHIP_FILE.fullmatch(name) or _FALLBACK_SHELL.fullmatch(name):
         return exclusions.NOT_A_PAGE
     if page.redirect():
         return exclusions.REDIRECT
@@ -142,4 +176,4 @@ def _modified_in_json(document: etree._Element) -> Iterator[str]:
 
 
 def _page_of(url: str) -> str:
-    return re.sub(r"(?:/index)?\.html?$", "", unquote(url)).rstrip("/")
+    return re.sub(f"(?:/index)?{_SUFFIX}$", "", unquote(url)).rstrip("/")

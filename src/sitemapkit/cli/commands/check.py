@@ -14,7 +14,7 @@ from sitemapkit.core.findings import SEVERITIES
 
 EXAMPLES_SHOWN = 20
 SECTIONS_SHOWN = 8
-_FORMATS = ("text", "json", "csv", "github", "html")
+_FORMATS = ("text", "json", "csv", "xlsx", "github", "html")
 _IN_MESSAGES = "%\r\n"
 _IN_PROPERTIES = "%\r\n:,"
 
@@ -26,7 +26,7 @@ def _pages(_: click.Context, __: click.Parameter, text: str) -> int | str:
 @click.command("check")
 @options.tree
 @options.tree_base_url
-@reports.output(_FORMATS, "csv lists every place, github gives annotations.")
+@reports.output(_FORMATS, "csv and xlsx list every place, github gives annotations.")
 @click.option(
     "--engine",
     multiple=True,
@@ -67,12 +67,16 @@ def command(style: str | None, output: str, **given: Any) -> None:
     site's URL. For a local tree, give --base-url. `sitemapkit explain` lists the rules.
     """
     style = style or reports.style_of(output, _FORMATS)
+    if style == "xlsx" and output == "-":
+        raise click.UsageError("--format xlsx needs --output FILE.")
     with reports.opened(output) as file:
         if style == "csv" and output != "-":  # without the mark, Excel garbles Cyrillic
             file.write(codecs.BOM_UTF8)
         with show.progress(wanted=not (style == "csv" and file.isatty())) as progress:
             result = sitemapkit.check(
                 sections=config.rules("sections"),
+                exclude=config.rules("exclude"),
+                xlsx=file if style == "xlsx" else None,
                 csv=file if style == "csv" else None,
                 fetching=Fetching.take(given),
                 progress=progress,
@@ -80,7 +84,7 @@ def command(style: str | None, output: str, **given: Any) -> None:
             )
         if style == "html":
             file.write(sitemapkit.check_html(result).encode())
-        elif style != "csv":
+        elif style not in ("csv", "xlsx"):
             {"text": _text, "json": show.as_json, "github": _annotations}[style](result)
     if style == "csv":
         show.message("\n".join(_closing(result)))
@@ -94,7 +98,7 @@ def _text(result: CheckResult) -> None:
         examples = finding.examples[:EXAMPLES_SHOWN]
         lines = [show.heading(finding), *(f"  {show.located(each)}" for each in examples)]
         if more := finding.count - len(examples):
-            lines.append(f"  and {more:,} more; --format csv lists them all")
+            lines.append(f"  and {more:,} more; --output fixes.xlsx or --format csv lists them all")
         if finding.sections:
             lines.append(f"  Sections: {_sections(finding)}")
         if finding.console:

@@ -11,14 +11,25 @@ from sitemapkit.core.fetching import Fetching
 from sitemapkit.core.mark import TOP_INDEX
 from sitemapkit.read import faults
 from sitemapkit.read.batch import SitemapFile
-from sitemapkit.read.transport.unpack import ReadingStopped, check_ratio
+from sitemapkit.read.transport.unpack import ReadingStopped, check_ratio, unpacked
+from sitemapkit.read.xml.document import open_document
 from sitemapkit.robots.fetch import fetch_robots
-from sitemapkit.web.client import refusal
-from sitemapkit.web.errors import FetchError, OtherSite, TooSlow
+from sitemapkit.web.errors import BadRedirect, FetchError, OtherSite, Refused, TooSlow
 from sitemapkit.web.links import resolve
 from sitemapkit.web.session import Session
 
-Refused = refusal
+USUAL_NAMES = (
+    TOP_INDEX,
+    "sitemap_index.xml",  # Yoast, Rank Math
+    "sitemap-index.xml",  # Astro, Gatsby
+    "wp-sitemap.xml",  # WordPress
+    "sitemap.xml.gz",  # Rails' sitemap_generator
+    "sitemaps.xml",  # SEOPress, Craft
+    "sitemapindex.xml",
+    "sitemap/sitemap-index.xml",  # Gatsby 3
+    "1_index_sitemap.xml",  # PrestaShop
+    "sitemap.txt",
+)
 
 
 class _ReadBefore(Exception):
@@ -35,6 +46,7 @@ class LiveSite:
         self.workers = fetching.concurrency
         self.base_url: str | None = ada_url.join_url(self.session.start.href, ".")
         self._visited: set[str] = set()
+        self._tried: dict[str, IO[bytes] | ReadingStopped | None] = {}
         self._lock = threading.Lock()
 
     def roots(self) -> list[SitemapFile]:
@@ -43,7 +55,7 @@ class LiveSite:
         urls = [start.href]
         if start.pathname.endswith("/") and not start.search:
             is_sitemap = "sitemap" in start.pathname.lower().split("/")[-2]
-            urls = self._declared() or [start.href + ("" if is_sitemap else TOP_INDEX)]
+            urls = self._declared() or [start.href if is_sitemap else self._guess()]
         return [SitemapFile(url, url) for url in urls]
 
     def _declared(self) -> list[str]:
@@ -59,6 +71,23 @@ class LiveSite:
         urls = [resolve(start.href, url) for url in robots.sitemaps]
         return [url for url in urls if url and ada_url.URL(url).pathname.startswith(start.pathname)]
 
+    def _guess(self) -> str:
+        """Return the first of the usual addresses that holds a sitemap, else sitemap.xml's."""
+        urls = [self.session.start.href + name for name in USUAL_NAMES]
+        for url in urls:
+            try:
+                body = self._tried[url] = self.open(SitemapFile(url, url))
+            except ReadingStopped as error:
+                self._tried[url], cause = error, error.__cause__
+                if isinstance(cause, BadRedirect | OtherSite) or (
+                    isinstance(cause, Refused) and cause.is_final
+                ):
+                    continue
+                break  # the server is failing, so a sitemap may well be there
+            if body and _is_sitemap(body):
+                return url
+        return urls[0]
+
     def identity(self, file: SitemapFile) -> str:
         """Return what two listings of one file have in common."""
         return file.address
@@ -71,6 +100,10 @@ class LiveSite:
 
     def open(self, file: SitemapFile) -> IO[bytes] | None:
         """Download a file. None means that a redirect had led to it before."""
+        if file.address in self._tried:
+            if isinstance(found := self._tried.pop(file.address), ReadingStopped):
+                raise found
+            return found
 
         def visit(url: str) -> None:
             if any(url == index.address for index in file.above):
@@ -91,9 +124,23 @@ class LiveSite:
     def close(self) -> None:
         """Stop any downloads that are under way."""
         self.session.close()
+        for body in self._tried.values():
+            if body and not isinstance(body, ReadingStopped):
+                body.close()
 
     def _check_size(self, size: int, transferred: int) -> None:
         limit = min(self.size_limit, faults.MAX_REPLY_BYTES)
         if size > limit:
             raise ReadingStopped(faults.OVER_LIMIT, f"more than {limit:,} bytes")
         check_ratio(size, transferred)
+
+
+def _is_sitemap(body: IO[bytes]) -> bool:
+    """Many sites answer for a missing file with a page and 200."""
+    try:
+        open_document(unpacked(body), "")
+    except ReadingStopped as error:
+        return error.rule not in (faults.HTML_PAGE, faults.NOT_A_SITEMAP)
+    finally:
+        body.seek(0)
+    return True

@@ -1,0 +1,248 @@
+"""Valid URLs that are mistakes, or that waste crawling. `check` and `build` both report them."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import polars as pl
+
+from sitemapkit.core.examples import PAGE, SHOP, page
+from sitemapkit.core.findings import RULES, Group, Rule
+
+TRACKING_PARAMETERS = (
+    *("utm_*", "mtm_*", "pk_campaign", "pk_kwd", "_openstat", "roistat", "mc_cid", "mc_eid"),
+    *("gclid", "gclsrc", "dclid", "gbraid", "wbraid", "gad_source", "srsltid", "_ga", "_gl"),
+    *("yclid", "ysclid", "ymclid", "fbclid", "msclkid", "ttclid", "twclid", "igshid", "_hsenc"),
+)
+
+_PATH = r"^https?://[^/]*(?:/[^?]*)?"
+_ENDING = r"(?:/index)?(?:\.(?:s?html?|php|aspx?|jsp))?/?"
+# A site's own pages, such as its cart, are at its root or in a language's folder.
+_TOP = r"^{root}(?:[a-z]{2}(?:[-_][a-z]{2})?/)?(?:index\.php/)?"
+
+
+def _parameter(*patterns: str) -> str:
+    return rf"\?(?:.*[&;?])?(?:{'|'.join(patterns)})"
+
+
+@dataclass(frozen=True, kw_only=True, eq=False)
+class PatternRule(Rule):
+    """An encoded URL breaks it by matching one of its regexes, in any letter case."""
+
+    patterns: tuple[str, ...] = ()
+    """They may hold {root}, the site's address, and {base_again}. None but those with the latter
+    may match a URL of `ordinary_form`."""
+    top_pages: tuple[str, ...] = ()
+    """Whole paths at the top of the site, without a suffix."""
+    group: Group | None = Group.WASTE
+
+    def regex(self, root: str, base_again: str) -> str:
+        """Return one regex for all of it."""
+        pages = (rf"{_TOP}(?:{name}){_ENDING}(?:\?|$)" for name in self.top_pages)
+        whole = f"(?i:{'|'.join([*self.patterns, *pages])})"
+        return whole.replace("{root}", root).replace("{base_again}", base_again)
+
+
+URL_ESCAPED_TWICE = PatternRule(
+    "url_escaped_twice",
+    "warning",
+    "The URL was escaped twice, so it leads to another address",
+    "Escape each URL once. Look for &amp;amp; or %25 in the file, or for UTF-8 read as Latin-1.",
+    patterns=(
+        r"(?:[&?]|%26)(?:amp|quot|apos)(?:;|%3B)",
+        rf"{_PATH}%25(?:20|2[2-9BCF]|3[AF])",
+        r"%25[CDE][0-9A-F]%25[89AB][0-9A-F]",
+        r"%C3%(?:8[2-5]|9[01])%C2%[89AB]",
+    ),
+    bad=page("?type=tea&amp;amp;id=4"),
+    good=page("?type=tea&amp;id=4"),
+)
+URL_DOUBLE_SLASH = PatternRule(
+    "url_double_slash",
+    "warning",
+    "The URL's path has two slashes in a row",
+    "Join the base URL and the path with one slash.",
+    patterns=(r"^https?://[^/]*(?:/[^?]*[^?:])?//",),
+    bad=page(f"{SHOP}/tea"),
+    good=PAGE,
+)
+URL_BASE_REPEATED = PatternRule(
+    "url_base_repeated",
+    "warning",
+    "The URL's path holds another URL, or repeats the site's host or folder",
+    "Add the base URL only to paths that lack it.",
+    patterns=(
+        rf"{_PATH}https?(?::|%3A)(?:/|%2F)",
+        "^{base_again}(?:/|$)",
+    ),
+    bad=page(f"{SHOP}{SHOP}tea"),
+    good=PAGE,
+)
+URL_PLACEHOLDER = PatternRule(
+    "url_placeholder",
+    "warning",
+    "The URL holds a template's placeholder, or a missing value such as undefined",
+    "List the pages that the template makes, and skip records that have no slug.",
+    patterns=(
+        rf"{_PATH}/(?-i:undefined|null|:[a-z]\w*)(?:[/?]|$)",
+        rf"{_PATH}/(?:%5B)+(?:\.\.\.)?[a-z_]+(?:%5D)+(?:[/?]|$)",
+        rf"{_PATH}(?:/\$?%7B[a-z_.]+%7D|%7B%7B|%5Bobject%20Object%5D)",
+    ),
+    bad=page("undefined"),
+    good=PAGE,
+)
+URL_SESSION_ID = PatternRule(
+    "url_session_id",
+    "warning",
+    "The URL holds a session id, so every visit makes a new copy of the page",
+    "List the page without it, and keep sessions in cookies.",
+    patterns=(
+        _parameter(r"(?:php|j|asp)?sess(?:ion)?_?id=[\w.,-]{16}", "aspsessionid", "cftoken="),
+        _parameter("phpsessid=", "jsessionid=", "oscsid=", "zenid=", "s(?:id)?=[0-9a-f]{26}"),
+        r";jsessionid=|/\(S\(\w+\)\)/",
+    ),
+    bad=page("tea?PHPSESSID=4f2a"),
+    good=PAGE,
+)
+URL_TRACKING = PatternRule(
+    "url_tracking",
+    "warning",
+    "The URL has a tracking parameter, so it is a copy of the page",
+    "List the page without it. `build` removes one with --strip-param.",
+    patterns=(_parameter(*(name.replace("*", r"\w+") + "=" for name in TRACKING_PARAMETERS)),),
+    bad=page("tea?utm_source=feed"),
+    good=PAGE,
+)
+URL_PAGINATION = PatternRule(
+    "url_pagination",
+    "warning",
+    "The URL is a numbered page of a list",
+    "List the first page and the items themselves. Engines seldom index the other pages.",
+    patterns=(
+        _parameter(r"(?:page|paged|pg|page_?(?:no|num|number)|pagen_\d+)=\d{1,4}(?:&|$)"),
+        _parameter(r"(?:offset|start|limitstart)=\d{1,5}(?:&|$)"),
+        # Some sites give their pages ids, as in /page/17.
+        rf"{_PATH}/page/\d{{1,4}}/(?:index\.html)?$",
+        r"^https?://[^/]*/[^?]{3,}/page/\d{1,4}$",
+    ),
+    bad=page("tea/?PAGEN_1=2"),
+    good=page("tea/"),
+)
+URL_SORTING = PatternRule(
+    "url_sorting",
+    "warning",
+    "The URL is a sorted, resized or printable copy of a page",
+    "List only the page's default view.",
+    patterns=(
+        _parameter("(?:sort|order)(?:[-_]?(?:by|order|dir)|ing)?=", "dir=(?:asc|desc)"),
+        _parameter(r"(?:limit|per_?page|page_?size|showall_\d+)=\d", r"product_list_\w+="),
+        _parameter(
+            "(?:view|display|mode)=(?:list|grid|table)(?:&|$)", "print=[1yt]", "replytocom="
+        ),
+    ),
+    bad=page("tea/?sort=price"),
+    good=page("tea/"),
+)
+URL_CART = PatternRule(
+    "url_cart",
+    "warning",
+    "The URL is a cart, a checkout or a wish list",
+    "It differs for each visitor, and is empty for a crawler. Take it out of the sitemaps.",
+    patterns=(_parameter("add[-_]to[-_]cart=", "action=add2basket", "route=checkout(?:/|%2F)"),),
+    top_pages=(
+        "(?:shopping[-_]?|shop/|personal/)?(?:cart|basket|checkout|wishlist|korzina)",
+        "checkout/(?:cart|onepage|success)|personal/order(?:/make)?",
+    ),
+    bad=page("basket/"),
+    good=page("baskets/"),
+)
+URL_LOGIN = PatternRule(
+    "url_login",
+    "warning",
+    "The URL is a page for signing in, or a visitor's account",
+    "It has nothing for a search engine to show. Take it out of the sitemaps.",
+    patterns=(_parameter("route=account(?:/|%2F)"),),
+    top_pages=(
+        "(?:(?:users?|(?:my-)?accounts?|customer/account|auth)/)?"
+        "(?:(?:log|sign)[-_]?(?:in|out)|register|(?:forgot|reset|lost)[-_]?password)",
+        "auth|(?:my-)?account|personal/profile|wp-(?:login|admin)",
+    ),
+    bad=page("auth/"),
+    good=page("authors/"),
+)
+URL_SEARCH = PatternRule(
+    "url_search",
+    "warning",
+    "The URL is the site's own search",
+    "Engines do not want search results in their index. Take it out of the sitemaps.",
+    patterns=(
+        rf"{_TOP}\?s=|/search/?\?(?:.*&)?(?:q|query|text)=",
+        _parameter("route=product(?:/|%2F)search"),
+    ),
+    top_pages=("search|search[-_/]results?|catalogsearch/result|poisk",),
+    bad=page("search/?q=tea"),
+    good=page("research/"),
+)
+URL_ERROR_PAGE = PatternRule(
+    "url_error_page",
+    "warning",
+    "The URL is an error page",
+    "Take it out of the sitemaps, and make sure that it does not answer 200.",
+    top_pages=(r"404|500|(?:40[13]|50[23x])\.[a-z]+|(?:error|page)[-_]?404|(?:page-|_)?not-found",),
+    bad=page("404.php"),
+    good=page("tea-404"),
+)
+
+_RULES = [rule for rule in RULES if isinstance(rule, PatternRule)]
+# A regex with a fixed end is searched backwards, and most URLs fail it at their last letters.
+_ENDS_LIKE_A_TOP_PAGE = f"/(?:{'|'.join(x for rule in _RULES for x in rule.top_pages)}){_ENDING}$"
+
+
+def ordinary_form(start: str, letters: str) -> str:
+    """Match most URLs: lower case, no query, and nothing that these rules or the twins look for.
+
+    It is narrower than `urltext.clean_form`, so one pass over a URL serves both.
+    """
+    plain = rf"a-z0-9\-_~!$&'*+,=@{letters}"
+    escape = "%(?:[89ABD-Fabd-f][0-9A-Fa-f]|[Cc][3-9A-Fa-f]|2[0-46-9A-Ca-c])"
+    words = ("page/", "index.", "undef", "null")  # no segment may start with one
+    stems = [(word[:n], word[n]) for word in words for n in range(1, len(word))]
+    first = [f"[{plain}&&[^{''.join(word[0] for word in words)}]]", escape]
+    first += (f"{stem}[a-z0-9_.\\-&&[^{following}]]" for stem, following in stems)
+    whole = "|".join(stem for stem, following in stems if following != "/")
+    segment = rf"(?:(?:{'|'.join(first)})(?:[{plain}.]|{escape})*|{whole})"
+    return f"^(?:{start})(?:{segment}/)*{segment}?$"
+
+
+def wasteful(urls: pl.Series, unusual: pl.Series, base: str) -> Iterator[tuple[Rule, pl.Series]]:
+    """Yield each broken rule with the positions of its URLs.
+
+    `urls` are absolute and encoded. `unusual` is true for those that are not of `ordinary_form`,
+    and `base` is the address of the site's pages.
+    """
+    scheme, _, host, folder = base.split("/", 3)
+    site, name = f"{scheme}//{host}/", host.removeprefix("www.")
+    repeats = {start + x for start in (site, base) for x in (name, f"www.{name}", "en/en")}
+    if len(folder) > len("de/"):  # /de/de/ may be a country and its language
+        repeats.add(base + folder.rstrip("/"))
+    url = pl.first()
+    hints = (url.str.contains(_ENDS_LIKE_A_TOP_PAGE), *map(url.str.starts_with, repeats))
+    places = urls.to_frame().select(pl.any_horizontal(unusual, *hints).arg_true()).to_series()
+    if places.is_empty():
+        return
+    root = f"https?://[^/]*/(?:{pl.escape_regex(folder)})?"
+    base_again = f"(?:{'|'.join(map(pl.escape_regex, sorted(repeats)))})"
+    regexes = {rule: rule.regex(root, base_again) for rule in _RULES}
+    places = places.filter(urls.gather(places).str.contains("|".join(regexes.values())))
+    suspects = urls.gather(places)
+    for rule, regex in regexes.items() if len(places) else ():
+        broken = suspects.str.contains(regex)
+        if rule is URL_ERROR_PAGE and broken.any():
+            broken &= ~_is_numbered_page(suspects, urls)
+        if broken.any():
+            yield rule, places.filter(broken)
+
+
+def _is_numbered_page(suspects: pl.Series, urls: pl.Series) -> pl.Series:
+    """On a site that also lists /407 and /507, /404 and /500 are pages like any other."""
+    neighbours = suspects.str.replace(r"/(40|50)\d(\.\w+|/)?$", "/${1}7$2")
+    return (neighbours != suspects) & neighbours.is_in(urls.implode())

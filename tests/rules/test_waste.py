@@ -1,0 +1,126 @@
+"""Wasteful and mistaken URLs, and their twins."""
+
+import polars as pl
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from support import BASE, index, rules, urlset, write
+
+import sitemapkit
+from sitemapkit.core import spill, urltext
+from sitemapkit.rules import locs, waste
+from sitemapkit.rules.scope import Scope
+
+FAULTY = {
+    "escaped_twice": "a?b=1&amp;c=2 a?b=1&amp%3Bc=2 green%2520tea %25D1%2587 Ð\xb0Ð\xb1",
+    "double_slash": "/about a//b a/b//",
+    "base_repeated": "https://example.com/a https:/example.com/ example.com/a www.example.com "
+    "a/http%3A%2F%2Fb.org en/en/a",
+    "placeholder": "undefined blog/null/ blog/[slug] docs/[[...path]] users/:id a/{id} a-{{b}}",
+    "session_id": f"a?PHPSESSID=1 a;jsessionid=B?c a?b=1&sid={'a1' * 16} (S(abc))/a.aspx",
+    "tracking": "?utm_source=x a?b=1&gclid=2 a?yclid=1 a?_openstat=b",
+    "pagination": "a/?PAGEN_1=2 a?page=3 blog/page/2/ blog/page/2 page/2/ a?b=1&start=20",
+    "sorting": "a?sort=price a?orderby=date&b=1 a?limit=50 a?SHOWALL_1=1 a?print=Y",
+    "cart": "basket/ cart ru/cart/ personal/cart/ checkout/cart/ Cart.aspx a?add-to-cart=5 "
+    "index.php?route=checkout/cart",
+    "login": "auth/ login en-gb/sign-in wp-login.php?a=b my-account/lost-password/ auth/index.php",
+    "search": "search search/?q=a ?s=tea de/search.html catalogsearch/result/?q=a a/search?q=b",
+    "error_page": "404.php 404/ 404 en/404.html 500.html 403.html _not-found",
+}
+FINE = (
+    "catalog/basket/ baskets cartoons docs/auth/ blog/login-tips authors/ research search/docs "
+    "products/404 news/404.html 4040 page/17 p/page ?p=12 ?page=about ?page_id=2 ?sid=5 "
+    "a?next=https://b.org//c a?to=%2520 100%25-tea a?id=1&lang=ru de/de/ nullable undefined-terms "
+    "wiki/Talk:Tea tools/example.org a?filter[colour]=red personal/ чай/ "
+    "?sorted=1 ?start=2026-01-01"
+)
+
+
+def broken(paths, base=BASE, screen=True):
+    urls, _, unusual = locs.repair_and_classify(BASE + pl.Series(paths), Scope.of(base))
+    found = waste.wasteful(urls, unusual | (not screen), base)
+    return {(paths[n], rule.id.removeprefix("url_")) for rule, places in found for n in places}
+
+
+@pytest.mark.parametrize("rule", FAULTY)
+def test_each_kind_breaks_its_own_rule_only(rule):
+    paths = FAULTY[rule].split(" ")
+    assert broken(paths) == {(path, rule) for path in paths}
+
+
+def test_lookalikes_are_left_alone():
+    assert broken(FINE.split()) == set()
+    assert broken([f"{n}{end}" for n in range(1000) for end in ("", ".html")]) == set()
+
+
+def test_a_site_in_a_folder():
+    assert broken(["shop/shop/a", "shop/login", "shop/shopping"], f"{BASE}shop/") == {
+        ("shop/shop/a", "base_repeated"),
+        ("shop/login", "login"),
+    }
+
+
+PIECES = [
+    "/",
+    "/",
+    "/",
+    "/",
+    "a",
+    "p",
+    "page",
+    "2",
+    "index",
+    ".html",
+    ".",
+    "..",
+    "cart",
+    "en",
+    "null",
+    "%25",
+    "%20",
+    "%2e",
+    "ч",
+    "?",
+    "=",
+    "A",
+    "example.com",
+]
+
+
+@given(st.lists(st.lists(st.sampled_from(PIECES), max_size=6).map("".join), min_size=200))
+def test_the_quick_screen_misses_nothing(paths):
+    assert broken(paths) == broken(paths, screen=False)
+    urls = BASE + pl.Series(paths)
+    assert locs.repair_and_classify(urls, Scope.of(BASE))[0].equals(urltext.repair(urls, BASE))
+
+
+@pytest.mark.parametrize("in_buckets", [False, True])
+def test_twins_are_found_across_files(monkeypatch, in_buckets):
+    if in_buckets:
+        monkeypatch.setattr(spill, "ROWS_BEFORE_BUCKETING", 1)
+    first = ["", "a", "b/", "c/", "D/", "чай/", "e?id=aB", "f/?x=1", "g/", "h.html"]
+    second = ["index.html", "a/", "b", "c/index.php", "d/", "чай", "e?id=Ab", "f?x=1", "g/", "h"]
+    write("sitemap.xml", index([f"{BASE}1.xml", f"{BASE}2.xml"]))
+    write("1.xml", urlset([BASE + path for path in first]))
+    write("2.xml", urlset([BASE + path for path in second]))
+    found = sitemapkit.check(".", base_url=BASE, select="url_*").findings
+    assert {x.rule: [each.value.removeprefix(BASE) for each in x.examples] for x in found} == {
+        "url_duplicate": ["g/"],
+        "url_twin_slash": ["a/", "b", "чай", "f?x=1"],
+        "url_twin_index": ["index.html", "c/index.php"],
+        "url_twin_case": ["d/"],
+    }
+
+
+def test_excluded_urls_are_counted_and_not_checked(cli):
+    paths = ["a", "cart", "private/a b?utm_source=x", "private/c", "private/c", "private/c/"]
+    write("sitemap.xml", urlset([BASE + path for path in paths]))
+    result = sitemapkit.check("sitemap.xml", exclude=[{"prefix": "/private/"}])
+    assert (rules(result), result.urls, result.excluded) == ({"url_cart": 1}, 6, 4)
+    write("sitemapkit.toml", '[[exclude]]\nprefix = "/private/"')
+    done = cli("check", "sitemap.xml")
+    assert (done.exit_code, "private" in done.stdout, "4 URLs that" in done.stdout) == (
+        0,
+        False,
+        True,
+    )
