@@ -59,8 +59,8 @@ def test_an_error_page_is_a_finding_but_a_missing_server_is_not(site, cli, monke
 
 def test_another_sites_robots_txt_grants_its_urls(site):
     with serving() as other:
-        start = publish(site, [f"{other.url}a", f"{other.url}cart"])
-        publish(other, [], f"Sitemap: {site.url}sitemap.xml\nUser-agent: *\nDisallow: /cart")
+        start = publish(site, [f"{other.url}a", f"{other.url}old"])
+        publish(other, [], f"Sitemap: {site.url}sitemap.xml\nUser-agent: *\nDisallow: /old")
         result = check(start)
         assert (rules(result), other.requests) == ({"loc_other_host": 2}, [])
         assert any("--allow-host" in text for text in result.unchecked)

@@ -50,7 +50,7 @@ def test_each_kind_breaks_its_own_rule_only(rule):
 
 def test_lookalikes_are_left_alone():
     assert broken(FINE.split()) == set()
-    assert broken([f"{n}{end}" for n in range(1000) for end in ("", ".html")]) == set()
+    assert broken([x.format(n) for n in range(1000) for x in ("{}", "{}.html", "page-{}")]) == set()
 
 
 def test_a_site_in_a_folder():
@@ -124,3 +124,11 @@ def test_excluded_urls_are_counted_and_not_checked(cli):
         False,
         True,
     )
+
+
+def test_two_hosts_joined_and_an_indexs_children():
+    write("sitemap.xml", index([f"{BASE}a.xml?page=2", f"{BASE}/a.xml"]))
+    write("a.xml", urlset([f"https://example.com{BASE}tea"]))
+    found = rules(sitemapkit.check(".", base_url=BASE, select="url_*"))
+    assert (found["url_base_repeated"], found["url_double_slash"]) == (1, 2)
+    assert "url_pagination" not in found

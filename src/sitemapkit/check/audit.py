@@ -167,11 +167,14 @@ class Audit:
             structure.check_encoding(checked)
             given = checked.rows["loc"]
             scope = self._locations.scope(batch.file, given, for_index=True)
-            urls, suspect, _ = addresses.repaired(given, scope)
+            urls, suspect, unusual = addresses.repaired(given, scope)
             urls = urltext.identity(urls, repaired=True)
             structure.check_structure(checked)
             addresses.check_spelling(checked, urls, suspect, scope, relative=files.CHILD_RELATIVE)
             values.check_dates(checked, self._now)
+            for rule, entries in waste.wasteful(urls, unusual, scope.base):
+                if rule in waste.MISTAKES:
+                    checked.flag_entries(rule, "loc", entries)
             found = addresses.misplaced(urls, self._locations.granted(batch, scope, urls)[0])
             checked.flag(files.CHILD_OTHER_SITE, "loc", found.host | found.scheme)
             checked.flag(files.CHILD_OUTSIDE_FOLDER, "loc", found.folder)

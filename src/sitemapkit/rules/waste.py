@@ -72,6 +72,7 @@ URL_BASE_REPEATED = PatternRule(
     "Add the base URL only to paths that lack it.",
     patterns=(
         rf"{_PATH}https?(?::|%3A)(?:/|%2F)",
+        r"^https?://[^/]+https?:?//",
         "^{base_again}(?:/|$)",
     ),
     bad=page(f"{SHOP}{SHOP}tea"),
@@ -192,6 +193,8 @@ URL_ERROR_PAGE = PatternRule(
     good=page("tea-404"),
 )
 
+MISTAKES = (URL_ESCAPED_TWICE, URL_DOUBLE_SLASH, URL_BASE_REPEATED, URL_PLACEHOLDER)
+"""The rules that also hold for a sitemap's own address."""
 _RULES = [rule for rule in RULES if isinstance(rule, PatternRule)]
 # A regex with a fixed end is searched backwards, and most URLs fail it at their last letters.
 _ENDS_LIKE_A_TOP_PAGE = f"/(?:{'|'.join(x for rule in _RULES for x in rule.top_pages)}){_ENDING}$"
@@ -244,5 +247,5 @@ def wasteful(urls: pl.Series, unusual: pl.Series, base: str) -> Iterator[tuple[R
 
 def _is_numbered_page(suspects: pl.Series, urls: pl.Series) -> pl.Series:
     """On a site that also lists /407 and /507, /404 and /500 are pages like any other."""
-    neighbours = suspects.str.replace(r"/(40|50)\d(\.\w+|/)?$", "/${1}7$2")
+    neighbours = suspects.str.replace(r"(40|50)\d(\.\w+|/)?$", "${1}7$2")
     return (neighbours != suspects) & neighbours.is_in(urls.implode())
