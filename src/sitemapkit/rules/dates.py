@@ -54,7 +54,7 @@ def check_timezone(timezone: str | None) -> None:
 def repair(given: pl.Series, timezone: str | None = None) -> pl.Series:
     """Return each date in a valid form, or null. A time with no zone takes `timezone`, or goes."""
     return patch(
-        given, ~given.str.contains(VALID), lambda odd: _respell(odd.str.strip_chars(), timezone)
+        given, ~given.str.contains(VALID), lambda odd: _convert(odd.str.strip_chars(), timezone)
     )
 
 
@@ -69,15 +69,15 @@ def instant(dates: pl.Expr) -> pl.Expr:
     return shift + (clock - pl.datetime(1970, 1, 1))
 
 
-def _respell(texts: pl.Series, timezone: str | None) -> pl.Series:
+def _convert(texts: pl.Series, timezone: str | None) -> pl.Series:
     # Databases differ from the W3C form only by a space and a short offset.
     near = texts.str.replace(" ", "T", literal=True)
     near = patch(near, near.str.contains(r":[0-9.]+[+-][0-9]{2}$"), lambda short: short + ":00")
     odd = ~near.str.contains(VALID)
-    return patch(near, odd, lambda few: _respell_fully(few, texts.filter(odd), timezone))
+    return patch(near, odd, lambda few: _convert_any(few, texts.filter(odd), timezone))
 
 
-def _respell_fully(near: pl.Series, texts: pl.Series, timezone: str | None) -> pl.Series:
+def _convert_any(near: pl.Series, texts: pl.Series, timezone: str | None) -> pl.Series:
     far = ~near.str.contains(f"^{_DAY}{_TIME}$")
     dates = patch(near, far, lambda _: _from_parts(date_formats.year_first(texts.filter(far))))
     dates = patch(

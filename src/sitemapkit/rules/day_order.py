@@ -1,4 +1,4 @@
-"""Whether 03/04/2026 is in March or in April. A whole column settles it, never one row."""
+"""Whether 03/04/2026 is in March or in April. A whole column decides it, never one row."""
 
 import re
 
@@ -20,14 +20,14 @@ _LETTERS = {"YYYY": "%Y", "YY": "%y", "MM": "%m", "DD": "%d", "M": "%m", "D": "%
 _REMEDY = "Pass --date-format DD/MM/YYYY or MM/DD/YYYY. To leave the dates out: --column {}="
 
 _A, _B = pl.col("a").cast(pl.Int8), pl.col("b").cast(pl.Int8)
-_OPEN = _A.is_between(1, 12) & _B.is_between(1, 12) & (_A != _B)
+_AMBIGUOUS = _A.is_between(1, 12) & _B.is_between(1, 12) & (_A != _B)
 _DAY_FIRST = _A.is_between(13, 31) & _B.is_between(1, 12)
 _SIGNS = {
     "day first": _DAY_FIRST,
     "day first without dots": _DAY_FIRST & (pl.col("mark") != "."),
     "month first": _B.is_between(13, 31) & _A.is_between(1, 12),
-    "open": _OPEN,
-    "open without dots": _OPEN & (pl.col("mark") != "."),
+    "ambiguous": _AMBIGUOUS,
+    "ambiguous without dots": _AMBIGUOUS & (pl.col("mark") != "."),
     "perhaps year first": (pl.col("mark") == "-")
     & (pl.col("year").str.len_bytes() == len("26"))
     & pl.col("year").cast(pl.Int16).is_between(1, 31)
@@ -48,7 +48,7 @@ class DayOrder:
     def apply(
         self, rows: pl.DataFrame, source: str, all_seen: bool = False
     ) -> tuple[pl.DataFrame | None, Signs]:
-        """Return the rows, and their signs for `note`.
+        """Return the rows, and the signs of day or month first that they show, for `note`.
 
         Rows that do not show their order give None: bring them again once `all_seen`.
         """
@@ -72,15 +72,15 @@ class DayOrder:
             else:
                 shown[source, column] = _signs(parts)
                 signs = set((self._signs if all_seen else shown)[source, column])
-                is_open = "open" in signs and not signs & {"day first", "month first"}
-                waits |= not all_seen and (is_open or _is_unsettled(signs))
+                is_ambiguous = "ambiguous" in signs and not signs & {"day first", "month first"}
+                waits |= not all_seen and (is_ambiguous or _is_unsettled(signs))
                 month_first = "month first" in signs
             day, month = map(pl.col, "ba" if month_first else "ab")
-            turned = date_formats.joined(day, month)
+            reordered = date_formats.joined(day, month)
             # One that does not exist is left for the report to quote, in a form that is not read.
-            exists = turned.str.head(len("2000-01-01")).str.contains(dates.VALID)
+            exists = reordered.str.head(len("2000-01-01")).str.contains(dates.VALID)
             unread = pl.col("given") + (" (month first)" if month_first else "")
-            result = pl.when(exists).then(turned).when(turned.is_not_null()).then(unread)
+            result = pl.when(exists).then(reordered).when(reordered.is_not_null()).then(unread)
             changed = parts.select(result.otherwise("given")).to_series()
             rows = rows.with_columns(patch(given, numeric, lambda _: changed))  # noqa: B023
         return None if waits else rows, shown
@@ -110,7 +110,7 @@ class DayOrder:
                 dots = " Dates with dots do not tell, since they always have the day first."
                 raise SourceError(
                     f"{source}: no {column} shows whether the day or the month comes first, as in "
-                    f"{shown['open without dots']}.{dots * ('day first' in signs)} "
+                    f"{shown['ambiguous without dots']}.{dots * ('day first' in signs)} "
                     f"{_REMEDY.format(column)}"
                 )
 
@@ -133,7 +133,10 @@ def _signs(parts: pl.DataFrame) -> dict[str, tuple[int, str]]:
 
 def _is_unsettled(signs: set[str]) -> bool:
     """Dots mean day first everywhere, so they say nothing of a date with slashes."""
-    return "open without dots" in signs and not signs & {"day first without dots", "month first"}
+    return "ambiguous without dots" in signs and not signs & {
+        "day first without dots",
+        "month first",
+    }
 
 
 def _strptime_format(given: str) -> str:

@@ -44,7 +44,7 @@ class Chunk:
 
 @dataclass(frozen=True, kw_only=True)
 class Reading:
-    """The user's options for reading sources, and what the sources have to tell."""
+    """The user's options for reading sources, and what is learned while reading them."""
 
     columns: Columns = field(default_factory=Columns)
     encoding: str | None = None

@@ -93,7 +93,12 @@ class Columns:
             like = [place for place, cells in enumerate(samples) if mostly(cells, form)]
             if len(like) == 1 and field not in self._mapping and like[0] not in picked.values():
                 picked[field] = like[0]
-        _drop_orphans(picked, source if "group" in self._mapping else None)
+        if "language" not in picked and "group" in picked:
+            if "group" in self._mapping:
+                raise SourceError(
+                    f"{source}: a group needs a language. Pass --column language=NAME."
+                )
+            del picked["group"]
 
         picked = {"loc": picked["loc"]} | dict(sorted(picked.items(), key=lambda item: item[1]))
         before = self.sources.get(source, SourceColumns(source, {})).used
@@ -142,7 +147,7 @@ class Columns:
 
 
 def refuse_too_wide(width: int, place: str) -> None:
-    """Raise for a row that is no row of a table."""
+    """Raise for a row with more cells than any table has."""
     if width > MAX_COLUMNS:
         raise SourceError(
             f"{place}: a row has more than {MAX_COLUMNS:,} cells. Give each URL a row of its own."
@@ -184,7 +189,7 @@ def _joined_link(names: Sequence[str], picked: Mapping[str, int]) -> dict[str, i
 
 
 def _fits(field: str, rank: int, cells: Cells) -> bool:
-    """A column is not taken on a loose likeness of name if its cells say otherwise."""
+    """A column with only a similar name is used if its cells have the right form."""
     if not cells:
         return True
     if field in ("images", "alternates", "videos", "news") and not rank:
@@ -230,14 +235,6 @@ def _urls_column(
         f"{source}: no column holds URLs (it has {_listing(titles)}). A URL starts with https://, "
         "http:// or /. Name the column loc, or pass --column loc=NAME."
     )
-
-
-def _drop_orphans(picked: dict[str, int], insisting_source: str | None) -> None:
-    """Some fields mean something only beside another."""
-    if "language" not in picked and picked.pop("group", None) is not None and insisting_source:
-        raise SourceError(
-            f"{insisting_source}: a group needs a language beside it. Pass --column language=NAME."
-        )
 
 
 def _title(names: Sequence[str], place: int) -> str:

@@ -124,12 +124,12 @@ def _layout(lines: list[str], source: str, reading: Reading) -> tuple[str, Heade
 
 
 def _is_table(separator: str, header: Header, lines: list[str]) -> bool:
-    """Tell whether the separator parts cells, in a file with no header that we know."""
+    """Tell whether a character is the separator, in a file with no header that we know."""
     first, *others = header.samples
-    parted = [line for line in lines if separator in line]
+    separated = [line for line in lines if separator in line]
     if separator == "\t":
-        return bool(parted)
-    if 2 * len(parted) < len(lines):
+        return bool(separated)
+    if 2 * len(separated) < len(lines):
         return False
     if not mostly(first):
         return any(map(mostly, others)) or not mostly(lines)
@@ -137,7 +137,7 @@ def _is_table(separator: str, header: Header, lines: list[str]) -> bool:
         return True
     # Any cell will do, if every row has it and there is a header, a quote or a space to show it.
     shown = (
-        not is_url(x) or x[-1] == separator or " " in x.partition(separator)[2] for x in parted
+        not is_url(x) or x[-1] == separator or " " in x.partition(separator)[2] for x in separated
     )
     return not any(is_url(line) and separator not in line for line in lines) and any(shown)
 
@@ -159,7 +159,7 @@ def _after_last_row(shape: Shape, data: bytes) -> int:
 
 
 def _regular_row(shape: Shape, barred: str = "") -> str:
-    """Match a row in which every quote is where RFC 4180 puts it, round nothing `barred`."""
+    """Match a row in which every quote is where RFC 4180 puts it, and no cell has `barred`."""
     separator = pl.escape_regex(shape.separator)
     cell = rf'(?:"(?:[^"{barred}]|"")*"|[^"{separator}\n]*)'
     return rf"{cell}(?:{separator}{cell})*\r?"
@@ -211,9 +211,10 @@ def _single_cells(block: bytes, line: int) -> pl.DataFrame:
 
 
 def _regular_cells(block: bytes, shape: Shape) -> pl.DataFrame:
-    looks_packed = block.startswith((b"x", b"(", b"\x1f", codecs.BOM_UTF8))
+    # Polars would try to decompress a block that starts with one of these bytes.
+    looks_compressed = block.startswith((b"x", b"(", b"\x1f", codecs.BOM_UTF8))
     return pl.read_csv(
-        b"\n" + block if looks_packed else block,
+        b"\n" + block if looks_compressed else block,
         has_header=False,
         separator=shape.separator,
         quote_char='"' if b'"' in block else None,
@@ -222,7 +223,7 @@ def _regular_cells(block: bytes, shape: Shape) -> pl.DataFrame:
         missing_columns="insert",
         extra_columns="ignore",
         raise_if_empty=False,
-    )[int(looks_packed) :].rechunk()
+    )[int(looks_compressed) :].rechunk()
 
 
 def _quoted_cells(block: bytes, line: int, shape: Shape, source: str) -> pl.DataFrame:

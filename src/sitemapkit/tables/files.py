@@ -1,4 +1,4 @@
-"""Files and standard input. Their bytes say how they are packed and what they hold."""
+"""Files and standard input. The format is detected from the content."""
 
 import codecs
 import io
@@ -23,7 +23,7 @@ from sitemapkit.tables.lines import BLOCK_BYTES, Readable, Recoded
 from sitemapkit.tables.streams import STDIN, open_bytes, source_name
 
 _UNREADABLE = {
-    b"\x28\xb5\x2f\xfd": "is packed with zstd. Pipe it in: zstd -dc FILE | sitemapkit build -",
+    b"\x28\xb5\x2f\xfd": "is compressed with zstd. Pipe it in: zstd -dc FILE | sitemapkit build -",
     b"SQLite format 3\0": "is a database. Pass a query: --sql 'SELECT url FROM pages'",
 }
 _ZIP, _XLS, _PARQUET = b"PK\x03\x04", b"\xd0\xcf\x11\xe0", b"PAR1"

@@ -25,7 +25,7 @@ class Header:
 def find_header(rows: Sequence[Row], columns: Columns, is_sheet: bool = True) -> Header:
     """Look at rows of trimmed cells. No row that could be data is ever taken for a title.
 
-    In a sheet, words above a lone column are its header. In a list, they are a faulty line.
+    In a sheet, words above a lone column are its header. In a list, they are a bad line.
     """
     with_url = [n for n, row in enumerate(rows) if any(map(is_url, row))]
     header = _named_header(rows, columns, with_url)

@@ -98,7 +98,7 @@ class _Keys:
         self.picked = self._pick(self._cells)
         if isinstance(rows[0].get(self.picked["loc"]), list):
             raise SourceError(
-                f"{self.source}: the rows lie inside {self.picked['loc']!r}. Give them as an array "
+                f"{self.source}: the rows are inside {self.picked['loc']!r}. Give them as an array "
                 "with nothing around it."
             )
         words = [name for name, (field, _) in names.FIELD_OF.items() if field not in self.picked]
@@ -181,7 +181,7 @@ def _without_nan(rows: pl.Series) -> pl.Series:
 def _nested_as_text(rows: pl.Series) -> pl.Series:
     """Polars loses a backslash when it turns a nested value into text."""
 
-    def respelt(row: str) -> str:
+    def rewritten(row: str) -> str:
         try:
             values = json.loads(row).items()
         except (ValueError, AttributeError, RecursionError):
@@ -190,7 +190,7 @@ def _nested_as_text(rows: pl.Series) -> pl.Series:
             {key: json.dumps(x) if isinstance(x, list | dict) else x for key, x in values}
         )
 
-    return pl.Series(rows.name, list(map(respelt, rows)), pl.String)
+    return pl.Series(rows.name, list(map(rewritten, rows)), pl.String)
 
 
 def _object(text: str, line: int, source: str) -> dict[str, object]:

@@ -74,14 +74,14 @@ def plain(name: str) -> str:
 
 def field_of(name: str) -> tuple[str, int] | None:
     """Return the field that a column's name stands for, and how far it is from the best name."""
-    spelt = plain(name)
-    if number := re.fullmatch(NUMBERED_IMAGE, spelt):
+    spelled = plain(name)
+    if number := re.fullmatch(NUMBERED_IMAGE, spelled):
         return f"image_{int(number[1])}", 0
-    if spelt not in FIELD_OF and (code := re.fullmatch(LANGUAGE_COLUMN, spelt)):
+    if spelled not in FIELD_OF and (code := re.fullmatch(LANGUAGE_COLUMN, spelled)):
         language, *rest = code[1].split("_")
         rest = [{2: part.upper(), 4: part.title()}.get(len(part), part) for part in rest]
         return "hreflang_" + "-".join([language, *rest]), 0
-    return FIELD_OF.get(spelt) or FIELD_OF.get(name.strip().lower())
+    return FIELD_OF.get(spelled) or FIELD_OF.get(name.strip().lower())
 
 
 def is_url(cell: str) -> bool:

@@ -13,7 +13,7 @@ import polars as pl
 from sitemapkit.core import table
 from sitemapkit.core.table import ALTERNATE, ENTRIES, EXTENSIONS, NEWS, VIDEO, present
 
-# A comma may be part of a URL, so it parts two only where the next one plainly starts.
+# A comma may be part of a URL, so it separates two only where the next one clearly starts.
 _NEXT_URL = r"[\s,;|]+(https?://|/)"
 _NEXT_LINK = r"[\s,;|]+([A-Za-z][A-Za-z_-]*\s*[=: ]\s*(?:https?://|/))"
 _LINK = r"(?s)^(?:(?<hreflang>[A-Za-z0-9_-]+)\s*(?:[= ]|:\s|:\b)\s*)?(?<href>.*)$"

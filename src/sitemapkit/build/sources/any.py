@@ -1,4 +1,4 @@
-"""Tells what kind of source the caller gave."""
+"""Detects what kind of source the caller gave, and reads it."""
 
 import os
 import re

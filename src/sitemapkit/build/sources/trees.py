@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterator
+from dataclasses import replace
 
 from sitemapkit.core import table
 from sitemapkit.core.errors import SourceError
@@ -26,27 +27,33 @@ LEFT_BEHIND = Rule(
 def read_tree(address: str, reading: Reading) -> Iterator[Chunk]:
     """Read every entry. A tree that can be read only in part raises."""
 
-    def work(batch: Batch) -> tuple[Chunk, list[str], list[Breach]]:
+    def work(batch: Batch) -> tuple[list[Chunk], list[str], list[Breach]]:
         rows = batch.all_entries([*table.ENTRIES, "line"])
-        if "lastmod" in rows.columns and rows["lastmod"].str.contains(day_order.UNORDERED).any():
-            batch.require_alone()  # each file shows its own order of day and month
         file, left = batch.file.address, []
         if batch.elements and batch.file.document.kind == "urlset":
             found = left_behind(batch.foreign)
             found = found.with_columns(line=rows["line"].gather(found["entry"]))
             left = breaches(LEFT_BEHIND, file, found, "name")
         chunk = Chunk(file, rows.drop_nulls("loc").clone, rules_first=True, locate=batch.located)
-        return chunk, table.present(rows, table.ENTRIES), chunk.located(left)
+        chunks = [chunk]
+        if "lastmod" in rows.columns and rows["lastmod"].str.contains(day_order.UNORDERED).any():
+            # Each file has its own order of day and month.
+            owned = rows.with_columns(batch.owners).drop_nulls("loc")
+            chunks = [
+                replace(chunk, source=batch.files[owner].address, load=part.drop("owner").clone)
+                for (owner,), part in owned.group_by("owner", maintain_order=True)
+            ]
+        return chunks, table.present(rows, table.ENTRIES), chunk.located(left)
 
     names: Counter[str] = Counter()
     fields: dict[str, str] = {}
     with Tree(address, fetching=reading.fetching, oversize=True, found=reading.faults) as tree:
-        for chunk, used, left in tree.map(work, share=any_files):
+        for chunks, used, left in tree.map(work, share=any_files):
             reading.faults.add(*left)
             for each in left:
                 names.update(dict(each.places["value"].value_counts().iter_rows()))
             fields |= {name: name for name in used}
-            yield chunk
+            yield from chunks
         tree.require_readable()
         if not tree.lossless:
             raise SourceError(

@@ -1,5 +1,7 @@
 """Columns of URLs, counts and dates. A cell that cannot be read stops the import."""
 
+import re
+
 import polars as pl
 
 from sitemapkit.core.errors import SourceError
@@ -20,23 +22,27 @@ def mostly(mask: pl.Series) -> bool:
     return mask.sum() * 2 > len(mask)
 
 
+def named(table: Table, names: str) -> pl.Series | None:
+    """Return the first column whose name, in lower case, matches a pattern."""
+    found = (x for x in table.cells if re.fullmatch(names, x.name.lower().replace("_", " ")))
+    return next(found, None)
+
+
 def are_dates(cells: pl.Series) -> pl.Series:
     """Tell which cells are dates."""
     day_first, month_first = in_both_orders(cells)
     return day_first.is_not_null() | month_first.is_not_null()
 
 
-def counts(table: Table, column: int) -> pl.Series:
+def counts(table: Table, cells: pl.Series) -> pl.Series:
     """Return a column of counts, in which only empty cells are null."""
-    cells = table.cells.to_series(column)
     found = whole_numbers(cells)
     _refuse(table, cells, found.is_null(), "a whole number")
     return found
 
 
-def dates(table: Table, column: int, daily: bool = False) -> pl.Series:
+def dates(table: Table, cells: pl.Series, daily: bool = False) -> pl.Series:
     """Return a column of dates. If the rows are `daily`, that shows which number is the day."""
-    cells = table.cells.to_series(column)
 
     def misfit(days: pl.Series) -> tuple[int, bool]:
         return days.null_count(), daily and days.sort().diff().dt.total_days().max() != 1

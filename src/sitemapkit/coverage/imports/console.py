@@ -1,4 +1,4 @@
-"""Search Console's exports. Names, headers and values are all translated, so shape tells them."""
+"""Search Console's exports. Names, headers and values are all translated, so shape is used."""
 
 import re
 from collections.abc import Iterator
@@ -13,7 +13,7 @@ from sitemapkit.core.findings import Rule
 from sitemapkit.core.urltext import identity
 from sitemapkit.coverage.imports import cells
 from sitemapkit.coverage.imports.bundles import Bundle
-from sitemapkit.coverage.imports.statuses import UrlTable, statuses, url_table, whole_pages
+from sitemapkit.coverage.imports.statuses import statuses, whole_pages
 from sitemapkit.coverage.reasons import INDEXED, classify
 from sitemapkit.coverage.store import Export
 from sitemapkit.rules.day_order import in_both_orders
@@ -56,7 +56,7 @@ _WHOLE = "Give the whole export: the zip, its folder or the workbook"
 class _Members:
     charts: list[Table] = field(default_factory=list)
     issues: list[pl.DataFrame] = field(default_factory=list)
-    examples: list[UrlTable] = field(default_factory=list)
+    examples: list[Table] = field(default_factory=list)
     metadata: list[tuple[str, str]] | None = None
     others: list[Table] = field(default_factory=list)
     """Tables of a shape that Page indexing does not have."""
@@ -84,33 +84,34 @@ def exports(bundle: Bundle, faults: Faults, has_section: bool) -> list[Export]:
     return found
 
 
-def _sort(given: Table, members: _Members, faults: Faults) -> Iterator[Export]:
+def _sort(table: Table, members: _Members, faults: Faults) -> Iterator[Export]:
     """Yield a table that stands alone, or add it to an export's members."""
-    filled = (x for x in given.cells if x.count() or not re.fullmatch(r"column \d+", x.name))
-    given = replace(given, cells=pl.DataFrame(list(filled)))
-    if given.cells.width < 2:
+    columns = [x for x in table.cells if x.count() or not re.fullmatch(r"column \d+", x.name)]
+    if len(columns) < 2:
         return
-    table = url_table(given)
-    if table and (export := statuses(table, faults) or _impressions(table)):
+    urls = [x.name for x in columns if cells.mostly(cells.matches(x, cells.URL))]
+    urls.sort(key=lambda name: name != table.fields.get("loc"))
+    table = replace(table, cells=pl.DataFrame(columns), fields={"loc": urls[0]} if urls else {})
+    if urls and (export := statuses(table, faults) or _impressions(table)):
         yield export
-    elif pairs := _pairs(given):
+    elif pairs := _pairs(table):
         members.metadata = pairs
-    elif table and table.place == 0 and _has_crawl_dates(table):
+    elif urls[:1] == [columns[0].name] and len(columns) <= 3 and _are_crawl_dates(columns[1]):
         members.examples.append(table)
-    elif table:
-        names = ", ".join(name[:40] for name in table.header[:12])
-        verb = "Fill the one" if "status" in table.header else "Add one"
+    elif urls:
+        names = ", ".join(x.name[:40] for x in columns[:12])
+        verb = "Add one" if cells.named(table, "status") is None else "Fill the one"
         raise SourceError(
-            f"{given.name} has no column that says whether a URL is indexed (it has {names}). "
+            f"{table.name} has no column that says whether a URL is indexed (it has {names}). "
             f"{verb} named status with indexed or not indexed. In Screaming Frog, turn on "
             "URL Inspection and export the Search Console tab: Indexability is only its opinion."
         )
-    elif cells.are_dates(given.cells.to_series(0)).any():
-        members.charts.append(_chart(given))
-    elif (issues := _issues(given)) is not None:
+    elif cells.are_dates(columns[0]).any():
+        members.charts.append(_chart(table))
+    elif (issues := _issues(table)) is not None:
         members.issues.append(issues)
     else:
-        members.others.append(given)
+        members.others.append(table)
 
 
 def _issues(table: Table) -> pl.DataFrame | None:
@@ -121,8 +122,8 @@ def _issues(table: Table) -> pl.DataFrame | None:
         cells.matches(column, _WEB_VITALS).any() for column in table.cells[:, :place]
     ):
         return None
-    source = table.cells.to_series(1)
-    rows = pl.DataFrame({"reason": table.cells.to_series(0), "pages": cells.counts(table, place)})
+    reasons, source, *_ = columns = table.cells.get_columns()
+    rows = pl.DataFrame({"reason": reasons, "pages": cells.counts(table, columns[place])})
     is_total = (rows["pages"] * 2 == rows["pages"].sum()) & ~cells.matches(source, r"\pL")
     return rows.filter(~is_total).drop_nulls()
 
@@ -147,26 +148,25 @@ def _chart(table: Table) -> Table:
     return table.filter(cells.matches(table.cells.to_series(0), r"\d"))
 
 
-def _has_crawl_dates(table: UrlTable) -> bool:
-    days = table.columns[1].head(1000).fill_null("-")
+def _are_crawl_dates(column: pl.Series) -> bool:
+    days = column.head(1000).fill_null("-")
     is_never = cells.matches(days, r"^(?:2556[89]|\pL/\pL|-)$")  # 1970 as a number, or N/A
-    return len(table.columns) in (2, 3) and cells.mostly(cells.are_dates(days) | is_never)
+    return cells.mostly(cells.are_dates(days) | is_never)
 
 
-def _impressions(table: UrlTable) -> Export | None:
+def _impressions(table: Table) -> Export | None:
     """Read Clicks, Impressions, CTR and Position. Compare mode has each twice, the newer first."""
-    columns, place = table.columns, table.find("impressions|показы") or table.find(_IMPRESSIONS)
-    periods = {5: 1, 9: 2}.get(len(columns))
-    if place is None and periods:
+    columns, shown = table.cells.get_columns(), cells.named(table, _IMPRESSIONS)
+    if shown is None and (periods := {5: 1, 9: 2}.get(len(columns))):
         counts, rates = columns[1 : 1 + 2 * periods], columns[1 + 2 * periods]
         is_counted = all(cells.mostly(whole_numbers(each).is_not_null()) for each in counts)
         is_rate = cells.mostly(cells.matches(rates, r"^%?[\d.,\s]+%$|^%|^[01](?:[.,]\d+)?$"))
-        place = 1 + periods if is_counted and is_rate else None
-    if place is None:
+        shown = counts[periods] if is_counted and is_rate else None
+    if shown is None:
         return None
-    shown = cells.matches(table.urls, cells.URL) & (cells.counts(table.body, place) > 0)
-    urls = identity(table.urls.filter(shown)).unique(maintain_order=True)
-    return Export(table.body.name, "impressions", urls.to_frame("url"))
+    urls = table["loc"].filter(cells.counts(table, shown) > 0)
+    urls = identity(urls.filter(cells.matches(urls, cells.URL))).unique(maintain_order=True)
+    return Export(table.name, "impressions", urls.to_frame("url"))
 
 
 def _refuse_other_reports(members: _Members, bundle: Bundle, is_named: bool) -> None:
@@ -201,7 +201,7 @@ def _coverage(
     if not members.examples:
         return []
     table = members.examples[0]
-    if kind == "Coverage-Validation" or (len(table.columns) == 3 and members.metadata):
+    if kind == "Coverage-Validation" or (table.cells.width == 3 and members.metadata):
         raise SourceError(
             f"{name} follows the validation of a fix, and does not say which pages are indexed. "
             "Export the reason's own page instead."
@@ -213,12 +213,12 @@ def _coverage(
     indexed = kind == "Coverage-Valid" or not issue or classify(issue) == INDEXED
     if not kind and issue and not classify(issue):
         faults.add(breach(ISSUE_UNKNOWN, f"{name}: {issue}"))
-    crawled, month_first = in_both_orders(table.columns[1])
+    crawled, month_first = in_both_orders(table.cells.to_series(1))
     is_known = (crawled == month_first.fill_null(crawled)) & (crawled.dt.year() >= 2000)
-    rows = pl.DataFrame({"line": table.body.lines, "url": table.urls}).with_columns(
+    rows = pl.DataFrame({"line": table.lines, "url": table["loc"]}).with_columns(
         indexed=indexed, reason=pl.lit(issue or ""), last_crawl=pl.when(is_known).then(crawled)
     )
-    rows = whole_pages(rows.filter(cells.matches(table.urls, cells.URL)), table.body.name, faults)
+    rows = whole_pages(rows.filter(cells.matches(table["loc"], cells.URL)), table.name, faults)
     rows = rows.drop("line").unique("url", maintain_order=True)
     return [Export(name, "statuses", rows, by_outcome=True)]
 
@@ -242,10 +242,11 @@ def _filters(metadata: list[tuple[str, str]]) -> tuple[str | None, str | None]:
 
 
 def _totals(chart: Table, issues: list[pl.DataFrame], name: str, sitemap: str | None) -> Export:
+    days, not_indexed, indexed, *_ = chart.cells
     columns = {
-        "day": cells.dates(chart, 0, daily=True),
-        "indexed": cells.counts(chart, 2),
-        "excluded": cells.counts(chart, 1),
+        "day": cells.dates(chart, days, daily=True),
+        "indexed": cells.counts(chart, indexed),
+        "excluded": cells.counts(chart, not_indexed),
     }
     rows = pl.DataFrame(columns).drop_nulls().unique("day", keep="last").sort("day")
     if rows.is_empty():

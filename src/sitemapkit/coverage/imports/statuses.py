@@ -1,7 +1,6 @@
 """Tables with a status for each URL: Screaming Frog's, Yandex Webmaster's and anyone's own."""
 
 import re
-from dataclasses import dataclass
 from datetime import date
 
 import polars as pl
@@ -59,72 +58,33 @@ _REASON_NAMES = r"coverage(?: ?state)?|reason|issue|причина"
 _DATE_NAMES = r"update ?date|date|checked(?: at| on)?|inspected(?: at| on)?|дата(?: проверки)?"
 
 
-@dataclass(frozen=True)
-class UrlTable:
-    """A table that has a column of full URLs, at `place`."""
-
-    body: Table
-    place: int
-
-    @property
-    def header(self) -> list[str]:
-        """The names of the columns, in lower case."""
-        return [name.lower() for name in self.body.cells.columns]
-
-    @property
-    def columns(self) -> list[pl.Series]:
-        """The columns."""
-        return self.body.cells.get_columns()
-
-    @property
-    def urls(self) -> pl.Series:
-        """The column of URLs."""
-        return self.columns[self.place]
-
-    def find(self, names: str) -> int | None:
-        """Return the place of the first column whose name fits."""
-        spaced = (name.replace("_", " ") for name in self.header)
-        return next((n for n, name in enumerate(spaced) if re.fullmatch(names, name)), None)
-
-
-def url_table(table: Table) -> UrlTable | None:
-    """Find the column of URLs, if there is one."""
-    names = [x.name for x in table.cells if cells.mostly(cells.matches(x, cells.URL))]
-    names.sort(key=lambda name: name != table.fields.get("loc"))
-    return UrlTable(table, table.cells.get_column_index(names[0])) if names else None
-
-
-def statuses(table: UrlTable, faults: Faults) -> Export | None:
+def statuses(table: Table, faults: Faults) -> Export | None:
     """Read each URL's status, or return None if no column holds one."""
-    is_yandex = table.find("http ?code") is not None and table.find("last ?access") is not None
-    place = table.find("status") if is_yandex else _status_column(table)
-    if place is None:
+    is_yandex = all(cells.named(table, x) is not None for x in ("http ?code", "last ?access"))
+    said = cells.named(table, "status") if is_yandex else _status_column(table)
+    if said is None:
         return None
-    name, columns = table.body.name, table.columns
-    said, why, when = columns[place], table.find(_REASON_NAMES), table.find(_DATE_NAMES)
+    name, urls = table.name, table["loc"]
+    why, when = cells.named(table, _REASON_NAMES), cells.named(table, _DATE_NAMES)
     worded = said.replace_strict(
         {text: text if classify(text) else "" for text in said.drop_nulls().unique()},
         default="",
         return_dtype=pl.String,
     )
-    rows = pl.DataFrame(
-        {"line": table.body.lines, "url": table.urls, "said": said, "indexed": _verdicts(said)}
-    ).with_columns(
-        reason=worded if why is None else columns[why].fill_null(worded),
-        day=pl.lit(None, pl.Date),
+    is_url = cells.matches(urls, cells.URL)
+    rows = pl.DataFrame({"line": table.lines, "url": urls, "said": said}).with_columns(
+        indexed=_verdicts(said),
+        reason=worded if why is None else why.fill_null(worded),
+        day=pl.lit(None, pl.Date) if when is None else cells.dates(table, when.set(~is_url, None)),
     )
-    if when is not None:
-        listed = cells.matches(table.urls, cells.URL)
-        days = cells.dates(table.body.filter(listed), when)
-        rows = rows.with_columns(rows["day"].clone().scatter(listed.arg_true(), days))
     if is_yandex:  # its list of reasons is open, and every one of them means out of search
         rows = rows.with_columns(indexed=said.str.to_lowercase() == "searchable", reason=said)
 
     url, indexed, day = pl.col("url"), pl.col("indexed"), pl.col("day")
-    is_header = url.str.to_lowercase().eq_missing(table.header[table.place])
-    rows = rows.filter(pl.col("said").is_not_null(), ~is_header)
-    is_url = url.str.contains(cells.URL).fill_null(False)
-    rows = _without(rows, ~is_url, NOT_URL, "url", name, faults)
+    rows = rows.filter(pl.col("said").is_not_null(), url.ne_missing(urls.name))  # a header again
+    rows = _without(
+        rows, ~url.str.contains(cells.URL).fill_null(False), NOT_URL, "url", name, faults
+    )
     rows = _without(rows, indexed.is_null(), STATUS_UNKNOWN, "said", name, faults)
     rows = whole_pages(rows, name, faults)
     if rows["url"].n_unique() < rows.height:
@@ -144,7 +104,7 @@ def statuses(table: UrlTable, faults: Faults) -> Export | None:
         rows.select("url", "indexed", "reason", *own_days),
         engine="yandex" if is_yandex or cells.matches(said, _YANDEX_WORDS).any() else "google",
         day=newest if isinstance(newest, date) else None,
-        by_outcome=is_yandex and table.find("event") is not None,
+        by_outcome=is_yandex and cells.named(table, "event") is not None,
     )
 
 
@@ -155,22 +115,21 @@ def whole_pages(rows: pl.DataFrame, name: str, faults: Faults) -> pl.DataFrame:
     return rows.with_columns(url=identity(rows["url"]))
 
 
-def _status_column(table: UrlTable) -> int | None:
-    def is_understood(place: int) -> bool:
-        said = table.columns[place].drop_nulls()
-        return cells.mostly(_verdicts(said).is_not_null())
+def _status_column(table: Table) -> pl.Series | None:
+    def is_understood(said: pl.Series) -> bool:
+        return cells.mostly(_verdicts(said.drop_nulls()).is_not_null())
 
-    def is_telling(place: int) -> bool:
-        return cells.matches(table.columns[place], _INDEX_WORDS).any()
+    def mentions_index(said: pl.Series) -> bool:
+        return cells.matches(said, _INDEX_WORDS).any()
 
     # A crawler's Status and Indexability Status are about HTTP and tags, not about any index.
-    is_crawl = bool(crawler_columns(table.header).keys() & {"status_code", "indexability"})
+    is_crawl = crawler_columns(table.cells.columns).keys() & {"status_code", "indexability"}
     for names in _STATUS_NAMES[: -1 if is_crawl else None]:
-        place = table.find(names)
-        if place is not None and (is_understood(place) or is_telling(place)):
-            return place
-    others = (n for n in range(len(table.header)) if n != table.place)
-    return next((n for n in others if is_telling(n) and is_understood(n)), None)
+        said = cells.named(table, names)
+        if said is not None and (is_understood(said) or mentions_index(said)):
+            return said
+    others = (x for x in table.cells if x.name != table.fields["loc"])
+    return next((x for x in others if mentions_index(x) and is_understood(x)), None)
 
 
 def _verdicts(said: pl.Series) -> pl.Series:
