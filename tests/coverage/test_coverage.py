@@ -14,7 +14,7 @@ from support import BASE, index, pages, urlset, write
 from support.google import BLOG, DECLINED, PRODUCTS, TRUTH, inspect, sections
 
 import sitemapkit
-from sitemapkit.demo.google import INDEXED, PassingClock
+from sitemapkit.demo.google import INDEXED
 
 STORE = ("--store", "store.db")
 MARKUP = '=1+1<script>alert("x")</script>\x1b[2J'
@@ -48,17 +48,18 @@ def test_sections_are_sorted_by_pages_missing_and_the_total_is_weighted(tree):
     result = sitemapkit.coverage(tree, store="store.db")
     assert [(s.name, s.missing) for s in result.sections] == [("blog", 120), ("products", 60)]
     assert result.total.share == 620 / 800
-    assert "blog: 40% of its 200 URLs" in result.summary[0]
+    assert "blog: 40% of its 200 URLs" in result.summary[1]
+    assert result.summary[0] == "78% of the 800 URLs in the sitemaps are indexed: 620 pages."
 
 
-def test_a_total_says_what_it_joins_and_what_it_leaves_out(google):
+def test_a_total_says_what_it_joins_and_what_is_not_measured(google):
     sitemapkit.build(PRODUCTS + BLOG, base_url=BASE, out="public")
     inspect(google, 40)
     take({url: TRUTH[url] for url in BLOG})
     sitemapkit.build(PRODUCTS + BLOG + pages("help", 50), base_url=BASE, out="public")
     result = sitemapkit.coverage("public", store="store.db")
     assert {s.method for s in result.sections} == {"table", "sample", "not measured"}
-    assert (result.total.method, result.total.urls) == ("mixed", 800)
+    assert (result.total.method, result.total.urls) == ("mixed", 850)
     assert "50 URLs" in result.total.notes[1]
 
 
@@ -172,19 +173,6 @@ def test_the_monitor_fires_on_the_upper_end(tree, google, cli):
     assert cli("coverage", tree, *STORE, "--fail-under", "most").exit_code == 2
 
 
-def test_a_store_of_the_first_format_opens_whole(tree):
-    shutil.copy(Path(__file__).with_name("format-1.sqlite"), "store.db")
-    then = PassingClock(1_800_000_000)
-    result = sitemapkit.coverage(tree, store="store.db", clock=then)
-    assert [(s.name, s.method, s.sample, len(s.trend)) for s in result.sections] == [
-        ("blog", "totals", 0, 1),
-        ("products", "sample", 10, 1),
-    ]
-    assert (result.sections[0].share, result.sections[0].reasons[0].pages) == (0.4, 120)
-    yandex = sitemapkit.coverage(tree, store="store.db", engine="yandex", clock=then)
-    assert yandex.sections[0].low == 1 / 200
-
-
 def test_users_text_stays_text_in_every_format(cli):
     url = f"{BASE}blog/<img src=x>"
     tree = write("site/sitemap.xml", urlset([escape(url)]))
@@ -207,8 +195,9 @@ def demo(tmp_path_factory):
 def test_the_demo_finds_what_was_planted(demo):
     found = {section.name: section for section in demo.coverage.sections}
     assert [name for name, s in found.items() if s.change.real and s.change.shift < 0] == ["brands"]
-    assert found["blog"].low < 0.4 < found["blog"].high
+    assert found["blog"].low < 0.368 < found["blog"].high  # its mean over the four weeks
     assert found["catalog"].method == "totals"
+    assert found["products"].change.urls_before < found["products"].urls
     page = html.parse(demo.report).getroot()
     assert "Sample data" in page.text_content()
     assert page.xpath("//*[@class='summary']/p/text()") == list(demo.coverage.summary)
@@ -278,4 +267,4 @@ def test_an_old_figure_for_the_whole_site_says_its_age_and_draws_no_empty_bar(tr
     assert "This evidence is 100 days old." in page.text_content()
     sections_table, site_table = page.find_class("sections")
     assert (len(sections_table.findall(".//svg")), len(site_table.findall(".//svg"))) == (0, 1)
-    assert "Missing" in site_table.find("thead").text_content()
+    assert "Not indexed" in site_table.find("thead").text_content()

@@ -1,4 +1,3 @@
-from itertools import product
 from math import comb
 from statistics import mean
 from urllib.parse import quote
@@ -11,9 +10,9 @@ from support import simulation
 
 from sitemapkit.core import spill
 from sitemapkit.coverage.keys import keys
-from sitemapkit.coverage.stats import change
+from sitemapkit.coverage.population import Population
+from sitemapkit.coverage.stats import change, sampler
 from sitemapkit.coverage.stats.estimator import Tally, estimate
-from sitemapkit.coverage.stats.population import NO_KEYS, Population
 
 
 def test_an_interval_matches_newcombes_published_example():
@@ -33,17 +32,39 @@ def test_the_exact_chance_of_holding_the_truth_is_high_for_every_truth(size, dra
         assert ways / comb(size, drawn) >= 0.94
 
 
-def test_the_paired_test_is_the_exact_sign_test():
-    for gained, lost in product(range(9), repeat=2):
-        tail = sum(comb(gained + lost, n) for n in range(min(gained, lost) + 1))
-        expected = min(2 * tail / 2 ** (gained + lost), 1)
-        assert change.p_value([change.Pairs(1000, 100, gained, lost)]) == pytest.approx(expected)
+def test_on_the_same_urls_the_test_is_mcnemars():
+    found = change.compare([change.Moves(500, 400, gained=30, lost=70)], 1000, 1000)
+    assert (found.shift / found.error) ** 2 == pytest.approx((70 - 30) ** 2 / (70 + 30))
+
+
+def test_on_different_urls_it_is_at_least_as_strict_as_the_test_of_two_proportions():
+    moves = change.Moves(leavers_in=60, leavers_out=40, entrants_in=40, entrants_out=60)
+    assert change.compare([moves], 1000, 1000).error == pytest.approx((0.25 * 2 / 100) ** 0.5)
+    moves = change.Moves(leavers_in=582, leavers_out=18, entrants_in=100)
+    assert not change.compare([moves], 1000, 1000).exceeds(2)
 
 
 def test_more_sections_need_stronger_proof():
-    fell, still = [change.Pairs(1000, 100, 0, 7)], [change.Pairs(1000, 100, 1, 1)]
-    assert change.real_changes({"a": fell}) == {"a"}
-    assert change.real_changes({"a": fell} | dict.fromkeys("bcde", still)) == set()
+    fell = change.compare([change.Moves(80, 0, gained=0, lost=16)], 1000, 1000)
+    assert (fell.verdict(1), fell.verdict(100)) == ("fall", "none")
+
+
+@given(
+    st.lists(st.integers(1, 5000), min_size=1, max_size=30),
+    st.integers(0, 3000),
+    st.integers(0, 99),
+)
+def test_every_call_is_given_to_a_section_that_has_room(sizes, budget, run):
+    sizes = {str(n): size for n, size in enumerate(sizes)}
+    calls = sampler.allocate(sizes, sizes, budget, run)
+    assert sum(calls.values()) == min(budget, sum(sizes.values()))
+    assert all(0 <= calls[name] <= sizes[name] for name in sizes)
+
+
+def test_a_budget_smaller_than_the_number_of_sections_reaches_them_all_in_turn():
+    sizes = {str(n): 1000 for n in range(50)}
+    runs = [sampler.allocate(sizes, sizes, 10, run) for run in range(10)]
+    assert all(any(calls[name] for calls in runs) for name in sizes)
 
 
 def test_keys_never_change():
@@ -76,17 +97,29 @@ def test_a_population_on_disk_has_each_url_once_and_in_order(monkeypatch):
                     label=pl.lit(label, pl.UInt64), file=pl.lit(0, pl.UInt32)
                 )
             )
-        a, b = population.strata(NO_KEYS, set(sorted(found[:1200])[:30]), 50)[0]
-    assert (a.size, a.front) == (1200, sorted(found[:1200])[:110])
-    assert (b.size, b.front) == (800, sorted(found[1200:])[:50])
+        start = sampler.arc_start(6)
+        fronts = population.fronts(start, {"0": 400, "1": 900})
+        assert population.count().sizes == {"0": 1200, "1": 800}
+
+    def around(some):
+        return sorted(some, key=lambda key: (key - start) % 2**64)
+
+    assert fronts == {"0": around(found[:1200])[:400], "1": around(found[1200:])}
 
 
-@pytest.mark.parametrize("scenario", simulation.SCENARIOS, ids=lambda each: each.__name__)
-def test_intervals_hold_the_truth_on_a_few_simulated_sites(scenario):
-    outcome = simulation.simulate(scenario, 8)
-    assert mean(outcome.held) >= 0.85  # the full run of 1,000 sites is held to 0.93
-    if scenario in (simulation.large_sections, simulation.useless_impressions):
-        assert max(outcome.margins) <= 0.055
-    if scenario is simulation.good_impressions:
-        assert mean(outcome.widths) <= mean(simulation.simulate(simulation.one_day, 8).widths)
-    assert sum(outcome.called) in ((8,) if scenario is simulation.sudden_drop else (0, 1))
+def test_a_living_site_has_true_intervals_no_false_alarm_and_a_drop_found_at_once():
+    outcome = simulation.simulate(simulation.living, [0], 5, 0.01, looks=35, after=3)
+    assert abs(mean(outcome["error"])) < 0.005
+    assert mean(outcome["held"]) >= 0.92  # of only 25 intervals
+    assert mean(outcome["width"]) <= 1.1
+    assert (outcome["false alarm"], outcome["day 1"]) == ([False], [True] * 5)
+
+
+def test_a_drop_in_any_of_twenty_sections_is_found_by_the_third_day():
+    outcome = simulation.simulate(simulation.living, [0], 20, 0.002, looks=14, after=3)
+    assert (outcome["false alarm"], mean(outcome["day 3"]) >= 0.8) == ([False], True)
+
+
+def test_the_total_of_400_sections_is_within_a_point_after_a_week():
+    outcome = simulation.simulate(simulation.zipf, [0])
+    assert (outcome["margin"][0] <= 0.01, outcome["held"]) == (True, [True])

@@ -1,224 +1,247 @@
-"""Sites with a known truth, run through the real sampler and estimator.
+"""Living sites with a known truth, run through the real sampler, store and estimator.
 
-`python tests/indexing/simulation.py` prints the table in docs/coverage-method.md.
+`python tests/support/simulation.py living 30` prints rows of the table in docs/coverage-method.md;
+`zipf`, `equal` and `weekly` print the others. Sites are seeded by their number.
 """
 
 import random
 import sys
+from bisect import bisect_left, insort
 from collections import defaultdict
-from dataclasses import dataclass, field
+from pathlib import Path
 from statistics import mean
 
 import polars as pl
 
-from sitemapkit.core.spill import Spill
 from sitemapkit.coverage.clock import DAY
+from sitemapkit.coverage.headline import most_to_gain
 from sitemapkit.coverage.keys import keys
-from sitemapkit.coverage.stats import change, sampler
-from sitemapkit.coverage.stats.estimator import combine
-from sitemapkit.coverage.stats.population import Population
+from sitemapkit.coverage.results import SectionCoverage
+from sitemapkit.coverage.stats import change, sample, sampler
+from sitemapkit.coverage.stats.draws import Pool, latest
+from sitemapkit.coverage.stats.estimator import Tally, estimate, total_of
+from sitemapkit.coverage.store import Observation, Store
 
-FIVE = ("products", "blog", "brands", "catalog", "help")
+START = 1_800_000_000.0
+DAYS_TO_INDEX = 7
+WEEKLY_FLIPS = 0.02  # of a section's URLs, each way
+DROP = 0.15
+
+
+class Section:
+    """A URL waits a week, and is then indexed with the chance `rate`. Some flip every day."""
+
+    def __init__(self, site, name, size, rate):
+        self.site, self.name, self.rate = site, name, rate
+        self.keys = sorted(site.new_keys(size))
+        self.indexed = {key for key in self.keys if site.chance.random() < rate}
+        self.waiting = [set() for _ in range(DAYS_TO_INDEX)]
+        self.truth = {}
+
+    def live(self, turnover, flips):
+        chance, size = self.site.chance, len(self.keys)
+        new = self.site.new_keys(round(size * turnover))
+        for _ in new:
+            gone = self.keys.pop(chance.randrange(len(self.keys)))
+            for some in (self.indexed, *self.waiting):
+                some.discard(gone)
+        for key in new:
+            insort(self.keys, key)
+        due = self.waiting.pop(0)
+        self.waiting.append(set(new))
+        redrawn = min(flips / 7 / (self.rate * (1 - self.rate)), 1)
+        waiting = set().union(*self.waiting)
+        for key in (*due, *chance.choices(self.keys, k=round(size * redrawn))):
+            if key not in waiting:
+                (self.indexed.add if chance.random() < self.rate else self.indexed.discard)(key)
+
+    def drop(self, points):
+        lost = round(points * len(self.keys))
+        self.rate *= 1 - lost / len(self.indexed)
+        self.indexed -= set(self.site.chance.sample(sorted(self.indexed), lost))
+
+    def front(self, start, length):
+        place = bisect_left(self.keys, start)
+        front = self.keys[place : place + length]
+        return front + self.keys[: min(length - len(front), place)]
 
 
 class Site:
-    def __init__(self, name):
-        self.name = name
-        self.chance = random.Random(name)
-        self.now = 1_800_000_000.0
-        self.pages = defaultdict(list)
-        self.truth, self.records, self.seen, self.failing = {}, {}, [], set()
-        self._frames = []
+    def __init__(self, seed, sizes, rates=(0.45, 0.9), turnover=0.0, flips=WEEKLY_FLIPS):
+        self.host, self.chance = f"{seed}.example", random.Random(seed)
+        self.turnover, self.flips, self.now = turnover, flips, START
+        self.urls, self._unused = {}, []
+        self.sections = {
+            f"s{n}": Section(self, f"s{n}", size, self.chance.uniform(*rates))
+            for n, size in enumerate(sizes)
+        }
+        self.history = {name: [] for name in self.sections}
+        self.store = Store(Path("no-such-file"), create=False)  # which is kept in memory
+        self.live(DAYS_TO_INDEX if turnover else 0)
 
-    def add(self, section, count, share, by_position=False):
-        """Add pages. By position, those early in the sitemap are the indexed ones."""
-        start = len(self.truth)
-        numbers = pl.int_range(start, start + count, eager=True).cast(pl.String)
-        new = keys(f"https://{self.name}.example/{section}/" + numbers)
-        self._frames.append(new.to_frame().with_columns(label=FIVE.index(section), file=0))
-        self.pages[section] += (listed := new.to_list())
-        indexed = round(count * share)
-        self.truth |= dict.fromkeys(listed, False)
-        chosen = listed[:indexed] if by_position else self.chance.sample(listed, indexed)
-        self.truth |= dict.fromkeys(chosen, True)
+    def new_keys(self, count):
+        if len(self._unused) < count:
+            numbers = pl.int_range(len(self.urls), len(self.urls) + count + 20_000, eager=True)
+            urls = f"https://{self.host}/" + numbers.cast(pl.String)
+            self._unused = keys(urls).to_list()
+            self.urls.update(zip(self._unused, urls.to_list(), strict=True))
+        return [self._unused.pop() for _ in range(count)]
 
-    def add_five(self, lowest=0.3, highest=0.7, sizes=(2_000, 6_000), **options):
-        for section in FIVE:
-            size, share = self.chance.randint(*sizes), self.chance.uniform(lowest, highest)
-            self.add(section, size, share, **options)
+    def live(self, days=1):
+        for _ in range(days):
+            self.now += DAY
+            for section in self.sections.values():
+                section.live(self.turnover, self.flips)
 
-    def pick(self, indexed, others):
-        """Return these shares of the indexed pages and of the others."""
-        rates = {True: indexed, False: others}
-        return [key for key, truth in self.truth.items() if self.chance.random() < rates[truth]]
+    def inspect(self, budget=2_000, fails=lambda indexed: False):
+        arc, store = sampler.next_arc(self.history), self.store
+        sizes = {name: len(section.keys) for name, section in self.sections.items()}
+        shares = sampler.allocate(sizes, sizes, budget, arc)
+        fronts = {
+            name: section.front(
+                sampler.arc_start(arc),
+                sampler.front_length(self.history[name], self.now, 2 * shares[name] + 2, None),
+            )
+            for name, section in self.sections.items()
+        }
+        picks = sampler.plan(sizes, fronts, self.history, self.now, budget)
+        ids = store.add_draws("e", self.host, self.now, arc, {n: (sizes[n], 0) for n in sizes})
+        answers = []
+        for name, key, start in picks:
+            indexed = key in self.sections[name].indexed
+            value = None if fails(indexed) else indexed
+            answers.append(
+                Observation(self.urls[key], "sample", value, self.now, draw=ids[name], start=start)
+            )
+        store.add_observations("e", answers)
+        for draw in store.draws("e", [self.host], [self.now]):
+            self.history[draw.section].append(draw)
+            sample.check_alarm(self.history[draw.section], len(sizes))
+        for section in self.sections.values():
+            section.truth[self.now] = len(section.indexed) / len(section.keys)
 
-    def strata(self, depth):
-        with Spill() as spill:
-            population = Population(spill)
-            population.add(pl.concat(self._frames).cast({"label": pl.UInt64, "file": pl.UInt32}))
-            population.section_of = pl.Series(FIVE).gather
-            seen = pl.Series(self.seen, dtype=pl.UInt64).sort()
-            return population.strata(seen, self.records, depth)[0]
+    def estimates(self):
+        """Return each section's estimate, and its true mean over the dates that it states."""
+        found = {}
+        for name, section in self.sections.items():
+            pool = Pool.of(latest(self.history[name]))
+            drawn = pool.yes | pool.no | pool.unknown
+            leavers = len(drawn.difference(section.keys)) if self.turnover else 0
+            first, last = pool.draws[0].at, pool.draws[-1].at
+            truth = mean(share for at, share in section.truth.items() if first <= at <= last)
+            found[name] = (sample.share(pool, leavers).supported(), truth)
+        return found
 
-    def inspect(self, budget):
-        for wave in sampler.waves(self.strata(budget), self.records, self.now, budget):
-            for key in wave:
-                answer = None if key in self.failing else self.truth[key]
-                self.records[key] = self.records.get(key, sampler.UNASKED).after(self.now, answer)
-
-    def report(self, outcome):
-        found = change.current(self.strata(sampler.LOOK_AHEAD), self.records, self.now)
-        estimates = {name: sampler.estimated(each) for name, each in found.items()}
-        for name, e in estimates.items():
-            truth = sum(map(self.truth.get, self.pages[name])) / len(self.pages[name])
-            outcome.held.append(e.low - 1e-9 <= truth <= e.high + 1e-9)
-            outcome.margins.append(max(e.share - e.low, e.high - e.share))
-            outcome.widths.append(e.high - e.low)
-            outcome.errors.append(e.share - truth)
-        total, truth = combine(estimates.values()), sum(self.truth.values()) / len(self.truth)
-        outcome.totals_held.append(total.low - 1e-9 <= truth <= total.high + 1e-9)
-        pairs = {name: change.paired(each, self.records) for name, each in found.items()}
-        outcome.called.append(bool(change.real_changes(pairs)))
-
-
-@dataclass
-class Outcome:
-    held: list = field(default_factory=list)
-    totals_held: list = field(default_factory=list)
-    margins: list = field(default_factory=list)
-    widths: list = field(default_factory=list)
-    errors: list = field(default_factory=list)
-    called: list = field(default_factory=list)
-
-
-def one_day(site):
-    """Five sections at 30 to 70%, 2,000 calls"""
-    site.add_five()
-    site.inspect(2_000)
-
-
-def large_sections(site):
-    """Five sections of 20,000 URLs at 50%, 2,000 calls"""
-    site.add_five(0.5, 0.5, sizes=(20_000, 20_000))
-    site.inspect(2_000)
+    def verdicts(self):
+        """Return the verdict of each section and of the total, over the default period."""
+        found = {}
+        for name, draws in self.history.items():
+            pools = sample.period(draws, self.now - change.PERIOD_DAYS * DAY)
+            if pools and (moved := sample.period_difference(draws, *pools)):
+                found[name] = moved
+        if found:
+            found["total"] = change.add_up(list(found.values()), len(self.sections))
+        return {name: moved.verdict(len(self.sections)) for name, moved in found.items()}
 
 
-def extremes(site):
-    """Shares within 3 points of 0 or 100%, 500 calls"""
-    for section in FIVE:
-        rare = 0.03 * site.chance.random() ** 2
-        site.add(section, 3_000, site.chance.choice((rare, 1 - rare)))
-    site.inspect(500)
+def check_estimates(site, outcome):
+    for name, (e, truth) in site.estimates().items():
+        outcome["held"].append(e.low - 1e-9 <= truth <= e.high + 1e-9)
+        outcome["error"].append(e.share - truth)
+        # A fixed panel has a week's calls, shared equally, and the same formula.
+        size, asked = len(site.sections[name].keys), 14_000 / len(site.sections)
+        panel = estimate(Tally(size, asked * e.share, asked * (1 - e.share)))
+        outcome["width"].append((e.high - e.low) / (panel.high - panel.low))
 
 
-def tiny(site):
-    """Sections of 1 to 60 URLs, 60 calls"""
-    site.add_five(0, 1, sizes=(1, 60))
-    site.inspect(60)
+def living(seed, sections, turnover, outcome, looks=90, after=21):
+    """Look at an unchanged site every day. Then every section falls by 15 points."""
+    site = Site(
+        f"living-{seed}", [10_000 if sections == 5 else 4_000] * sections, turnover=turnover
+    )
+    false_alarm = False
+    for day in range(looks):
+        site.live()
+        site.inspect()
+        false_alarm |= any(each in ("rise", "fall") for each in site.verdicts().values())
+        if day % 7 == 6:
+            check_estimates(site, outcome)
+    outcome["false alarm"].append(false_alarm)
+    for section in site.sections.values():
+        section.drop(DROP)
+    for day in range(1, after + 1):
+        site.live()
+        site.inspect()
+        if day in (1, 3, after):
+            verdicts = site.verdicts()
+            outcome[f"day {day}"] += [verdicts[name] == "fall" for name in site.sections]
 
 
-def position(site):
-    """Only the start of each sitemap is indexed, 2,000 calls"""
-    site.add_five(by_position=True)
-    site.inspect(2_000)
+def weekly(seed, outcome):
+    """Five sections with 1% daily turnover, inspected every 3 to 11 days for three months."""
+    site = Site(f"weekly-{seed}", [10_000] * 5, turnover=0.01)
+    false_alarm = False
+    for _ in range(13):
+        site.live(site.chance.randint(3, 11))
+        site.inspect()
+        false_alarm |= any(each in ("rise", "fall") for each in site.verdicts().values())
+        for e, truth in site.estimates().values():
+            outcome["held"].append(e.low <= truth <= e.high)
+            outcome["error"].append(e.share - truth)
+    outcome["false alarm"].append(false_alarm)
 
 
-def good_impressions(site):
-    """Impressions for 90% of indexed pages and 2% of others, 1,000 calls"""
-    site.add_five()
-    site.seen = site.pick(0.9, 0.02)
-    site.inspect(1_000)
+def one_week(site):
+    for _ in range(7):
+        site.live()
+        site.inspect()
+    return site.estimates()
 
 
-def useless_impressions(site):
-    """Impressions for 30% of pages at random, 2,000 calls"""
-    site.add_five()
-    site.seen = site.pick(0.3, 0.3)
-    site.inspect(2_000)
+def zipf(seed, outcome):
+    """The total of 400 sections with 200,000 URLs, after a week."""
+    sizes = [round(30_400 / rank) for rank in range(1, 401)]
+    found = one_week(Site(f"zipf-{seed}", sizes, rates=(0.3, 0.95))).values()
+    total = total_of([e for e, _ in found], sum(sizes))
+    truth = sum(e.size * truth for e, truth in found) / sum(sizes)
+    outcome["margin"].append(max(total.share - total.low, total.high - total.share))
+    outcome["held"].append(total.low <= truth <= total.high)
+    outcome["error"].append(total.share - truth)
 
 
-def failing_at_random(site):
-    """Calls fail for 15% of pages at random, 2,000 calls"""
-    site.add_five()
-    site.failing = set(site.pick(0.15, 0.15))
-    site.inspect(2_000)
+def equal(seed, outcome):
+    """400 sections of 250 URLs that all have the same chance of 80%, reported daily for a week."""
+    site = Site(f"equal-{seed}", [250] * 400, rates=(0.8, 0.8))
+    for _ in range(7):
+        site.live()
+        site.inspect()
+        sections = [
+            SectionCoverage(
+                *(name, 250, e.share, e.low, e.high),
+                sample=Pool.of(latest(site.history[name])).drawn,
+                method="sample",
+                missing=round(250 * (1 - e.share)),
+            )
+            for name, (e, _) in site.estimates().items()
+        ]
+        outcome["named"].append(most_to_gain(sections) is not None)
 
 
-def failing_when_missing(site):
-    """Calls fail for 30% of the pages that are not indexed, 2,000 calls"""
-    site.add_five()
-    site.failing = set(site.pick(0, 0.3))
-    site.inspect(2_000)
-
-
-def growing(site):
-    """Six weeks of new URLs at 20% beside old ones at 90%, 300 calls twice a week"""
-    for section in FIVE[:2]:
-        site.add(section, 2_000, 0.9)
-    for _ in range(12):
-        site.now += 3.5 * DAY
-        for section in FIVE[:2]:
-            site.add(section, 120, 0.2)
-        site.inspect(300)
-
-
-def grown_since(site):
-    """A tenth more URLs, none indexed, since the last of 2,000 calls"""
-    site.add_five(0.7, 0.95, sizes=(3_000, 3_000))
-    site.inspect(2_000)
-    for section in FIVE:
-        site.add(section, 300, 0)
-
-
-def unchanged(site):
-    """No change, but a fifth of the pages come and go; 1,000 calls twice"""
-    site.add_five(sizes=(2_000, 4_000))
-    restless = site.pick(0.2, 0.2)
-    for _ in range(2):
-        site.now += 7 * DAY
-        site.truth |= {key: site.chance.random() < 0.5 for key in restless}
-        site.seen = site.pick(0.6, 0.05)
-        site.inspect(1_000)
-
-
-def sudden_drop(site):
-    """Two sections lose a quarter of their pages after 9 days of 400 calls; one more day"""
-    for section in FIVE[:2]:
-        site.add(section, 4_000, 0.9)
-    for day in range(10):
-        if day == 9:
-            site.truth |= dict.fromkeys(site.pick(0.25, 0), False)
-        site.now += DAY
-        site.inspect(400)
-
-
-SCENARIOS = (
-    *(one_day, large_sections, extremes, tiny, position, good_impressions, useless_impressions),
-    *(failing_at_random, failing_when_missing, growing, grown_since, unchanged, sudden_drop),
-)
-
-
-def simulate(scenario, sites):
-    outcome = Outcome()
-    for number in range(sites):
-        site = Site(f"{scenario.__name__}-{number}".replace("_", "-"))
-        scenario(site)
-        site.report(outcome)
+def simulate(scenario, seeds, *arguments, **options):
+    outcome = defaultdict(list)
+    for seed in seeds:
+        scenario(seed, *arguments, outcome, **options)
     return outcome
 
 
-def main(sites=1_000, *names):
-    print("| Scenario | Held | Total held | Mean width | Widest margin | Bias | Change called |")
-    print("|---|--:|--:|--:|--:|--:|--:|")
-    for scenario in SCENARIOS:
-        if not names or scenario.__name__ in names:
-            o = simulate(scenario, int(sites))
-            print(
-                f"| {scenario.__doc__} | {mean(o.held):.1%} | {mean(o.totals_held):.1%} "
-                f"| {mean(o.widths) * 100:.1f} | ±{max(o.margins) * 100:.1f} "
-                f"| {mean(o.errors) * 100:+.1f} | {mean(o.called):.1%} |",
-                flush=True,
-            )
+def main(name, sites, first=0):
+    seeds = range(int(first), int(first) + int(sites))
+    rows = [(n, turnover) for n in (5, 20) for turnover in (0, 0.002, 0.01)]
+    for row in rows if name == "living" else [()]:
+        place = rows.index(row) if row else 0
+        outcome = simulate(globals()[name], [f"{seed}-{place}" for seed in seeds], *row)
+        figures = (f"{key}: {mean(each):.4f} of {len(each)}" for key, each in outcome.items())
+        print(name, *row, *figures, sep=" | ", flush=True)
 
 
 if __name__ == "__main__":

@@ -26,7 +26,7 @@ from sitemapkit.coverage.store import Store
 from sitemapkit.demo import shop
 from sitemapkit.demo.google import INDEXED, FakeGoogle, PassingClock
 
-BUDGET = 600
+BUDGET = 900
 _NOTICE = "SAMPLE-DATA.txt"
 
 
@@ -43,7 +43,7 @@ class DemoResult:
 
 
 def demo(folder: Address = "sitemapkit-demo", *, progress: Progress = silent) -> DemoResult:
-    """Build, submit, inspect for four weeks, import and report, all inside `folder`."""
+    """Build and inspect a changing shop for four weeks, then import and report, in `folder`."""
     folder = Path(folder)
     if any(folder.glob("*")) and not (folder / _NOTICE).exists():
         raise ConfigError(f"{folder} holds files that the demo did not write. Run it elsewhere.")
@@ -58,33 +58,26 @@ def demo(folder: Address = "sitemapkit-demo", *, progress: Progress = silent) ->
         saved.mark_as_sample()
 
     today = day_of(time.time())
-    pages = shop.pages(today)
-    rows = pl.DataFrame({"loc": [p.loc for p in pages], "lastmod": [p.lastmod for p in pages]})
-    rows.write_csv(folder / "urls.csv")
-    built = build(folder / "urls.csv", base_url=shop.BASE_URL, out=tree)
-
+    every_page = shop.pages(today)
     clock = PassingClock(time.time() - 7 * (shop.WEEKS - 1) * DAY)
     with FakeGoogle(shop.PROPERTY, {}, clock) as google:
         login.write_text(json.dumps(google.login()), "utf-8")
-        google.counts = Counter(_sitemap(page) for page in pages)
-        google.counts[f"{shop.BASE_URL}sitemap.xml"] = len(pages)
-        google.shown = [p.url for p in pages[::2] if p.state(0) == INDEXED]
         access: dict[str, Any] = {"credentials": login, "api": google.url}
-        submit(tree, clock=clock, **access)
         runs = []
         for week in range(shop.WEEKS):
             clock.sleep(7 * DAY if week else 0)
+            pages = [page for page in every_page if week in page.weeks]
+            rows = {"loc": [p.loc for p in pages], "lastmod": [p.lastmod for p in pages]}
+            pl.DataFrame(rows).write_csv(folder / "urls.csv")
+            built = build(folder / "urls.csv", base_url=shop.BASE_URL, out=tree)
             google.states = {page.url: page.state(week) for page in pages}
-            run = inspect(
-                tree,
-                store=store,
-                budget=BUDGET,
-                workers=4,
-                clock=clock,
-                progress=progress,
-                **access,
-            )
-            runs.append(run)
+            google.shown = [url for url, state in google.states.items() if state == INDEXED][::2]
+            google.counts = Counter(_sitemap(page) for page in pages)
+            google.counts[f"{shop.BASE_URL}sitemap.xml"] = len(pages)
+            if not week:
+                submit(tree, clock=clock, **access)
+            options = {"store": store, "budget": BUDGET, "workers": 4, **access}
+            runs.append(inspect(tree, clock=clock, progress=progress, **options))
         standing = status(tree, **access)
 
     catalog, export = f"{shop.BASE_URL}sitemap-catalog.xml", folder / "catalog-export.zip"

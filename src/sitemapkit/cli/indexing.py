@@ -7,6 +7,7 @@ import click
 
 from sitemapkit.cli import config, options, show
 from sitemapkit.core.fetching import Fetching
+from sitemapkit.coverage.engines import ENGINES
 
 if TYPE_CHECKING:
     from sitemapkit import CoverageResult, ImportResult, SectionCoverage, StatusResult
@@ -19,6 +20,10 @@ store = click.option(
     type=click.Path(),
     metavar="FILE",
     help="The file of evidence.  [default: ~/.config/sitemapkit/coverage.sqlite]",
+)
+engine_names = click.Choice(list(ENGINES), case_sensitive=False)
+engine = click.option(
+    "--engine", type=engine_names, default="google", show_default=True, help="The search engine."
 )
 account = options.together(
     click.option(
@@ -56,18 +61,24 @@ def shares(sections: Sequence["SectionCoverage"], by: str = "section") -> None:
     """Print a row for each section."""
     from sitemapkit.coverage.report import wording
 
-    header = (by.title(), "URLs", "Indexed", "95% range", "Sample", "Missing", "Change", "Evidence")
-    rows = [
-        (
+    header = [by.title(), "URLs", "Share", "95% range", "Sample", "Indexed", "Not indexed"]
+    rows: list[list[object]] = [
+        [
             *(s.name, s.urls, wording.percent(s.share), wording.interval(s), s.sample or "–"),
-            *("–" if s.missing is None else s.missing, wording.change(s), wording.evidence(s)),
-        )
+            *(wording.count(s, s.indexed), wording.count(s, s.missing)),
+        ]
         for s in sections
     ]
     if any(each.change for each in sections):
-        show.table(header, rows, left=(0, 6, 7))
-    else:
-        show.table((*header[:6], header[7]), [(*row[:6], row[7]) for row in rows], left=(0, 6))
+        header += ["Change", "Pages", "Since"]
+        for row, s in zip(rows, sections, strict=True):
+            row += [
+                wording.change(s),
+                wording.indexed_change(s),
+                s.change.since if s.change else "–",
+            ]
+    lines = [[*row, wording.evidence(s)] for row, s in zip(rows, sections, strict=True)]
+    show.table([*header, "Evidence"], lines, left=(0, 7, 9, 10))
 
 
 def coverage(result: "CoverageResult") -> None:
@@ -75,7 +86,8 @@ def coverage(result: "CoverageResult") -> None:
     from sitemapkit.coverage.report import wording
 
     marked = " (sample data)" if result.sample_data else ""
-    show.data(f"{result.engine.title()} indexing of {result.site}{marked}\n")
+    show.data(f"{ENGINES[result.engine].title} indexing of {result.site}{marked}\n")
+    show.data("\n".join(map(show.plain, result.summary)) + "\n")
     rows = [*result.sections, result.total, *([result.whole_site] if result.whole_site else [])]
     shares(rows, result.by)
     for section in rows:
@@ -92,7 +104,6 @@ def coverage(result: "CoverageResult") -> None:
             parts = [part for part in section.parts if part.by == by][:PARTS_SHOWN]
             listed = (f"{p.name} {wording.percent(p.share)} ({wording.interval(p)})" for p in parts)
             show.data(show.plain(f"  By {by}: {', '.join(listed)}"))
-    show.data("\n" + "\n".join(map(show.plain, result.summary)))
 
 
 def status(result: "StatusResult") -> None:
@@ -122,7 +133,7 @@ def imports(result: "ImportResult") -> None:
             "totals": f"totals for {scope}",
             "statuses": f"status of {each.rows:,} URLs",
             "impressions": f"{each.rows:,} URLs with impressions",
-        }[each.kind]
+        }.get(each.kind, f"{each.kind} of {each.rows:,} URLs")
         state = "imported" if each.new else "already there"
         rows.append((each.file, each.engine, what, each.date or "not given", state))
     show.table(("File", "Engine", "Holds", "Date", ""), rows, left=range(5))

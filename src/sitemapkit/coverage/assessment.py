@@ -1,162 +1,268 @@
-"""Judges each section on the best evidence that the store has."""
+"""Judges each section on the best evidence in the store, and the site on all its sections."""
 
-from collections.abc import Sequence
-from dataclasses import replace
-from datetime import date
+import contextlib
+import datetime
+from collections import defaultdict
+from collections.abc import Container, Sequence
+from dataclasses import dataclass, replace
 
 import polars as pl
 
+from sitemapkit.core.errors import SourceError
+from sitemapkit.coverage import breakdown
 from sitemapkit.coverage.clock import day_of
-from sitemapkit.coverage.engines.google import properties
-from sitemapkit.coverage.evidence import kinds as evidence
-from sitemapkit.coverage.evidence.impressions import latest_impressions, seen_keys
-from sitemapkit.coverage.evidence.kinds import Evidence
-from sitemapkit.coverage.evidence.totals import Totals
+from sitemapkit.coverage.engines import ENGINES
+from sitemapkit.coverage.evidence import SOURCES
+from sitemapkit.coverage.evidence.base import KNOWN, WHOLE_SITE, Context, Evidence, Source
+from sitemapkit.coverage.keys import NO_KEYS
 from sitemapkit.coverage.report import wording
-from sitemapkit.coverage.results import WEAK_SHARE, Point, SectionCoverage
-from sitemapkit.coverage.stats import breakdown as explain
-from sitemapkit.coverage.stats import change, sampler
-from sitemapkit.coverage.stats.population import among
-from sitemapkit.coverage.store import Store
-from sitemapkit.coverage.survey import Survey, languages
+from sitemapkit.coverage.results import WEAK_SHARE, Change, Point, Remark, SectionCoverage
+from sitemapkit.coverage.stats import change
+from sitemapkit.coverage.stats.draws import FRESH_DAYS
+from sitemapkit.coverage.stats.estimator import Estimate, Z, total_of
+from sitemapkit.coverage.store import Figure
+
+RIVAL_DAYS = 7
+LEAST_COMPARED = 0.8  # the part of the URLs that must have a change for the total to have one
+TOTAL = ""  # the total's name among the saved figures
 
 
-class Assessor:
-    """Lays the store's evidence over one reading of the tree."""
+@dataclass(frozen=True)
+class Assessment:
+    """The sections, with the most pages missing first. `notes` are for whoever runs the command."""
 
-    def __init__(
-        self, survey: Survey, store: Store, engine: str, by_section: bool, now: float
-    ) -> None:
-        self._survey, self._store, self._engine, self._now = survey, store, engine, now
-        self._by_section = by_section
-        self._records = store.records(now) if engine == "google" else {}
-        self._impressions = latest_impressions(store.exports("impressions", engine))
-        self._tables = store.exports("statuses", engine)
-        statuses = evidence.statuses(self._tables)
-        known = pl.concat([statuses["key"], pl.Series(list(self._records), dtype=pl.UInt64)]).sort()
-        survey.read(keep=known)
-        seen = seen_keys(self._impressions)
-        depth = sampler.LOOK_AHEAD
-        self._strata, placed = survey.population.strata(seen, self._records, depth, statuses["key"])
-        self._statuses = statuses.join(placed, "key", maintain_order="left")
-        self._statuses_of = self._statuses.partition_by("group", as_dict=True)
-        self._pages = survey.pages(known)
-        self._sites = store.sites()
-        self._exports = store.exports("totals", engine)
-        listings = survey.listings() if self._exports and by_section else []
-        self._totals = Totals(self._exports if by_section else [], listings, self._is_ours)
+    sections: list[SectionCoverage]
+    total: SectionCoverage
+    whole_site: SectionCoverage | None
+    notes: list[str]
 
-    def sections(self) -> tuple[list[SectionCoverage], list[Evidence]]:
-        """Return every section, and the evidence chosen for those that have any."""
-        found, chosen = [], {}
-        for name, samples in change.current(self._strata, self._records, self._now).items():
-            size = sum(each.tally.size for each in samples)
-            rivals = self._evidence(name, size, samples)
-            best = evidence.strongest(rivals)
-            notes = [
-                f"Also on record: {wording.percent(s.share)} ({wording.evidence(s)})."
-                for s in (each.section for each in rivals if each is not best)
-                if s.share is not None
-            ]
-            if not any(each.answered for each in samples) and self._has_expired(samples):
-                notes.append(f"Its inspections are over {sampler.FRESH_DAYS} days old.")
-            if best:
-                noted = replace(best.section, notes=(*best.section.notes, *notes, *self._age(best)))
-                chosen[name] = replace(best, section=noted)
-            else:
-                found.append(SectionCoverage(name, size, notes=tuple(notes)))
-        real = change.real_changes({name: each.pairs for name, each in chosen.items()})
-        for each in self._explained(list(chosen.values())):
-            moved = each.change and replace(each.change, real=each.name in real)
-            found.append(replace(each, change=moved))
-        return found, list(chosen.values())
 
-    def whole_site(self) -> SectionCoverage | None:
-        """Return the figures of an export that belongs to no one section."""
-        export = self._totals.whole_site
-        found = export and evidence.from_totals("whole site", None, [export])
-        if not (export and found):
-            return None
-        scope = f"the pages in {export.sitemap}" if export.sitemap else "pages outside sitemaps too"
-        note = f"From {export.name}. It counts {scope}, and says nothing about any one section."
-        if not export.site:
-            note += " It names no site, and is taken to be this one's."
-        return replace(self._explained([found])[0], notes=(note, *self._age(found)))
+def assess(
+    context: Context, kinds: Sequence[type[Source]] = SOURCES, explain: bool = True
+) -> Assessment:
+    """Judge a tree. With `explain`, add the reasons and the parts."""
+    sources = [kind(context) for kind in kinds]
+    wanted = pl.concat([NO_KEYS, *(source.wanted for source in sources)]).unique().sort()
+    counts = context.survey.population.count(wanted)
+    rivals: defaultdict[str, list[Evidence]] = defaultdict(list)
+    for source in sources:
+        for evidence in source.evidence(counts):
+            rivals[evidence.name].append(evidence)
 
-    def notes(self) -> list[str]:
-        """Say what in the store was not used, and why."""
-        notes = list(self._totals.notes)
-        notes += [
-            f"{each.name} is not used: it names no site, and the store has others. Import it "
-            "again with --site."
-            for each in self._exports
-            if not each.site and not self._is_ours(None)
-        ]
-        if self._tables and self._tables[-1].rows.height and self._statuses.is_empty():
-            notes.append(
-                f"No imported URL is in this tree. Compare {self._tables[-1].rows['url'][0]} "
-                f"with {self._survey.examples[0]}: scheme, host and final slash all count."
-            )
-        if self._exports and not self._by_section:
-            notes.append("Google's exported totals are not used: they cannot be split by language.")
-        if self._engine == "google" and "yandex" in self._store.engines():
-            notes.append("The store also has Yandex data, which --engine yandex shows.")
-        if not self._store.path.exists():
-            notes.append(f"There is no store at {self._store.path} yet.")
-        return notes
+    tests = len(counts.sizes)
+    chosen = {name: choose(found, tests) for name, found in rivals.items()}
+    judged = {}
+    for name, best in chosen.items():
+        remarks = [*best.remarks, *_about_rivals(best, rivals[name]), *_about_age(best, context)]
+        judged[name] = _section(replace(best, remarks=remarks), tests)
+    if explain:
+        judged = _explained(context, judged, chosen, rivals)
+    whole_site = judged.pop(WHOLE_SITE, None)
+    chosen.pop(WHOLE_SITE, None)
+    for name in counts.sizes.keys() - judged.keys():
+        remarks = [source.remarks[name] for source in sources if name in source.remarks]
+        judged[name] = _with_remarks(SectionCoverage(name, counts.sizes[name]), remarks)
 
-    def _evidence(self, name: str, size: int, samples: Sequence[sampler.Sample]) -> list[Evidence]:
-        history = self._store.estimates(self._survey.home, name) if self._by_section else []
-        trend = [Point(date.fromisoformat(row[0]), *row[1:]) for row in history]
-        listed = self._statuses_of.get((name,))
-        found = [
-            None if listed is None else evidence.from_table(name, size, listed),
-            *(evidence.from_totals(name, size, each) for each in self._totals.of(name)),
-            evidence.from_sample(name, samples, self._records, trend),
-        ]
-        shown = [each.stratum for each in samples if each.stratum.seen]
-        if shown and not any(each and each.section.share is not None for each in found):
-            first = pl.Series(shown[0].front[:1], dtype=pl.UInt64)
-            source = next(e for e, keys in self._impressions if among(keys, first).any())
-            found.append(evidence.from_impressions(name, size, sum(s.size for s in shown), source))
-        return [each for each in found if each]
+    sections = sorted(
+        judged.values(),
+        key=lambda s: (s.share is None, -(s.missing or 0), s.low is None, -s.urls, s.name),
+    )
+    return Assessment(
+        sections,
+        _total(context, sections, list(chosen.values())),
+        whole_site and replace(whole_site, name="whole site"),
+        list(dict.fromkeys(note for source in sources for note in source.notes)),
+    )
 
-    def _explained(self, found: Sequence[Evidence]) -> list[SectionCoverage]:
-        """Add reasons and parts, to all sections in one pass."""
-        if not found:
-            return []
-        rows = pl.concat(
-            self._known_rows(each).with_columns(section=number) for number, each in enumerate(found)
-        ).join(self._pages, "key", maintain_order="left")
-        sections = [each.section for each in found]
-        causes = explain.reasons(rows, dict(enumerate(each.counts for each in found)))
-        exact = {
-            number: each.sample == each.urls
-            for number, each in enumerate(sections)
-            if each.method in ("sample", "table") and (each.share or 0) < WEAK_SHARE
-        }
-        weak = rows.filter(pl.col("section").is_in(list(exact)))
-        parts = explain.parts(weak.with_columns(languages(weak["url"])), day_of(self._now), exact)
-        return [
-            replace(each, reasons=causes.get(number, ()), parts=parts.get(number, ()))
-            for number, each in enumerate(sections)
-        ]
 
-    def _known_rows(self, found: Evidence) -> pl.DataFrame:
-        """Totals list no URL, so tables lend examples for the reasons that they count."""
-        listed = self._statuses_of.get((found.section.name,)) if found.counts else None
-        return found.rows if listed is None else listed[evidence.KNOWN.names()]
+def save_figures(context: Context, found: Assessment, methods: Container[str]) -> None:
+    """Keep for the trend the figures that rest on these methods."""
+    if context.survey.by_language or not context.survey.tree.complete:
+        return
+    figures = [
+        Figure(name, str(day), s.method, s.urls, s.share, s.low or 0, s.high or 0, s.indexed or 0)
+        for name, s in (*((s.name, s) for s in found.sections), (TOTAL, found.total))
+        if s.share is not None and s.method in methods and (day := s.date or s.imported)
+    ]
+    with contextlib.suppress(SourceError):  # a report may be made from a read-only store
+        if figures:
+            context.store.add_figures(context.engine, context.survey.home, figures)
 
-    def _age(self, found: Evidence) -> list[str]:
-        days = (day_of(self._now) - found.day).days
-        return [f"This evidence is {days:,} days old."] if days > sampler.FRESH_DAYS else []
 
-    def _has_expired(self, samples: Sequence[sampler.Sample]) -> bool:
-        keys = (key for each in samples for key in each.stratum.front[:1])
-        return any(self._records.get(key, sampler.UNASKED).indexed is not None for key in keys)
+def choose(found: Sequence[Evidence], sections: int) -> Evidence:
+    """Choose the newest evidence, unless an older one agrees with it and says more."""
+    # A floor from impressions is no status, so it contradicts nothing and yields to any share.
+    if any(each.estimate.share is not None for each in found):
+        found = [each for each in found if each.method != "impressions"]
+    newest_first = sorted(found, key=lambda each: (each.date, each.dated), reverse=True)
+    best = newest_first[0]
+    for place, older in enumerate(newest_first[1:], 1):
+        if not all(_agree(older.estimate, newer.estimate) for newer in newest_first[:place]):
+            continue
+        if best.estimate.share is None:
+            is_better = older.estimate.share is not None or _is_narrower(older, best)
+        else:
+            has_news = best.difference and best.difference.verdict(sections) != "none"
+            is_better = not has_news and older.estimate.share is not None
+            is_better = is_better and _is_narrower(older, best)
+        best = older if is_better else best
+    return best
 
-    def _is_ours(self, site: str | None) -> bool:
-        """An export that names no site can be this one's only if the store knows no other."""
-        if site is None:
-            return all(map(self._is_ours, self._sites))
-        return any(properties.covers(site, url) for url in self._survey.examples)
+
+def _is_narrower(older: Evidence, newer: Evidence) -> bool:
+    is_recent = (newer.date - older.date).days <= RIVAL_DAYS
+    return is_recent and _width(older.estimate) < _width(newer.estimate)
+
+
+def _width(estimate: Estimate) -> float:
+    return estimate.high - estimate.low
+
+
+def _agree(one: Estimate, other: Estimate) -> bool:
+    return one.low <= other.high + 1e-9 and other.low <= one.high + 1e-9
+
+
+def _section(evidence: Evidence, sections: int) -> SectionCoverage:
+    e, size = evidence.estimate, round(evidence.estimate.size)
+    counted = evidence.counted_urls or size
+    indexed = None if e.share is None else round(counted * e.share)
+    trend = [point for point in evidence.trend if point.date < evidence.date]
+    if e.share is not None and evidence.method == "totals":
+        trend = list(evidence.trend)
+    elif e.share is not None:
+        trend.append(Point(evidence.date, size, e.share, e.low, e.high, indexed or 0))
+    section = SectionCoverage(
+        evidence.name,
+        size,
+        e.share,
+        e.low,
+        e.high,
+        sample=evidence.sample,
+        method=evidence.method,
+        indexed=indexed,
+        missing=None if indexed is None else counted - indexed,
+        unknown=evidence.unknown,
+        exact=evidence.exact,
+        first_date=evidence.first_date if evidence.dated else None,
+        date=evidence.date if evidence.dated else None,
+        imported=None if evidence.dated else evidence.date,
+        trend=tuple(trend),
+    )
+    if evidence.difference and evidence.since and e.share is not None:
+        section = replace(section, change=_change(evidence.difference, evidence.since, sections))
+    return _with_remarks(section, evidence.remarks)
+
+
+def _change(moved: change.Difference, since: datetime.date, sections: int) -> Change:
+    verdict = moved.verdict(sections)
+    return Change(
+        shift=moved.shift,
+        low=max(moved.shift - Z * moved.error, -1),
+        high=min(moved.shift + Z * moved.error, 1),
+        since=since,
+        pairs=moved.pairs,
+        real=verdict in ("rise", "fall"),
+        verdict=verdict,
+        urls_before=round(moved.urls_before),
+        size_moved=moved.has_size_moved,
+        indexed_before=round(moved.before * moved.urls_before),
+        indexed_shift=round(moved.indexed_shift),
+    )
+
+
+def _total(
+    context: Context, sections: Sequence[SectionCoverage], chosen: Sequence[Evidence]
+) -> SectionCoverage:
+    urls = sum(each.urls for each in sections)
+    if not chosen:
+        return SectionCoverage("total", urls)
+    measured = [each for each in chosen if each.estimate.share is not None]
+    methods = sorted({each.method for each in measured or chosen})
+    method = methods[0] if len(methods) == 1 else "mixed"
+    remarks = [Remark("mixed-evidence", {"methods": methods})] if len(methods) > 1 else []
+    if unmeasured := sum(each.urls for each in sections if each.share is None):
+        remarks.append(Remark("unmeasured-urls", {"urls": unmeasured}))
+    evidence = Evidence(
+        "total",
+        method,
+        total_of([each.estimate for each in chosen], urls),
+        min(each.first_date for each in measured or chosen),
+        max(each.date for each in measured or chosen),
+        dated=any(each.dated for each in measured or chosen),
+        sample=sum(each.sample for each in chosen),
+        unknown=sum(each.unknown for each in chosen),
+        exact=all(each.exact for each in sections),
+        trend=_summed_trend(measured) if method == "totals" else context.trend(TOTAL, method),
+        remarks=remarks,
+    )
+    compared = [(each, each.difference) for each in measured if each.difference and each.since]
+    if sum(each.estimate.size for each, _ in compared) >= LEAST_COMPARED * urls:
+        moved = change.add_up([difference for _, difference in compared], len(sections))
+        largest = max((each for each, _ in compared), key=lambda each: each.estimate.size)
+        evidence = replace(evidence, difference=moved, since=largest.since)
+    total = _section(evidence, len(sections))
+    if unmeasured:
+        return total
+    indexed = sum(each.indexed or 0 for each in sections)
+    return replace(total, indexed=indexed, missing=sum(each.missing or 0 for each in sections))
+
+
+def _summed_trend(counted: Sequence[Evidence]) -> list[Point]:
+    """Add up the sections' charts on the days that all of them have."""
+    by_day = defaultdict(list)
+    for point in (point for each in counted for point in each.trend):
+        by_day[point.date].append(point)
+    trend = []
+    for day, points in sorted(by_day.items()):
+        urls, indexed = sum(p.urls for p in points), sum(p.indexed for p in points)
+        if len(points) == len(counted):
+            trend.append(Point(day, urls, indexed / urls, indexed / urls, indexed / urls, indexed))
+    return trend
+
+
+def _explained(
+    context: Context,
+    judged: dict[str, SectionCoverage],
+    chosen: dict[str, Evidence],
+    rivals: dict[str, list[Evidence]],
+) -> dict[str, SectionCoverage]:
+    """Add reasons and parts, to all sections in one pass."""
+    frames = [KNOWN.to_frame().with_columns(section=0)]
+    for number, (name, best) in enumerate(chosen.items()):
+        # Totals list no URL, so other evidence lends examples for the reasons that they count.
+        lenders = rivals[name] if best.counts else [best]
+        frames += [each.rows.with_columns(section=number) for each in lenders]
+    rows = pl.concat(frames).unique(["section", "key"], maintain_order=True)
+    pages = context.survey.pages(rows["key"].sort())
+    rows = rows.join(pages, "key", how="left", maintain_order="left")
+    counts = {number: best.counts for number, best in enumerate(chosen.values())}
+    reasons = breakdown.reasons(rows, counts, ENGINES[context.engine].reasons)
+    exact = {
+        number: s.method == "table" or s.exact
+        for number, s in enumerate(judged.values())
+        if s.method in ("sample", "table") and s.share is not None and s.share < WEAK_SHARE
+    }
+    weak = rows.drop_nulls("url").filter(pl.col("section").is_in(list(exact)))
+    weak = weak.with_columns(context.survey.languages(weak["url"]))
+    parts = breakdown.parts(weak, day_of(context.now), exact)
+    return {
+        name: replace(section, reasons=reasons.get(number, ()), parts=parts.get(number, ()))
+        for number, (name, section) in enumerate(judged.items())
+    }
+
+
+def _about_rivals(best: Evidence, rivals: Sequence[Evidence]) -> list[Remark]:
+    return [
+        Remark("also-on-record", {"share": e.estimate.share, "method": e.method, "date": e.date})
+        for e in rivals
+        if e is not best and e.estimate.share is not None
+    ]
+
+
+def _about_age(evidence: Evidence, context: Context) -> list[Remark]:
+    days = (day_of(context.now) - evidence.date).days
+    return [Remark("old-evidence", {"days": days})] if days > FRESH_DAYS else []
+
+
+def _with_remarks(section: SectionCoverage, remarks: Sequence[Remark]) -> SectionCoverage:
+    return replace(section, remarks=tuple(remarks), notes=tuple(map(wording.sentence, remarks)))

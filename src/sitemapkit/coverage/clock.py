@@ -4,6 +4,7 @@ import time
 from datetime import UTC, date, datetime
 
 MINUTE = 60.0
+HOUR = 3_600.0
 DAY = 86_400.0
 
 
@@ -22,3 +23,8 @@ class Clock:
 def day_of(moment: float) -> date:
     """Return the date in UTC."""
     return datetime.fromtimestamp(moment, UTC).date()
+
+
+def start_of(day: date) -> float:
+    """Return the moment at which a date starts in UTC."""
+    return datetime(day.year, day.month, day.day, tzinfo=UTC).timestamp()

@@ -1,44 +1,30 @@
-"""One spelling and one number for each URL, whoever wrote it down.
+"""One number for each URL, however it is spelled.
 
-The keys set the order of sampling, so a change here would give every user a new panel.
+Keys set the order of sampling and are saved in the store, so they must never change.
 """
 
-import ada_url
 import polars as pl
 import polars_hash
 
-from sitemapkit.core import urltext
-from sitemapkit.core.table import patch
+from sitemapkit.core.urltext import identity
 
 SEED = 0x51_7E_3A_95
-_ORIGIN = r"^[^/]*//[^/?#]*"
-# Encoders disagree on these, and no server tells the two spellings apart.
-_NEEDLESS_ESCAPES = {f"%{ord(mark):02X}": mark for mark in "~!'()*,"}
-_NEEDED = "|".join(sorted({f"%{byte:02X}" for byte in range(256)} - _NEEDLESS_ESCAPES.keys()))
-_CLEAN = rf"^https?://[a-z0-9.\-]+/(?:[{urltext.SAFE}]|{_NEEDED})*$"
-
-
-def normalised(urls: pl.Series) -> pl.Series:
-    """Return each URL percent-encoded, with an ASCII host and no fragment."""
-    return patch(urls, ~urls.str.contains(_CLEAN), _repaired)
+NO_KEYS = pl.Series("key", [], pl.UInt64)
 
 
 def keys(urls: pl.Series) -> pl.Series:
     """Return a hash of each URL that is the same in every version and on every machine."""
-    frame = normalised(urls).alias("key").to_frame()
+    frame = identity(urls).alias("key").to_frame()
     return frame.select(polars_hash.col("key").nchash.xxh3_64(seed=SEED)).to_series()
 
 
-def _repaired(urls: pl.Series) -> pl.Series:
-    urls = urls.str.strip_chars()
-    origins = urls.str.extract(_ORIGIN, 0).fill_null("")
-    rest = urls.str.strip_prefix(origins).str.splitn("#", 2).struct[0].str.strip_prefix("/")
-    rest = urltext.identity(urltext.encode(rest)).str.replace_many(_NEEDLESS_ESCAPES)
-    return origins.replace({each: _origin(each) for each in origins.unique()}) + "/" + rest
+def hosts(urls: pl.Series) -> pl.Series:
+    """Return the host of each URL in ASCII, or null for text that is no URL."""
+    return identity(urls).str.extract(r"^https?://(?:[^/@]*@)?(\[[^\]]*\]|[^/:]+)").alias("host")
 
 
-def _origin(text: str) -> str:
-    try:
-        return ada_url.URL(text).origin
-    except ValueError:
-        return text
+def among(keys: pl.Series, ordered: pl.Series) -> pl.Series:
+    """Tell which keys are in a sorted series, without hashing that series for every batch."""
+    if ordered.is_empty():
+        return pl.repeat(False, len(keys), eager=True)
+    return ordered.gather(ordered.search_sorted(keys).clip(0, len(ordered) - 1)) == keys

@@ -30,10 +30,11 @@ CAUSES = {
         "and check that the server answers quickly.",
     ),
     "declined": Cause(
-        "Crawled but declined",
+        "Crawled, not indexed",
         "Editors",
-        "were crawled but not judged worth indexing",
-        "Improve or merge the thin pages, and take the rest out of the sitemap.",
+        "were crawled but not indexed",
+        "Compare a few of these pages with indexed ones like them: the search engine does not say "
+        "what they lack.",
     ),
     "duplicate": Cause(
         "Duplicate or other canonical",
@@ -42,10 +43,10 @@ CAUSES = {
         "List only canonical URLs in the sitemap, and make canonical tags and links agree with it.",
     ),
     "blocked": Cause(
-        "Technical block",
+        "Error, redirect or noindex",
         "Developers",
         "are blocked, redirected or answer with an error",
-        "Mend the error, redirect, noindex or robots.txt rule, or take these URLs out of the "
+        "Fix the error, redirect, noindex or robots.txt rule, or take these URLs out of the "
         "sitemap.",
     ),
     "other": Cause(
@@ -60,6 +61,7 @@ INDEXED = "indexed"
 _YANDEX = {
     "searchable": INDEXED,
     "unknown_url": "not-discovered",
+    "nothing_found": "not-discovered",
     "low_demand": "declined",
     "low_quality": "declined",
     "bad_quality": "declined",

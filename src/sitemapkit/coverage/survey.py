@@ -1,7 +1,7 @@
 """One reading of a tree, for the commands that ask how it is indexed."""
 
 from collections import Counter
-from typing import Self
+from typing import NamedTuple, Self
 from urllib.parse import quote
 
 import ada_url
@@ -15,20 +15,35 @@ from sitemapkit.core.mark import PART_NAME, section_index_name
 from sitemapkit.core.parallel import ordered_map
 from sitemapkit.core.progress import Progress
 from sitemapkit.core.spill import Spill, Ticket
-from sitemapkit.coverage.keys import keys, normalised
+from sitemapkit.core.urltext import identity
+from sitemapkit.coverage.engines.google import properties
+from sitemapkit.coverage.keys import NO_KEYS, among, hosts, keys
 from sitemapkit.coverage.listings import Listing
-from sitemapkit.coverage.stats.population import NO_KEYS, Population, among
+from sitemapkit.coverage.population import Population
+from sitemapkit.coverage.store import StoredExport
 from sitemapkit.read.batch import Batch, SitemapFile
 from sitemapkit.read.sharing import any_files
 from sitemapkit.read.tree import Tree
-from sitemapkit.sections.labels import LANGUAGE, REST, Census, is_named
-from sitemapkit.sections.selectors import SectionRules
+from sitemapkit.sections.labels import REST, Census, is_named, matcher
+from sitemapkit.sections.languages import languages
+from sitemapkit.sections.selectors import ExcludeRules, Match, SectionRules, parse_selectors
 from sitemapkit.sections.trees import TreeLabeller
 
 NO_LANGUAGE = "default"
 _PAGES = pl.Schema({"key": pl.UInt64, "loc": pl.String, "lastmod": pl.String})
 _EXAMPLES = 200
 _MANY_FOLDERS = 1_000
+
+
+class _Read(NamedTuple):
+    """What one batch adds. `examples` has a URL of each file, and `by_host` one of each host."""
+
+    files: list[SitemapFile]
+    rows: pl.DataFrame
+    label_counts: pl.DataFrame
+    examples: list[str]
+    by_host: dict[str, str]
+    excluded: int
 
 
 class Survey:
@@ -41,11 +56,13 @@ class Survey:
         sections: SectionRules,
         fetching: Fetching | None,
         progress: Progress,
+        exclude: ExcludeRules = (),
         by_language: bool = False,
     ) -> None:
         self.tree = Tree(address, base_url=base_url, fetching=fetching, progress=progress)
         self._labels = TreeLabeller(self.tree, sections).labels
-        self._by_language = by_language
+        self._exclude = matcher(parse_selectors(Match, "exclude", exclude))
+        self.by_language = by_language
         self._spill = Spill()
         self.population = Population(self._spill, grouped=by_language)
         self._files: dict[SitemapFile, int] = {}
@@ -54,6 +71,8 @@ class Survey:
         """URLs from all over the tree, those of its main host first."""
         self.home = ""
         """The address that the site is filed under."""
+        self.hosts: list[str] = []
+        self.excluded = 0
 
     def __enter__(self) -> Self:
         return self
@@ -62,34 +81,19 @@ class Survey:
         self.tree.__exit__()
         self._spill.__exit__()
 
-    def read(self, keep: pl.Series | None = NO_KEYS) -> None:
-        """Read the tree. `pages` will know the sorted keys in `keep`; with None, all, undated."""
-        columns = [] if keep is None or keep.is_empty() else ["lastmod"]
-
-        def work(batch: Batch) -> tuple[list[SitemapFile], pl.DataFrame, pl.DataFrame, list[str]]:
-            entries = batch.entries(columns)
-            urls = entries["loc"]
-            entries = entries.with_columns(keys(urls))
-            labels = self._labels(batch, urls)
-            rows = entries.select("key", labels.hash(), batch.owners.head(len(urls)))
-            if self._by_language:
-                rows = rows.with_columns(group=languages(urls))
-            if keep is not None:
-                entries = entries.filter(among(entries["key"], keep))
-            if entries.height:  # a copy, or a few rows would pin the whole batch in memory
-                self._pages.append(self._spill.put(entries if keep is None else _copied(entries)))
-            firsts = urls.filter(rows["owner"].is_first_distinct()).to_list()
-            return batch.files, rows, _counted(labels), firsts
-
+    def read(self, keep: pl.Series | None = NO_KEYS, dated: bool = False) -> None:
+        """Read the tree. `pages` will know the sorted keys in `keep`, or with None all keys."""
         census, counted, examples = Census(self._spill), [], []
-        for files, rows, counts, firsts in self.tree.map(work, share=any_files):
-            numbers = [self._files.setdefault(file, len(self._files)) for file in files]
-            self.population.add(
-                rows.with_columns(file=pl.Series(numbers, dtype=pl.UInt32).gather(rows["owner"]))
-            )
-            census.add(counts)
-            counted.append(self._spill.put(counts))
-            examples += firsts
+        by_host: dict[str, str] = {}
+        for read in self.tree.map(lambda b: self._read_batch(b, keep, dated), share=any_files):
+            numbers = [self._files.setdefault(file, len(self._files)) for file in read.files]
+            files = pl.Series(numbers, dtype=pl.UInt32).gather(read.rows["owner"])
+            self.population.add(read.rows.with_columns(file=files))
+            census.add(read.label_counts)
+            counted.append(self._spill.put(read.label_counts))
+            examples += read.examples
+            by_host.update(read.by_host)
+            self.excluded += read.excluded
         self.tree.require_readable()
         sections = census.sections()
         names: dict[int, str] = {}
@@ -100,6 +104,22 @@ class Survey:
             names, default=REST, return_dtype=pl.String
         )
         self._find_home(examples)
+        self.hosts = sorted(by_host)
+        known = set(hosts(pl.Series(self.examples)))
+        self.examples += [url for host, url in by_host.items() if host not in known][:_EXAMPLES]
+
+    def languages(self, urls: pl.Series) -> pl.Series:
+        """Return the language that each URL's address names."""
+        return languages(urls, self.tree.site.base_url).fill_null(NO_LANGUAGE)
+
+    def is_in(self, site: str) -> bool:
+        """Tell whether a property or an origin holds some of the tree."""
+        return any(properties.covers(site, url) for url in self.examples)
+
+    def may_hold(self, export: StoredExport) -> bool:
+        """Tell whether an export may have some of the tree's URLs, without loading it."""
+        named = export.facts.get("hosts")
+        return named is None or not set(named).isdisjoint(self.hosts)
 
     def pages(self, wanted: pl.Series) -> pl.DataFrame:
         """Return `key`, `url` and `lastmod` for those of the sorted keys that were kept."""
@@ -133,7 +153,7 @@ class Survey:
                 holders.append(found.setdefault(name, Listing(name, url, is_index=True)))
             for holder in holders if (number,) in counts else ():
                 holder.files.add(number)
-                holder.urls.update(dict(counts[number,].iter_rows()))
+                holder.urls.update({name: urls for name, urls in counts[number,].rows() if urls})
         return [each for each in found.values() if each.files]
 
     def public_listings(self) -> list[Listing]:
@@ -145,14 +165,41 @@ class Survey:
             )
         return listings
 
+    def _read_batch(self, batch: Batch, keep: pl.Series | None, dated: bool) -> _Read:
+        entries = batch.entries(["lastmod"] if dated else [])
+        urls = entries["loc"]
+        entries = entries.with_columns(keys(urls))
+        labels = self._labels(batch, urls)
+        rows = entries.select("key", labels.hash(), batch.owners.head(len(urls)))
+        listed = len(urls)
+        if self._exclude:
+            is_kept = self._exclude.first(urls).is_null()
+            entries, rows, labels = (
+                entries.filter(is_kept),
+                rows.filter(is_kept),
+                labels.filter(is_kept),
+            )
+            urls = entries["loc"]
+        if self.by_language:
+            rows = rows.with_columns(group=self.languages(urls))
+        if keep is not None:  # a copy, or a few rows would keep the whole batch in memory
+            entries = _copied(entries.filter(among(entries["key"], keep)))
+        if entries.height:
+            self._pages.append(self._spill.put(entries))
+        examples = urls.filter(rows["owner"].is_first_distinct()).to_list()
+        counts = _counted(labels)
+        return _Read(batch.files, rows, counts, examples, _by_host(urls), listed - len(urls))
+
     def _url(self, file: SitemapFile) -> str | None:
-        # A local tree's address is told from its index, and so is not known when that is opened.
-        told = any(each.url for each in self._files)
-        return file.url or (f"{self.tree.site.base_url}{quote(file.name)}" if told else None)
+        # A local tree's address is detected from its index, so it is unknown when that is opened.
+        is_known = any(each.url for each in self._files)
+        return file.url or (f"{self.tree.site.base_url}{quote(file.name)}" if is_known else None)
 
     def _find_home(self, examples: list[str]) -> None:
         spread = examples[:: len(examples) // _EXAMPLES + 1]
-        urls = [url for url in normalised(pl.Series(spread, dtype=pl.String)) if _origin(url)]
+        urls = [url for url in identity(pl.Series(spread, dtype=pl.String)) if _origin(url)]
+        if not urls and self.excluded:
+            raise ConfigError("The [[exclude]] rules leave no URL in the tree. Check the config.")
         if not urls:
             raise SourceError(
                 "The tree lists no URL that starts with http. `sitemapkit urls` shows what it has.",
@@ -164,13 +211,15 @@ class Survey:
         self.home = base if base and all(url.startswith(base) for url in urls) else f"{origin}/"
 
 
-def languages(urls: pl.Series) -> pl.Series:
-    """Return the language that each URL's first folder or subdomain names."""
-    _, _, host, folder, _ = urls.str.splitn("/", 5).struct.unnest()
-    subdomain = host.str.extract(r"^([^.]+)\.[^.]+\.")
-    named = (pl.when(each.str.contains(LANGUAGE)).then(each) for each in (folder, subdomain))
-    language = pl.coalesce(*named, pl.lit(NO_LANGUAGE)).str.to_lowercase().str.replace("_", "-")
-    return pl.select(language=language).to_series()
+def _by_host(urls: pl.Series) -> dict[str, str]:
+    """Return one URL of each host. Most batches have one host, which a prefix test shows."""
+    if urls.is_empty():
+        return {}
+    origin = "/".join(urls[0].split("/")[:3]) + "/"
+    others = urls.filter(~urls.str.starts_with(origin))
+    others = others.filter(others.str.splitn("/", 4).struct[2].is_first_distinct())
+    some = pl.concat([urls.head(1), others])
+    return {host: url for host, url in zip(hosts(some), some, strict=True) if host}
 
 
 def _counted(labels: pl.Series) -> pl.DataFrame:

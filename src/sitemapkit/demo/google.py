@@ -13,6 +13,7 @@ from typing import Any, Self
 from urllib.parse import parse_qsl, unquote, urlsplit
 
 from sitemapkit.coverage.clock import DAY, MINUTE, Clock
+from sitemapkit.coverage.engines.google import properties
 
 Reply = tuple[int, dict[str, Any]]
 INDEXED = "Submitted and indexed"
@@ -53,6 +54,8 @@ class FakeGoogle(ThreadingHTTPServer):
         self.sites = {site: "siteFullUser"}
         self.states = states
         self.clock = clock
+        self.details: Mapping[str, dict[str, str]] = {}
+        """More fields of a page's answer, such as `lastCrawlTime`."""
         self.shown: Sequence[str] = ()
         self.counts: Mapping[str, int] = {}
         self.children: Mapping[str, Sequence[str]] = {}
@@ -121,7 +124,7 @@ class FakeGoogle(ThreadingHTTPServer):
         return 200, {"access_token": token, "expires_in": 3599, "token_type": "Bearer", **lasting}
 
     def _inspect(self, site: str, url: str) -> Reply:
-        if site not in self.sites:
+        if site not in self.sites or not properties.covers(site, url):
             return refusal(
                 403, "You do not own this site, or the inspected URL is not part of this property."
             )
@@ -137,6 +140,7 @@ class FakeGoogle(ThreadingHTTPServer):
         time.sleep(self.delay)
         state = self.states.get(url, "URL is unknown to Google")
         status = {"verdict": "PASS" if state == INDEXED else "NEUTRAL", "coverageState": state}
+        status |= self.details.get(url, {})
         return 200, {"inspectionResult": {"indexStatusResult": status}}
 
     def _sitemaps(self, method: str, url: str, query: dict[str, str]) -> Reply:

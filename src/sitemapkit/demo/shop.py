@@ -13,6 +13,7 @@ from sitemapkit.demo.google import INDEXED
 BASE_URL = "https://shop.example/"
 PROPERTY = "sc-domain:shop.example"
 WEEKS = 4
+WEEKLY_GAIN, WEEKLY_LOSS = 0.03, 0.02  # the parts of each folder that come and go
 
 _DECLINED = "Crawled - currently not indexed"
 _WAITING = "Discovered - currently not indexed"
@@ -29,7 +30,7 @@ _FOLDERS = (
     ("products/ware", 5_000, (0.8,) * WEEKS, (_WAITING, _COPY)),
     ("blog/guides", 1_800, (0.5, 0.6, 0.7, 0.72), (_DECLINED, _WAITING)),
     ("blog/news", 3_200, (0.22,) * WEEKS, (_DECLINED, _DECLINED, _DECLINED, _WAITING, _UNKNOWN)),
-    ("brands", 900, (0.95, 0.95, 0.95, 0.66), (_NOINDEX, _NOINDEX, _NOINDEX, _COPY)),
+    ("brands", 900, (0.95, 0.95, 0.95, 0.5), (_NOINDEX, _NOINDEX, _NOINDEX, _COPY)),
     ("catalog", 600, (0.97,) * WEEKS, (_COPY,)),
     ("help", 40, (0.9,) * WEEKS, (_DECLINED,)),
 )
@@ -37,13 +38,14 @@ _FOLDERS = (
 
 @dataclass(frozen=True)
 class Page:
-    """A page is indexed while its `luck` is under its folder's share."""
+    """A page is indexed while its `luck` is under its folder's share. It is listed in `weeks`."""
 
     loc: str
     lastmod: date
     luck: float
     shares: tuple[float, ...]
     reason: str
+    weeks: range
 
     def state(self, week: int) -> str:
         """Return Google's wording."""
@@ -56,16 +58,22 @@ class Page:
 
 
 def pages(today: date) -> list[Page]:
-    """Return the same pages every time."""
+    """Return the pages of all weeks, the same every time."""
     chance, found = random.Random(4), []
     for folder, count, shares, reasons in _FOLDERS:
-        for number in range(count):
+        gained = round(count * WEEKLY_GAIN)
+        first_weeks = [0] * count + [week for week in range(1, WEEKS) for _ in range(gained)]
+        for number, first in enumerate(first_weeks):
+            end = next((w for w in range(first + 1, WEEKS) if chance.random() < WEEKLY_LOSS), WEEKS)
             language = chance.choice(("en", "en", "ru"))
             slug = "-".join(chance.sample(_WORDS[language], 2))
             luck = chance.random()
             age = timedelta(round(7 * WEEKS + 600 * luck * chance.random() * 2))
+            if first:
+                age = timedelta(7 * (WEEKS - first))
             loc = f"{BASE_URL}{language}/{folder}/{slug}-{number}"
-            found.append(Page(loc, today - age, luck, shares, chance.choice(reasons)))
+            reason = chance.choice(reasons)
+            found.append(Page(loc, today - age, luck, shares, reason, range(first, end)))
     return found
 
 

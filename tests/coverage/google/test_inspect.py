@@ -15,8 +15,9 @@ from support import BASE, pages, urlset, write
 from support.google import BLOG, DECLINED, PRODUCTS, PROPERTY, TRUTH, asked, inspect, sections
 
 import sitemapkit
-from sitemapkit.coverage import store
 from sitemapkit.coverage.clock import DAY
+from sitemapkit.coverage.engines.google import calls
+from sitemapkit.coverage.store import Store
 from sitemapkit.demo.google import INDEXED, refusal
 
 OPTIONS = ("--site", PROPERTY, "--credentials", "key.json", "--store", "store.db")
@@ -34,8 +35,9 @@ def test_the_share_is_that_of_the_urls_google_was_asked_about(google, cli):
     assert len(set(asked(google))) == len(asked(google)) == 160
     for section in found["sections"]:
         answers = [TRUTH[url] == INDEXED for url in asked(google) if section["name"] in url]
-        assert (section["sample"], section["method"]) == (80, "sample")
-        assert section["share"] == pytest.approx(sum(answers) / 80)
+        drawn = {"blog": 60, "products": 100}[section["name"]]  # half equally, half by size
+        assert (section["sample"], section["method"]) == (drawn, "sample")
+        assert section["share"] == pytest.approx(sum(answers) / drawn)
         assert section["low"] < {"blog": 0.4, "products": 0.9}[section["name"]] < section["high"]
 
 
@@ -61,8 +63,8 @@ def test_calls_are_under_way_at_once(google):
 
 
 def test_both_quotas_hold_across_runs(google, monkeypatch):
-    monkeypatch.setattr(store, "CALLS_A_MINUTE", 30)
-    monkeypatch.setattr(store, "CALLS_A_DAY", 100)
+    monkeypatch.setattr(calls, "CALLS_A_MINUTE", 30)
+    monkeypatch.setattr(calls, "CALLS_A_DAY", 100)
     start = google.clock.now()
     inspect(google, 70, workers=1)
     google.clock.sleep(DAY / 2)
@@ -71,7 +73,7 @@ def test_both_quotas_hold_across_runs(google, monkeypatch):
     assert len(times) == 100
     assert all(later - earlier > 60 for earlier, later in zip(times, times[30:], strict=False))
     assert result.come_back.timestamp() == pytest.approx(start + DAY, abs=60)
-    google.clock.time = start + DAY - 5  # cron is back a moment before yesterday's calls lapse
+    google.clock.time = start + DAY - 1800  # the job starts half an hour earlier than yesterday
     assert inspect(google, 20).answered == 20
 
 
@@ -121,13 +123,14 @@ def test_a_failed_call_widens_the_interval_and_is_never_not_indexed(google, cli,
     failing(google, lambda url: url.endswith("7"), reply)
     assert cli("inspect", "public", "--budget", 120, "--workers", 2, *OPTIONS).exit_code == 1
     for section in sections().values():
-        assert (section.share, section.reasons) == (1, ())
+        assert section.share in (1, None)
+        assert (section.high, section.reasons) == (1, ())
         assert section.low < section.sample / (section.sample + section.unknown) < 1
 
 
 def test_passing_errors_are_retried_within_the_budget(google):
-    calls = Counter()
-    failing(google, lambda url: calls.update([url]) or (url and calls[url] == 1), refusal(503, ""))
+    tries = Counter()
+    failing(google, lambda url: tries.update([url]) or (url and tries[url] == 1), refusal(503, ""))
     result = inspect(google, 20, workers=1)
     assert (result.calls, result.answered, result.failed) == (20, 10, 0)
 
@@ -140,36 +143,24 @@ def test_an_outage_ends_the_run_early_and_leaves_no_trace(google, cli):
     failing(google, lambda _: False, None)
     healed = inspect(google, 40)
     assert healed.calls_left > 1800
-    assert [(s.sample, s.unknown) for s in healed.sections] == [(20, 0), (20, 0)]
+    assert [(s.sample, s.unknown) for s in healed.sections] == [(15, 0), (25, 0)]
 
 
-def test_urls_that_keep_failing_are_left_alone_for_a_week(google):
-    failing(google, lambda url: url.endswith(("7", "3")), refusal(400, "Bad URL."))
-    failures = inspect(google, 60).failed
-    assert inspect(google, failures).failed == failures > 0
-    failing(google, lambda _: False, None)
-    inspect(google, 10)
-    assert sum(each.unknown for each in sections(google=google).values()) == failures
-    google.clock.sleep(7 * DAY)
-    assert [each.unknown for each in inspect(google, 80).sections] == [0, 0]
+def test_an_outage_in_mid_run_does_not_count_its_urls_as_drawn(google):
+    failing(google, lambda url: url and len(google.inspected) >= 20, refusal(400, "Down."))
+    result = inspect(google, 200, workers=1)
+    assert (result.answered, result.failed) == (20, calls.FAILURES_IN_A_ROW)
+    assert [each.unknown for each in result.sections] == [0, 0]
 
 
-def test_new_urls_are_unknown_until_they_are_inspected_first(google):
-    inspect(google, 200)
-    new = pages("products", 300, start=600)
-    sitemapkit.build(PRODUCTS + new + BLOG, base_url=BASE, out="public")
-    assert sections(google=google)["products"].low < 0.6
-    inspect(google, 30)
-    assert set(asked(google)[200:]) <= set(new)
-
-
-def test_impressions_send_the_calls_where_the_doubt_is(google):
-    google.states = dict.fromkeys(PRODUCTS[:300] + PRODUCTS[300::2], INDEXED)
-    google.shown = PRODUCTS[:300]
+def test_impressions_narrow_the_interval(google):
+    google.states = dict.fromkeys(PRODUCTS[:300], INDEXED)
     sitemapkit.build(PRODUCTS, base_url=BASE, out="one")
-    [section] = inspect(google, 160, "one").sections
-    assert sum(url in google.shown for url in asked(google)) < 65
-    assert section.low < 0.75 < section.high
+    [plain] = inspect(google, 100, "one", store="plain.db").sections
+    google.shown = PRODUCTS[:280]
+    [section] = inspect(google, 100, "one").sections
+    assert section.low < 0.5 < section.high
+    assert section.high - section.low < 0.7 * (plain.high - plain.low)
 
 
 def test_impressions_are_read_to_their_last_page(google):
@@ -192,18 +183,27 @@ def test_urls_outside_the_property_cost_no_call(google):
     assert result.outside
 
 
+def test_each_host_is_inspected_under_its_own_property(google):
+    abroad = [url.replace(".com", ".org") for url in BLOG]
+    google.sites = {BASE: "siteOwner", "https://example.org/": "siteOwner"}
+    tree = write("two.xml", urlset(PRODUCTS + abroad))
+    result = inspect(google, 40, tree)
+    assert (result.answered, result.failed, result.outside) == (40, 0, 0)
+    assert [each.sample for each in result.sections] == [15, 25]
+    assert result.calls_left == 2000 - (25 if result.site == BASE else 15)
+
+
 def test_only_a_real_fall_is_called_a_change(google):
     inspect(google, 200)
     google.clock.sleep(7 * DAY)
     google.states |= dict.fromkeys(PRODUCTS[:300], DECLINED)
     google.states |= dict.fromkeys(BLOG[80:], "URL is unknown to Google")
-    sitemapkit.build(PRODUCTS + BLOG + pages("blog", 30, 200), base_url=BASE, out="public")
-    inspect(google, 120)
+    inspect(google, 200)
     blog, products = (sections(google=google)[name] for name in ("blog", "products"))
     assert (products.change.real, products.change.size_moved) == (True, False)
     assert products.change.shift == pytest.approx(-0.5, abs=0.15)
     assert products.low < 0.4 < products.high  # last week's other answers no longer count
-    assert (blog.change.shift, blog.change.real, blog.change.size_moved) == (0, False, True)
+    assert blog.change.verdict == "none"
     assert len(products.trend) == 2
 
 
@@ -213,18 +213,22 @@ def test_answers_expire_after_30_days_and_are_then_renewed(google):
     blog = sections(google=google)["blog"]
     assert (blog.share, blog.method) == (None, "not measured")
     assert "30 days" in blog.notes[0]
-    inspect(google, 20)
-    assert sorted(asked(google)[:20]) == sorted(asked(google)[20:])
+    assert sum(each.sample for each in inspect(google, 20).sections) == 20
 
 
-def test_asking_again_and_again_does_not_grow_the_store(google):
-    for state in (DECLINED, DECLINED, INDEXED, DECLINED):
-        google.states = dict.fromkeys(TRUTH, state)
-        google.clock.sleep(DAY)
-        inspect(google, 20, refresh_after=0)
-    assert sections(google=google)["blog"].change.shift == -1
-    with closing(sqlite3.connect("store.db")) as db:
-        assert db.execute("SELECT count(*) FROM answers").fetchone() == (40,)
+def test_every_answer_is_kept_with_its_reason_last_crawl_and_canonical(google):
+    tree = write("one.xml", urlset(BLOG[:1]))
+    google.details = {BLOG[0]: {"lastCrawlTime": "2026-03-01T10:00:00Z", "googleCanonical": BASE}}
+    for state in (DECLINED, "Soft 404", INDEXED):
+        google.states = {BLOG[0]: state}
+        google.clock.sleep(60)
+        inspect(google, 5, tree, refresh_after=0)
+    with Store(Path("store.db")) as store:
+        kept = store.observations("google", ["example.com"], ["sample"], 0)
+    assert kept.select("url", "value", "reason", "last_crawl", "canonical").rows() == [
+        (BLOG[0], state == INDEXED, state, "2026-03-01T10:00:00Z", BASE)
+        for state in (DECLINED, "Soft 404", INDEXED)
+    ]
 
 
 def test_one_store_keeps_two_sites_apart(google):
@@ -235,7 +239,7 @@ def test_one_store_keeps_two_sites_apart(google):
     assert sections("other")["blog"].share is None
     assert inspect(google, 10, "other").calls_left == 1990
     assert [point.share for point in sections("other")["blog"].trend] == [0]
-    assert sections()["blog"].sample == 20
+    assert sections()["blog"].sample == 15
 
 
 def test_the_store_is_private_and_never_published(google, cli):
@@ -250,7 +254,7 @@ def test_the_store_is_private_and_never_published(google, cli):
 
 @pytest.mark.parametrize(
     ("statement", "complaint"),
-    [("PRAGMA user_version = 2", "newer"), ("PRAGMA application_id = 0", "another program")],
+    [("PRAGMA user_version = 3", "newer"), ("PRAGMA application_id = 0", "another program")],
 )
 def test_a_store_that_is_not_ours_to_read_is_refused(google, cli, statement, complaint):
     inspect(google, 1)

@@ -8,7 +8,7 @@ from typing import Any
 import click
 
 import sitemapkit
-from sitemapkit.cli import indexing, reports, show
+from sitemapkit.cli import config, indexing, reports, show
 
 _FORMATS = ("text", "json", "csv", "html")
 
@@ -32,12 +32,12 @@ def _share(_: click.Context, __: click.Parameter, text: str | None) -> float | N
     show_default=True,
     help="What each row is.",
 )
+@indexing.engine
 @click.option(
-    "--engine",
-    type=click.Choice(["google", "yandex"], case_sensitive=False),
-    default="google",
-    show_default=True,
-    help="Whose index to report on.",
+    "--since",
+    type=click.DateTime(["%Y-%m-%d", "%d.%m.%Y"]),
+    metavar="DATE",
+    help="Measure change from this day.  [default: 28 days back, or the start of the history]",
 )
 @click.option(
     "--fail-under",
@@ -45,6 +45,7 @@ def _share(_: click.Context, __: click.Parameter, text: str | None) -> float | N
     metavar="SHARE",
     help="Exit 1 if a section's whole interval is under this share, such as 80%.",
 )
+@click.option("--fail-on-drop", is_flag=True, help="Exit 1 if a section or the total really fell.")
 @click.option(
     "--health/--no-health",
     default=True,
@@ -57,7 +58,7 @@ def _share(_: click.Context, __: click.Parameter, text: str | None) -> float | N
 def command(style: str | None, output: str, health: bool, **given: Any) -> None:
     """Say how much of each section is indexed, and why the rest is not.
 
-    It uses what `inspect` and `import` have stored, and makes no call to Google.
+    It uses what `inspect` and `import` have stored, and calls no search engine.
     """
     from sitemapkit.output.files import file_start
 
@@ -68,7 +69,7 @@ def command(style: str | None, output: str, health: bool, **given: Any) -> None:
             )
     style = style or reports.style_of(output, _FORMATS)
     waivers = {name: given.pop(name) for name in ("search_console", "cross_site")}
-    given = indexing.tree_options(given)
+    given = {**indexing.tree_options(given), "exclude": config.rules("exclude")}
     with show.progress() as progress:
         result, checked = sitemapkit.coverage(**given, progress=progress), None
         if style == "html" and health and given["tree"] != "-":
@@ -86,11 +87,14 @@ def command(style: str | None, output: str, health: bool, **given: Any) -> None:
     show.findings(result.findings)
     notes = [*result.notes, *([f"Written to {output}."] if output != "-" else [])]
     unmeasured = [each.name for each in result.sections if each.share is None]
-    is_blind = given["fail_under"] is not None and len(unmeasured) == len(result.sections)
     if result.failing:
         notes.append(f"Under {given['fail_under'] * 100:g}%: {', '.join(result.failing)}.")
     if given["fail_under"] is not None and unmeasured:
         notes.append(f"No share to hold against --fail-under: {', '.join(unmeasured)}.")
+    if given["fail_on_drop"] and result.dropped:
+        notes.append(f"A real fall: {', '.join(result.dropped)}.")
+    if given["fail_on_drop"] and unmeasured:
+        notes.append(f"No share for --fail-on-drop to watch: {', '.join(unmeasured)}.")
     indexing.remarks(notes, result.complete)
-    if result.failing or is_blind or not result.complete:
+    if not result.ok:
         sys.exit(1)

@@ -16,8 +16,8 @@ from sitemapkit.cli import indexing, options, show
 @click.option("--site", metavar="PROPERTY", help="The site, for totals that name none.")
 @click.option(
     "--engine",
-    type=click.Choice(["google", "yandex"], case_sensitive=False),
-    help="The search engine that a plain table speaks of.  [default: told from the file]",
+    type=indexing.engine_names,
+    help="The search engine that a plain table is about.  [default: detected from the file]",
 )
 @click.option(
     "--date",

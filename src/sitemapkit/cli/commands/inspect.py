@@ -6,10 +6,11 @@ from typing import Any
 import click
 
 import sitemapkit
-from sitemapkit.cli import indexing, options, show
+from sitemapkit.cli import config, indexing, options, show
 
 
 @click.command("inspect")
+@indexing.engine
 @indexing.account
 @click.option(
     "--budget",
@@ -22,10 +23,9 @@ from sitemapkit.cli import indexing, options, show
 @click.option(
     "--refresh-after",
     type=click.FloatRange(0, 30),
-    default=7,
-    show_default=True,
     metavar="DAYS",
-    help="Ask again about URLs whose answers are this old.",
+    help="Ask again only about URLs whose answers are this old.  [default: 7, or 1 where calls "
+    "would be left over]",
 )
 @click.option(
     "--workers",
@@ -42,10 +42,11 @@ def command(style: str, **given: Any) -> None:
     """Ask Google about a random sample of each section's URLs.
 
     Each answer is saved as it arrives. Run it daily: the intervals tighten for a week, and from
-    then on the same URLs are asked about again, which shows what has changed.
+    then on each day is compared with the same day a week before.
     """
     with show.progress() as progress:
-        result = sitemapkit.inspect(**indexing.tree_options(given), progress=progress)
+        chosen = indexing.tree_options(given)
+        result = sitemapkit.inspect(**chosen, exclude=config.rules("exclude"), progress=progress)
     if style == "json":
         show.as_json(result)
     else:
@@ -59,7 +60,10 @@ def command(style: str, **given: Any) -> None:
     if result.failed:
         notes.append(f"{result.failed:,} got no answer and count as unknown. {result.error}")
     if result.outside:
-        notes.append("Some URLs lie outside this property. Run it again with their own --site.")
+        notes.append(
+            "Some URLs are in no property that was used, and count as unknown. Give the "
+            "account their property, and leave --site out."
+        )
     if result.come_back:
         notes.append(f"The quota is spent. Come back after {result.come_back:%Y-%m-%d %H:%M} UTC.")
     elif given["budget"] and not result.calls:

@@ -1,23 +1,43 @@
-"""Which pages were shown in search. That splits each section into two strata."""
+"""Pages that were shown in search: a floor for the share, and a way to stratify a sample."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator
 
 import polars as pl
 
-from sitemapkit.coverage.clock import DAY
-from sitemapkit.coverage.keys import keys
-from sitemapkit.coverage.stats.population import NO_KEYS
-from sitemapkit.coverage.stats.sampler import FRESH_DAYS
-from sitemapkit.coverage.store import Export
+from sitemapkit.coverage.clock import DAY, day_of
+from sitemapkit.coverage.evidence.base import Context, Evidence, Source
+from sitemapkit.coverage.keys import NO_KEYS, among, keys
+from sitemapkit.coverage.population import Counts
+from sitemapkit.coverage.stats.draws import FRESH_DAYS
+from sitemapkit.coverage.stats.estimator import Estimate
+from sitemapkit.coverage.store import StoredExport
 
 
-def latest_impressions(exports: Sequence[Export]) -> list[tuple[Export, pl.Series]]:
-    """Return each site's last month of lists of pages with impressions, and their keys."""
-    ordered = sorted(exports, key=lambda each: each.moment)
-    since = {each.site: each.moment - FRESH_DAYS * DAY for each in ordered}
-    return [(e, keys(e.rows["url"])) for e in reversed(ordered) if e.moment >= since[e.site]]
+class Impressions(Source):
+    """The last month of lists. `wanted` is the sorted keys of their pages."""
+
+    def __init__(self, context: Context) -> None:
+        super().__init__(context)
+        self._exports = recent_lists(context)
+        self.wanted = seen_keys(context)
+
+    def evidence(self, counts: Counts) -> Iterator[Evidence]:
+        shown = counts.groups.filter(among(counts.groups["key"], self.wanted))
+        for name, seen in shown["group"].value_counts().iter_rows():
+            size, newest = counts.sizes[name], self._exports[-1]
+            floor, day = seen / size, day_of(newest.moment)
+            estimate = Estimate(size, None, floor, 1, floor, 1)
+            yield Evidence(name, "impressions", estimate, day, day, dated=bool(newest.day))
 
 
-def seen_keys(impressions: Sequence[tuple[Export, pl.Series]]) -> pl.Series:
-    """Return the keys of all pages with impressions, sorted."""
-    return pl.concat([NO_KEYS, *(found for _, found in impressions)]).sort()
+def recent_lists(context: Context) -> list[StoredExport]:
+    """Return the site's lists from the 30 days up to its newest, the oldest first."""
+    exports = context.store.exports("impressions", context.engine)
+    ours = sorted(filter(context.survey.may_hold, exports), key=lambda each: each.moment)
+    return [each for each in ours if each.moment >= ours[-1].moment - FRESH_DAYS * DAY]
+
+
+def seen_keys(context: Context) -> pl.Series:
+    """Return the keys of the pages with impressions, sorted."""
+    found = (keys(context.store.rows(each)["url"]) for each in recent_lists(context))
+    return pl.concat([NO_KEYS, *found]).sort()

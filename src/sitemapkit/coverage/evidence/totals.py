@@ -1,77 +1,153 @@
-"""Ties Search Console's exported totals to a tree's sections, or to its site."""
+"""Search Console's exported totals: Google's own counts, for that day's list."""
 
-from collections.abc import Callable, Sequence
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from math import sqrt
 
 import polars as pl
 
-from sitemapkit.coverage.keys import normalised
+from sitemapkit.core.urltext import identity
+from sitemapkit.coverage.evidence.base import WHOLE_SITE, Context, Evidence, Source, point_at
 from sitemapkit.coverage.listings import Listing, covers, held, sizes
-from sitemapkit.coverage.store import Export
+from sitemapkit.coverage.population import Counts
+from sitemapkit.coverage.results import Point, Remark
+from sitemapkit.coverage.stats.change import Difference
+from sitemapkit.coverage.stats.estimator import Estimate
+from sitemapkit.coverage.store import StoredExport
+
+Exports = list[StoredExport]  # those with the same filter, the oldest first
 
 
-class Totals:
-    """`is_ours` tells whether an export's site is the tree's."""
+class Totals(Source):
+    """Ties each export to a section, or to the site, by the sitemap that it is filtered to."""
 
-    def __init__(
-        self,
-        exports: Sequence[Export],
-        listings: Sequence[Listing],
-        is_ours: Callable[[str | None], bool],
-    ) -> None:
-        self._sizes = sizes(listings)
-        self._by_listing: dict[Listing, Export] = {}
-        self._by_name: dict[str, Export] = {}
-        self.whole_site: Export | None = None
-        self.notes: dict[str, None] = {}
-        urls = normalised(pl.Series([each.url for each in listings], dtype=pl.String))
+    def __init__(self, context: Context) -> None:
+        super().__init__(context)
+        exports = context.store.exports("totals", context.engine)
+        self._exports = sorted(exports, key=lambda each: (each.moment, each.at))
+        self._sites = context.store.sites()
+        self._by_listing: defaultdict[Listing, Exports] = defaultdict(list)
+        self._by_name: defaultdict[str, Exports] = defaultdict(list)
+        self._of_site: Exports = []
+
+    def evidence(self, counts: Counts) -> Iterator[Evidence]:
+        if not self._exports:
+            return
+        if self.context.survey.by_language:
+            self.notes.append("Exported totals are not used: they cannot be split by language.")
+            return
+        listings = self.context.survey.listings()
+        listed = sizes(listings)
+        self._sort_exports(listings, listed)
+        for name, exports in self._by_name.items():
+            yield from self._counted(name, counts.sizes[name], [exports])
+        for name, chosen in covers(self._by_listing).items():
+            if held(chosen) == listed[name]:
+                charts = [self._by_listing[each] for each in chosen]
+                yield from self._counted(name, counts.sizes[name], charts)
+                continue
+            why = f"it covers only a part of {name}. Import the section's other sitemaps too"
+            for listing in chosen:
+                self._unused(self._by_listing[listing][-1], why)
+        if self._of_site:
+            last = self._of_site[-1]
+            alike = [each for each in self._of_site if each.sitemap == last.sitemap]
+            code = "site-sitemap" if last.sitemap else "site-unfiltered"
+            remarks = [] if last.site else [Remark("site-unnamed")]
+            remarks.append(Remark(code, {"file": last.name, "sitemap": last.sitemap}))
+            for found in self._counted(WHOLE_SITE, None, [alike]):
+                yield replace(found, remarks=remarks)
+
+    def _sort_exports(self, listings: Sequence[Listing], listed: dict[str, int]) -> None:
+        urls = identity(pl.Series([each.url for each in listings], dtype=pl.String))
         by_url = dict(zip(urls, listings, strict=True))
         by_file = {each.name: each for each in listings if not each.url}
-        for export in sorted(exports, key=lambda each: (each.rows["day"].max(), each.at)):
-            listing = by_url.get(export.sitemap) if export.sitemap else None
-            if not listing and not is_ours(export.site):
+        filters = identity(pl.Series([each.sitemap for each in self._exports], dtype=pl.String))
+        for export, sitemap in zip(self._exports, filters, strict=True):
+            listing = by_url.get(sitemap) if sitemap else None
+            if not listing and not self._is_ours(export.site):
+                if not export.site:
+                    why = "it names no site, and the store has others. Import it again with --site"
+                    self._unused(export, why)
                 continue
-            listing = listing or by_file.get((export.sitemap or "").rpartition("/")[2])
+            listing = listing or by_file.get((sitemap or "").rpartition("/")[2])
             if listing and export.section and set(listing.urls) != {export.section}:
-                self.notes[
+                self.notes.append(
                     f"{export.name} does not count for {export.section!r}, whatever --section "
                     f"said: it is filtered to {listing.name}."
-                ] = None
-            if not (export.rows["indexed"] + export.rows["excluded"]).sum():
-                self._unused(export, "it counts no page yet. Export it again in a few days")
-            elif listing and len(listing.urls) == 1:
-                self._by_listing[listing] = _longer(self._by_listing.get(listing), export)
+                )
+            if listing and len(listing.urls) == 1:
+                self._by_listing[listing].append(export)
             elif listing and not listing.is_root:
-                self._unused(export, f"{listing.name} holds several sections")
-            elif listing or not (export.sitemap or export.section):
-                self.whole_site = export
-            elif export.section in self._sizes:
-                self._by_name[export.section] = _longer(self._by_name.get(export.section), export)
+                what = "holds several sections" if listing.urls else "only repeats other sitemaps"
+                self._unused(export, f"{listing.name} {what}")
+            elif listing or not (sitemap or export.section):
+                self._of_site.append(export)
+            elif export.section in listed:
+                self._by_name[export.section].append(export)
             elif export.section:
                 self._unused(export, f"this tree has no section {export.section!r}")
             else:
-                why = f"{export.sitemap} is not in this tree. Import it again with --section"
+                why = f"{sitemap} is not in this tree. Import it again with --section"
                 self._unused(export, why)
-        self._covers = covers(self._by_listing)
 
-    def of(self, section: str) -> list[list[Export]]:
-        """Return each set of exports that adds up to the whole section."""
-        found = [[self._by_name[section]]] if section in self._by_name else []
-        chosen = self._covers[section]
-        if chosen and held(chosen) == self._sizes[section]:
-            found.append([self._by_listing[each] for each in chosen])
-        else:
-            for each in chosen:
-                why = f"it covers only a part of {section}. Import the section's other sitemaps too"
-                self._unused(self._by_listing[each], why)
-        return found
+    def _counted(self, name: str, size: int | None, filters: list[Exports]) -> Iterator[Evidence]:
+        """Add up the charts of the sitemaps that make a section, on the days that all have."""
+        charts = pl.concat(map(self._chart, filters)).sort("day")
+        days = charts.group_by("day", maintain_order=True).agg(pl.all().sum(), files=pl.len())
+        days = days.filter(pl.col("files") == len(filters)).drop("files")
+        trend = [
+            Point(day, yes + no, yes / (yes + no), yes / (yes + no), yes / (yes + no), yes)
+            for day, yes, no in days.select("day", "indexed", "excluded").iter_rows()
+            if yes + no
+        ]
+        if not trend:
+            self._unused(filters[0][-1], "it counts no page yet. Export it again in a few days")
+            return
+        last = trend[-1]
+        found = Estimate.counted(last.urls, last.indexed, last.urls - last.indexed)
+        remarks = []
+        if size and size != last.urls:
+            found = found.resized(size)
+            remarks.append(Remark("totals-size", {"then": last.urls, "now": size}))
+        then = point_at(trend, self.context.period_start(last.date))
+        reasons = (self.context.store.reasons(exports[-1]) for exports in filters)
+        yield Evidence(
+            name,
+            "totals",
+            found,
+            last.date,
+            last.date,
+            counted_urls=last.urls,
+            difference=None if then is last else _difference(then, last),
+            since=then.date,
+            trend=trend,
+            counts=[row for table in reasons for row in table.iter_rows()],
+            remarks=remarks,
+        )
 
-    def _unused(self, export: Export, why: str) -> None:
-        self.notes[f"{export.name} is not used: {why}."] = None
+    def _chart(self, exports: Exports) -> pl.DataFrame:
+        """Join charts, to keep the days that have dropped off Google's. Skip the ones between."""
+        chart = self.context.store.rows(exports[-1])
+        for place in reversed(range(len(exports) - 1)):
+            older = exports[place - 1].day if place else None
+            if older is None or older < chart["day"][0]:
+                rows = self.context.store.rows(exports[place])
+                chart = pl.concat([rows.filter(pl.col("day") < chart["day"][0]), chart])
+        return chart
+
+    def _is_ours(self, site: str | None) -> bool:
+        """An export that names no site can be this one's only if the store knows no other."""
+        return all(map(self.context.survey.is_in, [site] if site else self._sites))
+
+    def _unused(self, export: StoredExport, why: str) -> None:
+        self.notes.append(f"{export.name} is not used: {why}.")
 
 
-def _longer(older: Export | None, newer: Export) -> Export:
-    """Keep the days that have since dropped off Google's chart."""
-    if older is None:
-        return newer
-    return replace(newer, rows=pl.concat([older.rows, newer.rows]).unique("day", keep="last"))
+def _difference(then: Point, now: Point) -> Difference:
+    """Counts have no sampling error, but pages come and go by chance, at least the net number."""
+    moved = min(abs(now.indexed - then.indexed), abs(now.share - then.share) * now.urls)
+    spread = then.share * (1 - then.share) / then.urls + now.share * (1 - now.share) / now.urls
+    error = max(sqrt(spread), sqrt(moved + 1) / now.urls)
+    return Difference(then.share, now.share, error, then.urls, now.urls)

@@ -19,6 +19,8 @@ def html(coverage: CoverageResult, health: object = None) -> str:
         "dates": wording.dates,
         "pages": wording.pages,
         "change": wording.change,
+        "indexed_change": wording.indexed_change,
+        "rounded": wording.count,
         "along": "{:.2%}".format,
         "tone": _tone,
         "plotted": _plotted,

@@ -1,20 +1,26 @@
 """A share and its 95 % interval, from strata of which only a part is known."""
 
-from collections.abc import Iterable
-from dataclasses import dataclass
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, replace
 from math import hypot, sqrt
 
 Z = 1.959964
+# With more than these parts of the URLs unknown, only the range is given.
+MOST_UNKNOWN_IN_SAMPLE = 0.05
+MOST_UNKNOWN_IN_COUNT = 0.1
 
 
 @dataclass(frozen=True)
 class Tally:
-    """A random sample of `size` URLs. The `unknown` ones were drawn but have no answer."""
+    """A random sample of `size` URLs. The `unknown` ones were drawn but have no answer.
 
-    size: int
-    yes: int
-    no: int
-    unknown: int = 0
+    Counts are fractions where a weighted sample is given by its effective size.
+    """
+
+    size: float
+    yes: float
+    no: float
+    unknown: float = 0
 
 
 @dataclass(frozen=True)
@@ -25,7 +31,7 @@ class Estimate:
     them out to `low` and `high`.
     """
 
-    size: int
+    size: float
     share: float | None
     least: float
     most: float
@@ -33,9 +39,34 @@ class Estimate:
     high: float
 
     @classmethod
-    def exact(cls, size: int, share: float) -> "Estimate":
-        """Describe a share that was counted."""
-        return cls(size, share, share, share, share, share)
+    def counted(cls, size: int, yes: float, no: float) -> "Estimate":
+        """Describe statuses that were counted. Any other URL may be of either kind."""
+        least, most = yes / size, 1 - no / size
+        if yes + no == size:
+            return cls(size, least, least, least, least, least)
+        is_nearly_full = most - least <= MOST_UNKNOWN_IN_COUNT
+        return cls(size, yes / (yes + no) if is_nearly_full else None, least, most, least, most)
+
+    def with_size(self, size: float) -> "Estimate":
+        """Apply the same figures to a list of another size."""
+        return replace(self, size=size)
+
+    def resized(self, size: int) -> "Estimate":
+        """Widen it for a list that has grown or shrunk, whichever pages were added or removed."""
+        ratio = self.size / size
+
+        def lowest(share: float) -> float:
+            return max(min(share * ratio, 1 - (1 - share) * ratio), 0)
+
+        least, most = lowest(self.least), 1 - lowest(1 - self.most)
+        return Estimate(size, self.share, least, most, lowest(self.low), 1 - lowest(1 - self.high))
+
+    def supported(self) -> "Estimate":
+        """Drop a sample's point if the URLs with no answer could put it far off."""
+        unknown = self.most - self.least
+        sampling_error = self.high - self.low - unknown
+        is_supported = unknown <= max(MOST_UNKNOWN_IN_SAMPLE, sampling_error / 4)
+        return self if is_supported else replace(self, share=None)
 
 
 def estimate(tally: Tally) -> Estimate:
@@ -44,7 +75,8 @@ def estimate(tally: Tally) -> Estimate:
     if not answered:
         return Estimate(size, None, 0, 1, 0, 1)
     drawn = answered + tally.unknown
-    low, high = _lowest(tally.yes, drawn, size), 1 - _lowest(tally.no, drawn, size)
+    whole = max(size, drawn)
+    low, high = _lowest(tally.yes, drawn, whole), 1 - _lowest(tally.no, drawn, whole)
     return Estimate(size, tally.yes / answered, tally.yes / drawn, 1 - tally.no / drawn, low, high)
 
 
@@ -64,6 +96,19 @@ def combine(parts: Iterable[Estimate]) -> Estimate:
     return Estimate(size, share, least, most, max(least - below, 0), min(most + above, 1))
 
 
+def total_of(sections: Sequence[Estimate], urls: int) -> Estimate:
+    """Estimate all `urls`. Those outside the sections may be of either kind."""
+    rest = urls - sum(each.size for each in sections)
+    total = combine([*sections, *([Estimate(rest, None, 0, 1, 0, 1)] if rest >= 1 else [])])
+    unknown = rest + sum(
+        each.size * (each.most - each.least) for each in sections if each.share is None
+    )
+    measured = sum(each.size for each in sections if each.share is not None)
+    if total.share is None or unknown > MOST_UNKNOWN_IN_COUNT * urls or measured < urls / 2:
+        return replace(total, size=urls, share=None)
+    return replace(total, size=urls, share=min(max(total.share, total.least), total.most))
+
+
 def wilson_low(share: float, count: float, narrowing: float = 1) -> float:
     """Return the lower end of Wilson's interval with a continuity correction."""
     share -= 0.5 / count
@@ -73,7 +118,7 @@ def wilson_low(share: float, count: float, narrowing: float = 1) -> float:
     return (share + pull / 2 - sqrt(pull * (share * (1 - share) + pull / 4))) / (1 + pull)
 
 
-def _lowest(hits: int, drawn: int, size: int) -> float:
+def _lowest(hits: float, drawn: float, size: float) -> float:
     # The URLs that were seen are certain, which matters once most of a stratum is drawn.
     finite = (size - drawn) / max(size - 1, 1)
     return max(wilson_low(hits / drawn, drawn, finite), hits / size)

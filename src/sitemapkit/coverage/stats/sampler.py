@@ -1,146 +1,128 @@
-"""Which URLs form the sample, and which to inspect next.
+"""Which URLs a run inspects. The work here grows with the quota, not with the site."""
 
-Each stratum is ordered by key, which is as good as a shuffle and never changes. Its sample is a
-run from the front of that order. The work here grows with the quota, not with the site.
-"""
-
-import heapq
-from collections import defaultdict
-from collections.abc import Container, Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, field, replace
-from itertools import islice
-from math import sqrt
+from collections.abc import Container, Iterator, Mapping, Sequence
+from math import floor
+from typing import NamedTuple
 
 from sitemapkit.coverage.clock import DAY
-from sitemapkit.coverage.stats.estimator import Estimate, Tally, Z, combine, estimate
+from sitemapkit.coverage.stats.draws import ARCS, CIRCLE, Draw, Spans
 
-FRESH_DAYS = 30
 REFRESH_DAYS = 7
-FAILURES_BEFORE_REST = 2
-PILOT_SHARE = 0.25
-LOOK_AHEAD = 100  # unasked URLs that a report reads past, in search of the end of a sample
+_EARLY = 13 / 14  # a job may start half a day early and still renew last week's answers
+_SAME_DAY = DAY / 2
+_GOLDEN_RATIO = 0.6180339887498949
 
 
-@dataclass(frozen=True, slots=True)
-class Record:
-    """One URL's latest answer, the answer before it, and the calls that have failed since."""
-
-    indexed: bool | None = None
-    reason: str = ""
-    at: float = 0
-    before: bool | None = None
-    before_at: float = 0
-    failures: int = 0
-    failed_at: float = 0
-
-    def after(self, at: float, indexed: bool | None, reason: str = "") -> "Record":
-        """Add the outcome of a call; None is a failure."""
-        if indexed is None:
-            return replace(self, failures=self.failures + 1, failed_at=at)
-        return Record(indexed, reason, at, self.indexed, self.at)
-
-
-Records = Mapping[int, Record]
-UNASKED = Record()
-
-
-@dataclass
-class Stratum:
-    """A section's URLs with or without impressions. `group` is what it is reported under."""
+class Pick(NamedTuple):
+    """A URL to inspect. It stands for the span from `start` up to its key."""
 
     section: str
-    group: str
-    seen: bool
-    size: int = 0
-    front: list[int] = field(default_factory=list)
-    """The first keys of its order."""
+    key: int
+    start: int
 
 
-@dataclass(frozen=True)
-class Sample:
-    """A stratum's sample: its counts, and the keys that have a fresh answer."""
-
-    stratum: Stratum
-    tally: Tally
-    answered: list[int]
+def arc_start(arc: int) -> int:
+    """Return the first key of an arc."""
+    return arc % ARCS * CIRCLE // ARCS
 
 
-def sample(stratum: Stratum, records: Records, oldest: float) -> Sample:
-    """Return the run from the front that promises the narrowest interval.
-
-    A URL in it with no answer after `oldest`, such as a new one, counts as unknown. What the
-    answers say plays no part in where the run ends.
-    """
-    length, narrowest, gaps = 0, float("inf"), 0
-    for drawn, key in enumerate(stratum.front, 1):
-        record = records.get(key, UNASKED)
-        gaps += record.at <= oldest and record.failed_at <= oldest
-        width = gaps / drawn + Z * sqrt(1 / drawn - 1 / stratum.size)
-        if width <= narrowest and gaps < drawn:
-            length, narrowest = drawn, width
-        elif gaps > narrowest * len(stratum.front):  # no longer run can make up for them
-            break
-    answered = [key for key in stratum.front[:length] if records.get(key, UNASKED).at > oldest]
-    yes = sum(bool(records[key].indexed) for key in answered)
-    tally = Tally(stratum.size, yes, len(answered) - yes, length - len(answered))
-    return Sample(stratum, tally, answered)
+def next_arc(history: Mapping[str, Sequence[Draw]]) -> int:
+    """Return the arc after that of the last run. Arcs count on past seven, around the circle."""
+    return max((draws[-1].arc + 1 for draws in history.values() if draws), default=0)
 
 
-def samples(strata: Iterable[Stratum], records: Records, now: float) -> dict[str, list[Sample]]:
-    """Return each group's samples."""
-    found = defaultdict(list)
-    for stratum in strata:
-        found[stratum.group].append(sample(stratum, records, now - FRESH_DAYS * DAY))
-    return dict(found)
+def front_length(draws: Sequence[Draw], now: float, budget: int, refresh_days: float | None) -> int:
+    """Return how many of a section's keys `plan` may need: it passes over the recent ones."""
+    return budget + 2 * sum(draw.drawn for draw in _recent(draws, now, refresh_days))
 
 
-def estimated(found: Iterable[Sample]) -> Estimate:
-    """Estimate a group from its samples."""
-    return combine(estimate(each.tally) for each in found)
-
-
-def waves(
-    strata: Sequence[Stratum],
-    records: Records,
+def plan(
+    sizes: Mapping[str, int],
+    fronts: Mapping[str, Sequence[int]],
+    history: Mapping[str, Sequence[Draw]],
     now: float,
     budget: int,
-    refresh_days: float = REFRESH_DAYS,
-    skip: Container[int] = (),
-) -> Iterator[list[int]]:
-    """Yield the keys to inspect, the most useful first. Record each wave before the next.
+    refresh_days: float | None = None,
+    free: Container[int] = (),
+) -> list[Pick]:
+    """Choose a run's URLs, in an order that keeps the sections' shares if the run is cut short.
 
-    Where there are two strata, a first small wave shows which of them needs the calls.
+    `fronts` has each section's keys in order from the start of the next arc. Spans that were
+    inspected in the last `refresh_days` are passed over. With None that is a week, but calls
+    that would be left over renew them from the next day on. A key in `free` costs no call.
     """
-    pilot = round(budget * PILOT_SHARE) if any(each.seen for each in strata) else 0
-    planned: set[int] = set()
+    arc = next_arc(history)
+    # Places in each front: those that are due, those that may be renewed early, and the choice.
+    due: dict[str, list[int]] = {}
+    renewable: dict[str, list[int]] = {}
+    wanted: dict[str, list[int]] = {}
+    for name, front in fronts.items():
+        draws = history.get(name, ())
+        recent = Spans.of(_recent(draws, now, refresh_days))
+        today = Spans.of(draw for draw in draws if draw.at > now - _SAME_DAY)
+        is_due = _outside(recent, front)
+        due[name] = [place for place in range(len(front)) if is_due[place]]
+        renewable[name] = []
+        if refresh_days is None and len(due[name]) < budget:
+            places = enumerate(zip(is_due, _outside(today, front), strict=True))
+            renewable[name] = [place for place, (first, again) in places if again and not first]
+        # A section that is wholly covered still gets a seventh a day, for the daily alarm.
+        least = min(len(renewable[name]), -(-sizes[name] // ARCS))
+        wanted[name] = (due[name] + renewable[name])[: max(len(due[name]), least)]
+    if sum(map(len, wanted.values())) < budget:
+        wanted = {name: due[name] + renewable[name] for name in fronts}
 
-    def due(key: int) -> bool:
-        record, oldest = records.get(key, UNASKED), now - refresh_days * DAY
-        resting = record.failures >= FAILURES_BEFORE_REST and record.failed_at > oldest
-        return record.at <= oldest and not (resting or key in planned or key in skip)
-
-    def queue(stratum: Stratum, part: float) -> Iterator[tuple[float, int]]:
-        # Sections advance in step, and newcomers near the front come before all else.
-        return (((place + 0.5) / part, key) for place, key in enumerate(stratum.front) if due(key))
-
-    for count in (pilot, budget - pilot):
-        if count:
-            queues = [queue(*each) for each in _parts(strata, records, now)]
-            wave = [key for _, key in islice(heapq.merge(*queues), count)]
-            planned.update(wave)
-            yield wave
+    room = {
+        name: sum(fronts[name][place] not in free for place in places) if free else len(places)
+        for name, places in wanted.items()
+    }
+    ranked = []
+    for name, calls in allocate(sizes, room, budget, arc).items():
+        picks = list(_picks(name, fronts[name], wanted[name], calls, arc, free))
+        ranked += [((number + 0.5) / len(picks), pick) for number, pick in enumerate(picks)]
+    return [pick for _, pick in sorted(ranked, key=lambda each: each[0])]
 
 
-def _parts(
-    strata: Sequence[Stratum], records: Records, now: float
-) -> Iterator[tuple[Stratum, float]]:
-    """Split each section's calls by Neyman's rule: by size times standard deviation."""
-    split = {each.group for each in strata if each.seen}
-    yield from ((each, 1) for each in strata if each.group not in split)
-    for found in samples((each for each in strata if each.group in split), records, now).values():
-        weights = []
-        for tally in (each.tally for each in found):
-            share = (tally.yes + 2) / (tally.yes + tally.no + 4)  # a few answers prove little
-            weights.append(tally.size * sqrt(share * (1 - share)))
-        for each, weight in zip(found, weights, strict=True):
-            yield each.stratum, weight / sum(weights)
+def allocate(
+    sizes: Mapping[str, int], room: Mapping[str, int], budget: int, run: int
+) -> dict[str, int]:
+    """Give half of the calls to sections equally and half by size, to none more than its `room`.
+
+    Fractions of a call go to other sections in each `run`, so that all get their turn.
+    """
+    total = sum(sizes.values())
+    weights = {name: 1 / len(sizes) + size / total for name, size in sizes.items() if room[name]}
+    calls: dict[str, int] = {}
+    weight_left = sum(weights.values())
+    for name in sorted(weights, key=lambda name: room[name] / weights[name]):
+        if room[name] > budget * weights[name] / weight_left + 1e-9:
+            break
+        calls[name] = room[name]
+        budget -= room[name]
+        weight_left -= weights[name]
+    position = (0.5 + run * _GOLDEN_RATIO) % 1
+    for name in sorted(weights.keys() - calls.keys()):
+        end = position + budget * weights[name] / weight_left
+        calls[name], position = floor(end) - floor(position), end
+    return calls
+
+
+def _recent(draws: Sequence[Draw], now: float, refresh_days: float | None) -> list[Draw]:
+    days = REFRESH_DAYS if refresh_days is None else refresh_days
+    return [draw for draw in draws if draw.at > now - days * _EARLY * DAY and days]
+
+
+def _outside(spans: Spans, front: Sequence[int]) -> list[bool]:
+    inside = set(spans.pick(sorted(front))) if spans.ranges else set()
+    return [key not in inside for key in front]
+
+
+def _picks(
+    name: str, front: Sequence[int], places: list[int], calls: int, arc: int, free: Container[int]
+) -> Iterator[Pick]:
+    for place in places:
+        if not calls:
+            return
+        start = (front[place - 1] + 1) % CIRCLE if place else arc_start(arc)
+        yield Pick(name, front[place], start)
+        calls -= front[place] not in free

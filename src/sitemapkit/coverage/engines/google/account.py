@@ -45,3 +45,20 @@ def property_for(client: Client, survey: Survey, site: str | None, sitemap: str 
     if "xn--" in site or "%" in site:  # Google lists these in Unicode, and wants its own spelling
         return client.find_property(survey.examples, site)
     return site
+
+
+class Properties:
+    """The property of each of a tree's URLs. If the user names one, no other is used."""
+
+    def __init__(self, client: Client, survey: Survey, site: str | None) -> None:
+        self.main = property_for(client, survey, site)
+        needs_others = site is None and not all(
+            properties.covers(self.main, url) for url in survey.examples
+        )
+        self._permissions = client.permissions() if needs_others else {}
+
+    def of(self, url: str) -> str | None:
+        """Return the property that a URL is inspected under, if any holds it."""
+        if properties.covers(self.main, url):
+            return self.main
+        return properties.best(self._permissions, [url])

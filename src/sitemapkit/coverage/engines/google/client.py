@@ -6,7 +6,7 @@ import os
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from datetime import date
-from typing import Any, Self
+from typing import Any, NamedTuple, Self
 from urllib.parse import quote, urlsplit
 
 import httpx2
@@ -15,6 +15,7 @@ import stamina
 from sitemapkit.coverage.engines.google import properties
 from sitemapkit.coverage.engines.google.auth import Account
 from sitemapkit.coverage.engines.google.errors import AccessError, CallError, QuotaError
+from sitemapkit.web.client import new_client
 
 API = "https://searchconsole.googleapis.com/"
 ATTEMPTS = 3
@@ -22,7 +23,7 @@ FIRST_WAIT = 0.5
 LONGEST_WAIT = 65.0
 ROWS_PER_PAGE = 25_000
 MOST_PAGES = 60  # Google keeps 50,000 rows for each day, so a month has no more
-_PASSING = (0, 403, 408, 429, 500, 502, 503, 504)  # bursts of calls meet passing 403s
+_TEMPORARY = (0, 403, 408, 429, 500, 502, 503, 504)  # bursts of calls meet temporary 403s
 
 logging.getLogger("stamina").addHandler(logging.NullHandler())
 
@@ -39,13 +40,22 @@ class Submission:
     urls: int | None
 
 
+class Answer(NamedTuple):
+    """Whether a URL is indexed, Google's wording for that, its last crawl and chosen canonical."""
+
+    value: bool
+    reason: str
+    last_crawl: str | None
+    canonical: str | None
+
+
 class Client:
     """One account's calls. Threads may share it."""
 
     def __init__(self, account: Account, api: str | None = None) -> None:
         self._account = account
         self._base = (api or os.environ.get("SITEMAPKIT_GOOGLE_API") or API).rstrip("/")
-        self._http = httpx2.Client(
+        self._http = new_client(
             timeout=httpx2.Timeout(90, connect=15),
             limits=httpx2.Limits(max_connections=None, max_keepalive_connections=100),
             trust_env=urlsplit(self._base).hostname not in ("127.0.0.1", "localhost"),
@@ -60,7 +70,7 @@ class Client:
     def permissions(self) -> dict[str, str]:
         """Return the account's permission for each verified property, in Google's spelling."""
         reply = self._call("GET", "webmasters/v3/sites")
-        with _shaped():
+        with _expected_shape():
             listed = {
                 str(entry["siteUrl"]): str(entry.get("permissionLevel"))
                 for entry in reply.get("siteEntry") or []
@@ -88,23 +98,24 @@ class Client:
         raise AccessError(f"{problem}{others} {self._add_user()}")
 
     def explain(self, error: CallError, site: str, urls: list[str]) -> None:
-        """Raise if a refusal is no passing one, because the account lacks the property."""
+        """Raise if a refusal is not temporary, because the account lacks the property."""
         if error.status == 403:
             with contextlib.suppress(CallError):
                 self.find_property(urls, site)
 
-    def inspect(
-        self, site: str, url: str, before: Callable[[], None], attempts: int = ATTEMPTS
-    ) -> tuple[bool, str]:
-        """Return whether a URL is indexed, and Google's wording. `before` precedes each call."""
+    def inspect(self, site: str, url: str, before: Callable[[], None]) -> Answer:
+        """Return what Google knows of a URL. `before` precedes each call."""
         body = {"inspectionUrl": url, "siteUrl": site, "languageCode": "en-US"}
-        reply = self._call("POST", "v1/urlInspection/index:inspect", body, before, attempts)
-        with _shaped():
+        reply = self._call("POST", "v1/urlInspection/index:inspect", body, before)
+        with _expected_shape():
             result = (reply.get("inspectionResult") or {}).get("indexStatusResult") or {}
             verdict, state = result.get("verdict"), result.get("coverageState") or ""
+            crawled, canonical = result.get("lastCrawlTime"), result.get("googleCanonical")
         if verdict not in ("PASS", "NEUTRAL", "FAIL") and state != "URL is unknown to Google":
             raise CallError(0, "Google's answer held no verdict")
-        return verdict == "PASS", str(state)
+        is_crawled = crawled and not str(crawled).startswith("1970")  # that date means never
+        last_crawl = str(crawled) if is_crawled else None
+        return Answer(verdict == "PASS", str(state), last_crawl, canonical and str(canonical))
 
     def pages_seen(self, site: str, start: date, end: date) -> Iterator[list[str]]:
         """Yield the pages that had impressions, many at a time."""
@@ -113,7 +124,7 @@ class Client:
         for page in range(MOST_PAGES):
             window = {"rowLimit": ROWS_PER_PAGE, "startRow": page * ROWS_PER_PAGE}
             rows = self._call("POST", path, body | window).get("rows") or []
-            with _shaped():
+            with _expected_shape():
                 pages = [str(row["keys"][0]) for row in rows if row.get("impressions")]
             yield pages
             if len(rows) < ROWS_PER_PAGE:
@@ -123,7 +134,7 @@ class Client:
         """Return the submitted sitemaps, or the children of one index."""
         query = f"?sitemapIndex={quote(index, safe='')}" if index else ""
         records = self._call("GET", f"{_site_path(site)}/sitemaps{query}").get("sitemap")
-        with _shaped():
+        with _expected_shape():
             return [_submission(record) for record in records or []]
 
     def submit(self, site: str, sitemap: str) -> None:
@@ -140,7 +151,6 @@ class Client:
         path: str,
         body: object = None,
         before: Callable[[], None] = lambda: None,
-        attempts: int = ATTEMPTS,
     ) -> dict[str, Any]:
         def send(token: str) -> httpx2.Response:
             headers = {"Authorization": f"Bearer {token}"}
@@ -155,7 +165,7 @@ class Client:
                 raise CallError(0, f"Cannot reach {self._base}: {error}") from error
 
         for attempt in stamina.retry_context(
-            _wait, attempts, timeout=None, wait_initial=FIRST_WAIT, wait_jitter=FIRST_WAIT
+            _wait, ATTEMPTS, timeout=None, wait_initial=FIRST_WAIT, wait_jitter=FIRST_WAIT
         ):
             with attempt:
                 token = self._account.token(self._http)
@@ -166,7 +176,7 @@ class Client:
                     raise self._failure(reply, method)
         found = _json(reply)
         if found is None and reply.content:  # a proxy's page is no empty list
-            raise CallError(0, _STRANGE)
+            raise CallError(0, _UNEXPECTED)
         return found or {}
 
     def _failure(self, reply: httpx2.Response, method: str) -> Exception:
@@ -208,13 +218,13 @@ class Client:
         )
 
 
-_STRANGE = "The reply is not in Google's form. Check any proxy, and try again."
+_UNEXPECTED = "The reply is not in Google's form. Check any proxy, and try again."
 _NOT_A_USER = ("sufficient permission", "do not own this site")
 _API_OFF = ("SERVICE_DISABLED", "accessNotConfigured", "has not been used in project")
 
 
 def _wait(error: BaseException) -> bool | float:
-    return isinstance(error, CallError) and error.status in _PASSING and (error.wait or True)
+    return isinstance(error, CallError) and error.status in _TEMPORARY and (error.wait or True)
 
 
 def _site_path(site: str) -> str:
@@ -222,11 +232,11 @@ def _site_path(site: str) -> str:
 
 
 @contextlib.contextmanager
-def _shaped() -> Iterator[None]:
+def _expected_shape() -> Iterator[None]:
     try:
         yield
     except (AttributeError, LookupError, TypeError, ValueError) as error:
-        raise CallError(0, _STRANGE) from error
+        raise CallError(0, _UNEXPECTED) from error
 
 
 def _json(reply: httpx2.Response) -> dict[str, Any] | None:

@@ -6,6 +6,8 @@ from sitemapkit.core.errors import SitemapkitError
 class AccessError(SitemapkitError):
     """The credentials, the project or the property must change before any call can work."""
 
+    kind = "access"
+
 
 class NoCredentialsError(AccessError):
     """None were given, and nobody has logged in."""
@@ -13,6 +15,8 @@ class NoCredentialsError(AccessError):
 
 class QuotaError(SitemapkitError):
     """Google takes no more calls for now."""
+
+    kind = "quota"
 
 
 class CallError(SitemapkitError):

@@ -14,7 +14,7 @@ _OUR_NAME = re.compile(r"sitemap(?:-[a-z0-9_-]+)?(?:\.\d+)?\.xml")
 
 
 def gone_indexes(survey: Survey, listings: Sequence[Listing], present: Sequence[str]) -> list[str]:
-    """Return the submitted indexes that lie beside our tree, are named as ours, and are missing."""
+    """Return the submitted indexes that are beside our tree, are named as ours, and are missing."""
     tops = [file for file in survey.tree.files if not file.parent]
     if not all(file.document.mark and not file.section for file in tops):
         return []

@@ -1,4 +1,4 @@
-"""Why pages are missing and where in a section they are, from URLs whose status is known.
+"""Why pages are not indexed and where in a section they are, from URLs whose status is known.
 
 Rows have the number of their `section`, `url`, `indexed`, `reason`, `language`, `lastmod`, and
 `weight`: for how many of the section's URLs each one stands.
@@ -17,20 +17,22 @@ from sitemapkit.coverage.stats.estimator import wilson_low
 
 EXAMPLES = 3
 PARTS_SHOWN = 8
+REASONS_COUNTED = 20
 SMALLEST_SAMPLE = 10
 _Examples = defaultdict[str, list[str]]
 _FOLDERS = r"^[^/]*//[^/]*((?:/[^/?#]+){0,%d}/)"
 
 
 def reasons(
-    rows: pl.DataFrame, counts: Mapping[int, Sequence[tuple[str, float]]]
+    rows: pl.DataFrame, counts: Mapping[int, Sequence[tuple[str, float]]], words: Mapping[str, str]
 ) -> dict[int, tuple[Reason, ...]]:
     """Group each section's missing pages by cause.
 
-    Where a section has `counts` by wording, its rows are only examples.
+    Where a section has `counts` by wording, its rows are only examples. `words` replaces an
+    engine's codes. A URL that has left the tree has no `url`, and is no example.
     """
     missing = rows.filter(~pl.col("indexed")).group_by("section", "reason", maintain_order=True)
-    found = missing.agg(pl.col("weight").sum(), pl.col("url").head(EXAMPLES))
+    found = missing.agg(pl.col("weight").sum(), pl.col("url").drop_nulls().head(EXAMPLES))
     urls = found["url"].explode().drop_nulls()
     # A space would end the link in a terminal or a letter.
     readable = dict(zip(urls, urltext.readable(urls).str.replace_all(" ", "%20"), strict=True))
@@ -38,13 +40,15 @@ def reasons(
     for section, wording, weight, some in found.iter_rows():
         weights[section].append((wording, weight))
         examples[section][cause_of(wording)] += (readable[url] for url in some)
-    return {n: _by_cause(given or weights[n], examples[n]) for n, given in counts.items()}
+    return {n: _by_cause(given or weights[n], examples[n], words) for n, given in counts.items()}
 
 
-def _by_cause(counts: Sequence[tuple[str, float]], examples: _Examples) -> tuple[Reason, ...]:
+def _by_cause(
+    counts: Sequence[tuple[str, float]], examples: _Examples, words: Mapping[str, str]
+) -> tuple[Reason, ...]:
     pages: defaultdict[str, Counter[str]] = defaultdict(Counter)
     for wording, count in counts:
-        pages[cause_of(wording)].update({wording: count})
+        pages[cause_of(wording)].update({words.get(wording.upper(), wording): count})
     listed = [
         Reason(
             cause,
@@ -54,6 +58,7 @@ def _by_cause(counts: Sequence[tuple[str, float]], examples: _Examples) -> tuple
             tuple(text for text, count in wordings.most_common(5) if text and count),
             tuple(examples[cause][:EXAMPLES]),
             CAUSES[cause].advice,
+            {text: round(count) for text, count in wordings.most_common(REASONS_COUNTED) if count},
         )
         for cause, wordings in pages.items()
         if wordings.total()
@@ -86,7 +91,7 @@ def parts(
             .agg(
                 urls=weight.sum(),
                 share=(weight * pl.col("indexed")).sum() / weight.sum(),
-                worth=weight.sum() ** 2 / (weight**2).sum(),  # Kish's effective sample size
+                effective=weight.sum() ** 2 / (weight**2).sum(),  # Kish's effective sample size
                 sample=pl.len(),
             )
             .filter(pl.col("sample") >= SMALLEST_SAMPLE)
@@ -96,9 +101,9 @@ def parts(
             )
         )
         named = groups.with_columns(urltext.readable(groups["name"]))
-        for section, name, urls, share, worth, sample in named.iter_rows():
-            low = share if exact[section] else wilson_low(share, worth)
-            high = share if exact[section] else 1 - wilson_low(1 - share, worth)
+        for section, name, urls, share, effective, sample in named.iter_rows():
+            low = share if exact[section] else wilson_low(share, effective)
+            high = share if exact[section] else 1 - wilson_low(1 - share, effective)
             found[section] += (Part(by, name, round(urls), share, low, high, sample),)
     return found
 
@@ -116,8 +121,8 @@ def _subfolders(rows: pl.DataFrame) -> pl.Series:
         paths.str.extract(_FOLDERS % depth).fill_null("/").alias(str(depth)) for depth in (1, 2, 3)
     )
 
-    def if_telling(depth: str) -> pl.Expr:
+    def if_divided(depth: str) -> pl.Expr:
         large = (pl.col(depth).unique_counts() >= SMALLEST_SAMPLE).sum()
         return pl.when(large.over("section") > 1).then(depth)
 
-    return depths.select(name=pl.coalesce(if_telling("1"), if_telling("2"), "3")).to_series()
+    return depths.select(name=pl.coalesce(if_divided("1"), if_divided("2"), "3")).to_series()

@@ -1,0 +1,106 @@
+"""The part of `inspect` that is the same for any engine that answers about one URL at a time."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+import polars as pl
+
+from sitemapkit.core.addresses import Address
+from sitemapkit.core.progress import Progress
+from sitemapkit.coverage.assessment import assess, save_figures
+from sitemapkit.coverage.clock import Clock
+from sitemapkit.coverage.evidence.base import Context
+from sitemapkit.coverage.evidence.impressions import seen_keys
+from sitemapkit.coverage.evidence.sample import Sample
+from sitemapkit.coverage.keys import among, hosts
+from sitemapkit.coverage.results import SectionCoverage
+from sitemapkit.coverage.stats import sample, sampler
+from sitemapkit.coverage.store import Observation
+from sitemapkit.coverage.survey import Survey
+
+
+@dataclass(frozen=True)
+class Request:
+    """The options of `inspect`, with a tree that has not been read yet."""
+
+    survey: Survey
+    store: Path
+    site: str | None
+    credentials: Address | None
+    api: str | None
+    budget: int
+    refresh_after: float | None
+    workers: int
+    clock: Clock
+    progress: Progress
+
+
+class SampleRun:
+    """One run's random sample. Ask its `questions`, `save` the answers, then `finish`.
+
+    A question is an `Observation` that has no answer yet. `can_ask` tells whether the engine can
+    be asked about a URL; one that it cannot counts as drawn and unknown.
+    """
+
+    def __init__(
+        self,
+        context: Context,
+        budget: int,
+        refresh_days: float | None,
+        can_ask: Callable[[str], bool],
+    ) -> None:
+        self._context = context
+        source = Sample(context, max(refresh_days or 0, sampler.REFRESH_DAYS))
+        seen = seen_keys(context)
+        counts = context.survey.population.count(source.wanted.sort(), seen)
+        history = source.history(counts)
+        self._sections = len(counts.sizes)
+        arc = sampler.next_arc(history)
+        lengths = {
+            name: sampler.front_length(history.get(name, ()), context.now, budget, refresh_days)
+            for name in counts.sizes
+        }
+        fronts = context.survey.population.fronts(sampler.arc_start(arc), lengths)
+
+        planning = (counts.sizes, fronts, history, context.now, budget, refresh_days)
+        picks = sampler.plan(*planning)
+        urls = self._urls([pick.key for pick in picks])
+        outside: set[int] = set()
+        if not all(map(can_ask, urls.values())):  # plan again, so that these cost no call
+            urls = self._urls([key for front in fronts.values() for key in front])
+            outside = {key for key, url in urls.items() if not can_ask(url)}
+            picks = sampler.plan(*planning, free=outside)
+        self.outside = len(outside)
+
+        names = dict.fromkeys(pick.section for pick in picks)
+        sizes = {name: (counts.sizes[name], counts.seen[name]) for name in names}
+        host = hosts(pl.Series([context.survey.home])).item()
+        ids = context.store.add_draws(context.engine, host, context.now, arc, sizes)
+        shown = among(pl.Series([pick.key for pick in picks], dtype=pl.UInt64), seen)
+        self.questions = [
+            Observation(urls[key], "sample", None, 0, draw=ids[name], start=start, seen=is_seen)
+            for (name, key, start), is_seen in zip(picks, shown, strict=True)
+        ]
+        self._history, self._ids = history, set(ids.values())
+
+    def save(self, answers: Sequence[Observation]) -> None:
+        """Save answers at once, so that a kill loses none."""
+        self._context.store.add_observations(self._context.engine, answers)
+
+    def finish(self) -> list[SectionCoverage]:
+        """Test today's answers against the earlier ones, and return each section's estimate."""
+        context = self._context
+        new = context.store.draws(context.engine, context.survey.hosts, [context.now])
+        histories = (
+            [*self._history.get(draw.section, ()), draw] for draw in new if draw.id in self._ids
+        )
+        alarms = (sample.check_alarm(draws, self._sections) for draws in histories)
+        context.store.save_alarms(list(filter(None, alarms)))
+        found = assess(context, [Sample], explain=False)
+        save_figures(context, found, ("sample",))
+        return sorted(found.sections, key=lambda section: section.name)
+
+    def _urls(self, keys: list[int]) -> dict[int, str]:
+        pages = self._context.survey.pages(pl.Series(keys, dtype=pl.UInt64).sort())
+        return dict(pages.select("key", "url").rows())
