@@ -3,12 +3,16 @@
 import gzip
 import io
 import zipfile
+from datetime import date
 
 import polars as pl
 import pytest
 from support import write
 
 from sitemapkit import SourceError
+from sitemapkit.core.faults import Faults
+from sitemapkit.coverage.imports.bundles import bundles
+from sitemapkit.coverage.imports.console import exports
 from sitemapkit.tables.table import read_table
 
 FRAME = pl.DataFrame({"line": [" 7", None], "Адрес": ["/a", "/b"], "Раздел": ["Чай", "x;y"]})
@@ -56,3 +60,9 @@ def test_names_lines_and_kept_columns():
 def test_a_row_with_too_many_cells_is_refused():
     with pytest.raises(SourceError, match="table:3: this row has more cells"):
         read_table(write("table", "url,n\n/a,1\n/b,c,2\n"))
+
+
+def test_the_columns_of_a_chart_may_be_moved_or_added():
+    text = "Impressions,Indexed,Notes,Not indexed,Date,Goal\n5,45000,ok,60,2026-03-28,9\n"
+    [bundle] = bundles([write("chart.csv", text)])
+    assert exports(bundle, Faults(), True)[0].rows.rows() == [(date(2026, 3, 28), 45000, 60)]

@@ -26,7 +26,7 @@ _NAMES = {
         tipo de contenido, tipo di contenuto, tipo de conteúdo, typ zawartości, içerik türü,
         тип контента, тип содержимого, тип вмісту, コンテンツタイプ""",
     "meta_robots": "meta robots, robots meta, meta robots tag, robots, мета robots",
-    "x_robots_tag": "x-robots-tag, resp headers x-robots-tag",
+    "x_robots_tag": "x-robots-tag, resp headers x-robots-tag, balise x-robots",
     "noindex": "is noindex, noindex, meta noindex",
     "disallowed": "disallowed, is disallowed, blocked by robots.txt, is blocked by robots.txt",
     "canonical": """

@@ -60,7 +60,8 @@ def verdict_columns(
         is_frog = (found.get("content_type"), found["status_code"]) == (1, 2) and len(names) > 5
         if is_frog and "OK" in samples[3] and len(set(samples[4])) <= 2:
             verdicts, reasons = samples[4], samples[5]
-            if len(reasons) in (0, *map(verdicts.count, verdicts)) and len(reasons) < len(verdicts):
+            is_worded = any(map(str.isalpha, "".join(verdicts)))
+            if is_worded and len(reasons) in {0, *map(verdicts.count, verdicts)} - {len(verdicts)}:
                 found.setdefault("indexability_status", 5)
     found = {field: place for field, place in found.items() if mapped.get(field, 0) is not None}
     if "indexability_status" in found and not _is_verdict(_cells(samples, found, "indexability")):

@@ -22,15 +22,15 @@ def cut_short(place: str, sign: str) -> SourceError:
     )
 
 
-def unfinished_row(block: bytes, size: int, separator: str, place: str) -> list[str]:
+def unfinished_row(block: bytes, size: int | None, separator: str, place: str) -> list[str]:
     """Return the cells of a last row that has no line end. Raise if it shows that it is cut.
 
-    `block` is the end of the source, whose whole `size` is in bytes.
+    `block` is the end of the source, whose whole `size` is in bytes, if that is to count.
     """
     *above, last = block.rsplit(b"\n", _ROWS_COMPARED + 1)[-_ROWS_COMPARED - 1 :]
     if not last.strip() or last.endswith(b"\r"):
         return []
-    if size % _BUFFER_BYTES == 0:
+    if size and size % _BUFFER_BYTES == 0:
         raise cut_short(place, f"the source stops at a multiple of {_BUFFER_BYTES:,} bytes")
     if last.endswith(b"\0"):
         raise cut_short(place, "the source ends in zero bytes")

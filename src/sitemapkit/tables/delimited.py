@@ -64,7 +64,9 @@ def read_delimited(head: bytes, stream: Readable, source: str, reading: Reading)
         if not block.endswith(b"\n"):
             place = source + ":" + str(start + block.count(b"\n"))
             names = lines[skipped - 1].encode() + b"\n" if start == skipped + 1 > 1 else b""
-            cells = unfinished_row(names + block[-_SAMPLE_BYTES:], counted.size, separator, place)
+            # Search Console ends none of its tables with a line break, so there size is no sign.
+            size = counted.size if reading.columns.needs_urls else None
+            cells = unfinished_row(names + block[-_SAMPLE_BYTES:], size, separator, place)
             if len(cells) == picked["loc"] + 1:
                 reading.unfinished[place] = cells[-1]
         yield Chunk(source, partial(parse_block, block, start, shape, source))

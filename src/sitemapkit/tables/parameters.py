@@ -6,12 +6,10 @@ import polars as pl
 
 from sitemapkit.core.errors import ConfigError
 from sitemapkit.core.table import patch, present
+from sitemapkit.rules.waste import TRACKING_PARAMETERS
 
 # Bitrix adds r1 and r2 to every URL in its feeds.
-FEED_TRACKING = (
-    "utm_*,gclid,gclsrc,gbraid,wbraid,gad_*,dclid,srsltid,yclid,ymclid,ysclid,frommarket,_openstat,"
-    "etext,roistat*,fbclid,msclkid,mc_cid,mc_eid,mtm_*,pk_campaign,pk_kwd,_ga,_gl,r1,r2"
-)
+FEED_TRACKING = (*TRACKING_PARAMETERS, "roistat_*", "frommarket", "r1", "r2")
 
 
 class ParameterStripper:

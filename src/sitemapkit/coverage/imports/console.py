@@ -42,6 +42,7 @@ _OTHER_TOPIC = r"(?i)v[ií]d[eé]o|видео|動画|동영상|\bhttps\b(?!:)|\b
 _OTHER_COUNTS = (
     r"(?i)v[aá]lid[eoa]?s?\b|gültig|действител|без ошибок|geçer|有効|유효|\bpoor\b|\bgood\b|\(ms\)"
 )
+_NOT_INDEXED = r"(?i)not |не |nicht |sin |non |não |未"
 _WEB_VITALS = r"\b(?:LCP|CLS|INP|FID)\b"
 _IMPRESSIONS = (
     r".*(?:impress?i(?:ons?|onen|ones|oni)\b|impressões|показы|покази|gösterim|göstərim|wyświetlenia"
@@ -106,8 +107,8 @@ def _sort(table: Table, members: _Members, faults: Faults) -> Iterator[Export]:
             f"{verb} named status with indexed or not indexed. In Screaming Frog, turn on "
             "URL Inspection and export the Search Console tab: Indexability is only its opinion."
         )
-    elif cells.are_dates(columns[0]).any():
-        members.charts.append(_chart(table))
+    elif chart := _chart(table):
+        members.charts.append(chart)
     elif (issues := _issues(table)) is not None:
         members.issues.append(issues)
     else:
@@ -140,12 +141,24 @@ def _pairs(table: Table) -> list[tuple[str, str]]:
     return pairs[1:] if len(pairs) < 5 and not is_data else []
 
 
-def _chart(table: Table) -> Table:
-    """Drop a row of totals, and undo a swap of the two counts where the header shows one."""
-    names = table.cells.columns
-    if len(names) > 2 and re.match(r"(?i)not |не |nicht |sin |non |não |未", names[2]):
-        table = replace(table, cells=table.cells[names[0], names[2], names[1], *names[3:]])
-    return table.filter(cells.matches(table.cells.to_series(0), r"\d"))
+def _chart(table: Table) -> Table | None:
+    """Return the days and then the counts, with no notes and no row of totals.
+
+    The columns may have been moved, if the header says which one counts pages not indexed.
+    """
+    is_named = any(re.match(_NOT_INDEXED, name) for name in table.cells.columns)
+    candidates = table.cells.get_columns()[: None if is_named else 1]
+    # A count may look like a spreadsheet's number for a day, so written dates come first.
+    candidates.sort(key=lambda column: whole_numbers(column).count())
+    days = next((column for column in candidates if cells.are_dates(column).any()), None)
+    if days is None:
+        return None
+    counts = [x for x in table.cells.drop(days.name) if whole_numbers(x).count() or not x.count()]
+    if is_named:
+        about_index = [x for x in counts if re.search(r"(?i)ind[eé]x|indic|индекс|登録", x.name)]
+        counts = about_index if len(about_index) == 2 else counts
+        counts.sort(key=lambda column: not re.match(_NOT_INDEXED, column.name))
+    return replace(table, cells=pl.DataFrame([days, *counts])).filter(cells.matches(days, r"\d"))
 
 
 def _are_crawl_dates(column: pl.Series) -> bool:
