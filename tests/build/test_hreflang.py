@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 from support import assert_valid, pages, rules
 from support.written import build, links
 
-from sitemapkit.build.ledger import revisions
+from sitemapkit.build.store import revisions
 from sitemapkit.core import spill
 from sitemapkit.tables import objects
 

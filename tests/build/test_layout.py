@@ -8,7 +8,7 @@ from support import BASE, assert_valid, children, content, listing, locs, pages,
 
 import sitemapkit
 from sitemapkit import Section
-from sitemapkit.build.publish import packing
+from sitemapkit.build.publish import compression
 from sitemapkit.core import protocol, spill
 from sitemapkit.tables import objects
 
@@ -231,7 +231,7 @@ def test_spilling_to_disk_changes_no_result(monkeypatch):
     monkeypatch.setattr(spill, "MEMORY_BYTES", 2000)
     monkeypatch.setattr(spill, "BUCKET_COUNT", 5)
     monkeypatch.setattr(objects, "CHUNK_ROWS", 110)
-    monkeypatch.setattr(packing, "_SEGMENT_BYTES", (500, 500))
+    monkeypatch.setattr(compression, "_SLICE_BYTES", (500, 500))
     assert run("b") == in_memory
     assert locs("b") == sorted({BASE + path[1:] for path in nights[1]})
     stream = zlib.decompressobj(31)

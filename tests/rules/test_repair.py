@@ -11,6 +11,7 @@ from hypothesis import strategies as st
 from support import BASE, assert_valid, locs, pages, rules, walk, write
 
 import sitemapkit
+from sitemapkit.core import urltext
 from sitemapkit.rules import dates
 from sitemapkit.rules import locs as loc_rules
 from sitemapkit.rules.entries import EXAMPLE_BASE_URL, entry_rules
@@ -108,7 +109,7 @@ def test_encoding_happens_once_and_keeps_the_meaning(paths):
     once = screen(loc=paths).entries["loc"].to_list()
     assert [unquote(url) for url in once] == [unquote(BASE[:-1] + path) for path in paths]
     assert loc_rules.is_clean(pl.Series(once), Scope.of(BASE)).all()
-    assert loc_rules.repair(pl.Series(once), BASE).to_list() == once
+    assert urltext.repair(pl.Series(once), BASE).to_list() == once
 
 
 @given(PATHS, st.dates(date(1995, 1, 1), date(2026, 1, 1)), st.booleans())

@@ -3,8 +3,8 @@
 from sitemapkit.build.indexnow.notices import Notifier
 from sitemapkit.build.indexnow.queue import PREFIX
 from sitemapkit.build.indexnow.settings import IndexNow, NotifyResult
+from sitemapkit.build.options import out_folder
 from sitemapkit.build.publish.destination import holding
-from sitemapkit.build.target import out_folder
 from sitemapkit.core import mark
 from sitemapkit.core.addresses import Address
 from sitemapkit.core.errors import SourceError

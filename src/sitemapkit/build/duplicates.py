@@ -1,14 +1,15 @@
 """Gives each URL one entry: copies are dropped, and the rows of one page are joined."""
 
-from collections.abc import Callable
+from dataclasses import replace
 
 import polars as pl
 
-from sitemapkit.build.ledger.ledger import Draft, Ledger, Page, keys
+from sitemapkit.build.new_tree import NewTree
+from sitemapkit.build.store.entry_store import EntryStore, NewSegment, Segment, keys
 from sitemapkit.build.xml import entries, extensions
 from sitemapkit.core import urltext
-from sitemapkit.core.faults import Breach, Faults, Summary
-from sitemapkit.core.spill import Buckets, Parcel, numbers
+from sitemapkit.core.faults import Breach, Summary
+from sitemapkit.core.spill import Buckets, numbers
 from sitemapkit.rules import dates, hreflang, images
 from sitemapkit.sections.labels import Census, is_named
 
@@ -24,68 +25,68 @@ _CANDIDATES = pl.Schema(
 _NO_TIME = -(2**62)
 
 
-def repeated_rows(ledger: Ledger, first_too: bool = True) -> pl.Series:
+def repeated_rows(store: EntryStore, first_too: bool = True) -> pl.Series:
     """Return, sorted, the rows whose hash another row has."""
 
     def find(number: int) -> pl.Series:
-        bucket = ledger.hashes.get(number)
+        bucket = store.hashes.get(number)
         if bucket["key"].n_unique() == bucket.height:
             return bucket["row"].clear()
         key = bucket["key"]
         return bucket["row"].filter(key.is_duplicated() if first_too else ~key.is_first_distinct())
 
-    return pl.concat(ledger.spill.map(find, numbers(ledger.hashes))).sort()
+    return pl.concat(store.spill.map(find, numbers(store.hashes))).sort()
 
 
-def merge_duplicates(
-    ledger: Ledger, faults: Faults, new_rows: int, editable: Callable[[pl.Series], pl.Series]
-) -> int:
+def merge_duplicates(new: NewTree, joins: bool = True) -> NewTree:
     """Keep one entry for each URL, the same whatever the order of the rows.
 
-    The first `new_rows` came from the user: they are joined, and the result counts how many fewer
-    they have become. Any others are published entries, of which the newest stays as it is.
+    With `joins`, the source's rows of one page are joined. Of other copies, the newest stays.
     """
-    spill = ledger.spill
+    store, spill, faults = new.store, new.store.spill, new.faults
+    joinable = pl.col("row") < (new.accepted if joins else 0)
 
-    def fetch(item: tuple[Page, pl.Series]) -> Parcel:
-        page, places = item
-        xml = editable(page.xml.get(places))
-        rows = spill.get(page.facts)["label", "from_column"][places]
+    def fetch(item: tuple[Segment, pl.Series]) -> pl.DataFrame:
+        segment, offsets = item
+        xml = new.markup.editable(segment.xml.get(offsets))
+        rows = spill.get(segment.facts)["label", "from_column"][offsets]
         key = keys(entries.loc_of(xml))
-        return spill.parcel(rows.with_columns(key, xml, row=places + page.start))
+        return rows.with_columns(key, xml, row=offsets + segment.start)
 
     candidates = Buckets(spill, _CANDIDATES)
-    for found in spill.map(fetch, ledger.pages_with(repeated_rows(ledger))):
+    for found in spill.map(fetch, store.segments_with(repeated_rows(store))):
         candidates.add(found)
 
-    def merge(number: int) -> tuple[pl.Series, Parcel, Draft | None, list[Summary]]:
-        repeats, rivals = _without_repeats(candidates.get(number))
-        rivals = _with_winners(rivals)
-        joined, found = _joined(rivals.filter(pl.col("row") < new_rows))
-        leaving = rivals.filter(~pl.col("wins") | pl.col("row").is_in(joined["row"].implode()))
+    def merge(number: int) -> tuple[pl.Series, pl.DataFrame, NewSegment | None, list[Summary]]:
+        repeats, differing = _without_repeats(candidates.get(number))
+        differing = _with_winners(differing)
+        joined, found = _joined(differing.filter(joinable))
+        leaving = differing.filter(~pl.col("wins") | pl.col("row").is_in(joined["row"].implode()))
         lost = pl.concat([repeats["row", "label"], leaving["row", "label"]])
-        xml, draft = joined["xml"], None
+        xml, new_segment = joined["xml"], None
         if joined.height:
-            draft = ledger.draft(joined["loc"], xml, joined["label"], entries.has_news(xml))
-        counts = spill.parcel(Census.count(lost["label"]))
-        return lost["row"], counts, draft, list(map(faults.summary, found))
+            new_segment = store.new_segment(
+                joined["loc"], xml, joined["label"], entries.has_news(xml)
+            )
+        counts = Census.count(lost["label"])
+        return lost["row"], counts, new_segment, list(map(faults.summary, found))
 
-    height = ledger.height
-    for rows, counts, draft, summaries in spill.map(merge, numbers(candidates)):
-        ledger.drop(rows)
-        ledger.census.add(counts, sign=-1)
+    height = store.height
+    for rows, counts, new_segment, summaries in spill.map(merge, numbers(candidates)):
+        store.drop(rows)
+        store.census.add(counts, sign=-1)
         faults.merge(summaries)
-        if draft:
-            ledger.add(draft)
-    return ledger.count_dropped(before=new_rows) - (ledger.height - height)
+        if new_segment:
+            store.add(new_segment)
+    return replace(new, duplicates=store.count_dropped(new.accepted) - (store.height - height))
 
 
 def _without_repeats(rows: pl.DataFrame) -> tuple[pl.DataFrame, pl.DataFrame]:
     """Most duplicates are exact repeats of the first row. Return them, and those that differ."""
-    place = pl.int_range(pl.len(), dtype=pl.UInt32)
-    first = rows.select("key", place=place).select(pl.col("place").min().over("key")).to_series()
+    offset = pl.int_range(pl.len(), dtype=pl.UInt32)
+    first = rows.select("key", offset=offset).select(pl.col("offset").min().over("key")).to_series()
     same = [rows[name] == rows[name].gather(first) for name in ("xml", "label", "from_column")]
-    repeats = rows.select(pl.all_horizontal(place != pl.lit(first), *same)).to_series()
+    repeats = rows.select(pl.all_horizontal(offset != pl.lit(first), *same)).to_series()
     return rows.filter(repeats), rows.filter(~repeats).filter(pl.col("key").is_duplicated())
 
 

@@ -38,7 +38,7 @@ class Losses:
         cls, old: Sequence[OldFile], matches: Matches, plan: Plan, may_be_empty: Collection[str]
     ) -> Self:
         """Compare the old files with the plan."""
-        before, after, lost, news = (Counter[str]() for _ in range(4))
+        before, lost, news = (Counter[str]() for _ in range(3))
         named = 0
         for id, file in enumerate(old):
             if (section := file.section or "") not in may_be_empty:
@@ -46,9 +46,7 @@ class Losses:
                 news[section] += file.load.news
                 lost[section] += matches.unexplained[id]
                 named += matches.removed[id] - matches.unexplained[id]
-        for part in plan.parts:
-            if (section := part.section or "") not in may_be_empty:
-                after[section] += part.load.urls
+        after = Counter({name: n for name, n in plan.sizes().items() if name not in may_be_empty})
         added = sum(plan.changes[section]["added"] for section in after)
         return cls(before, after, lost, news, added, named)
 

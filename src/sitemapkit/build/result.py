@@ -20,7 +20,7 @@ class SectionChanges:
 
 @dataclass(frozen=True)
 class SectionSummary(SectionChanges):
-    """A section as it is now. `bytes` is its size on disk; in a dry run, unpacked."""
+    """A section as it is now. `bytes` is its size on disk; in a dry run, uncompressed."""
 
     files: int
     bytes: int

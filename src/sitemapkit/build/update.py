@@ -1,15 +1,26 @@
 """Applies a delta to the published tree, without the whole list of URLs."""
 
+from collections import ChainMap
 from collections.abc import Iterable
+from dataclasses import replace
+from datetime import datetime
 
 import polars as pl
 
+from sitemapkit.build.new_tree import NewTree
+from sitemapkit.build.options import PublishOptions
 from sitemapkit.build.plan.filling import Load
+from sitemapkit.build.previous.published import Published
 from sitemapkit.build.previous.readback import PublishedFile
-from sitemapkit.build.run import Run
+from sitemapkit.build.store import revisions
+from sitemapkit.build.store.entry_store import Segment
+from sitemapkit.build.xml import extensions
+from sitemapkit.build.xml.documents import FOOTER
+from sitemapkit.build.xml.markup import Markup
 from sitemapkit.build.xml.verbatim import declare_locally
-from sitemapkit.core import mark, protocol, urltext
+from sitemapkit.core import mark, urltext
 from sitemapkit.core.errors import ConfigError, SourceError
+from sitemapkit.rules import dates, news
 from sitemapkit.sections.labels import Labeller
 
 
@@ -32,21 +43,71 @@ class UrlSet:
         return self._urls.gather(places).eq_missing(urls)
 
 
-def carry_over(run: Run, touched: UrlSet, adds_links: bool) -> bool:
-    """Keep the entries that the delta does not touch, and tell whether the tree has hreflang."""
-    previous, target = run.previous, run.target
+def keep_untouched(
+    options: PublishOptions, previous: Published, new: NewTree, touched: UrlSet
+) -> NewTree:
+    """Keep the entries that the delta does not touch.
+
+    They enter the store only if their links or news may change, or if some may have to move.
+    """
+    store, markup = new.store, new.markup
+    hashes = previous.scan(store.spill, options.progress, touched.contains)
+    _require_whole(options, previous)
+    files = previous.files
+    has_links = "xhtml" in markup.namespaces or any(file.has_links for file in files)
+    has_news = any(file.load.news for file in files)
+    markup = markup.with_extensions(["alternates"] * has_links + ["news"] * has_news)
+    markup = Markup(dict(ChainMap({**markup.namespaces}, *(file.namespaces for file in files))))
+    has_clash = any(markup.clashes(file.namespaces) for file in files)
+    markup = replace(markup, all_ours=all(file.lines for file in files) and not has_clash)
+
+    def overflows(file: PublishedFile) -> bool:
+        name = mark.part_name(file.slug, file.number or 0, options.gzip)
+        tags = Load(bytes=len(markup.header(name, file.section) + FOOTER))
+        return not (file.load + tags).fits(options.limits)
+
+    may_change = has_links or has_news or has_clash or options.repack or previous.interrupted
+    if not (may_change or any(map(overflows, files))):
+        return replace(new, markup=markup, old_hashes=hashes)
+    labeller, segments, delta = Labeller(), store.segments, len(store.segments)
+    for file in files:
+        rows = previous.entries(file).with_columns(section=pl.lit(file.section, pl.String))
+        rows = rows.filter(file.is_untouched(rows.height))
+        xml = declare_locally(rows["xml"], markup.clashes(file.namespaces))
+        labels = labeller.labels(rows, options.scope.section_base)
+        store.add(store.new_segment(rows["loc"], xml, labels, rows["news"]))
+        file.untouched = Load()
+    segments[:] = segments[delta:] + segments[:delta]  # the order in which they are written
+    return replace(new, markup=markup, old_hashes=previous.scan(store.spill, options.progress))
+
+
+def expire_news(new: NewTree, now: datetime) -> None:
+    """Take the news blocks off the entries that have grown too old for them."""
+    store = new.store
+
+    def work(segment: Segment) -> revisions.Revision:
+        offsets = (store.spill.get(segment.facts)["news"] & store.is_live(segment)).arg_true()
+        xml = new.markup.editable(segment.xml.get(offsets))
+        published = dates.instant(pl.lit(extensions.news_dates(xml)))
+        old = pl.select(published < now - news.MAX_AGE).to_series()
+        xml = extensions.without_news(xml.filter(old))
+        return revisions.revision(store, segment, offsets.filter(old), xml)
+
+    with_news = [each for each in store.segments if store.spill.get(each.facts)["news"].any()]
+    revisions.apply(store, store.spill.map(work, with_news))
+
+
+def _require_whole(options: PublishOptions, previous: Published) -> None:
     if not previous.files:
         raise SourceError(
-            f"{target.previous or target.out.address()} holds no sitemaps of ours to update. "
+            f"{options.previous or previous.place.address()} holds no sitemaps of ours to update. "
             "Build from the whole list first."
         )
-    if previous.base_url not in (None, target.base_url):
+    if previous.base_url not in (None, options.scope.base):
         raise ConfigError(
             f"The tree was published at {previous.base_url}, and an update cannot move it. "
             "Give that as --base-url, or build from the whole list."
         )
-    run.is_update = run.is_scanned = True
-    run.old_hashes = previous.scan(run.ledger.spill, target.progress, touched.contains)
     for file in previous.files:
         if file.damaged:
             raise SourceError(
@@ -58,38 +119,3 @@ def carry_over(run: Run, touched: UrlSet, adds_links: bool) -> bool:
             f"{previous.place.address(mark.TOP_INDEX)} is missing or is not ours, so an update "
             "cannot tell whether the tree is whole. Build from the whole list."
         )
-    has_links = adds_links or any(file.has_links for file in previous.files)
-    has_news = any(file.load.news for file in previous.files)
-    for prefix in ["xhtml"] * has_links + ["news"] * has_news:
-        run.namespaces[prefix] = protocol.EXTENSION_NAMESPACES[prefix]
-    for file in previous.files:
-        run.namespaces = file.namespaces | run.namespaces
-
-    def clashing(file: PublishedFile) -> dict[str, str]:
-        return {p: uri for p, uri in file.namespaces.items() if run.namespaces[p] != uri}
-
-    has_clash = any(map(clashing, previous.files))
-    run.lines = all(file.lines for file in previous.files) and not has_clash
-
-    # Untouched entries join the ledger only if some of them may have to move.
-    def tight(file: PublishedFile) -> bool:
-        name = mark.part_name(file.slug, file.number or 0, target.gzip)
-        tags = Load(bytes=sum(map(len, run.wrapping()(name, file.section))))
-        return not (file.load + tags).fits(target.limits)
-
-    everything = has_links or has_news or has_clash or target.repack or previous.interrupted
-    if not (everything or any(map(tight, previous.files))):
-        return False
-    labeller, pages, delta = Labeller(), run.ledger.pages, len(run.ledger.pages)
-    for file in previous.files:
-        rows = previous.entries(file)
-        rows = rows.filter(file.is_untouched(rows.height))
-        labels = labeller.labels(
-            rows.with_columns(section=pl.lit(file.section, pl.String)), target.base_url
-        )
-        xml = declare_locally(rows["xml"], clashing(file))
-        run.ledger.add(run.ledger.draft(rows["loc"], xml, labels, rows["news"]))
-        file.untouched = Load()
-    pages[:] = pages[delta:] + pages[:delta]  # the order in which they would be written anyway
-    run.old_hashes = previous.scan(run.ledger.spill, target.progress)
-    return has_links

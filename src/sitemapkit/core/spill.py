@@ -25,16 +25,20 @@ class _File(NamedTuple):
     lock: threading.Lock
 
 
-Ticket = pl.DataFrame | tuple[Any, int, int]
-"""A frame, or the file, start and size of one."""
+class Stored(NamedTuple):
+    """Where a frame is stored. It tells its size as the frame would."""
 
-
-class Parcel(NamedTuple):
-    """Rows on their way from one piece of work to another."""
-
-    ticket: Ticket
+    file: Any
+    start: int
+    size: int
     height: int
-    bytes: int
+    memory: int
+
+    def estimated_size(self) -> int:
+        return self.memory
+
+
+Ticket = pl.DataFrame | Stored
 
 
 class Spill:
@@ -59,9 +63,10 @@ class Spill:
             file.stream.close()
 
     def put(self, frame: pl.DataFrame, pack: bool = False) -> Ticket:
-        """Store a frame and return what `get` needs to find it. `pack` pays for repetitive data."""
+        """Store a frame and return what `get` needs to find it. `pack` compresses it."""
+        memory = int(frame.estimated_size())
         with self._lock:
-            self._room -= int(frame.estimated_size())
+            self._room -= memory
             if self._room >= 0 or frame.is_empty():
                 return frame
         try:
@@ -69,7 +74,8 @@ class Spill:
             try:
                 start = file.stream.seek(0, os.SEEK_END)
                 frame.write_ipc_stream(file.stream, compression="lz4" if pack else "uncompressed")
-                return file, start, file.stream.seek(0, os.SEEK_END) - start
+                size = file.stream.seek(0, os.SEEK_END) - start
+                return Stored(file, start, size, frame.height, memory)
             finally:
                 file.lock.release()
         except (OSError, pl.exceptions.ComputeError) as error:
@@ -82,20 +88,19 @@ class Spill:
         """Return a stored frame."""
         if isinstance(ticket, pl.DataFrame):
             return ticket
-        return pl.read_ipc_stream(self._read(*ticket))
-
-    def parcel(self, frame: pl.DataFrame) -> Parcel:
-        """Wrap rows that work returns. On one machine they need not be stored."""
-        ticket = self.put(frame) if self.is_shared else frame
-        return Parcel(ticket, frame.height, int(frame.estimated_size()))
+        return pl.read_ipc_stream(self._read(ticket.file, ticket.start, ticket.size))
 
     def map(self, work: Callable[[Item], Result], items: Iterable[Item]) -> Iterator[Result]:
         """Do work that reads and stores frames, and yield its results in order.
 
         It may run on another machine, and more than once. So it must change nothing that it was
-        given, and return URLs only in parcels.
+        given, and the frames that it returns may stay there: treat them as tickets.
         """
         return ordered_map(work, items)
+
+    def concat(self, work: Callable[[Item], pl.DataFrame], items: Iterable[Item]) -> pl.DataFrame:
+        """Do work whose results are small frames, and return them as one."""
+        return pl.concat(map(self.get, self.map(work, items)))
 
     def collate(
         self,
@@ -123,7 +128,7 @@ class Spill:
             return file
 
 
-_Load = list[tuple[Parcel, tuple[pl.Expr, ...]]]
+_Waiting = list[tuple[Ticket, tuple[pl.Expr, ...]]]
 
 
 class Buckets:
@@ -131,19 +136,21 @@ class Buckets:
 
     def __init__(self, spill: Spill, schema: pl.Schema) -> None:
         self._spill, self._empty = spill, schema.to_frame()
-        self._loads: list[_Load] = [[]]
-        self._rows = self._bytes = 0
+        self._loads: list[_Waiting] = [[]]
+        self.height = self._rows = self._bytes = 0
         self._tickets: dict[int, list[Ticket]] = {}
         self.is_split = False
 
-    def add(self, rows: pl.DataFrame | Parcel, *columns: pl.Expr) -> None:
+    def add(self, rows: Ticket, *columns: pl.Expr) -> None:
         """Take more rows, with the columns that they lack. Call it from one thread."""
-        parcel = rows if isinstance(rows, Parcel) else self._spill.parcel(rows)
-        if not parcel.height:
+        if not rows.height:
             return
-        self._loads[-1].append((parcel, columns))
-        self._rows += parcel.height
-        self._bytes += parcel.bytes
+        if self._spill.is_shared and isinstance(rows, pl.DataFrame):
+            rows = self._spill.put(rows)
+        self._loads[-1].append((rows, columns))
+        self.height += rows.height
+        self._rows += rows.height
+        self._bytes += int(rows.estimated_size())
         is_large = self._rows > ROWS_BEFORE_BUCKETING or self._bytes > MEMORY_BYTES
         self.is_split |= is_large
         if is_large and not self._spill.is_shared:
@@ -170,12 +177,12 @@ class Buckets:
     def __iter__(self) -> Iterator[pl.DataFrame]:
         return map(self.get, numbers(self))
 
-    def _opened(self, load: _Load) -> pl.DataFrame:
-        frames = ((self._spill.get(parcel.ticket), columns) for parcel, columns in load)
+    def _opened(self, load: _Waiting) -> pl.DataFrame:
+        frames = ((self._spill.get(ticket), columns) for ticket, columns in load)
         whole = (frame.with_columns(*columns) if columns else frame for frame, columns in frames)
         return pl.concat([self._empty, *(f[self._empty.columns] for f in whole)], rechunk=True)
 
-    def _cut(self, load: _Load) -> dict[int, Ticket]:
+    def _cut(self, load: _Waiting) -> dict[int, Ticket]:
         rows = self._opened(load).with_columns(_number=pl.col("key") % self._spill.bucket_count)
         parts = rows.partition_by("_number", as_dict=True, include_key=False)
         return {number: self._spill.put(part) for (number,), part in parts.items()}

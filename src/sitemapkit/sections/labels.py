@@ -13,7 +13,7 @@ import polars as pl
 
 from sitemapkit.core import urltext
 from sitemapkit.core.mark import LONGEST_SECTION
-from sitemapkit.core.spill import Buckets, Parcel, Spill, numbers
+from sitemapkit.core.spill import Buckets, Spill, Ticket, numbers
 from sitemapkit.core.table import before, patch
 from sitemapkit.sections.languages import LANGUAGE as LANGUAGE
 from sitemapkit.sections.languages import paths_below
@@ -205,7 +205,7 @@ class Census:
         counts = labels.alias("label").value_counts(name="urls").cast({"urls": pl.Int64})
         return counts.with_columns(key=pl.col("label").hash())
 
-    def add(self, counts: pl.DataFrame | Parcel, sign: int = 1) -> None:
+    def add(self, counts: Ticket, sign: int = 1) -> None:
         """Add counts, or with a negative sign take them back."""
         self._counts.add(counts, *([] if sign > 0 else [-pl.col("urls")]))
 
@@ -222,7 +222,7 @@ class Census:
             enough = (is_named & (urls > 0)) | (urls >= MIN_FOLDER_URLS)
             return counts.group_by("label").agg(urls.sum()).filter(enough)
 
-        totals = pl.concat(self._spill.map(total, numbers(self._counts)))
+        totals = self._spill.concat(total, numbers(self._counts))
         named = {each: each.removeprefix(_NAMED) for each in totals.filter(is_named)["label"]}
         short = label.str.len_bytes() <= LONGEST_SECTION
         folders = totals.filter(~is_named, short, ~label.is_in(["", REST]))

@@ -1,12 +1,12 @@
-"""Sections by language. The language rides in each label until the sections are settled."""
+"""Sections by language. Each label carries its language until the sections are chosen."""
 
 from collections.abc import Collection
 from dataclasses import replace
 
 import polars as pl
 
-from sitemapkit.build.ledger.ledger import Ledger, Page, keys
-from sitemapkit.core.spill import Parcel, Ticket
+from sitemapkit.build.store.entry_store import EntryStore, Segment, keys
+from sitemapkit.core.spill import Ticket
 from sitemapkit.rules.hreflang import CODE, X_DEFAULT
 from sitemapkit.rules.item_repairs import codes
 from sitemapkit.sections.labels import MAX_FOLDER_SECTIONS, Census
@@ -36,18 +36,18 @@ def with_languages(
     return labels + _MARK + language.str.to_lowercase().fill_null("")
 
 
-def split_sections(ledger: Ledger, published: Collection[str], is_update: bool) -> None:
-    """Settle the sections as if there were one language, then name one for each that they hold."""
+def split_sections(store: EntryStore, published: Collection[str], is_update: bool) -> None:
+    """Choose the sections as if there were one language, then divide each by language."""
     label = pl.col("label").str.splitn(_MARK, 2)
     parts = label.struct[0].alias("label"), label.struct[1].alias("language")
-    spill = ledger.spill
+    spill = store.spill
 
-    def count(page: Page) -> Parcel:
-        facts = spill.get(page.facts).filter(ledger.is_live(page))
-        return spill.parcel(Census.count(facts.select(parts)["label"]))
+    def count(segment: Segment) -> pl.DataFrame:
+        facts = spill.get(segment.facts).filter(store.is_live(segment))
+        return Census.count(facts.select(parts)["label"])
 
     census = Census(spill)
-    for counts in spill.map(count, ledger.pages):
+    for counts in spill.map(count, store.segments):
         census.add(counts)
     stems = pl.Series(list(published), dtype=pl.String).str.replace(_SUFFIX, "")
     room = MAX_FOLDER_SECTIONS - stems.n_unique() if is_update else None
@@ -55,20 +55,20 @@ def split_sections(ledger: Ledger, published: Collection[str], is_update: bool) 
     name, suffix = pl.col("name"), "-" + pl.col("language")
     plain = (suffix == "-") | name.str.ends_with(suffix)
 
-    def relabel(page: Page) -> tuple[Ticket, Parcel]:
-        facts = spill.get(page.facts)
+    def relabel(segment: Segment) -> tuple[Ticket, pl.DataFrame]:
+        facts = spill.get(segment.facts)
         named = facts.with_columns(parts)
         named = named.with_columns(name="=" + sections.of(named["label"]))
         facts = facts.with_columns(
             named.select(label=pl.when(plain).then(name).otherwise(name + suffix))
         )
-        counts = Census.count(facts["label"].filter(ledger.is_live(page)))
-        return spill.put(facts), spill.parcel(counts)
+        counts = Census.count(facts["label"].filter(store.is_live(segment)))
+        return spill.put(facts), counts
 
-    ledger.census = Census(spill)
-    for number, (facts, counts) in enumerate(spill.map(relabel, list(ledger.pages))):
-        ledger.pages[number] = replace(ledger.pages[number], facts=facts)
-        ledger.census.add(counts)
+    store.census = Census(spill)
+    for number, (facts, counts) in enumerate(spill.map(relabel, list(store.segments))):
+        store.segments[number] = replace(store.segments[number], facts=facts)
+        store.census.add(counts)
 
 
 def _known(given: pl.Series) -> pl.Series:

@@ -36,10 +36,10 @@ def without_self(links: pl.DataFrame, own_keys: pl.Series) -> pl.Series:
 
 
 def with_offers(links: pl.DataFrame, offers: pl.DataFrame) -> pl.DataFrame:
-    """Add the lists that each `giver` offers, but none that contradicts the entry's or another."""
+    """Add the lists that each `source` offers, but none that contradicts the entry's or another."""
     offers, own = offers.with_columns(CODE), links.select("entry", CODE, own="key")
     is_language = pl.col("code") != X_DEFAULT
-    whose = ["entry", "giver"]
+    whose = ["entry", "source"]
     wrong = offers.join(own, ["entry", "code"]).filter(is_language, pl.col("key") != pl.col("own"))
     offers = offers.join(wrong, whose, "anti")
     disputed = (pl.col("key").min() != pl.col("key").max()).over("entry", "code")

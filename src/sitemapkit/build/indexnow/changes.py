@@ -1,37 +1,27 @@
 """The URLs that a run adds, changes or removes. The run itself knows them only by their hashes."""
 
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import cached_property
 
 import polars as pl
 
-from sitemapkit.build.ledger.ledger import Ledger, Page, keys
-from sitemapkit.build.previous.foreign import Foreign
+from sitemapkit.build.preparing import Change
 from sitemapkit.build.previous.matching import Matches
-from sitemapkit.build.previous.published import Published
-from sitemapkit.build.previous.readback import PublishedFile, parts
-from sitemapkit.build.xml import documents, entries
-from sitemapkit.core import mark
+from sitemapkit.build.previous.readback import PublishedFile
+from sitemapkit.build.store.entry_store import EntryStore, Segment, keys
+from sitemapkit.build.xml import entries
 from sitemapkit.core.parallel import Item
-from sitemapkit.core.spill import Buckets, Parcel, numbers
-from sitemapkit.read.batch import Batch
+from sitemapkit.core.spill import numbers
 
 
-@dataclass(frozen=True)
 class Changes:
-    """Read them before the old files are replaced. A URL that only moves is no change.
+    """Read them before the old files are replaced. A URL that only moves is no change."""
 
-    `namespaces` is None if every entry is one that we rendered. `foreign` is the old tree, if that
-    is not ours.
-    """
-
-    ledger: Ledger
-    matches: Matches | None
-    old_hashes: Buckets
-    previous: Published
-    namespaces: dict[str, str] | None
-    foreign: Foreign | None
+    def __init__(self, change: Change) -> None:
+        self.store, self.markup = change.new.store, change.new.markup
+        self.previous, self.foreign = change.old.previous, change.comparison.foreign
+        self.matches, self.old_hashes = change.comparison.matches, change.comparison.hashes
 
     @property
     def removed(self) -> int:
@@ -39,73 +29,68 @@ class Changes:
         return self.matches.removed.total() if self.matches else 0
 
     def __len__(self) -> int:
-        return sum(self._fresh_by_page) + self.removed
+        return sum(self._added_or_changed_by_segment) + self.removed
 
     def urls(self, most: int) -> Iterator[pl.Series]:
         """Yield at most so many. Removals come first, since no sitemap tells of them."""
         if self.removed:
             yield from self._gone(most)
-        yield from self._fresh(most - self.removed)
+        yield from self._added_or_changed(most - self.removed)
 
     @cached_property
-    def _fresh_by_page(self) -> list[int]:
-        ledger, matches = self.ledger, self.matches
-        return list(ledger.spill.map(lambda p: len(_places(ledger, matches, p)), ledger.pages))
+    def _added_or_changed_by_segment(self) -> list[int]:
+        store, matches = self.store, self.matches
+        return list(
+            store.spill.map(lambda p: len(_changed_offsets(store, matches, p)), store.segments)
+        )
 
     def _gone(self, most: int) -> Iterator[pl.Series]:
-        ledger, old, previous = self.ledger, self.old_hashes, self.previous
-        spill, buckets = ledger.spill, numbers(ledger.hashes, old)
+        store, old, previous = self.store, self.old_hashes, self.previous
+        spill, buckets = store.spill, numbers(store.hashes, old)
         share = most if self.removed <= most else most // len(buckets)
 
         def lost(number: int) -> pl.DataFrame:
-            kept = ledger.live(ledger.hashes.get(number))
+            kept = store.live(store.hashes.get(number))
             found = old.get(number).join(kept, on="key", how="anti")
-            return found.unique("key").sort("home").select("key", "home").head(share)
+            return found.unique("key").sort("old_file").select("key", "old_file").head(share)
 
-        def named(item: tuple[PublishedFile, pl.Series]) -> Parcel:
+        def named(item: tuple[PublishedFile, pl.Series]) -> pl.DataFrame:
             urls = previous.entries(replace(item[0]))["loc"]  # reading makes notes on the file
-            return spill.parcel(_among(urls, item[1]).to_frame())
+            return _among(urls, item[1]).to_frame()
 
-        gone = pl.concat(spill.map(lost, buckets))
+        gone = spill.concat(lost, buckets)
         if self.foreign:
             return (_among(urls, gone["key"]) for urls in self.foreign.urls())
-        by_file = gone.sort("home").partition_by("home")
-        return self._opened(named, [(previous.files[g["home"][0]], g["key"]) for g in by_file])
+        by_file = gone.sort("old_file").partition_by("old_file")
+        return self._read(named, [(previous.files[g["old_file"][0]], g["key"]) for g in by_file])
 
-    def _fresh(self, most: int) -> Iterator[pl.Series]:
-        ledger, matches, namespaces = self.ledger, self.matches, self.namespaces
+    def _added_or_changed(self, most: int) -> Iterator[pl.Series]:
+        store, matches, markup = self.store, self.matches, self.markup
 
-        def named(item: tuple[Page, int]) -> Parcel:
-            page, room = item
-            xml = page.xml.get(_places(ledger, matches, page).head(room))
-            urls = entries.loc_of(xml) if namespaces is None else _parsed(xml, namespaces)
-            return ledger.spill.parcel(urls.to_frame())
+        def named(item: tuple[Segment, int]) -> pl.DataFrame:
+            segment, room = item
+            xml = segment.xml.get(_changed_offsets(store, matches, segment).head(room))
+            return entries.loc_of(markup.editable(xml)).replace("", None).to_frame()
 
         wanted = []
-        for page, count in zip(ledger.pages, self._fresh_by_page, strict=True):
+        for segment, count in zip(store.segments, self._added_or_changed_by_segment, strict=True):
             if count and most > 0:
-                wanted.append((page, most))
+                wanted.append((segment, most))
             most -= count
-        return self._opened(named, wanted)
+        return self._read(named, wanted)
 
-    def _opened(self, work: Callable[[Item], Parcel], items: list[Item]) -> Iterator[pl.Series]:
-        spill = self.ledger.spill
-        return (spill.get(parcel.ticket).to_series() for parcel in spill.map(work, items))
+    def _read(self, work: Callable[[Item], pl.DataFrame], items: list[Item]) -> Iterator[pl.Series]:
+        spill = self.store.spill
+        return (spill.get(ticket).to_series() for ticket in spill.map(work, items))
 
 
-def _places(ledger: Ledger, matches: Matches | None, page: Page) -> pl.Series:
-    """Return the places of a page's added and changed entries."""
-    live = ledger.is_live(page)
-    return (live & (matches.homes(page) % 2).ne_missing(1) if matches else live).arg_true()
+def _changed_offsets(store: EntryStore, matches: Matches | None, segment: Segment) -> pl.Series:
+    """Return the offsets of a segment's added and changed entries."""
+    live = store.is_live(segment)
+    return (
+        live & matches.of(segment)["unchanged"].ne_missing(True) if matches else live
+    ).arg_true()
 
 
 def _among(urls: pl.Series, wanted: pl.Series) -> pl.Series:
     return urls.filter(keys(urls).is_in(wanted.implode()))
-
-
-def _parsed(xml: pl.Series, namespaces: dict[str, str]) -> pl.Series:
-    """Entries that were copied as they stood can be spelt in any way, so they need the reader."""
-    header = documents.header(mark.Mark(mark.TOP_INDEX), namespaces)
-    body = xml.str.join("\n").cast(pl.Binary).item()
-    found = parts(header + body + documents.FOOTER, mark.TOP_INDEX)
-    return pl.concat(Batch(*part).entries([])["loc"] for part in found)

@@ -1,18 +1,19 @@
-"""Pours entries into files, closing each at whichever limit comes first."""
+"""Puts entries into files, closing each at whichever limit comes first."""
 
 from collections import deque
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field
 from typing import Self
 
 import polars as pl
 
+from sitemapkit.build.xml.documents import FOOTER
 from sitemapkit.core.errors import ConfigError
 
 
 @dataclass(frozen=True)
 class Load:
-    """An amount of entries, in each of the three measures that close a file."""
+    """An amount of entries, in the three measures that limit a file."""
 
     urls: int = 0
     bytes: int = 0
@@ -42,7 +43,7 @@ LOAD = (
 
 
 @dataclass(eq=False)
-class Part:
+class PlannedFile:
     """A file of the new tree. It has its old file's id, if there is one."""
 
     id: int
@@ -51,40 +52,39 @@ class Part:
     slug: str
     number: int
     header: bytes
-    footer: bytes
     capacity: Load
     load: Load = field(default_factory=Load)
     changed: bool = True
 
     @property
     def size(self) -> int:
-        """Its unpacked bytes."""
-        return len(self.header) + self.load.bytes + len(self.footer)
+        """Its uncompressed bytes."""
+        return len(self.header) + self.load.bytes + len(FOOTER)
 
 
 class Filler:
     """Fills the given files in their order, then new ones."""
 
-    def __init__(self, parts: Iterable[Part], new_part: Callable[[], Part]) -> None:
-        self._open = deque(parts)
-        self._new_part = new_part
+    def __init__(self, files: Iterable[PlannedFile], new_file: Callable[[], PlannedFile]) -> None:
+        self._open = deque(files)
+        self._new_file = new_file
 
-    def pour(self, totals: pl.DataFrame, start: int, load: Load) -> list[tuple[int, int]]:
+    def fill(self, totals: pl.DataFrame, start: int, load: Load) -> list[tuple[int, int]]:
         """Place the entries from `start` that make up the load, given their `running_totals`.
 
         Return runs: a file's id, and where the entries that it takes end.
         """
         runs, end = [], start + load.urls
-        if load.urls and self._open and load.fits((part := self._open[0]).capacity - part.load):
-            part.load += load
-            part.changed = True
-            return [(part.id, end)]
+        if load.urls and self._open and load.fits((file := self._open[0]).capacity - file.load):
+            file.load += load
+            file.changed = True
+            return [(file.id, end)]
         while start < end:
             is_new = not self._open
             if is_new:
-                self._open.append(self._new_part())
-            part = self._open[0]
-            room, before = part.capacity - part.load, Load(*totals.row(start))
+                self._open.append(self._new_file())
+            file = self._open[0]
+            room, before = file.capacity - file.load, Load(*totals.row(start))
             stop = min(end, start + room.urls)
             if stop > start and not (Load(*totals.row(stop)) - before).fits(room):
                 reach = before + room
@@ -93,9 +93,9 @@ class Filler:
                     stop, by_bytes - 1, totals["news"].search_sorted(reach.news, "right") - 1
                 )
             if stop > start:
-                part.load += Load(*totals.row(stop)) - before
-                part.changed = True
-                runs.append((part.id, stop))
+                file.load += Load(*totals.row(stop)) - before
+                file.changed = True
+                runs.append((file.id, stop))
                 start = stop
             elif is_new:
                 size = totals["bytes"][start + 1] - before.bytes
@@ -117,9 +117,9 @@ def running_totals(entries: pl.DataFrame) -> pl.DataFrame:
     return totals.select(pl.all().cum_sum()).with_row_index("urls")
 
 
-def spread_runs(runs: list[tuple[int, int]]) -> pl.Series:
+def spread_runs(runs: Sequence[tuple[int, int]]) -> pl.Series:
     """Return a file's id for each entry."""
-    ids, ends = pl.DataFrame(runs, {"part": pl.UInt32, "end": pl.UInt32}, orient="row")
+    ids, ends = pl.DataFrame(runs, {"file": pl.UInt32, "end": pl.UInt32}, orient="row")
     starts = pl.zeros(ends[-1] if runs else 0, pl.UInt32, eager=True).scatter(ends.head(-1), 1)
     return ids.gather(starts.cum_sum())
 

@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from datetime import date
 
-from sitemapkit.build.plan.filling import Part
+from sitemapkit.build.plan.filling import PlannedFile
 from sitemapkit.build.xml import documents
 from sitemapkit.build.xml.documents import Listed
 from sitemapkit.core import mark, protocol
@@ -16,9 +16,9 @@ class Indexes:
 
     def __init__(
         self,
-        parts: Sequence[Part],
+        files: Sequence[PlannedFile],
         listed_before: Sequence[str],
-        guests: Iterable[str],
+        added_by_hand: Iterable[str],
         base_url: str,
         indexed_sections: Collection[str],
         sizes: Mapping[date, int],
@@ -26,19 +26,19 @@ class Indexes:
         self._base_url, self._sizes = base_url, sizes
         self.capacity = documents.index_capacity(base_url)
         self._listed_before = listed_before
-        ordered = sorted(parts, key=lambda part: (part.slug, part.number))
-        self._names = [part.name for part in ordered]
+        ordered = sorted(files, key=lambda file: (file.slug, file.number))
+        self._names = [file.name for file in ordered]
         own = {base_url + name for name in self._names}
-        self._names += [guest for guest in guests if guest not in own]
+        self._names += [address for address in added_by_hand if address not in own]
         self.tops = self._tops(self._names)
         if len(self.tops) > protocol.MAX_INDEXES:
             raise PublishError(
-                f"{len(parts):,} files would need {len(self.tops):,} indexes, and Google takes "
+                f"{len(files):,} files would need {len(self.tops):,} indexes, and Google takes "
                 f"{protocol.MAX_INDEXES} a site. Allow larger files, or use fewer sections."
             )
         members = defaultdict(list)
-        for part in ordered:
-            members[part.section or "", part.slug].append(part.name)
+        for file in ordered:
+            members[file.section or "", file.slug].append(file.name)
         self.by_section: dict[str, dict[str, list[str]]] = {
             section: {mark.section_index_name(slug, n): names for n, names in self._chunks(files)}
             for (section, slug), files in members.items()

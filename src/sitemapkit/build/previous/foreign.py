@@ -1,4 +1,4 @@
-"""Someone else's tree, which a run replaces. It is read so that losing much of it is noticed."""
+"""Another tool's tree, which a run replaces. It is read so that losing much of it is noticed."""
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
@@ -7,16 +7,13 @@ import polars as pl
 
 from sitemapkit.build.plan.filling import Load
 from sitemapkit.build.previous.matching import OldFile, old_hashes
-from sitemapkit.build.target import Target
 from sitemapkit.core.addresses import Address
 from sitemapkit.core.errors import SourceError
+from sitemapkit.core.fetching import Fetching
 from sitemapkit.core.spill import Buckets
 from sitemapkit.read.batch import Batch
 from sitemapkit.read.sharing import any_files
 from sitemapkit.read.tree import Tree
-
-AsWritten = Callable[[Batch], pl.DataFrame]
-"""Gives a batch the `loc` and `xml` that this run would write for it."""
 
 
 @dataclass(frozen=True)
@@ -24,14 +21,14 @@ class Foreign:
     """Each of its sections counts as one old file."""
 
     address: Address
-    target: Target
-    as_written: AsWritten
+    fetching: Fetching | None
+    as_written: Callable[[Batch], pl.DataFrame]
 
-    def scan(self, into: Buckets) -> list[OldFile]:
+    def scan(self, into: Buckets, must_be_whole: bool) -> list[OldFile]:
         """Hash its entries."""
         ids: dict[str | None, int] = {}
         old: list[OldFile] = []
-        with Tree(self.address, fetching=self.target.fetching) as tree:
+        with Tree(self.address, fetching=self.fetching) as tree:
             for section, rows in tree.map(
                 lambda batch: (batch.file.section, self.as_written(batch)),
                 share=lambda file: file.section,
@@ -39,8 +36,8 @@ class Foreign:
                 if ids.setdefault(section, len(ids)) == len(old):
                     old.append(OldFile("", section))
                 old[ids[section]].load += Load(rows.height)
-                into.add(old_hashes(rows.with_columns(home=pl.lit(ids[section], pl.UInt32))))
-            if self.target.previous and not tree.complete:
+                into.add(old_hashes(rows.with_columns(old_file=pl.lit(ids[section], pl.UInt32))))
+            if must_be_whole and not tree.complete:
                 raise SourceError(
                     "The previous tree cannot be read whole, so nothing was changed.",
                     tree.faults.findings(),
@@ -49,5 +46,5 @@ class Foreign:
 
     def urls(self) -> Iterator[pl.Series]:
         """Read it again."""
-        with Tree(self.address, fetching=self.target.fetching) as tree:
+        with Tree(self.address, fetching=self.fetching) as tree:
             yield from tree.map(lambda batch: self.as_written(batch)["loc"], share=any_files)

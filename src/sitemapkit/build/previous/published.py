@@ -9,29 +9,23 @@ from functools import partial
 import polars as pl
 from isal import isal_zlib
 
-from sitemapkit.build.ledger.ledger import sizes
 from sitemapkit.build.plan.filling import LOAD, Load
+from sitemapkit.build.previous import readback
 from sitemapkit.build.previous.matching import HASHES, old_hashes
-from sitemapkit.build.previous.readback import (
-    Files,
-    PublishedFile,
-    content,
-    lines,
-    parts,
-    read_entries,
-)
-from sitemapkit.build.publish.ownership import head, is_wreck
+from sitemapkit.build.previous.readback import Files, PublishedFile, content
+from sitemapkit.build.publish.ownership import head, is_damaged
+from sitemapkit.build.store.entry_store import sizes
 from sitemapkit.build.xml import documents
 from sitemapkit.core import mark
 from sitemapkit.core.parallel import bundled, ordered_map
 from sitemapkit.core.progress import Progress
-from sitemapkit.core.spill import Buckets, Parcel, Spill
+from sitemapkit.core.spill import Buckets, Spill
 from sitemapkit.read.batch import Batch
 from sitemapkit.read.transport.unpack import ReadingStopped
 from sitemapkit.storage.place import Place
 
-_READERS = 8
-_BUNDLE_BYTES = 400_000  # packed, as most are
+_in_threads = partial(ordered_map, workers=8)
+_BUNDLE_BYTES = 400_000  # compressed, as most are
 
 
 class Published:
@@ -47,13 +41,14 @@ class Published:
         self.stats = place.stats(name for name in names if ".xml" in name)
         self.marks: dict[str, mark.Mark] = {}
         """The files that we wrote, if they still have the names that we gave them."""
-        self.wrecks: set[str] = set()
+        self.damaged: set[str] = set()
         self.other_indexes: list[str] = []
         """Sitemap indexes in the folder that another tool wrote."""
         self.sizes: dict[date, int] = {}
+        self._sections_by_slug: dict[str, str | None] = {}
         self._read_heads()
         self.listed: dict[str, str | None] = {}
-        self.guests: dict[str, str | None] = {}
+        self.added_by_hand: dict[str, str | None] = {}
         """Addresses that someone added to our index, with their dates."""
         self.base_url: str | None = None
         self.interrupted = False
@@ -64,18 +59,18 @@ class Published:
         }
         self.is_live = 1 in tops and all(self._read_index(tops[n]) for n in sorted(tops))
         if self.is_live:
-            self._sort_out_listing()
+            self._separate_own_files()
         else:
             for name, found in self.marks.items():
                 if found.section and not mark.PART_NAME.fullmatch(name):
                     self._read_index(name)
-        listed = self._addresses.items()
-        self._dates = {a.rpartition("/")[2]: day for a, day in listed if a not in self.guests}
+        own = (address for address in self._addresses if address not in self.added_by_hand)
+        self._dates = {address.rpartition("/")[2]: self._addresses[address] for address in own}
         names = [*(self.listed if self.is_live else self.marks | self._dates)]
         self.files = sorted(
             filter(None, map(self._file, names)), key=lambda f: (f.slug, f.number or 0)
         )
-        self._drop_twins()
+        self._drop_second_formats()
 
     @property
     def sections(self) -> set[str]:
@@ -102,21 +97,21 @@ class Published:
     ) -> Buckets:
         """Read every file, and hash its entries; for an update, only those that it `touches`."""
 
-        def read(bundle: list[tuple[int, PublishedFile]]) -> tuple[Files, Parcel]:
+        def read(bundle: list[tuple[int, PublishedFile]]) -> tuple[Files, pl.DataFrame]:
             files = {id: replace(file) for id, file in bundle}
             rows = self._entries(files)
             rows = rows.with_columns(sizes(rows["xml"]))
             for id, load in _loads(rows).items():
                 files[id].load = load
             if touches:
-                place = pl.int_range(pl.len(), dtype=pl.UInt32).over("home")
+                place = pl.int_range(pl.len(), dtype=pl.UInt32).over("old_file")
                 rows = rows.with_columns(place=place).filter(touches(rows["loc"]))
                 loads = _loads(rows)
                 for id, file in files.items():
                     file.untouched = file.load - loads.get(id, Load())
-                for (id,), own in rows.partition_by("home", as_dict=True).items():
+                for (id,), own in rows.partition_by("old_file", as_dict=True).items():
                     files[id].touched = own["place"]
-            return files, spill.parcel(old_hashes(rows, all(f.is_intact for f in files.values())))
+            return files, old_hashes(rows, all(file.is_intact for file in files.values()))
 
         def stored_size(item: tuple[int, PublishedFile]) -> int:
             return self.stats[item[1].name].size if item[1].name in self.stats else 0
@@ -133,11 +128,11 @@ class Published:
         return found
 
     def entries(self, file: PublishedFile) -> pl.DataFrame:
-        """Return a file's `loc`, `xml` and `news`, and note on it what it is like."""
-        return self._entries({0: file}).drop("home")
+        """Return a file's `loc`, `xml` and `news`, and note on it what it shows."""
+        return self._entries({0: file}).drop("old_file")
 
     def _entries(self, files: Files) -> pl.DataFrame:
-        """Also give each entry its file's id as `home`."""
+        """Also give each entry its file's id as `old_file`."""
         contents = {}
         for id, file in files.items():
             data = content(self.place, file.name) if file.name in self.marks else b""
@@ -147,64 +142,54 @@ class Published:
             file.size, file.checksum = len(data), isal_zlib.crc32(data)
             file.lastmod = self._dates.get(file.name) if file.checksum in self._checksums else None
             contents[id] = data
-        return read_entries(files, contents)
+        return readback.read_entries(files, contents)
 
     def untouched(self, file: PublishedFile) -> bytes:
         """Return the entries of a file that an update leaves alone, each with its line break."""
         if file.is_intact:
-            xml = lines({0: content(self.place, file.name)})["xml"]
+            xml = readback.lines({0: content(self.place, file.name)})["xml"]
         else:
             xml = self.entries(file)["xml"]
         kept = xml.filter(file.is_untouched(len(xml))).append(pl.Series([""]))
         return bytes(kept.str.join("\n").cast(pl.Binary).item())
 
     def _read_heads(self) -> None:
-        read = partial(head, self.place)
-        heads = (
-            map(read, self.stats) if self.place.local else ordered_map(read, self.stats, _READERS)
-        )
+        heads = (map if self.place.local else _in_threads)(partial(head, self.place), self.stats)
         for name, start in zip(self.stats, heads, strict=True):
             found = mark.find_mark(start, self.place.address(name))
             if found and found.file == name:
                 self.marks[name] = found
-            elif is_wreck(start):
-                self.wrecks.add(name)
+                if part := mark.PART_NAME.fullmatch(name):
+                    self._sections_by_slug[part["slug"]] = found.section
+            elif is_damaged(start):
+                self.damaged.add(name)
             elif not found and (b"<sitemapindex" in start or name == f"{mark.TOP_INDEX}.gz"):
                 self.other_indexes.append(name)
 
     def _file(self, name: str) -> PublishedFile | None:
         found = self.marks.get(name, mark.Mark(name))
-        if part := mark.PART_NAME.fullmatch(name):
-            # A listed file that has lost its mark keeps its place, if a sibling tells its section.
-            siblings = (
-                m.section
-                for n, m in self.marks.items()
-                if (p := mark.PART_NAME.fullmatch(n)) and p["slug"] == part["slug"]
-            )
-            section = found.section or next(siblings, None)
-            number = int(part["number"]) if section else None
-            return PublishedFile(name, section, part["slug"], number, lines=found.lines)
-        bridge = mark.BRIDGE_NAME.fullmatch(name)
-        return (
-            PublishedFile(name, None, "", int(bridge["number"]), lines=found.lines)
-            if bridge
-            else None
-        )
+        if bridge := mark.BRIDGE_NAME.fullmatch(name):
+            return PublishedFile(name, None, "", int(bridge["number"]), lines=found.lines)
+        if not (part := mark.PART_NAME.fullmatch(name)):
+            return None
+        # A file that has lost its mark keeps its number, if another file names its section.
+        section = found.section or self._sections_by_slug.get(part["slug"])
+        number = int(part["number"]) if section else None
+        return PublishedFile(name, section, part["slug"], number, lines=found.lines)
 
-    def _sort_out_listing(self) -> None:
-        places = [address.rpartition("/") for address in self._addresses]
+    def _separate_own_files(self) -> None:
+        places = (address.rpartition("/") for address in self._addresses)
         ours = Counter(f"{folder}/" for folder, _, name in places if name in self.marks)
         self.base_url = max(ours, key=ours.__getitem__, default=None)
-        for (address, lastmod), (folder, _, name) in zip(
-            self._addresses.items(), places, strict=True
-        ):
+        for address, lastmod in self._addresses.items():
+            folder, _, name = address.rpartition("/")
             file = self._file(name) if self.base_url in (None, f"{folder}/") else None
-            if file and (file.number or name not in self.stats or name in self.wrecks):
+            if file and (file.number or name not in self.stats or name in self.damaged):
                 self.listed[name] = lastmod
             else:
-                self.guests[address] = lastmod
+                self.added_by_hand[address] = lastmod
 
-    def _drop_twins(self) -> None:
+    def _drop_second_formats(self) -> None:
         """A switch of gzip that was cut short leaves two files for one place. One keeps it."""
         places = {(file.slug, file.number): file for file in self.files}
         for file in self.files:
@@ -214,7 +199,7 @@ class Published:
     def _read_index(self, name: str) -> bool:
         data = content(self.place, name)
         try:
-            batches = [Batch(*part) for part in parts(data, self.place.address(name))]
+            batches = [Batch(*part) for part in readback.parts(data, self.place.address(name))]
         except ReadingStopped:
             return False
         for batch in batches:
@@ -228,4 +213,4 @@ class Published:
 
 
 def _loads(rows: pl.DataFrame) -> dict[int, Load]:
-    return {id: Load(*load) for id, *load in rows.group_by("home").agg(LOAD).iter_rows()}
+    return {id: Load(*load) for id, *load in rows.group_by("old_file").agg(LOAD).iter_rows()}

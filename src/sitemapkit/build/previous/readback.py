@@ -8,7 +8,7 @@ from functools import lru_cache
 import polars as pl
 
 from sitemapkit.build.previous.matching import OldFile
-from sitemapkit.build.xml import documents, editing, entries
+from sitemapkit.build.xml import documents, entries, markup
 from sitemapkit.build.xml.verbatim import verbatim
 from sitemapkit.core import mark
 from sitemapkit.read.batch import Batch, SitemapFile
@@ -19,7 +19,9 @@ from sitemapkit.read.xml.document import open_document
 from sitemapkit.storage.place import Place
 
 _HEADER_LINES = 3
-_ENTRIES = pl.Schema({"loc": pl.String, "xml": pl.String, "news": pl.Boolean, "home": pl.UInt32})
+_ENTRIES = pl.Schema(
+    {"loc": pl.String, "xml": pl.String, "news": pl.Boolean, "old_file": pl.UInt32}
+)
 
 
 @dataclass
@@ -34,7 +36,7 @@ class PublishedFile(OldFile):
     damaged: bool = False
     has_links: bool = False
     touched: pl.Series | None = None
-    """The places of the entries that an update replaces or removes."""
+    """The offsets of the entries that an update replaces or removes."""
 
     @property
     def is_intact(self) -> bool:
@@ -51,7 +53,7 @@ Files = Mapping[int, PublishedFile]
 
 
 def content(place: Place, name: str) -> bytes:
-    """Return a file unpacked, or nothing if it is missing or cannot be unpacked."""
+    """Return a file uncompressed, or nothing if it is missing or damaged."""
     try:
         return b"".join(unpacked(io.BufferedReader(io.BytesIO(place.read(name)))))
     except (ReadingStopped, FileNotFoundError):
@@ -66,7 +68,7 @@ def parts(data: bytes, address: str) -> Iterator[Part]:
 
 
 def read_entries(files: Files, contents: Mapping[int, bytes]) -> pl.DataFrame:
-    """Return `loc`, `xml`, `news` and `home`, the file's id. Note on each file what it is like."""
+    """Return `loc`, `xml`, `news` and the id of the `old_file`. Note on each file what it shows."""
     intact = {id: data for id, data in contents.items() if files[id].is_intact}
     frames = [_ENTRIES.to_frame()]
     if intact:
@@ -77,21 +79,23 @@ def read_entries(files: Files, contents: Mapping[int, bytes]) -> pl.DataFrame:
         rows = lines(intact)
         has_news = any("news" in files[id].namespaces for id in intact)
         news = entries.has_news(rows["xml"]) if has_news else False
-        frames.append(rows.select(entries.loc_of(rows["xml"]), "xml", news=news, home="home"))
+        frames.append(
+            rows.select(entries.loc_of(rows["xml"]), "xml", news=news, old_file="old_file")
+        )
     if others := {id: data for id, data in contents.items() if id not in intact}:
         frames.append(_parsed(files, others))
     return pl.concat(frames)
 
 
 def lines(contents: Mapping[int, bytes]) -> pl.DataFrame:
-    """Return the `xml` and `home` of the entries in intact files."""
+    """Return the `xml` and `old_file` of the entries in intact files."""
     data, schema = b"".join(contents.values()), {"xml": pl.String}
     rows = pl.read_csv(data, has_header=False, separator="\0", quote_char=None, schema=schema)
-    homes = pl.Series("home", list(contents), pl.UInt32)
-    if len(homes) == 1:
-        return rows[_HEADER_LINES:-1].rechunk().with_columns(home=pl.lit(homes[0], pl.UInt32))
-    homes = homes.gather(rows["xml"].str.starts_with("<?xml").cum_sum() - 1)
-    return rows.with_columns(homes).filter(pl.col("xml").str.starts_with("<url>")).rechunk()
+    ids = pl.Series("old_file", list(contents), pl.UInt32)
+    if len(ids) == 1:
+        return rows[_HEADER_LINES:-1].rechunk().with_columns(old_file=pl.lit(ids[0], pl.UInt32))
+    ids = ids.gather(rows["xml"].str.starts_with("<?xml").cum_sum() - 1)
+    return rows.with_columns(ids).filter(pl.col("xml").str.starts_with("<url>")).rechunk()
 
 
 def _parsed(files: Files, contents: Mapping[int, bytes]) -> pl.DataFrame:
@@ -103,20 +107,19 @@ def _parsed(files: Files, contents: Mapping[int, bytes]) -> pl.DataFrame:
                 files[id].damaged = True
 
     def read(batch: Batch) -> pl.DataFrame:
-        if batch.all_breaches():
-            batch.require_alone()
+        damaged = batch.damaged_files()
         ids = [int(file.address) for file in batch.files]
         for id in ids:
             files[id].namespaces = _extra(batch.namespaces)
-            files[id].damaged |= not batch.lossless
+            files[id].damaged |= str(id) in damaged
         rows = verbatim(batch)
-        homes = pl.Series(ids, dtype=pl.UInt32).gather(batch.owners.head(rows.height))
-        return rows.with_columns(home=homes).select(_ENTRIES.names())
+        owners = pl.Series(ids, dtype=pl.UInt32).gather(batch.owners.head(rows.height))
+        return rows.with_columns(old_file=owners).select(_ENTRIES.names())
 
     found = [rows for group in gathered(all_parts(), any_files) for rows in each_batch(group, read)]
     rows = pl.concat([_ENTRIES.to_frame(), *found])
     xml = pl.col("xml")
-    by_file = rows.with_columns(ours=editing.is_ours(rows["xml"])).group_by("home")
+    by_file = rows.with_columns(ours=markup.is_ours(rows["xml"])).group_by("old_file")
     totals = by_file.agg((xml.str.len_bytes() + 1).sum(), pl.col("ours").all())
     shapes = {id: shape for id, *shape in totals.iter_rows()}
     for id, data in contents.items():

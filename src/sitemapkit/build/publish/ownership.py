@@ -9,14 +9,14 @@ from sitemapkit.storage.place import Place
 
 
 def head(place: Place, name: str) -> bytes:
-    """Return a file's first bytes, unpacked; none if it is missing or cannot be unpacked."""
+    """Return a file's first bytes, uncompressed; none if it is missing or damaged."""
     try:
         return unpacked_start(place.read(name, size=2 * HEAD_BYTES))
     except FileNotFoundError:
         return b""
 
 
-def is_wreck(head: bytes) -> bool:
+def is_damaged(head: bytes) -> bool:
     """Tell whether a file is too damaged to be anyone's sitemap."""
     return b"<urlset" not in head and b"<sitemapindex" not in head
 

@@ -1,45 +1,49 @@
-"""Stages a plan's files, then puts them in place in an order that is safe at every instant.
+"""The last stage: writes a change's files, and puts them in place in an order that is always safe.
 
-1. Files that hand no URL to another, and bridges.
+1. Files from which no URL moves to another, and bridges.
 2. If needed, interim indexes that list the old files and the new.
-3. Files that give URLs up.
+3. Files from which URLs move.
 4. The final indexes.
 5. Files that nothing lists any more are deleted.
 """
 
+import contextlib
 import time
+from collections import Counter, defaultdict
+from collections.abc import Iterator
 from datetime import UTC, datetime
 from pathlib import Path
 
-from sitemapkit.build.ledger.ledger import Ledger
-from sitemapkit.build.plan.indexes import Indexes
-from sitemapkit.build.plan.placement import Plan
-from sitemapkit.build.previous.published import Published
+from sitemapkit.build.indexnow.changes import Changes
+from sitemapkit.build.indexnow.settings import NotifyResult
+from sitemapkit.build.options import PublishOptions, fixed_clock
+from sitemapkit.build.preparing import Change
 from sitemapkit.build.previous.readback import PublishedFile
+from sitemapkit.build.publish import robots
 from sitemapkit.build.publish.destination import Destination, Staged
-from sitemapkit.build.publish.writing import write_parts
-from sitemapkit.build.target import fixed_clock
+from sitemapkit.build.publish.writing import write_files
+from sitemapkit.build.result import BuildResult, SectionSummary
 from sitemapkit.build.xml.documents import Listed
+from sitemapkit.core.errors import PartialPublishError, PublishError
 from sitemapkit.core.progress import Progress
+from sitemapkit.storage.place import StoreError
+
+_COUNTED = ("urls", "added", "removed", "changed", "moved", "files", "bytes")
 
 
 class Release:
     """One change of a folder. Nothing that is published changes before `commit`."""
 
-    def __init__(
-        self,
-        folder: Destination,
-        plan: Plan,
-        indexes: Indexes,
-        previous: Published,
-        live: Published,
-    ) -> None:
-        self._live = live
-        self._folder, self._plan, self._indexes, self._previous = folder, plan, indexes, previous
+    def __init__(self, folder: Destination, change: Change) -> None:
+        plan, previous = change.plan, change.old.previous
+        self._folder, self._plan, self._indexes = folder, plan, change.indexes
+        self._live, self._previous = change.old.live, previous
+        self._store, self._stale = change.new.store, change.stale
         self._now_ns, self._epoch = time.time_ns(), fixed_clock()
-        self._old = {file.name: file for file in previous.files if not file.damaged}
-        self._listed = {name: self._as_before(file) for name, file in self._old.items()}
-        self._listed |= {guest: Listed(guest, date) for guest, date in previous.guests.items()}
+        self._listed = {f.name: self._as_before(f) for f in previous.files if not f.damaged}
+        self._listed |= {
+            address: Listed(address, date) for address, date in previous.added_by_hand.items()
+        }
         self._before = dict(self._listed)
         self._drafts: dict[str, Staged] = {}
         self._steps: list[dict[str, Staged]] = []
@@ -51,34 +55,34 @@ class Release:
 
     def preview(self) -> list[str]:
         """Return the names of the files that would be written."""
-        names = [p.name for p in self._plan.parts if p.changed or p.name not in self._live.stats]
-        planned = {p.name: Listed(p.name, "new", 0) for p in self._plan.parts if p.changed}
+        names = [p.name for p in self._plan.files if p.changed or p.name not in self._live.stats]
+        planned = {p.name: Listed(p.name, "new", 0) for p in self._plan.files if p.changed}
         indexes = self._indexes.render(self._listed | planned)
         return names + [
             name for name, content in indexes.items() if not self._is_live(name, content)
         ]
 
-    def stage(self, ledger: Ledger, progress: Progress) -> None:
+    def stage(self, progress: Progress) -> None:
         """Write and sync everything, so that a full disk is met before the first rename."""
-        self._stage_parts(ledger, progress)
+        self._stage_files(progress)
         plan, previous = self._plan, self._previous
         live = previous.is_live and previous is self._live
-        givers = [part.name for part in plan.parts if live and part.id in plan.givers]
+        losing_urls = [file.name for file in plan.files if live and file.id in plan.losing_urls]
         self._steps.append(
-            {name: path for name, path in self._drafts.items() if name not in givers}
+            {name: path for name, path in self._drafts.items() if name not in losing_urls}
         )
         current: dict[str, bytes] = {}
         several_tops = len(self._indexes.tops) > 1 or len(previous.listed) > self._indexes.capacity
-        if givers or (
+        if losing_urls or (
             live and several_tops and any(n not in previous.listed for n in self._drafts)
         ):
             meanwhile = self._listed | {
-                name: self._before.get(name, self._listed[name]) for name in givers
+                name: self._before.get(name, self._listed[name]) for name in losing_urls
             }
             interim = self._indexes.render(meanwhile, interim=True)
             self.temporary += [name for name in interim if name not in self._indexes.names()]
             self._steps += self._stage_indexes(interim, current, ".interim")
-            self._steps.append({name: self._drafts[name] for name in givers})
+            self._steps.append({name: self._drafts[name] for name in losing_urls})
         self._steps += self._stage_indexes(self._indexes.render(self._listed), current, "")
         self._folder.seal((path for step in self._steps for path in step.values()), self._now_ns)
 
@@ -91,20 +95,22 @@ class Release:
         names = dict.fromkeys(name for step in self._steps for name in step)
         return [name for name in names if name not in self.temporary]
 
-    def remove(self, stale: list[str]) -> None:
+    def remove_old_files(self) -> None:
         """Delete the files that no index lists any more."""
-        self._folder.remove([*reversed(self.temporary), *stale])
+        self._folder.remove([*reversed(self.temporary), *self._stale])
 
-    def has_changed(self, stale: list[str]) -> bool:
+    def has_changed(self) -> bool:
         """After a failure, tell whether anything published has changed, or may have."""
         if self.published or not self._has_begun:
             return bool(self.published)
         place, before = self._folder.place, self._live.stats
         drafts = next(filter(None, self._steps), {})
         try:
-            after = place.stats([*drafts, *stale])
+            after = place.stats([*drafts, *self._stale])
             # A bucket's times are too coarse to show a file of the same size.
-            return any(after.get(name) != before.get(name) for name in (*drafts, *stale)) or any(
+            return any(
+                after.get(name) != before.get(name) for name in (*drafts, *self._stale)
+            ) or any(
                 not isinstance(draft, Path) or self._is_live(name, draft.read_bytes())
                 for name, draft in drafts.items()
                 if not place.local
@@ -112,27 +118,27 @@ class Release:
         except OSError:
             return True
 
-    def _stage_parts(self, ledger: Ledger, progress: Progress) -> None:
-        changed = {p.id: p for p in (*self._plan.parts, *self._plan.bridges) if p.changed}
+    def _stage_files(self, progress: Progress) -> None:
+        changed = {p.id: p for p in (*self._plan.files, *self._plan.bridges) if p.changed}
         if changed:
-            drafts = write_parts(changed, self._plan, ledger, self._previous, self._folder)
+            drafts = write_files(changed, self._plan, self._store, self._previous, self._folder)
             for count, (id, draft, checksum) in enumerate(drafts, 1):
                 name = changed[id].name
                 self._drafts[name] = draft
                 self._listed[name] = Listed(name, self._date(self._now_ns), checksum)
                 progress(f"of {len(changed):,} files written", count)
         assert len(self._drafts) == len(changed), "a file did not get the bytes planned for it"
-        self._drafts = {part.name: self._drafts[part.name] for part in changed.values()}
+        self._drafts = {file.name: self._drafts[file.name] for file in changed.values()}
         self._copy_unchanged()
 
     def _copy_unchanged(self) -> None:
-        """Bring over the files that stay as they are, if the previous tree lies elsewhere."""
-        for part in self._plan.parts:
-            if part.changed or self._previous is self._live:
+        """Copy the files that stay as they are, if the previous tree is elsewhere."""
+        for file in self._plan.files:
+            if file.changed or self._previous is self._live:
                 continue
-            content = self._previous.place.read(part.name)
-            if not self._is_live(part.name, content):
-                draft = self._drafts[part.name] = self._folder.stage / part.name
+            content = self._previous.place.read(file.name)
+            if not self._is_live(file.name, content):
+                draft = self._drafts[file.name] = self._folder.stage / file.name
                 draft.write_bytes(content)
 
     def _stage_indexes(
@@ -157,10 +163,92 @@ class Release:
         return bool(stat and stat.size == len(content) and self._live.place.read(name) == content)
 
     def _as_before(self, file: PublishedFile) -> Listed:
-        """Without a date for this very content in an index, the file's own time is the truth."""
+        """If no index has a date for this content, use the file's own time."""
         lastmod = file.lastmod or self._date(self._previous.stats[file.name].modified_ns)
         return Listed(file.name, lastmod, file.checksum)
 
     def _date(self, time_ns: int) -> str:
         seconds = min(time_ns, self._now_ns) // 10**9 if self._epoch is None else self._epoch
         return datetime.fromtimestamp(seconds, UTC).isoformat()
+
+
+def publish(options: PublishOptions, folder: Destination, change: Change) -> BuildResult:
+    """In a dry run, only report."""
+    release, files = Release(folder, change), change.plan.files
+    if options.dry_run:
+        return _result(options, change, release.preview(), {f.name: f.size for f in files}, None)
+
+    base, notifier = options.scope.base, None
+    if options.indexnow:
+        from sitemapkit.build.indexnow.notices import Notifier  # it loads an HTTP client
+
+        notifier = Notifier(folder, options.indexnow)
+    tops = [base + name for name in change.indexes.tops]
+    with _explaining_failure(release, folder.place.address()):
+        release.stage(options.progress)
+        with robots.updating(options.update_robots, base, tops):
+            if notifier:
+                # A sitemap that is split in place has no changes to tell of.
+                is_same = change.comparison.replaces_input and not change.comparison.matches
+                notifier.prepare(None if is_same else Changes(change), options.scope)
+            written = release.commit()
+        release.remove_old_files()
+        stats = folder.place.stats(file.name for file in files)
+    sizes = {name: stat.size for name, stat in stats.items()}
+    notified = notifier.send(options.progress) if notifier else None
+    return _result(options, change, written, sizes, notified)
+
+
+@contextlib.contextmanager
+def _explaining_failure(release: Release, out: str) -> Iterator[None]:
+    try:
+        yield
+    except Exception as error:
+        is_disk = isinstance(error, OSError) and not isinstance(error, StoreError)
+        reason = f"Cannot write in {out}: {error}." if is_disk else str(error) or repr(error)
+        remedy = " Free some space or fix the permissions." if is_disk else ""
+        if release.has_changed():
+            raise PartialPublishError(
+                f"{reason} Publishing stopped midway: the sitemaps are still valid, but only "
+                f"partly new.{remedy} Run again to finish.",
+                counts={"files_published": release.published},
+            ) from error
+        if isinstance(error, OSError):
+            raise PublishError(
+                f"{reason} Nothing was changed, and the sitemaps are still valid.{remedy}"
+            ) from error
+        raise
+
+
+def _result(
+    options: PublishOptions,
+    change: Change,
+    written: list[str],
+    sizes: dict[str, int],
+    notified: NotifyResult | None,
+) -> BuildResult:
+    base, indexes = options.scope.base, change.indexes
+    totals = defaultdict(Counter, {name: each.copy() for name, each in change.plan.changes.items()})
+    for file in change.plan.files:
+        totals[file.section or ""].update(urls=file.load.urls, files=1, bytes=sizes[file.name])
+    sections = tuple(
+        SectionSummary(
+            name,
+            **{key: each[key] for key in _COUNTED},
+            indexes=tuple(base + index for index in indexes.by_section.get(name, ())),
+        )
+        for name, each in sorted(totals.items(), key=lambda item: (-item[1]["urls"], item[0]))
+    )
+    tops = tuple(base + name for name in indexes.tops)
+    return BuildResult(
+        **change.new.counts(),
+        sections=sections,
+        indexes=tops,
+        submit=tuple(url for each in sections for url in each.indexes) or tops,
+        files_written=tuple(sorted(written)),
+        files_removed=tuple(change.stale),
+        had_previous=bool(change.comparison.files),
+        dry_run=options.dry_run,
+        findings=change.new.faults.findings() + (notified.findings if notified else ()),
+        indexnow=notified,
+    )

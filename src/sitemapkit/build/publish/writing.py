@@ -9,28 +9,32 @@ from pathlib import Path
 
 import polars as pl
 
-from sitemapkit.build.ledger.ledger import Ledger
-from sitemapkit.build.plan.filling import Part
+from sitemapkit.build.plan.filling import PlannedFile
 from sitemapkit.build.plan.placement import Assignment, Plan
 from sitemapkit.build.previous.published import Published
-from sitemapkit.build.publish import packing
+from sitemapkit.build.publish import compression
 from sitemapkit.build.publish.destination import Destination, Staged
+from sitemapkit.build.store.entry_store import EntryStore
 from sitemapkit.core.spill import Piece
 
 
-def write_parts(
-    parts: Mapping[int, Part], plan: Plan, ledger: Ledger, previous: Published, folder: Destination
+def write_files(
+    files: Mapping[int, PlannedFile],
+    plan: Plan,
+    store: EntryStore,
+    previous: Published,
+    folder: Destination,
 ) -> Iterator[tuple[int, Staged, int]]:
-    """Yield the id, the draft and the checksum of each part, as it becomes whole."""
-    spill, old = ledger.spill, previous.files
-    wanted = pl.Series(list(parts), dtype=pl.UInt32).implode()
+    """Yield the id, the draft and the checksum of each file, as it becomes complete."""
+    spill, old = store.spill, previous.files
+    wanted = pl.Series(list(files), dtype=pl.UInt32).implode()
     stage = folder.shared_stage if spill.is_shared else folder.stage
 
     def cut(item: int | Assignment) -> list[Piece]:
         if isinstance(item, int):
             return [(item, previous.untouched(old[item]))]
-        rows = item.rows(spill).filter(pl.col("part").is_in(wanted))
-        return list(item.page.xml.lines(rows["place"], rows["part"])) if rows.height else []
+        rows = item.rows(spill).filter(pl.col("file").is_in(wanted))
+        return list(item.segment.xml.lines(rows["offset"], rows["file"])) if rows.height else []
 
     def join(pieces: Iterator[Piece]) -> Iterator[tuple[int, Staged, int]]:
         with (
@@ -40,13 +44,13 @@ def write_parts(
         ) as here:
 
             @cache
-            def draft(id: int) -> packing.Draft:
-                part = parts[id]
-                return packing.Draft(
-                    id, part.slug, Path(here, part.name), part.header, part.footer, part.size
+            def draft(id: int) -> compression.OpenFile:
+                file = files[id]
+                return compression.OpenFile(
+                    id, file.slug, Path(here, file.name), file.header, file.size
                 )
 
-            for whole in packing.write(((draft(id), text) for id, text in pieces), len(parts)):
+            for whole in compression.write(((draft(id), text) for id, text in pieces), len(files)):
                 staged: Staged = whole.path
                 if not isinstance(stage, Path):
                     # No two attempts share a name, so a late one cannot spoil the one that counts.
@@ -55,6 +59,6 @@ def write_parts(
                     whole.path.unlink()
                 yield whole.id, staged, whole.checksum
 
-    carried = [id for id in parts if id < len(old) and old[id].untouched.urls]
+    carried = [id for id in files if id < len(old) and old[id].untouched.urls]
     items: list[int | Assignment] = [*carried, *plan.assignments]
     return spill.collate(cut, items, join)

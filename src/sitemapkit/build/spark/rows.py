@@ -9,9 +9,9 @@ from typing import Any
 import polars as pl
 from pyspark.sql import Column, DataFrame, functions, types
 
-from sitemapkit.build.distributed import Distributed
 from sitemapkit.build.publish.destination import Destination
 from sitemapkit.build.spark import tasks
+from sitemapkit.build.spark.distributed import Distributed
 from sitemapkit.build.spark.spill import ClusterSpill
 from sitemapkit.core.addresses import Address
 from sitemapkit.core.errors import ConfigError, PublishError
@@ -100,7 +100,7 @@ class SparkRows(Distributed):
                 row += rows.height
 
         frame = frame.select(*(f"c{place}" for place in places))
-        done = list(tasks.results(frame, self._spill.flushing(task)))
+        done = list(tasks.results(frame, self._spill.storing(task)))
         self._spill.fit(len({each[0] for each in done}), sum(each[1] for each in done))
         return (result for _, _, result in done)
 

@@ -17,12 +17,12 @@ from pyspark.sql import DataFrame, SparkSession
 from sitemapkit.build.spark import tasks
 from sitemapkit.core.errors import PublishError
 from sitemapkit.core.parallel import Item, Result
-from sitemapkit.core.spill import Piece, Spill, Ticket
+from sitemapkit.core.spill import Piece, Spill, Stored, Ticket
 from sitemapkit.storage.place import Place
 
 _FILE_BYTES = 64 << 20
-_ROWS_A_BUCKET = 2_000_000
-_MOST_SLOTS = 200
+_ROWS_PER_BUCKET = 2_000_000
+_MAX_PARTITIONS = 200
 
 
 class ClusterSpill(Spill):
@@ -52,7 +52,7 @@ class ClusterSpill(Spill):
 
     def fit(self, partitions: int, rows: int) -> None:
         """Spread later work as widely as the input was spread, or wider if it is large."""
-        self.bucket_count = max(min(partitions, _MOST_SLOTS), rows // _ROWS_A_BUCKET, 1)
+        self.bucket_count = max(min(partitions, _MAX_PARTITIONS), rows // _ROWS_PER_BUCKET, 1)
 
     def put(self, frame: pl.DataFrame, pack: bool = False) -> Ticket:
         if frame.is_empty():
@@ -60,7 +60,8 @@ class ClusterSpill(Spill):
         with self._writing:
             start = self._buffer.tell()
             frame.write_ipc_stream(self._buffer, compression="lz4")
-            ticket = self._name, start, self._buffer.tell() - start
+            size = self._buffer.tell() - start
+            ticket = Stored(self._name, start, size, frame.height, int(frame.estimated_size()))
             if self._buffer.tell() > _FILE_BYTES:
                 self.flush()
         return ticket
@@ -78,11 +79,11 @@ class ClusterSpill(Spill):
                     ) from error
                 self._name, self._buffer = uuid.uuid4().hex, io.BytesIO()
 
-    def flushing(self, task: tasks.Task) -> tasks.Task:
-        """Wrap a task so that it is not done until its frames are stored."""
+    def storing(self, task: tasks.Task) -> tasks.Task:
+        """Wrap a task so that the frames that it returns are stored, not sent to the driver."""
 
         def run(batches: Iterator[Any]) -> Iterator[Any]:
-            yield from task(batches)
+            yield from map(self._with_tickets, task(batches))
             self.flush()
 
         return run
@@ -94,7 +95,7 @@ class ClusterSpill(Spill):
         def task(batches: Iterator[Any]) -> Iterator[Result]:
             return (work(listed[number]) for number in _numbers(batches))
 
-        return tasks.results(self._range(len(listed)), self.flushing(task))
+        return tasks.results(self._range(len(listed)), self.storing(task))
 
     def collate(
         self,
@@ -128,6 +129,14 @@ class ClusterSpill(Spill):
         shuffled = pieces.repartition(self.bucket_count, "number")
         return tasks.results(shuffled.sortWithinPartitions("number", "item"), gather)
 
+    def _with_tickets(self, value: Any) -> Any:
+        """Store a frame, or the frames in tuples and lists."""
+        if isinstance(value, pl.DataFrame):
+            return self.put(value)
+        if isinstance(value, tuple | list):
+            return getattr(value, "_make", type(value))(map(self._with_tickets, value))
+        return value
+
     def _range(self, count: int) -> DataFrame:
         assert self._session, "only the driver hands work out"
         return self._session.range(0, count, 1, min(count, self.bucket_count))
@@ -139,7 +148,7 @@ class ClusterSpill(Spill):
         return self._place.read(file, start, size)
 
 
-@lru_cache(4)  # each page refers to the spill
+@lru_cache(4)  # each segment refers to the spill
 def _attached(place: Place, bucket_count: int) -> ClusterSpill:
     return ClusterSpill(place, None, bucket_count)
 

@@ -1,14 +1,15 @@
-"""Every entry of a run, kept on disk in pages. Rows are numbered from 0 across pages."""
+"""Every entry of a run, kept on disk in segments. Rows are numbered from 0 across segments."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import polars as pl
 
-from sitemapkit.build.ledger.texts import Texts
+from sitemapkit.build.store.texts import Texts
 from sitemapkit.core import urltext
 from sitemapkit.core.errors import SourceError
-from sitemapkit.core.spill import Buckets, Parcel, Spill, Ticket
+from sitemapkit.core.spill import Buckets, Spill, Ticket
 from sitemapkit.sections.labels import Census
 
 MAX_ROWS = 2**32 - 1
@@ -24,18 +25,17 @@ def sizes(xml: pl.Series) -> pl.Series:
     return (xml.str.len_bytes() + 1).alias("size")
 
 
-@dataclass(frozen=True)
-class Draft:
-    """A page that has been stored but has no row numbers yet."""
+class NewSegment(NamedTuple):
+    """A segment that has been stored but has no row numbers yet."""
 
     xml: Texts
     facts: Ticket
-    hashes: Parcel
-    counts: Parcel
+    hashes: Ticket
+    counts: Ticket
 
 
 @dataclass(frozen=True)
-class Page:
+class Segment:
     """`xml` holds the entries; `facts` their `label`, `size`, whether they are `news`, and
     whether the label is `from_column`, which outranks a rule and a file's name.
     """
@@ -46,20 +46,20 @@ class Page:
     facts: Ticket
 
     def own(self, rows: pl.Series) -> pl.Series:
-        """Return the places on this page of those of the sorted rows that lie on it."""
+        """Return the offsets in this segment of those of the sorted rows that are in it."""
         first, last = rows.search_sorted(
             pl.Series([self.start, self.start + self.height], dtype=rows.dtype), "left"
         )
         return rows.slice(first, last - first) - self.start
 
     def mask(self, rows: pl.Series) -> pl.Series:
-        """Tell which of this page's rows are among the sorted rows."""
-        places = self.own(rows)
+        """Tell which of this segment's rows are among the sorted rows."""
+        offsets = self.own(rows)
         mask = pl.repeat(False, self.height, eager=True)
-        return mask.scatter(places, True) if len(places) else mask
+        return mask.scatter(offsets, True) if len(offsets) else mask
 
 
-class Ledger:
+class EntryStore:
     """Takes entries in batches. With `compare`, it also hashes their content."""
 
     def __init__(self, spill: Spill, compare: bool) -> None:
@@ -68,11 +68,11 @@ class Ledger:
         columns = {"key": pl.UInt64, "row": pl.UInt32} | ({"content": pl.UInt64} if compare else {})
         self.hashes = Buckets(spill, pl.Schema(columns))
         self.census = Census(spill)
-        self.pages: list[Page] = []
+        self.segments: list[Segment] = []
         self.height = 0
         self._live = pl.Series(dtype=pl.Boolean)
 
-    def draft(
+    def new_segment(
         self,
         locs: pl.Series,
         xml: pl.Series,
@@ -80,29 +80,29 @@ class Ledger:
         news: pl.Series | None = None,
         from_column: pl.Series | bool = False,
         repaired: bool = False,
-    ) -> Draft:
+    ) -> NewSegment:
         """Do the heavy part of adding a batch. Any thread may call it."""
         facts = pl.DataFrame([labels.alias("label"), sizes(xml)])
         facts = facts.with_columns(news=False if news is None else news, from_column=from_column)
         hashes = [keys(locs, repaired), *([xml.hash().alias("content")] if self._compare else [])]
         counts = Census.count(labels)
-        return Draft(
+        return NewSegment(
             Texts(self.spill, xml),
             self.spill.put(facts, pack=counts.height < 1000),
-            self.spill.parcel(pl.DataFrame(hashes)),
-            self.spill.parcel(counts),
+            pl.DataFrame(hashes),
+            counts,
         )
 
-    def add(self, draft: Draft) -> None:
-        """Give a draft the next row numbers."""
-        if not (height := draft.hashes.height):
+    def add(self, segment: NewSegment) -> None:
+        """Give a segment the next row numbers."""
+        if not (height := segment.hashes.height):
             return
         if self.height + height > MAX_ROWS:
             raise SourceError(f"One run takes at most {MAX_ROWS:,} rows. Build the site in parts.")
-        self.pages.append(Page(self.height, height, draft.xml, draft.facts))
+        self.segments.append(Segment(self.height, height, segment.xml, segment.facts))
         rows = pl.int_range(self.height, self.height + height, dtype=pl.UInt32)
-        self.hashes.add(draft.hashes, rows.alias("row"))
-        self.census.add(draft.counts)
+        self.hashes.add(segment.hashes, rows.alias("row"))
+        self.census.add(segment.counts)
         self.height += height
 
     def drop(self, rows: pl.Series) -> None:
@@ -120,9 +120,9 @@ class Ledger:
         """Count the dropped rows among the first."""
         return int((~self._live.head(before)).sum())
 
-    def is_live(self, page: Page) -> pl.Series:
-        """Tell which of a page's rows are to be written."""
-        return self._live_up_to(page.start, page.height)
+    def is_live(self, segment: Segment) -> pl.Series:
+        """Tell which of a segment's rows are to be written."""
+        return self._live_up_to(segment.start, segment.height)
 
     def live(self, rows: pl.DataFrame) -> pl.DataFrame:
         """Return those whose `row` is to be written."""
@@ -130,15 +130,17 @@ class Ledger:
             return rows
         return rows.filter(self._live.gather(rows["row"], null_on_oob=True).fill_null(True))
 
-    def pages_with(self, rows: pl.Series) -> Iterator[tuple[Page, pl.Series]]:
-        """Yield each page that has some of the sorted rows, with their places on it."""
+    def segments_with(self, rows: pl.Series) -> Iterator[tuple[Segment, pl.Series]]:
+        """Yield each segment that has some of the sorted rows, with their offsets in it."""
         first, last = (rows[0], rows[-1]) if len(rows) else (0, -1)
         near = [
-            page for page in self.pages if first < page.start + page.height and page.start <= last
+            segment
+            for segment in self.segments
+            if first < segment.start + segment.height and segment.start <= last
         ]
-        return ((page, places) for page in near if len(places := page.own(rows)))
+        return ((segment, offsets) for segment in near if len(offsets := segment.own(rows)))
 
     def _live_up_to(self, start: int, height: int) -> pl.Series:
-        """`_live` ends where the ledger did when a row was last dropped."""
+        """`_live` ends where the store did when a row was last dropped."""
         known = self._live.slice(start, height)
         return known.extend_constant(True, height - len(known))

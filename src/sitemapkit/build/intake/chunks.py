@@ -1,19 +1,17 @@
-"""Takes the rows of `build` from its sources to the ledger."""
+"""All that is done to one chunk of rows by itself, in any thread or on any machine."""
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import partial
+from typing import NamedTuple
 
 import polars as pl
 
 from sitemapkit.build.hreflang import languages, link_lists
-from sitemapkit.build.hreflang.alternates import TARGET_LEFT_OUT, Alternates, Notes
-from sitemapkit.build.ledger.ledger import Draft, Ledger, keys
-from sitemapkit.build.run import Run
-from sitemapkit.build.xml import entries, extensions
-from sitemapkit.core import protocol
+from sitemapkit.build.hreflang.alternates import TARGET_LEFT_OUT, Notes
+from sitemapkit.build.store.entry_store import EntryStore, NewSegment, keys
+from sitemapkit.build.xml import entries
 from sitemapkit.core.faults import Breach, Faults, Summary, breaches
-from sitemapkit.core.spill import Parcel
 from sitemapkit.rules import hreflang
 from sitemapkit.rules.day_order import DayOrder, Signs
 from sitemapkit.rules.item_repairs import codes
@@ -26,62 +24,23 @@ from sitemapkit.tables.nested import with_extensions
 Picker = Callable[[pl.Series], pl.Series]
 
 
-@dataclass(frozen=True)
-class _Taken:
-    """What became of a chunk. `extensions` are the columns that had items."""
+class StoredChunk(NamedTuple):
+    """`extensions` are the columns that had items. `touched` has the URLs of an update."""
 
-    draft: Draft
+    segment: NewSegment
     notes: Notes
     faults: list[Summary]
     excluded: int
     rejected: int
     extensions: list[str]
-    locs: Parcel | None
-
-
-Done = tuple[_Taken | Chunk, Signs]
-"""A chunk comes back if its dates do not show their order, to wait until all have been seen."""
-
-
-def take(
-    run: Run, intake: "Intake", alternates: Alternates, done: Iterable[Done]
-) -> list[pl.Series]:
-    """Add what `intake` has done to the run's ledger. Return the URLs, if it `keeps_urls`."""
-    spill, urls = run.ledger.spill, []
-
-    def settled() -> Iterator[_Taken | Chunk]:
-        waiting = []
-        for taken, signs in done:
-            intake.day_order.note(signs)
-            if isinstance(taken, Chunk):
-                waiting.append(taken)
-            else:
-                yield taken
-        intake.day_order.require_settled()
-        yield from (taken for taken, _ in spill.map(partial(intake, all_seen=True), waiting))
-
-    for taken in settled():
-        assert isinstance(taken, _Taken)
-        alternates.add(taken.notes, run.ledger.height)
-        run.ledger.add(taken.draft)
-        run.faults.merge(taken.faults)
-        run.counts.update(excluded=taken.excluded, rejected=taken.rejected)
-        for column in taken.extensions:
-            declare(run, column)
-        run.target.progress("rows read", run.ledger.height + run.counts.total())
-        if taken.locs:
-            urls.append(spill.get(taken.locs.ticket)["loc"])
-    return urls
+    touched: pl.Series | None
 
 
 @dataclass(frozen=True, kw_only=True)
 class Intake:
-    """All that is done to a chunk by itself, in any thread or on any machine.
+    """`excludes` picks the URLs that the user leaves out, and `disallowed` robots.txt's."""
 
-    `excludes` picks the URLs that the user leaves out, and `disallowed` those of robots.txt.
-    """
-
-    ledger: Ledger
+    store: EntryStore
     faults: Faults
     screen: Screen
     labeller: Labeller
@@ -90,29 +49,30 @@ class Intake:
     disallowed: Picker | None
     x_default: str | None
     split_languages: bool
-    keeps_urls: bool
+    is_update: bool
 
-    def __call__(self, chunk: Chunk, all_seen: bool = False) -> Done:
-        spill, loaded = self.ledger.spill, chunk.load()
+    def __call__(self, chunk: Chunk, all_seen: bool = False) -> tuple[StoredChunk | Chunk, Signs]:
+        """Return the chunk unread if the order of day and month in its dates is still unknown."""
+        spill, loaded = self.store.spill, chunk.load()
         rows, signs = self.day_order.apply(loaded, chunk.source, all_seen)
         if rows is None:
             return replace(chunk, load=partial(spill.get, spill.put(loaded))), signs
-        return self._take(with_verdicts(with_extensions(rows)), chunk), signs
+        return self._store(with_verdicts(with_extensions(rows)), chunk), signs
 
-    def _take(self, rows: pl.DataFrame, chunk: Chunk) -> _Taken:
-        screened, parcel = self.screen(rows, chunk.source, self.excludes), self.ledger.spill.parcel
+    def _store(self, rows: pl.DataFrame, chunk: Chunk) -> StoredChunk:
+        screened = self.screen(rows, chunk.source, self.excludes)
         kept, items, base = screened.entries, screened.items, self.screen.scope.section_base
         aside = screened.aside
         excluded = aside.filter(outcome="excluded")["loc"]
         rejected = aside.filter(outcome="rejected")["loc"]
         gone = pl.concat([excluded, rejected.filter(self.screen.is_own(rejected))])
-        notes = Notes(gone=parcel(keys(gone).to_frame()))
+        notes = Notes(gone=(keys(gone).to_frame()))
         if {"language", "group"} <= set(kept.columns):
-            notes = replace(notes, members=parcel(self._members(screened, chunk.source)))
+            notes = notes._replace(members=(self._members(screened, chunk.source)))
         if "alternates" in items:
             items["alternates"] = self._links(screened, chunk.source)
             edges = link_lists.edges(items["alternates"], keys(kept["loc"], repaired=True))
-            notes = replace(notes, edges=parcel(edges))
+            notes = notes._replace(edges=(edges))
 
         labels = self.labeller.labels(kept, base, rules_first=chunk.rules_first)
         if self.split_languages:
@@ -121,14 +81,14 @@ class Intake:
         is_news = entries.has_news(xml) if "news" in items else None
         has_column = "section" in kept.columns and not chunk.rules_first
         from_column = kept["section"].is_not_null() if has_column else False
-        return _Taken(
-            self.ledger.draft(kept["loc"], xml, labels, is_news, from_column, repaired=True),
+        return StoredChunk(
+            self.store.new_segment(kept["loc"], xml, labels, is_news, from_column, repaired=True),
             notes,
             list(map(self.faults.summary, chunk.located(screened.breaches))),
             screened.excluded,
             screened.rejected,
             [column for column, found in items.items() if found.height],
-            parcel(pl.concat([kept["loc"], excluded]).to_frame()) if self.keeps_urls else None,
+            pl.concat([kept["loc"], excluded]) if self.is_update else None,
         )
 
     def _members(self, screened: Screened, source: str) -> pl.DataFrame:
@@ -146,10 +106,8 @@ class Intake:
 
     def _links(self, screened: Screened, source: str) -> pl.DataFrame:
         """Do to each entry's links all that needs no other entry."""
-        kept, links = (
-            screened.entries,
-            screened.items["alternates"].select(link_lists.LINKS.names()),
-        )
+        kept = screened.entries
+        links = screened.items["alternates"].select(link_lists.LINKS.names())
         for picks in filter(None, (self.excludes, self.disallowed)):
             dead = picks(links["href"]).fill_null(False)
             found = links.with_columns(line=kept["line"].gather(links["entry"])).filter(dead)
@@ -165,12 +123,6 @@ class Intake:
             screened.breaches.extend(faults)
             links = link_lists.appended(links, own)
         return link_lists.with_default(links, self.x_default)
-
-
-def declare(run: Run, column: str) -> None:
-    """Have the files declare an extension's namespace."""
-    prefix = extensions.PREFIXES[column]
-    run.namespaces[prefix] = protocol.EXTENSION_NAMESPACES[prefix]
 
 
 def _own_links(pages: pl.DataFrame, source: str) -> tuple[pl.DataFrame, list[Breach]]:

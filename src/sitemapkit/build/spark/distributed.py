@@ -1,4 +1,4 @@
-"""Rows that lie on many machines, and are worked on there."""
+"""What a build needs of a cluster. Importing this loads no Spark."""
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator
@@ -10,7 +10,7 @@ from sitemapkit.tables.chunk import Chunk, Reading
 
 
 class Distributed(ABC):
-    """What `build` needs of a cluster. The rest of a run is the same as on one machine."""
+    """Rows on many machines. The rest of a run is the same as on one machine."""
 
     @abstractmethod
     def spill(self, folder: Destination) -> Spill:
@@ -18,4 +18,4 @@ class Distributed(ABC):
 
     @abstractmethod
     def map(self, work: Callable[[Chunk], Result], reading: Reading) -> Iterator[Result]:
-        """Work on each chunk of rows where it lies, and yield the results in order."""
+        """Work on each chunk of rows where it is stored, and yield the results in order."""

@@ -8,8 +8,7 @@ from pathlib import Path
 
 import polars as pl
 
-from sitemapkit.core.addresses import Address
-from sitemapkit.core.fetching import Fetching
+from sitemapkit.build.intake.options import BuildOptions
 from sitemapkit.robots.disallow import Disallowed
 from sitemapkit.robots.fetch import read_robots
 from sitemapkit.rules.scope import Scope
@@ -20,19 +19,18 @@ def site_root(scope: Scope) -> str:
     return scope.pages if len(scope.origins) > 1 else scope.section_base
 
 
-def disallowed_pages(
-    robots: Address | None, agent: str, rows: object, scope: Scope, fetching: Fetching | None
-) -> Callable[[pl.Series], pl.Series] | None:
+def disallowed_pages(options: BuildOptions) -> Callable[[pl.Series], pl.Series] | None:
     """Return what picks the URLs that `robots` disallows; by default, a static site's own file."""
-    if not (robots := robots or _of_static_site(rows)):
+    scope, rows = options.scope, options.update if options.is_update else options.rows
+    if not (robots := options.robots or _of_static_site(rows)):
         return None
     origins = (
         [each for each in scope.origins if f"{os.fspath(robots)}/".startswith(f"{each}/")]
         or [each for each in scope.origins if scope.site.startswith(f"{each}/")]
         or scope.origins
     )
-    rules = read_robots(robots, fetching)
-    sites = [Disallowed(rules, origin, agent) for origin in origins]
+    rules = read_robots(robots, options.fetching)
+    sites = [Disallowed(rules, origin, options.robots_agent) for origin in origins]
     return lambda urls: reduce(or_, (is_disallowed(urls) for is_disallowed in sites))
 
 

@@ -1,4 +1,4 @@
-"""A page's entries in little space. They are most of what a run writes to its temporary files."""
+"""A segment's entries in little space. They are most of a run's temporary files."""
 
 from collections.abc import Iterator
 
@@ -28,29 +28,29 @@ class Texts:
         )
         self._ticket = spill.put(stored, pack=int(sizes.sum()) > _REPETITIVE_FROM * len(texts))
 
-    def get(self, places: pl.Series) -> pl.Series:
+    def get(self, offsets: pl.Series) -> pl.Series:
         """Return some of the texts."""
         whole = pl.format("{}{}{}", pl.lit(self._start), "middle", pl.lit(self._end))
-        return self._middles(places).to_frame().select(xml=whole).to_series()
+        return self._middles(offsets).to_frame().select(xml=whole).to_series()
 
-    def lines(self, places: pl.Series, groups: pl.Series) -> Iterator[tuple[int, bytes]]:
+    def lines(self, offsets: pl.Series, groups: pl.Series) -> Iterator[tuple[int, bytes]]:
         """Yield pieces that, joined by group, are the texts with a line break after each.
 
-        It is fast if each group's places stand together.
+        It is fast if each group's offsets are next to each other.
         """
         start, end = self._start.encode(), f"{self._end}\n".encode()
-        rows = pl.DataFrame({"group": groups, "middle": self._middles(places)})
+        rows = pl.DataFrame({"group": groups, "middle": self._middles(offsets)})
         rows = rows.with_columns(run=pl.col("group").rle_id().set_sorted())
         joined = pl.col("middle").str.join(f"{self._end}\n{self._start}").cast(pl.Binary)
         runs = rows.group_by("run", maintain_order=True).agg(pl.col("group").first(), joined)
         for _, group, text in runs.iter_rows():
             yield from ((group, start), (group, text), (group, end))
 
-    def _middles(self, places: pl.Series) -> pl.Series:
+    def _middles(self, offsets: pl.Series) -> pl.Series:
         stored = self._spill.get(self._ticket)
         sizes = stored["sizes"][0]
-        offsets, sizes = (sizes.cum_sum() - sizes).gather(places), sizes.gather(places)
-        whole = stored["whole"].new_from_index(0, len(places)).to_frame()
+        offsets, sizes = (sizes.cum_sum() - sizes).gather(offsets), sizes.gather(offsets)
+        whole = stored["whole"].new_from_index(0, len(offsets)).to_frame()
         cut = pl.col("whole").bin.slice(pl.lit(offsets), pl.lit(sizes))
         return whole.select(middle=cut.cast(pl.String)).to_series()
 

@@ -1,14 +1,16 @@
-"""Respells entries that another tool or a person wrote, so that they can be edited as ours are."""
+"""How the entries of a run are spelt. Those of other tools are respelt before they are edited."""
 
-from collections.abc import Mapping
-from typing import Any
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field, replace
+from typing import Any, Self
 
 import polars as pl
 from lxml import etree
 
-from sitemapkit.build.xml import entries, extensions
+from sitemapkit.build.xml import documents, entries, extensions
 from sitemapkit.core import protocol, table
 from sitemapkit.core.errors import SourceError
+from sitemapkit.core.mark import Mark
 from sitemapkit.core.xmltext import declarations
 
 _NEWS = protocol.EXTENSION_NAMESPACES["news"]
@@ -24,12 +26,32 @@ def is_ours(xml: pl.Series) -> pl.Series:
     return xml.str.contains(_OURS)
 
 
-def editable(xml: pl.Series, namespaces: Mapping[str, str]) -> pl.Series:
-    """Return each entry on one line, with its `loc` first, its links last and our prefixes.
+@dataclass(frozen=True)
+class Markup:
+    """The root element declares `namespaces`. `all_ours` is true if we wrote every entry."""
 
-    `namespaces` are those of the root element that the entries stand under.
-    """
-    return table.patch(xml, ~is_ours(xml), lambda others: _respelt(others, namespaces))
+    namespaces: Mapping[str, str] = field(default_factory=dict)
+    all_ours: bool = True
+
+    def with_extensions(self, columns: Iterable[str]) -> Self:
+        """Also declare the namespaces of these extensions."""
+        prefixes = (extensions.PREFIXES[column] for column in columns)
+        added = {prefix: protocol.EXTENSION_NAMESPACES[prefix] for prefix in prefixes}
+        return replace(self, namespaces={**self.namespaces, **added})
+
+    def clashes(self, namespaces: Mapping[str, str]) -> dict[str, str]:
+        """Return those of the namespaces whose prefix has another meaning here."""
+        return {p: uri for p, uri in namespaces.items() if self.namespaces.get(p, uri) != uri}
+
+    def header(self, name: str, section: str | None) -> bytes:
+        """Return the lines that open a file."""
+        return documents.header(Mark(name, section, self.all_ours), self.namespaces)
+
+    def editable(self, xml: pl.Series) -> pl.Series:
+        """Return each entry on one line, with its `loc` first, its links last and our prefixes."""
+        if self.all_ours:
+            return xml
+        return table.patch(xml, ~is_ours(xml), lambda others: _respelt(others, self.namespaces))
 
 
 def _respelt(xml: pl.Series, namespaces: Mapping[str, str]) -> pl.Series:

@@ -1,12 +1,17 @@
-"""Finds the tree that `--previous` names, and copies it to a folder if it is live."""
+"""Finds the tree that a run builds on, and downloads it if `--previous` names a live site."""
 
 import contextlib
 import os
 import re
+import tempfile
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
 from pathlib import Path
 
 from isal import igzip, isal_zlib
 
+from sitemapkit.build.options import PublishOptions
+from sitemapkit.build.previous.published import Published
 from sitemapkit.core import mark
 from sitemapkit.core.addresses import Address, is_live
 from sitemapkit.core.errors import SourceError
@@ -23,7 +28,43 @@ from sitemapkit.storage.place import Place
 _LISTED = re.compile(rb"<loc>[^<]*/([^/<]+)</loc>")
 
 
-def previous_folder(address: Address, scratch: Path, fetching: Fetching | None) -> Place | None:
+@dataclass(frozen=True)
+class OldTree:
+    """What was published before the run."""
+
+    live: Published
+    """Our files in the output folder."""
+    previous: Published
+    """The state to build on: `live`, unless the user named another."""
+    foreign: Address | None
+    """Another tool's tree, which counts if `previous` has no files."""
+
+    def is_among(self, inputs: Iterable[str]) -> bool:
+        """Tell whether one of the run's inputs is the sitemap.xml that it will replace."""
+        out = self.live.place
+        top = Path(out.address(mark.TOP_INDEX))
+        return mark.TOP_INDEX in self.live.stats and any(
+            path.exists() and path.samefile(top) if out.local else path == top
+            for path in map(Path, inputs)
+        )
+
+
+@contextlib.contextmanager
+def old_tree(options: PublishOptions, out: Place) -> Iterator[OldTree]:
+    """A live `--previous` is downloaded, and deleted at the end."""
+    live = Published(out)
+    if options.previous:
+        with tempfile.TemporaryDirectory(prefix="sitemapkit-") as name:
+            scratch = Path(name)
+            found = _previous_folder(options.previous, scratch, options.fetching) or Disk(scratch)
+            yield OldTree(live, live if found == out else Published(found), options.previous)
+    else:
+        is_replaced = options.overwrite and mark.TOP_INDEX in live.stats
+        names = [mark.TOP_INDEX] if is_replaced else live.other_indexes
+        yield OldTree(live, live, out.address(min(names, key=len)) if names else None)
+
+
+def _previous_folder(address: Address, scratch: Path, fetching: Fetching | None) -> Place | None:
     """Return a folder that holds the tree, or None if the tree is not ours."""
     address = os.fspath(address)
     if not is_live(address):
@@ -55,7 +96,7 @@ def previous_folder(address: Address, scratch: Path, fetching: Fetching | None) 
             index = download(top)
             if not mark.find_mark(index, top.address):
                 return None
-            # Our files lie beside their index, whatever host it names: it may be a staging copy.
+            # Our files are beside their index, whatever host it names: it may be a staging copy.
             names = [name.decode(errors="replace") for name in _LISTED.findall(index)]
             ours = [
                 n for n in names if mark.PART_NAME.fullmatch(n) or mark.BRIDGE_NAME.fullmatch(n)
@@ -74,10 +115,10 @@ def previous_folder(address: Address, scratch: Path, fetching: Fetching | None) 
 
 
 def _as_named(name: str, raw: bytes, content: bytes) -> bytes:
-    """Undo the packing or unpacking that a server does in transit."""
+    """Undo the compression or decompression that a server does in transit."""
     if not name.endswith(".gz"):
         return content
     if not raw.startswith(GZIP_MAGIC):
         return igzip.compress(content, mtime=0)
-    packed_twice = isal_zlib.decompressobj(wbits=31).decompress(raw, 2) == GZIP_MAGIC
-    return isal_zlib.decompress(raw, wbits=31) if packed_twice else raw
+    is_double = isal_zlib.decompressobj(wbits=31).decompress(raw, 2) == GZIP_MAGIC
+    return isal_zlib.decompress(raw, wbits=31) if is_double else raw

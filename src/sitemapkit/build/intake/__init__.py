@@ -1,0 +1,1 @@
+"""Takes the rows of `build` from its sources to the store."""

@@ -1,1 +1,0 @@
-"""Keeps a run's entries in temporary files, so that memory stays flat."""

@@ -1,0 +1,42 @@
+"""The value that the stages of a run hand on."""
+
+from collections.abc import Callable, Collection, Sequence
+from dataclasses import dataclass
+
+import polars as pl
+
+from sitemapkit.build.store.entry_store import EntryStore
+from sitemapkit.build.xml.markup import Markup
+from sitemapkit.core.faults import Faults
+from sitemapkit.core.spill import Buckets
+from sitemapkit.read.batch import Batch
+
+
+@dataclass(frozen=True, kw_only=True)
+class NewTree:
+    """The entries that a run wants to publish, and what it knows of their source."""
+
+    store: EntryStore
+    markup: Markup
+    faults: Faults
+    accepted: int
+    """How many rows the source gave to the store. Later rows are published or revised entries."""
+    duplicates: int = 0
+    excluded: int = 0
+    rejected: int = 0
+    input_trees: Sequence[str]
+    as_written: Callable[[Batch], pl.DataFrame]
+    """Gives another tool's entries the `loc` and `xml` that this run would write."""
+    old_hashes: Buckets | None = None
+    """Those of the previous tree, if it has been read already."""
+    is_update: bool = False
+    removals: pl.Series | None = None
+    """The keys of the URLs that the user removes by name."""
+    may_be_empty: Collection[str] = ()
+    empty_sources: Sequence[str] = ()
+
+    def counts(self) -> dict[str, int]:
+        """Return what became of the rows, and their sum."""
+        left_out = {name: getattr(self, name) for name in ("duplicates", "excluded", "rejected")}
+        rows = self.accepted + self.excluded + self.rejected
+        return {"rows": rows, "written": self.accepted - self.duplicates, **left_out}
