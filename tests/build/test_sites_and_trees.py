@@ -181,7 +181,7 @@ def test_only_a_static_sites_real_pages_are_listed():
     ]
     for name in (*listed, *others):
         write(f"site/{name}", whole)
-    write("site/parts/menu.html", "<header><nav>Tea</nav></header>")
+    write("site/parts/menu.html", "<link rel=stylesheet href=a.css><header><nav>Tea</nav></header>")
     write("site/header.php", "<?php start() ?><html><body>")
     write("site/e.html", '<noscript><meta http-equiv="refresh" content="0; url=/no-js"></noscript>')
     result = build("site")

@@ -25,6 +25,7 @@ FAULTY = {
     "index.php?route=checkout/cart",
     "login": "auth/ login en-gb/sign-in wp-login.php?a=b my-account/lost-password/ auth/index.php",
     "search": "search search/?q=a ?s=tea de/search.html catalogsearch/result/?q=a a/search?q=b",
+    "not_a_page": "atom.xml en/feed.xml robots.txt 200.html google0123456789abcdef.html",
     "error_page": "404.php 404/ 404 en/404.html 500.html 403.html _not-found",
 }
 FINE = (

@@ -192,6 +192,18 @@ URL_ERROR_PAGE = PatternRule(
     bad=page("404.php"),
     good=page("tea-404"),
 )
+URL_NOT_A_PAGE = PatternRule(
+    "url_not_a_page",
+    "warning",
+    "The URL is a feed, a sitemap, an ownership file or another of the site's technical files",
+    "List only pages. Another sitemap belongs in an index.",
+    top_pages=(
+        r"(?:atom|feed|rss|sitemap(?:[-_]index)?)\.xml|robots\.txt|favicon\.ico|manifest\.json",
+        r"(?:200|(?:google|yandex_)[0-9a-f]{16})\.html",
+    ),
+    bad=page("atom.xml"),
+    good=page("atoms.html"),
+)
 
 MISTAKES = (URL_ESCAPED_TWICE, URL_DOUBLE_SLASH, URL_BASE_REPEATED, URL_PLACEHOLDER)
 """The rules that also hold for a sitemap's own address."""
@@ -239,13 +251,13 @@ def wasteful(urls: pl.Series, unusual: pl.Series, base: str) -> Iterator[tuple[R
     suspects = urls.gather(places)
     for rule, regex in regexes.items() if len(places) else ():
         broken = suspects.str.contains(regex)
-        if rule is URL_ERROR_PAGE and broken.any():
+        if rule in (URL_ERROR_PAGE, URL_NOT_A_PAGE) and broken.any():
             broken &= ~_is_numbered_page(suspects, urls)
         if broken.any():
             yield rule, places.filter(broken)
 
 
 def _is_numbered_page(suspects: pl.Series, urls: pl.Series) -> pl.Series:
-    """On a site that also lists /407 and /507, /404 and /500 are pages like any other."""
-    neighbours = suspects.str.replace(r"(40|50)\d(\.\w+|/)?$", "${1}7$2")
+    """On a site that also lists /407, /404 is a page like any other."""
+    neighbours = suspects.str.replace(r"([245]0)\d(\.\w+|/)?$", "${1}7$2")
     return (neighbours != suspects) & neighbours.is_in(urls.implode())

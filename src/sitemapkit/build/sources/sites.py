@@ -49,7 +49,9 @@ _FALLBACK_SHELL = re.compile(
         | (?:.*/)? \[[\w.\[\]]+\] (?:/.*)?                  # a route's template, such as [slug]
     ) \.html"""
 )
-_DOCUMENT = re.compile(rb"(?i)<(?:!doctype|html|head|body|title|meta|link)[\s>]|/ld\+json|<\0")
+_DOCUMENT = re.compile(
+    rb"(?i)<(?:!doctype|html|head|body|title|meta)[\s>]|rel=.?(?:canonical|alternate)|/ld\+json|<\0"
+)
 _WHOLE_DOCUMENT = re.compile(rb"(?is)\A(?>.*?<(?:!doctype|html)[\s>]).*</html")
 _BESIDE_THE_PAGE = frozenset({"Comment", "ImageObject", "Organization", "Person", "WebSite"})
 _MODIFIED_NAMES = (
