@@ -99,7 +99,7 @@ def find_twins(spill: Spill, found: Buckets, listed: Buckets) -> Iterator[tuple[
             "row", "rule"
         ]
 
-    twins = pl.concat(spill.map(later, numbers(found, listed))).sort("row")
+    twins = spill.concat(later, numbers(found, listed)).sort("row")
     for number, rule in enumerate(TWIN_RULES):
         if len(rows := twins.filter(rule=number)["row"]):
             yield rule, rows
