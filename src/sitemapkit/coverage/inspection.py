@@ -9,15 +9,19 @@ import polars as pl
 from sitemapkit.core.addresses import Address
 from sitemapkit.core.progress import Progress
 from sitemapkit.coverage.assessment import assess, save_figures
-from sitemapkit.coverage.clock import Clock
+from sitemapkit.coverage.clock import DAY, Clock
 from sitemapkit.coverage.evidence.base import Context
 from sitemapkit.coverage.evidence.impressions import seen_keys
 from sitemapkit.coverage.evidence.sample import Sample
 from sitemapkit.coverage.keys import among, hosts
 from sitemapkit.coverage.results import SectionCoverage
 from sitemapkit.coverage.stats import sample, sampler
+from sitemapkit.coverage.stats.draws import Draw
 from sitemapkit.coverage.store import Observation
 from sitemapkit.coverage.survey import Survey
+
+_UNREAD_DAYS = 8
+_UNREAD_PART = 0.02
 
 
 @dataclass(frozen=True)
@@ -59,7 +63,8 @@ class SampleRun:
         arc = sampler.next_arc(history)
         lengths = {
             name: sampler.front_length(history.get(name, ()), context.now, budget, refresh_days)
-            for name in counts.sizes
+            for name, size in counts.sizes.items()
+            if context.survey.tree.complete or not _lost_urls(history.get(name, ()), size, context)
         }
         fronts = context.survey.population.fronts(sampler.arc_start(arc), lengths)
 
@@ -104,3 +109,12 @@ class SampleRun:
     def _urls(self, keys: list[int]) -> dict[int, str]:
         pages = self._context.survey.pages(pl.Series(keys, dtype=pl.UInt64).sort())
         return dict(pages.select("key", "url").rows())
+
+
+def _lost_urls(draws: Sequence[Draw], size: int, context: Context) -> bool:
+    """Tell whether a section seems to lack an unread file.
+
+    A sample of the rest could raise a false alarm, so the section waits, but not for ever.
+    """
+    is_recent = bool(draws) and draws[-1].at > context.now - _UNREAD_DAYS * DAY
+    return is_recent and size < (1 - _UNREAD_PART) * draws[-1].urls

@@ -45,7 +45,7 @@ class Page:
     luck: float
     shares: tuple[float, ...]
     reason: str
-    weeks: range
+    weeks: range = range(WEEKS)
 
     def state(self, week: int) -> str:
         """Return Google's wording."""

@@ -193,6 +193,17 @@ def test_each_host_is_inspected_under_its_own_property(google):
     assert result.calls_left == 2000 - (25 if result.site == BASE else 15)
 
 
+def test_a_section_with_an_unread_file_is_not_sampled_for_a_week(google):
+    inspect(google, 40)
+    next(Path("public").glob("*products-1*")).unlink()
+    google.clock.sleep(DAY)
+    assert not inspect(google, 40).complete
+    assert [("/blog/" in url) for url in asked(google)[40:]] == [True] * 40
+    google.clock.sleep(8 * DAY)
+    inspect(google, 40)
+    assert any("/products/" in url for url in asked(google)[80:])
+
+
 def test_only_a_real_fall_is_called_a_change(google):
     inspect(google, 200)
     google.clock.sleep(7 * DAY)

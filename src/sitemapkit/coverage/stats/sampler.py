@@ -91,7 +91,9 @@ def allocate(
     Fractions of a call go to other sections in each `run`, so that all get their turn.
     """
     total = sum(sizes.values())
-    weights = {name: 1 / len(sizes) + size / total for name, size in sizes.items() if room[name]}
+    weights = {
+        name: 1 / len(sizes) + size / total for name, size in sizes.items() if room.get(name)
+    }
     calls: dict[str, int] = {}
     weight_left = sum(weights.values())
     for name in sorted(weights, key=lambda name: room[name] / weights[name]):
