@@ -18,9 +18,11 @@ from sitemapkit.tables.lines import MAX_ROW_BYTES, Readable, decode, line_blocks
 MAX_LATE_KEYS = 1_500  # a page may have 1,000 images
 _STRING = r'"(?:[^"\\]|\\.)*"'
 _NO_BRACKETS = rf'(?:[^"\[\]{{}}]|{_STRING})*'
-# A piece is a whole flat value, or the text up to a bracket, or whatever is left at the end.
-_FLAT_VALUE = rf"\s*(?:\{{{_NO_BRACKETS}\}}|{_STRING}|null)\s*,"
-_PIECE = rf"(?s){_FLAT_VALUE}|{_NO_BRACKETS}(?:[\[{{]|[\]}}]\s*,?)|.+"
+_WITH_LISTS = rf'(?:[^"\[\]{{}}]|{_STRING}|[\[{{]{_NO_BRACKETS}[\]}}])*'
+_WITH_RECORDS = rf'(?:[^"\[\]{{}}]|{_STRING}|[\[{{]{_WITH_LISTS}[\]}}])*'
+# A piece is a whole row of the usual depth, or the text up to a bracket, or what is left over.
+_USUAL_ROW = rf"\s*(?:\{{{_WITH_RECORDS}\}}|{_STRING}|null)\s*,"
+_PIECE = rf"(?s){_USUAL_ROW}|{_NO_BRACKETS}(?:[\[{{]|[\]}}]\s*,?)|.+"
 
 
 def read_jsonl(head: bytes, stream: Readable, source: str, reading: Reading) -> Iterator[Chunk]:
