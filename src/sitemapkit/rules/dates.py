@@ -24,7 +24,7 @@ _ISO_LIKE = (
     r"(?i)^(?<year>[0-9]{4})-(?<month>[0-9]{1,2})-(?<day>[0-9]{1,2})"
     r"(?:(?:T|,?\s+(?:at\s+|в\s+)?)(?<hour>[0-9]{1,2}):(?<minute>[0-9]{2})"
     r"(?::(?<second>[0-9]{2}(?:[.,][0-9]{1,9})?))?(?:\s*(?<half>[AP])M)?)?"
-    r"\s*(?:(?<utc>Z|UTC|GMT)|(?:UTC|GMT)?(?<hours>[+-][0-9]{2})(?::?(?<minutes>[0-9]{2}))?)?$"
+    r"\s*(?:(?<utc>Z|UTC|GMT)|(?:UTC|GMT)?(?<sign>[+-])(?<hours>[0-9]{1,2}?)(?::?(?<minutes>[0-9]{2}))?)?$"
 )
 
 
@@ -90,7 +90,9 @@ def _from_parts(texts: pl.Series) -> pl.Series:
     part = pl.col
     day = pl.format("{}-{}-{}", "year", part("month").str.zfill(2), part("day").str.zfill(2))
     second = part("second").str.replace(",", ".", literal=True).fill_null("00")
-    offset = pl.format("{}:{}", "hours", part("minutes").fill_null("00"))
+    offset = pl.format(
+        "{}{}:{}", "sign", part("hours").str.zfill(2), part("minutes").fill_null("00")
+    )
     zone = pl.when(part("utc").is_not_null()).then(pl.lit("Z")).otherwise(offset).fill_null("")
     half, hour = part("half").str.to_uppercase(), part("hour").cast(pl.Int8)
     hour = (

@@ -68,7 +68,9 @@ def verdict_columns(
         found.pop("indexability", None)  # in words that we lack; any reason then means "no"
     is_crawl = found.keys() & {"status_code", "indexability", "indexability_status"}
     is_crawl |= found.keys() & mapped.keys() & {*FIELDS}
-    return {field: place for field, place in found.items() if field in FIELDS} if is_crawl else {}
+    # A crawler's own verdict already allows for the tags and the canonical.
+    needed = {*FIELDS[:4], *mapped} if "indexability" in found else FIELDS
+    return {field: place for field, place in found.items() if field in needed} if is_crawl else {}
 
 
 def require_verdict(
@@ -137,9 +139,9 @@ def with_verdicts(rows: pl.DataFrame) -> pl.DataFrame:
         if "indexability" in given
         else (reason != "") & ~reason.str.contains(_INDEXABLE.pattern)
     )
-    is_noindex = noindex.str.contains(f"^(?:{_TRUE})$") | (
-        status + "," + meta + "," + header
-    ).str.contains(r"noindex|,\s*none\s*(?:,|$)") & (indexability == "")
+    is_noindex = noindex.str.contains(f"^(?:{_TRUE})$") | pl.any_horizontal(
+        each.str.contains(r"noindex|(?:^|,)\s*none\s*(?:,|$)") for each in (status, meta, header)
+    )
     is_copy = said.str.contains("[ck]an[oóô]ni|канон")
     if "canonical" in given and "indexability" not in given:
         is_copy |= pl.lit(_has_other_canonical(rows))
