@@ -164,3 +164,17 @@ def test_foreign_entries_are_edited_as_xml(monkeypatch):
     monkeypatch.setenv("SOURCE_DATE_EPOCH", "1790500000")
     build(remove=["/absent"])
     assert texts(elements()["/tea?a&b"], "news:news") == []
+
+
+def test_wasteful_urls_are_reported_and_kept():
+    result = build(["/a", "/a/", "/cart", "/b?utm_source=x"])
+    assert (result.written, result.ok) == (4, True)
+    assert rules(result) == {"url_twin_slash": 1, "url_cart": 1, "url_tracking": 1}
+
+
+def test_stripped_parameters_merge_rows_and_apply_to_removals(cli):
+    write("urls.txt", "/a?utm_source=x&id=1\n/a?id=1\n/b?utm_medium=y\n/c\n")
+    write("gone.txt", "/c?utm_source=x\n")
+    options = ["--base-url", BASE, "--out", "out", "--strip-param", "utm_*"]
+    assert cli("build", "urls.txt", "--remove", "gone.txt", *options).exit_code == 0
+    assert locs("out") == [f"{BASE}a?id=1", f"{BASE}b"]

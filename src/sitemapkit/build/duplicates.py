@@ -66,7 +66,7 @@ def merge_duplicates(new: NewTree, joins: bool = True) -> NewTree:
         xml, new_segment = joined["xml"], None
         if joined.height:
             new_segment = store.new_segment(
-                joined["loc"], xml, joined["label"], entries.has_news(xml)
+                joined["key"], xml, joined["label"], entries.has_news(xml)
             )
         counts = Census.count(lost["label"])
         return lost["row"], counts, new_segment, list(map(faults.summary, found))

@@ -12,7 +12,7 @@ from sitemapkit.build.options import PublishOptions
 from sitemapkit.build.preparing import opened, prepare
 from sitemapkit.build.publish.release import publish
 from sitemapkit.build.result import BuildResult
-from sitemapkit.build.store.entry_store import EntryStore, NewSegment
+from sitemapkit.build.store.entry_store import EntryStore, NewSegment, keys
 from sitemapkit.build.xml.markup import Markup
 from sitemapkit.build.xml.verbatim import declare_locally, root_namespaces, verbatim
 from sitemapkit.core import mark, table
@@ -125,7 +125,7 @@ def _store_entries(options: SplitOptions, tree: Tree, store: EntryStore) -> Mark
         batch.breaches += screen.report(rows, batch.file.address, batch.lines)
         locs: pl.Series = rows["loc"]
         xml = declare_locally(rows["xml"], clashing)
-        return store.new_segment(locs, xml, labeller.labels(batch, locs), rows["news"])
+        return store.new_segment(keys(locs), xml, labeller.labels(batch, locs), rows["news"])
 
     for segment in tree.map(work, share=any_files):
         store.add(segment)

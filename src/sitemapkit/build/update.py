@@ -13,7 +13,7 @@ from sitemapkit.build.plan.filling import Load
 from sitemapkit.build.previous.published import Published
 from sitemapkit.build.previous.readback import PublishedFile
 from sitemapkit.build.store import revisions
-from sitemapkit.build.store.entry_store import Segment
+from sitemapkit.build.store.entry_store import Segment, keys
 from sitemapkit.build.xml import extensions
 from sitemapkit.build.xml.documents import FOOTER
 from sitemapkit.build.xml.markup import Markup
@@ -75,7 +75,7 @@ def keep_untouched(
         rows = rows.filter(file.is_untouched(rows.height))
         xml = declare_locally(rows["xml"], markup.clashes(file.namespaces))
         labels = labeller.labels(rows, options.scope.section_base)
-        store.add(store.new_segment(rows["loc"], xml, labels, rows["news"]))
+        store.add(store.new_segment(keys(rows["loc"], file.is_intact), xml, labels, rows["news"]))
         file.untouched = Load()
     segments[:] = segments[delta:] + segments[:delta]  # the order in which they are written
     return replace(new, markup=markup, old_hashes=previous.scan(store.spill, options.progress))

@@ -87,8 +87,8 @@ class Screen:
         if self._has_several_sites(rows["loc"]):
             resolve = partial(_without_paths, source=source, scope=self.scope)
             resolve(rows["loc"].filter(~rows["loc"].str.starts_with("http")))
-        urls, suspect = locs.repair_in_scope(rows["loc"], self.scope)
-        rows = rows.with_columns(urls, given="loc", suspect=suspect)
+        urls, suspect, unusual = locs.repair_and_classify(rows["loc"], self.scope)
+        rows = rows.with_columns(urls, given="loc", suspect=suspect, unusual=unusual)
         readable, aside = rows.height, [rows.clear().with_columns(outcome=pl.lit(""))]
 
         def without(

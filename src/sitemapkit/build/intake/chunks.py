@@ -11,8 +11,9 @@ from sitemapkit.build.hreflang import languages, link_lists
 from sitemapkit.build.hreflang.alternates import TARGET_LEFT_OUT, Notes
 from sitemapkit.build.store.entry_store import EntryStore, NewSegment, keys
 from sitemapkit.build.xml import entries
+from sitemapkit.core import urltext
 from sitemapkit.core.faults import Breach, Faults, Summary, breaches
-from sitemapkit.rules import hreflang
+from sitemapkit.rules import hreflang, twins, waste
 from sitemapkit.rules.day_order import DayOrder, Signs
 from sitemapkit.rules.item_repairs import codes
 from sitemapkit.rules.screen import Screen, Screened
@@ -20,6 +21,7 @@ from sitemapkit.sections.labels import Labeller
 from sitemapkit.tables.chunk import Chunk
 from sitemapkit.tables.crawls import with_verdicts
 from sitemapkit.tables.nested import with_extensions
+from sitemapkit.tables.parameters import ParameterStripper
 
 Picker = Callable[[pl.Series], pl.Series]
 
@@ -29,6 +31,7 @@ class StoredChunk(NamedTuple):
 
     segment: NewSegment
     notes: Notes
+    variants: pl.DataFrame
     faults: list[Summary]
     excluded: int
     rejected: int
@@ -44,6 +47,7 @@ class Intake:
     faults: Faults
     screen: Screen
     labeller: Labeller
+    strip: ParameterStripper
     day_order: DayOrder
     excludes: Picker | None
     disallowed: Picker | None
@@ -57,12 +61,17 @@ class Intake:
         rows, signs = self.day_order.apply(loaded, chunk.source, all_seen)
         if rows is None:
             return replace(chunk, load=partial(spill.get, spill.put(loaded))), signs
-        return self._store(with_verdicts(with_extensions(rows)), chunk), signs
+        return self._store(self.strip(with_verdicts(with_extensions(rows))), chunk), signs
 
     def _store(self, rows: pl.DataFrame, chunk: Chunk) -> StoredChunk:
         screened = self.screen(rows, chunk.source, self.excludes)
         kept, items, base = screened.entries, screened.items, self.screen.scope.section_base
-        aside = screened.aside
+        identities = urltext.identity(kept["loc"], repaired=True)
+        own_keys, aside = identities.hash().alias("key"), screened.aside
+        for rule, places in waste.wasteful(kept["loc"], kept["unusual"], self.screen.scope.pages):
+            screened.breaches.extend(
+                breaches(rule, chunk.source, kept["line", "loc"][places], "loc")
+            )
         excluded = aside.filter(outcome="excluded")["loc"]
         rejected = aside.filter(outcome="rejected")["loc"]
         gone = pl.concat([excluded, rejected.filter(self.screen.is_own(rejected))])
@@ -70,8 +79,8 @@ class Intake:
         if {"language", "group"} <= set(kept.columns):
             notes = notes._replace(members=(self._members(screened, chunk.source)))
         if "alternates" in items:
-            items["alternates"] = self._links(screened, chunk.source)
-            edges = link_lists.edges(items["alternates"], keys(kept["loc"], repaired=True))
+            items["alternates"] = self._links(screened, own_keys, chunk.source)
+            edges = link_lists.edges(items["alternates"], own_keys)
             notes = notes._replace(edges=(edges))
 
         labels = self.labeller.labels(kept, base, rules_first=chunk.rules_first)
@@ -82,8 +91,9 @@ class Intake:
         has_column = "section" in kept.columns and not chunk.rules_first
         from_column = kept["section"].is_not_null() if has_column else False
         return StoredChunk(
-            self.store.new_segment(kept["loc"], xml, labels, is_news, from_column, repaired=True),
+            self.store.new_segment(own_keys, xml, labels, is_news, from_column),
             notes,
+            twins.variants(identities, kept["unusual"]),
             list(map(self.faults.summary, chunk.located(screened.breaches))),
             screened.excluded,
             screened.rejected,
@@ -104,7 +114,7 @@ class Intake:
         screened.breaches.extend(faults)
         return members
 
-    def _links(self, screened: Screened, source: str) -> pl.DataFrame:
+    def _links(self, screened: Screened, own_keys: pl.Series, source: str) -> pl.DataFrame:
         """Do to each entry's links all that needs no other entry."""
         kept = screened.entries
         links = screened.items["alternates"].select(link_lists.LINKS.names())
@@ -115,7 +125,7 @@ class Intake:
             screened.breaches.extend(breaches(TARGET_LEFT_OUT, source, found, link))
             links = links.filter(~dead)
         if "language" in kept.columns:
-            lacking = link_lists.without_self(links, keys(kept["loc"], repaired=True))
+            lacking = link_lists.without_self(links, own_keys)
             pages = kept.with_row_index("entry")[links["entry"].filter(lacking).unique()]
             own, faults = _own_links(
                 pages.filter(pl.col("language").str.strip_chars() != ""), source

@@ -31,6 +31,7 @@ class BuildOptions(PublishOptions):
     encoding: str | None = None
     sheets: str | Sequence[str] = ()
     date_format: str | None = None
+    strip_params: str | Sequence[str] = ()
     robots: Address | None = None
     robots_agent: str = DEFAULT_AGENT
     x_default: str | None = None

@@ -18,23 +18,26 @@ from sitemapkit.build.sources.any import Rows, read_rows
 from sitemapkit.build.sources.cut_rows import refuse_cut_urls
 from sitemapkit.build.sources.inventory import Inventory
 from sitemapkit.build.spark.distributed import Distributed
-from sitemapkit.build.store.entry_store import EntryStore
+from sitemapkit.build.store.entry_store import EntryStore, Segment
 from sitemapkit.build.update import UrlSet
 from sitemapkit.build.xml import entries
 from sitemapkit.build.xml.markup import Markup
 from sitemapkit.core import table
 from sitemapkit.core.addresses import Address
 from sitemapkit.core.errors import SourceError
-from sitemapkit.core.faults import Faults
+from sitemapkit.core.faults import PLACES, Breach, Faults, Summary
+from sitemapkit.core.findings import Rule
+from sitemapkit.core.spill import Buckets
 from sitemapkit.output.files import refuse_overwriting, replacing, spreadsheet_safe
 from sitemapkit.read.batch import Batch
-from sitemapkit.rules import dates, exclusions
+from sitemapkit.rules import dates, exclusions, twins
 from sitemapkit.rules.day_order import DayOrder
 from sitemapkit.rules.screen import REJECTING, Screen
 from sitemapkit.sections.labels import Labeller, matcher
 from sitemapkit.sections.selectors import Match, parse_selectors
 from sitemapkit.tables.chunk import Chunk, Reading
 from sitemapkit.tables.columns import Columns
+from sitemapkit.tables.parameters import ParameterStripper
 
 
 def store_rows(
@@ -51,13 +54,16 @@ def store_rows(
         fetching=options.fetching,
         faults=faults,
     )
-    touched = list(_removals(options.remove, Screen(options.scope), reading))
+    strip = ParameterStripper(options.strip_params)
+    touched = list(_removals(options.remove, strip, Screen(options.scope), reading))
     removals, may_be_empty = UrlSet(touched), reading.empty
     intake = _intake(options, store, faults, removals)
     links, markup, excluded, rejected = SiteLinks(store.spill), Markup(), 0, 0
+    variants = Buckets(store.spill, twins.VARIANTS)
     links.gone.add(removals.keys.to_frame("key"))
     for chunk in _stored_chunks(source, intake, reading):
         links.add(chunk.notes, store.height)
+        variants.add(chunk.variants, pl.col("row") + store.height)
         store.add(chunk.segment)
         faults.merge(chunk.faults)
         markup = markup.with_extensions(chunk.extensions)
@@ -65,6 +71,7 @@ def store_rows(
         if chunk.touched is not None:
             touched.append(chunk.touched)
         options.progress("rows read", store.height + excluded + rejected)
+    _report_twins(store, variants, faults)
     if not options.is_update:
         reading.columns.require_mapped()
         refuse_cut_urls(reading, store.contains)
@@ -130,6 +137,7 @@ def _intake(options: BuildOptions, store: EntryStore, faults: Faults, removals: 
         faults=faults,
         screen=Screen(options.scope, dates.zone_name(options.timezone), options.now, disallowed),
         labeller=Labeller([each for each in options.section_rules if each.patterns()]),
+        strip=ParameterStripper(options.strip_params),
         day_order=DayOrder(options.date_format),
         excludes=excludes if rules or len(removals.keys) else None,
         disallowed=disallowed,
@@ -156,11 +164,25 @@ def _stored_chunks(
         yield chunk
 
 
-def _removals(rows: Rows | None, screen: Screen, reading: Reading) -> Iterator[pl.Series]:
+def _report_twins(store: EntryStore, variants: Buckets, faults: Faults) -> None:
+    def read(item: tuple[Rule, Segment, pl.Series]) -> Summary:
+        rule, segment, offsets = item
+        urls = entries.loc_of(segment.xml.get(offsets))
+        places = urls.to_frame().select(file=pl.lit(""), line=None, value="loc").cast(PLACES)
+        return faults.summary(Breach(rule, places))
+
+    found = twins.find_twins(store.spill, variants, store.hashes) if variants.height else ()
+    items = [(rule, *each) for rule, rows in found for each in store.segments_with(rows)]
+    faults.merge(store.spill.map(read, items))
+
+
+def _removals(
+    rows: Rows | None, strip: ParameterStripper, screen: Screen, reading: Reading
+) -> Iterator[pl.Series]:
     for chunk in () if rows is None else read_rows(rows, reading):
         loaded = chunk.load()
         urls = loaded.select(table.present(loaded, ("line", "loc", "ragged")))
-        screened = screen(urls, chunk.source)
+        screened = screen(strip(urls), chunk.source)
         reading.faults.add(*chunk.located(screened.breaches))
         yield screened.entries["loc"]
 

@@ -74,22 +74,21 @@ class EntryStore:
 
     def new_segment(
         self,
-        locs: pl.Series,
+        hashes: pl.Series,
         xml: pl.Series,
         labels: pl.Series,
         news: pl.Series | None = None,
         from_column: pl.Series | bool = False,
-        repaired: bool = False,
     ) -> NewSegment:
-        """Do the heavy part of adding a batch. Any thread may call it."""
+        """Do the heavy part of adding entries. `hashes` are `keys`. Any thread may call it."""
         facts = pl.DataFrame([labels.alias("label"), sizes(xml)])
         facts = facts.with_columns(news=False if news is None else news, from_column=from_column)
-        hashes = [keys(locs, repaired), *([xml.hash().alias("content")] if self._compare else [])]
+        content = [xml.hash().alias("content")] if self._compare else []
         counts = Census.count(labels)
         return NewSegment(
             Texts(self.spill, xml),
             self.spill.put(facts, pack=counts.height < 1000),
-            pl.DataFrame(hashes),
+            pl.DataFrame([hashes, *content]),
             counts,
         )
 

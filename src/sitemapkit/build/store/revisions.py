@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import polars as pl
 
-from sitemapkit.build.store.entry_store import EntryStore, NewSegment, Segment
+from sitemapkit.build.store.entry_store import EntryStore, NewSegment, Segment, keys
 from sitemapkit.build.xml import entries
 
 ENTRIES_AT_ONCE = 5_000  # with their links they may grow tenfold
@@ -21,7 +21,7 @@ class Revision(NamedTuple):
 def revision(store: EntryStore, segment: Segment, offsets: pl.Series, xml: pl.Series) -> Revision:
     """Store new text, spelt as ours, for some of a segment's entries. Any thread may call it."""
     labels = store.spill.get(segment.facts)["label"].gather(offsets)
-    new = store.new_segment(entries.loc_of(xml), xml, labels, entries.has_news(xml))
+    new = store.new_segment(keys(entries.loc_of(xml)), xml, labels, entries.has_news(xml))
     return Revision(offsets + segment.start, new)
 
 

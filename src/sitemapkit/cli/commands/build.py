@@ -28,6 +28,13 @@ from sitemapkit.core.fetching import Fetching
     ),
     sourcing.options,
     click.option(
+        "--strip-param",
+        "strip_params",
+        multiple=True,
+        metavar="PATTERN",
+        help="Remove this query parameter from URLs; * matches any characters.",
+    ),
+    click.option(
         "--robots",
         type=Place(),
         metavar="FILE|URL",
