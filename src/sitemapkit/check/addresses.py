@@ -2,6 +2,7 @@
 
 import re
 from dataclasses import dataclass, replace
+from functools import lru_cache
 
 import polars as pl
 
@@ -117,9 +118,15 @@ def check_spelling(
             checked.flag(rule, "loc", suspect.clone().scatter(suspect.arg_true(), broken))
 
 
+@lru_cache
+def identity_of(url: str) -> str:
+    """Return `urltext.identity` of one URL that comes up in many batches."""
+    return str(urltext.identity(pl.Series([url])).item())
+
+
 def outside(urls: pl.Series, scope: Scope) -> pl.Series:
     """Tell which URLs the scope does not cover."""
-    prefixes = urltext.identity(pl.Series(scope.prefixes))
+    prefixes = map(identity_of, scope.prefixes)
     covered = pl.any_horizontal(pl.first().str.starts_with(prefix) for prefix in prefixes)
     return urls.to_frame().select(~covered.fill_null(True)).to_series()
 

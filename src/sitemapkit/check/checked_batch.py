@@ -36,8 +36,10 @@ class CheckedBatch:
 
     def exclude(self, urls: pl.Series) -> pl.Series:
         """Note which entries are excluded, and return their URLs as null."""
+        if not self._exclude:
+            return urls
         self.excluded = self.is_excluded(urls).arg_true()
-        return urls.clone().scatter(self.excluded, None) if len(self.excluded) else urls
+        return urls.clone().scatter(self.excluded, None)
 
     def flag(self, rule: Rule, field: str, mask: pl.Series) -> None:
         """Note the entries whose field breaks a rule."""

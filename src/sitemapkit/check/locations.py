@@ -3,7 +3,6 @@
 from collections import Counter
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import replace
-from functools import lru_cache
 from urllib.parse import quote
 
 import ada_url
@@ -64,7 +63,7 @@ class Locations:
         origin = origin_of(url)
         home = [origin_of(self._base)] if self._base and origin in self._verified else []
         origins = tuple(dict.fromkeys((origin, *home, *self._verified)))
-        folder = _comparable_folder(ada_url.join_url(url, "."))
+        folder = addresses.identity_of(ada_url.join_url(url, "."))
         return Scope(folder, origins, self._search_console and not for_index)
 
     def batch_key(self, file: SitemapFile) -> object:
@@ -156,11 +155,6 @@ class Locations:
             and file.name != TOP_INDEX
             and any(each.startswith(f"{origin}/") for each in self.robots.declared(origin))
         )
-
-
-@lru_cache
-def _comparable_folder(url: str) -> str:
-    return str(comparable([url]).item())
 
 
 def _some(names: Collection[str]) -> str:

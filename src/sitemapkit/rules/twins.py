@@ -45,6 +45,7 @@ TWIN_RULES = (URL_TWIN_CASE, URL_TWIN_SLASH, URL_TWIN_INDEX)
 # form: nothing (0), a slash (1) or an index file (2).
 VARIANTS = pl.Schema({"key": pl.UInt64, "own": pl.UInt64, "ending": pl.UInt8, "row": pl.UInt32})
 _INDEX_FILE = r"/(?:index\.(?:s?html?|php|aspx?|jsp))$"
+_NOT_SIMPLEST = r"^(?:[^?%]|%..)*(?:[A-Z]|/index\.|/\?|/$)"
 
 
 def variants(urls: pl.Series, unusual: pl.Series) -> pl.DataFrame:
@@ -52,22 +53,23 @@ def variants(urls: pl.Series, unusual: pl.Series) -> pl.DataFrame:
 
     `urls` come from `urltext.identity`. `unusual` is as for `waste.wasteful`.
     """
-    rows = (unusual | urls.str.ends_with("/")).arg_true()
-    if rows.is_empty():
-        return VARIANTS.to_frame()
-    urls, unusual = urls.gather(rows), unusual.gather(rows)
-    simplest, ending = (
-        urls.str.strip_suffix("/"),
-        pl.repeat(1, len(urls), dtype=pl.UInt8, eager=True),
-    )
-    if unusual.any():
-        odd = unusual.arg_true()
-        forms, endings = _simplest(urls.gather(odd))
-        simplest, ending = simplest.scatter(odd, forms), ending.scatter(odd, endings)
-    found = pl.DataFrame(
-        {"key": simplest.hash(), "own": urls.hash(), "ending": ending, "row": rows}
-    )
-    return found.filter(urls != simplest)
+    odd = unusual.arg_true()
+    odd = odd.filter(urls.gather(odd).str.contains(_NOT_SIMPLEST))
+    slashed = (urls.str.ends_with("/") & ~unusual).arg_true()
+    found = [VARIANTS.to_frame()]
+    for rows, simplify in ((slashed, _without_slash), (odd, _simplest)):
+        if len(rows):
+            own = urls.gather(rows)
+            simplest, ending = simplify(own)
+            part = rows.to_frame("row").select(
+                key=simplest.hash(), own=own.hash(), ending=ending, row="row"
+            )
+            found.append(part.filter(pl.col("key") != pl.col("own")))
+    return pl.concat(found)
+
+
+def _without_slash(urls: pl.Series) -> tuple[pl.Series, pl.Expr]:
+    return urls.str.strip_suffix("/"), pl.lit(1, pl.UInt8)
 
 
 def _simplest(urls: pl.Series) -> tuple[pl.Series, pl.Series]:

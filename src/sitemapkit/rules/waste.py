@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import lru_cache
 
 import polars as pl
 
@@ -39,6 +40,7 @@ class PatternRule(Rule):
         """Return one regex for all of it."""
         pages = (rf"{_TOP}(?:{name}){_ENDING}(?:\?|$)" for name in self.top_pages)
         whole = f"(?i:{'|'.join([*self.patterns, *pages])})"
+        whole = whole.replace(r"\w", "[0-9a-z_]").replace(r"\d", "[0-9]")  # quicker to compile
         return whole.replace("{root}", root).replace("{base_again}", base_again)
 
 
@@ -212,6 +214,7 @@ _RULES = [rule for rule in RULES if isinstance(rule, PatternRule)]
 _ENDS_LIKE_A_TOP_PAGE = f"/(?:{'|'.join(x for rule in _RULES for x in rule.top_pages)}){_ENDING}$"
 
 
+@lru_cache
 def ordinary_form(start: str, letters: str) -> str:
     """Match most URLs: lower case, no query, and nothing that these rules or the twins look for.
 
@@ -234,19 +237,12 @@ def wasteful(urls: pl.Series, unusual: pl.Series, base: str) -> Iterator[tuple[R
     `urls` are absolute and encoded. `unusual` is true for those that are not of `ordinary_form`,
     and `base` is the address of the site's pages.
     """
-    scheme, _, host, folder = base.split("/", 3)
-    site, name = f"{scheme}//{host}/", host.removeprefix("www.")
-    repeats = {start + x for start in (site, base) for x in (name, f"www.{name}", "en/en")}
-    if len(folder) > len("de/"):  # /de/de/ may be a country and its language
-        repeats.add(base + folder.rstrip("/"))
+    repeats, regexes = _for_site(base)
     url = pl.first()
     hints = (url.str.contains(_ENDS_LIKE_A_TOP_PAGE), *map(url.str.starts_with, repeats))
     places = urls.to_frame().select(pl.any_horizontal(unusual, *hints).arg_true()).to_series()
     if places.is_empty():
         return
-    root = f"https?://[^/]*/(?:{pl.escape_regex(folder)})?"
-    base_again = f"(?:{'|'.join(map(pl.escape_regex, sorted(repeats)))})"
-    regexes = {rule: rule.regex(root, base_again) for rule in _RULES}
     places = places.filter(urls.gather(places).str.contains("|".join(regexes.values())))
     suspects = urls.gather(places)
     for rule, regex in regexes.items() if len(places) else ():
@@ -255,6 +251,19 @@ def wasteful(urls: pl.Series, unusual: pl.Series, base: str) -> Iterator[tuple[R
             broken &= ~_is_numbered_page(suspects, urls)
         if broken.any():
             yield rule, places.filter(broken)
+
+
+@lru_cache
+def _for_site(base: str) -> tuple[list[str], dict[PatternRule, str]]:
+    """Return how a URL starts if it repeats the site's address, and each rule's regex."""
+    scheme, _, host, folder = base.split("/", 3)
+    site, name = f"{scheme}//{host}/", host.removeprefix("www.")
+    repeats = [start + x for start in sorted({site, base}) for x in (name, f"www.{name}", "en/en")]
+    if len(folder) > len("de/"):  # /de/de/ may be a country and its language
+        repeats.append(base + folder.rstrip("/"))
+    root = f"https?://[^/]*/(?:{pl.escape_regex(folder)})?"
+    base_again = f"(?:{'|'.join(map(pl.escape_regex, repeats))})"
+    return repeats, {rule: rule.regex(root, base_again) for rule in _RULES}
 
 
 def _is_numbered_page(suspects: pl.Series, urls: pl.Series) -> pl.Series:
