@@ -87,9 +87,6 @@ class Batch:
         """Tell whether the block was read whole, with no repair."""
         return not any(each.rule in faults.LOSSY for each in self.breaches)
 
-    def require_alone(self) -> None:
-        """Call this before doing what holds for one file only. A shared batch is then divided."""
-
     def of_files(self, value: Callable[[SitemapFile], str | None], rows: int) -> pl.Expr:
         """Describe each entry's file. `rows` is the height of `all_entries`, or of `entries`."""
         return pl.lit(value(self.file), pl.String)

@@ -1,8 +1,22 @@
-"""Which section common generators mean by a sitemap's name."""
+"""The names that common generators give their sitemaps, and the sections that those mean."""
 
 import re
 from urllib.parse import unquote
 
+from sitemapkit.core.mark import TOP_INDEX
+
+USUAL_NAMES = (
+    TOP_INDEX,
+    "sitemap_index.xml",  # Yoast, Rank Math
+    "sitemap-index.xml",  # Astro, Gatsby
+    "wp-sitemap.xml",  # WordPress
+    "sitemap.xml.gz",  # Rails' sitemap_generator
+    "sitemaps.xml",  # SEOPress, Craft
+    "sitemapindex.xml",
+    "sitemap/sitemap-index.xml",  # Gatsby 3
+    "1_index_sitemap.xml",  # PrestaShop
+    "sitemap.txt",
+)
 _NOISE = re.compile(
     r"""
       (?:\.(?:xml|txt|gz|php|aspx?|ashx))+$

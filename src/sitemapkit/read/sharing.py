@@ -33,10 +33,6 @@ def any_files(_: SitemapFile) -> None:
     """The key for work that lets any files share a batch."""
 
 
-class _NotAlone(Exception):
-    """Something in a shared batch can be judged only file by file."""
-
-
 class SharedBatch(Batch):
     """Whole sitemaps, read as one. Lines count through all of them until they are `located`."""
 
@@ -46,9 +42,6 @@ class SharedBatch(Batch):
         self._bodies = [bytes(block.body) for _, block in parts]
         super().__init__(parts[0][0], Block(b"\n".join(self._bodies), 1, ()))
         self.files = [file for file, _ in parts]
-
-    def require_alone(self) -> None:
-        raise _NotAlone
 
     def of_files(self, value: Callable[[SitemapFile], str | None], rows: int) -> pl.Expr:
         owners = self.owners
@@ -140,16 +133,14 @@ def gathered(parts: Iterable[Part], batch_key: BatchKey) -> Iterator[list[Part]]
         yield group
 
 
+def batch_of(parts: Sequence[Part]) -> Batch:
+    """Parse one of the groups that `gathered` yields."""
+    return Batch(*parts[0]) if len(parts) == 1 else SharedBatch(parts)
+
+
 def each_batch(parts: Sequence[Part], work: Callable[[Batch], Result]) -> list[Result]:
-    """Work on the parts as one batch or, where that will not do, on each half of them."""
-    if len(parts) == 1:
-        return [work(Batch(*parts[0]))]
-    try:
-        return [work(SharedBatch(parts))]
-    except _NotAlone:
-        pass
-    middle = len(parts) // 2
-    return each_batch(parts[:middle], work) + each_batch(parts[middle:], work)
+    """Work on `batch_of` the parts."""
+    return [work(batch_of(parts))]
 
 
 def _may_share(file: SitemapFile, block: Block) -> bool:

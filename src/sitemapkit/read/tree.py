@@ -4,7 +4,7 @@ import contextlib
 import os
 from collections.abc import Callable, Iterator, Sequence
 from functools import partial
-from itertools import chain, takewhile
+from itertools import takewhile
 from typing import IO, Protocol, Self, TypeVar
 
 from sitemapkit.core.addresses import Address, is_live
@@ -17,7 +17,7 @@ from sitemapkit.core.progress import Progress, silent
 from sitemapkit.read import faults
 from sitemapkit.read.batch import Batch, SitemapFile
 from sitemapkit.read.naming import section_from_name
-from sitemapkit.read.sharing import BatchKey, each_batch, gathered
+from sitemapkit.read.sharing import BatchKey, Part, batch_of, gathered
 from sitemapkit.read.transport.local import LocalSite
 from sitemapkit.read.transport.unpack import ReadingStopped, unpacked
 from sitemapkit.read.xml.blocks import Block, blocks
@@ -101,7 +101,8 @@ class Tree:
         `share`, a batch may hold many small files, and its `file` is only the first of them.
         """
 
-        def parse(batch: Batch) -> tuple[Result, int, set[Rule], list[Breach]]:
+        def parse(group: list[Part]) -> tuple[Result, int, set[Rule], list[Breach]]:
+            batch = batch_of(group)
             broken = {each.rule for each in batch.breaches}
             return work(batch), batch.height, broken, batch.all_breaches()
 
@@ -110,10 +111,8 @@ class Tree:
             for file, opened in self.sitemaps(on_index)
             for block in _blocks(file, opened)
         )
-        groups = gathered(parts, share or id)
-        parsed = ordered_map(lambda group: each_batch(group, parse), groups)
         count = 0
-        for result, height, broken, found in chain.from_iterable(parsed):
+        for result, height, broken, found in ordered_map(parse, gathered(parts, share or id)):
             self.faults.add(*found)
             self._broken |= broken
             count += height

@@ -5,7 +5,6 @@ import polars as pl
 from sitemapkit.core import protocol, urltext
 from sitemapkit.core.findings import Group
 from sitemapkit.core.table import patch
-from sitemapkit.core.urltext import repair as repair
 from sitemapkit.rules import waste
 from sitemapkit.rules.entries import EntryRule
 from sitemapkit.rules.scope import Scope
@@ -27,21 +26,16 @@ def classify(given: pl.Series, scope: Scope) -> tuple[pl.Series, pl.Series]:
 
 
 def repair_and_classify(given: pl.Series, scope: Scope) -> tuple[pl.Series, pl.Series, pl.Series]:
-    """Return what `repair` does, which URLs may still break a rule, and which are unusual."""
+    """Return the URLs repaired, which URLs may still break a rule, and which are unusual."""
     clean, ordinary = classify(given, scope)
     suspect, tried = ~clean, ~clean & ~ordinary
     form = urltext.clean_form(_prefixes(scope), urltext.LETTERS)
     lettered = patch(suspect, tried, lambda _: given.filter(tried).str.contains(form))
-    # Encoding would harm the brackets of an IPv6 host, so such a URL is left to `repair`.
+    # Encoding would harm the brackets of an IPv6 host, so such a URL is left to the full repair.
     lettered &= "[" not in "".join(scope.origins)
     urls = patch(given, lettered, urltext.encode_letters)
     suspect &= ~(lettered & _fits(urls)).fill_null(False)
-    return patch(urls, suspect, lambda odd: repair(odd, scope.pages)), suspect, ~ordinary
-
-
-def repair_in_scope(given: pl.Series, scope: Scope) -> tuple[pl.Series, pl.Series]:
-    """Return what `repair` does, and which of the URLs may still break a rule."""
-    return repair_and_classify(given, scope)[:2]
+    return patch(urls, suspect, lambda odd: urltext.repair(odd, scope.pages)), suspect, ~ordinary
 
 
 def _prefixes(scope: Scope) -> str:

@@ -12,10 +12,9 @@ from sitemapkit.core.errors import ConfigError, SourceError
 from sitemapkit.core.mark import TOP_INDEX, TOP_INDEX_NAME
 from sitemapkit.read import faults
 from sitemapkit.read.batch import SitemapFile
+from sitemapkit.read.naming import USUAL_NAMES
 from sitemapkit.read.transport.unpack import ReadingStopped
 from sitemapkit.storage.place import Place
-
-_OTHER_INDEX_NAMES = ("sitemap.xml.gz", "sitemap_index.xml", "sitemap-index.xml", "wp-sitemap.xml")
 
 
 class FolderSite(ABC):
@@ -80,7 +79,7 @@ def top_indexes(place: Place, names: Collection[str]) -> list[str]:
         numbered = sorted((int(name["number"] or 1), name[0]) for name in tops)
         ours = numbered[1:] and b"<!-- sitemapkit " in place.read(TOP_INDEX, size=200)
         return [name for _, name in numbered] if ours else [TOP_INDEX]
-    for name in _OTHER_INDEX_NAMES:
+    for name in USUAL_NAMES:
         if name in names:
             return [name]
     raise SourceError(f"{place.address()} holds no {TOP_INDEX}. Name the sitemap itself.")

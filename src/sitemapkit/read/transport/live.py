@@ -8,28 +8,15 @@ import ada_url
 
 from sitemapkit.core.errors import SourceError
 from sitemapkit.core.fetching import Fetching
-from sitemapkit.core.mark import TOP_INDEX
 from sitemapkit.read import faults
 from sitemapkit.read.batch import SitemapFile
+from sitemapkit.read.naming import USUAL_NAMES
 from sitemapkit.read.transport.unpack import ReadingStopped, check_ratio, unpacked
 from sitemapkit.read.xml.document import open_document
 from sitemapkit.robots.fetch import fetch_robots
 from sitemapkit.web.errors import BadRedirect, FetchError, OtherSite, Refused, TooSlow
 from sitemapkit.web.links import resolve
 from sitemapkit.web.session import Session
-
-USUAL_NAMES = (
-    TOP_INDEX,
-    "sitemap_index.xml",  # Yoast, Rank Math
-    "sitemap-index.xml",  # Astro, Gatsby
-    "wp-sitemap.xml",  # WordPress
-    "sitemap.xml.gz",  # Rails' sitemap_generator
-    "sitemaps.xml",  # SEOPress, Craft
-    "sitemapindex.xml",
-    "sitemap/sitemap-index.xml",  # Gatsby 3
-    "1_index_sitemap.xml",  # PrestaShop
-    "sitemap.txt",
-)
 
 
 class _ReadBefore(Exception):

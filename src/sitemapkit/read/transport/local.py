@@ -19,7 +19,7 @@ from sitemapkit.storage.disk import Disk
 
 
 class LocalSite(FolderSite):
-    """A `Site`."""
+    """Opens the files of a local tree."""
 
     workers = 1
 

@@ -13,7 +13,7 @@ from sitemapkit.storage.place import StoreError
 
 
 class StoredSite(FolderSite):
-    """A `Site`."""
+    """Downloads the files of a tree in a bucket."""
 
     place: Bucket
     guess_from = 20  # each may cost a listing
