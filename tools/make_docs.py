@@ -92,6 +92,7 @@ def _value_kind(option: click.Parameter) -> str:
     return f"{kind}, or a list" if option.multiple or option.nargs == -1 else kind
 
 
+@cache
 def definitions() -> list[Definition]:
     """Return the exports, then every type of ours that they mention."""
     exports = [
@@ -104,13 +105,39 @@ def definitions() -> list[Definition]:
         module, node = _resolved(module, name)
         if node is None or node in found:
             continue
+        mentioned = _spread_options(node, module) if isinstance(node, ast.FunctionDef) else []
         code = "\n".join(_outline(node, module))
         kind = {ast.FunctionDef: "function", ast.ClassDef: "class"}.get(type(node), "alias")
         doc = "" if kind == "alias" else ast.get_docstring(node) or ""
         found[node] = Definition(prefix + name, kind, code, doc)
-        words = (each.id for each in ast.walk(ast.parse(code)) if isinstance(each, ast.Name))
-        exports += [(module, "", word) for word in words if re.match("[A-Z][a-z]", word)]
+        names = (each.id for each in ast.walk(ast.parse(code)) if isinstance(each, ast.Name))
+        words = [word for word in names if re.match("[A-Z][a-z]", word)]
+        exports += [(home, "", word) for word in words for home in (module, *mentioned)]
     return list(found.values())
+
+
+def _spread_options(node: ast.FunctionDef, module: str) -> list[str]:
+    """Give a function under `signature_of` its real parameters. Return their types' modules."""
+    if not any(ast.unparse(each).startswith("signature_of(") for each in node.decorator_list):
+        return []
+    options = pkgutil.resolve_name(f"{module}:{ast.unparse(node.decorator_list.pop().args[0])}")
+    classes = options.__mro__[:-1]
+    fields = {
+        each.target.id: each
+        for kind in classes
+        for each in ast.parse(inspect.getsource(kind)).body[0].body
+        if isinstance(each, ast.AnnAssign)
+    }
+    parts = []
+    for name, parameter in inspect.signature(options).parameters.items():
+        if parameter.kind is parameter.KEYWORD_ONLY and "*" not in parts:
+            parts.append("*")
+        default = parameter.default
+        shown = default.__name__ if callable(default) else repr(default)
+        ending = f" = {shown}" if fields[name].value else ""
+        parts.append(f"{name}: {ast.unparse(fields[name].annotation)}{ending}")
+    node.args = ast.parse(f"def f({', '.join(parts)}): ...").body[0].args
+    return [kind.__module__ for kind in classes]
 
 
 @cache

@@ -5,6 +5,8 @@ from dataclasses import dataclass, fields
 from typing import Self, TypeVar
 
 from sitemapkit.core.errors import ConfigError
+from sitemapkit.core.regexes import joined as joined
+from sitemapkit.core.regexes import regex_mistake
 
 KINDS = ("prefix", "glob", "regex")
 LONGEST_PATTERN = 100_000  # characters
@@ -86,16 +88,6 @@ def parse_selectors(
     return [each for each in parsed if queries or each.patterns() or each.sitemap_globs()]
 
 
-def joined(start: str, branches: Sequence[str]) -> list[str]:
-    """Return as few regexes for `start` and then any branch as the limit on their size allows."""
-    regex, middle = f"{start}(?:{'|'.join(branches)})", len(branches) // 2
-    if not (mistake := _regex_mistake(regex)):
-        return [regex] if branches else []
-    if not middle:
-        raise ConfigError(f"A rule ending in {branches[0][-60:]!r} {mistake}. Simplify it.")
-    return joined(start, branches[:middle]) + joined(start, branches[middle:])
-
-
 def _mistakes(values: Mapping[str, object], known: list[str]) -> Iterable[str]:
     name = values.get("name")
     if "name" in known and not (isinstance(name, str) and name.strip()):
@@ -126,18 +118,5 @@ def _pattern_mistake(kind: str, pattern: object) -> str | None:
     if kind != "regex":
         fits = pattern.startswith(starts)
         return None if fits else f"{pattern!r} can match nothing; write {'/' + pattern!r}"
-    mistake = _regex_mistake(pattern)
+    mistake = regex_mistake(pattern)
     return mistake and f"{pattern[:200]!r} {mistake}"
-
-
-def _regex_mistake(pattern: str) -> str | None:
-    """Say why a regex cannot be run, if it cannot."""
-    import polars as pl  # the engine that will run the pattern is its only judge
-
-    try:
-        pl.Series([""]).str.contains(pattern)
-    except pl.exceptions.PolarsError as error:
-        lines = str(error).splitlines()
-        reason = next((x for x in lines if x.startswith("error: ")), lines[0])
-        return f"is not a usable regex ({reason.removeprefix('error: ')})"
-    return None
