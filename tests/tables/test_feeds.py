@@ -131,3 +131,8 @@ def test_alternates_are_stripped_too_and_a_regex_is_refused():
     assert ParameterStripper("s")(rows).row(0) == ("/a", [{"href": "/b?t"}, {"href": "/c"}])
     with pytest.raises(ConfigError, match="only a parameter's name"):
         ParameterStripper("^utm_.*")
+
+
+def test_urls_that_differ_by_a_stripped_parameter_are_one():
+    result = build(["/a?sid=1", "/a?sid=2", "/b?x=1&sid=3"], strip_params="sid")
+    assert (locs("out"), result.duplicates) == ([f"{BASE}a", f"{BASE}b?x=1"], 1)
