@@ -333,14 +333,15 @@ def test_reasons_are_grouped_by_who_must_act(reason, cause):
 
 @pytest.mark.parametrize(
     ("indexed", "excluded", "low", "high"),
-    [(9, 1, 0.045, 0.995), (225, 25, 0.875, 1), (176, 20, 176 / 196, 176 / 196)],
+    [(9, 1, 0.045, 0.995), (225, 25, 0.875, 1), (176, 20, 0.88, 0.9)],
 )
 def test_totals_of_another_size_than_the_section_are_not_exact(indexed, excluded, low, high):
     take(as_zip(overview(OF_BLOG, indexed, excluded)))
     blog = sections()["blog"]
     assert (blog.share, blog.method) == (indexed / (indexed + excluded), "totals")
     assert (blog.low, blog.high) == pytest.approx((low, high))
-    assert (report().total.low, report().total.high) == pytest.approx((low, high))
+    total = report().total  # the 600 products are unknown
+    assert (total.low, total.high) == pytest.approx((low / 4, high / 4 + 0.75))
 
 
 @pytest.mark.parametrize("sitemap", [OF_BLOG, f"{BASE}sitemap.xml"])

@@ -108,7 +108,7 @@ URL_PIECES = (*"//..?#%@:a я\\[|^\t\u00a0\u3000'&中", "%2e", "%2F", "%D1%8F", 
 def test_a_url_that_is_kept_leads_where_a_browser_would_go(urls):
     rows = pl.DataFrame({"loc": urls}, {"loc": pl.String}).with_row_index("line")
     kept = Screen(Scope.of(BASE))(rows, "rows").entries
-    for line, url in kept.iter_rows():
+    for line, url in kept.select("line", "loc").iter_rows():
         assert re.fullmatch(rf"{BASE}(?:[{urltext.SAFE}]|%[0-9A-Fa-f]{{2}})*", url)
         # RFC 3986 has a backslash as data, where a browser sees a slash.
         wanted = ada_url.join_url(BASE, urls[line].strip().replace("\\", "%5C")).partition("#")[0]

@@ -1,3 +1,0 @@
-"""Moved to `bundles`."""
-
-from sitemapkit.coverage.imports.bundles import bundles as bundles
