@@ -154,7 +154,7 @@ def test_help_gives_each_summary_whole(cli):
 @pytest.mark.parametrize("command", ["check", "coverage"])
 def test_a_report_is_what_its_name_says(cli, command):
     sitemapkit.build(["/a"], base_url=BASE, out="out")
-    for name in ("report.pdf", "report.XLSX"):
+    for name in ("report.pdf", "report.ODS"):
         done = cli(command, "out", "--output", name)
         assert (done.exit_code, ".html" in done.stderr, Path(name).exists()) == (2, True, False)
     cli(command, "out", "--output", "report.htm")
