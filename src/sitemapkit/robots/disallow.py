@@ -9,9 +9,9 @@ from itertools import groupby
 import polars as pl
 
 from sitemapkit.core import protocol, urltext
+from sitemapkit.core.regexes import joined
 from sitemapkit.core.table import patch
 from sitemapkit.robots.parse import RobotsTxt
-from sitemapkit.sections.selectors import joined
 
 DEFAULT_AGENT = "Googlebot"
 _PATTERNS_AT_ONCE = 200  # with more wildcards than that, the regex engine slows down

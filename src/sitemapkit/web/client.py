@@ -7,7 +7,7 @@ import threading
 import time
 import zlib
 from collections.abc import Callable, Mapping
-from concurrent.futures import Future, wait
+from concurrent.futures import ThreadPoolExecutor, wait
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from email.utils import parsedate_to_datetime
@@ -23,6 +23,7 @@ from sitemapkit.web.errors import FetchError, Refused, TooSlow
 SLOWEST_BYTES_PER_SECOND = 10_000
 NETWORK_ERRORS = (httpx2.HTTPError, httpx2.InvalidURL, UnicodeError)
 _LONGEST_DEADLINE = 4  # in timeouts; so a fast start cannot pay for an endless trickle
+_MOST_THREADS = 1000  # each starts only when no other is free
 
 SizeCheck = Callable[[int, int], None]
 """Takes a body's decoded and transferred size so far, and raises if that is too much."""
@@ -96,25 +97,21 @@ class Downloader:
     def __init__(self, timeout: float) -> None:
         self.is_closed = False
         self._timeout = timeout
-        self._clients: dict[bytes, httpx2.Client] = {}
+        self._clients: dict[str, httpx2.Client] = {}
+        self._threads = ThreadPoolExecutor(_MOST_THREADS)
         self._lock = threading.Lock()
 
     def get(self, url: str, headers: Mapping[str, str], limit: int | SizeCheck) -> Reply:
         """Send one request. A number as `limit` asks for only about so much of the body."""
         client, deadline = self._client_for(url), _Deadline(self._timeout)
-        reply: Future[Reply] = Future()
 
-        def request() -> None:
-            try:
-                with client.stream("GET", url, headers=headers) as response:
-                    body = _save(response, limit, deadline)
-                reply.set_result(Reply(response, body))
-            except BaseException as error:
-                reply.set_exception(error)
+        def request() -> Reply:
+            with client.stream("GET", url, headers=headers) as response:
+                return Reply(response, _save(response, limit, deadline))
 
         # httpx times each read alone, so a server could send its headers slowly for ever. Such a
-        # request is left behind in its thread, which ends when the client is closed.
-        threading.Thread(target=request, daemon=True).start()
+        # request is left behind in its thread, and ends when the client is closed.
+        reply = self._threads.submit(request)
         while not reply.done():
             wait([reply], deadline.seconds_left())
         return reply.result()
@@ -125,9 +122,10 @@ class Downloader:
             self.is_closed = True
             for client in self._clients.values():
                 client.close()
+        self._threads.shutdown(wait=False)
 
     def _client_for(self, url: str) -> httpx2.Client:
-        host = httpx2.URL(url).netloc
+        host = url.split("/")[2]
         with self._lock:
             if self.is_closed:
                 raise FetchError("the run has ended")

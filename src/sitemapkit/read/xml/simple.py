@@ -27,9 +27,7 @@ _NEIGHBOURS = [
         *((field + 1, after) for field in _FIELD_CODES for after in (_ENTRY_END, *_FIELD_CODES)),
     )
 ]
-_FORBIDDEN = (*(bytes([n]) for n in range(32) if n not in b"\t\n\r"), b"\xef")
 _HIDDEN = r"(?s)<!--.*?-->|<!\[CDATA\[.*?\]\]>"
-_SLICE_BYTES = 1 << 18
 _PREDEFINED = ["&amp;", "&lt;", "&gt;", "&quot;", "&apos;"]
 
 
@@ -135,9 +133,8 @@ class SimpleElements(Elements):
 
 def _has_unusual_bytes(xml: bytes) -> bool:
     """Control characters and U+F000 to U+FFFF are left to lxml."""
-    # One memchr for each byte, over a slice that stays in the cache, beats any regex here.
-    starts = range(0, len(xml), _SLICE_BYTES)
-    return any(xml.find(byte, n, n + _SLICE_BYTES) >= 0 for n in starts for byte in _FORBIDDEN)
+    data = pl.Series([xml]).cast(pl.List(pl.UInt8)).explode()
+    return b"\xef" in xml or not set(data.filter(data < ord(" ")).unique()) <= set(b"\t\n\r")
 
 
 def _unescaped(texts: pl.Series) -> pl.Series | None:
