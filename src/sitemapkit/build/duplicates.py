@@ -44,13 +44,14 @@ def merge_duplicates(new: NewTree, joins: bool = True) -> NewTree:
     With `joins`, the source's rows of one page are joined. Of other copies, the newest stays.
     """
     store, spill, faults = new.store, new.store.spill, new.faults
+    repaired = new.markup.all_ours
     joinable = pl.col("row") < (new.accepted if joins else 0)
 
     def fetch(item: tuple[Segment, pl.Series]) -> pl.DataFrame:
         segment, offsets = item
         xml = new.markup.editable(segment.xml.get(offsets))
         rows = spill.get(segment.facts)["label", "from_column"][offsets]
-        key = keys(entries.loc_of(xml))
+        key = keys(entries.loc_of(xml), repaired)
         return rows.with_columns(key, xml, row=offsets + segment.start)
 
     candidates = Buckets(spill, _CANDIDATES)
@@ -59,10 +60,11 @@ def merge_duplicates(new: NewTree, joins: bool = True) -> NewTree:
 
     def merge(number: int) -> tuple[pl.Series, pl.DataFrame, NewSegment | None, list[Summary]]:
         repeats, differing = _without_repeats(candidates.get(number))
-        differing = _with_winners(differing)
-        joined, found = _joined(differing.filter(joinable))
-        leaving = differing.filter(~pl.col("wins") | pl.col("row").is_in(joined["row"].implode()))
-        lost = pl.concat([repeats["row", "label"], leaving["row", "label"]])
+        differing = _with_winners(differing, repaired)
+        losers = differing.filter(~pl.col("wins"))
+        joined, found = _joined(differing, losers.filter(joinable))
+        replaced = differing.filter(pl.col("row").is_in(joined["row"].implode()))
+        lost = pl.concat(each["row", "label"] for each in (repeats, losers, replaced))
         xml, new_segment = joined["xml"], None
         if joined.height:
             new_segment = store.new_segment(
@@ -90,28 +92,31 @@ def _without_repeats(rows: pl.DataFrame) -> tuple[pl.DataFrame, pl.DataFrame]:
     return rows.filter(repeats), rows.filter(~repeats).filter(pl.col("key").is_duplicated())
 
 
-def _with_winners(rows: pl.DataFrame) -> pl.DataFrame:
+def _with_winners(rows: pl.DataFrame, repaired: bool) -> pl.DataFrame:
     """Mark the newest row of each URL. Hashes only found the candidates: their text decides."""
     time = dates.instant(pl.lit(entries.lastmod_of(rows["xml"]))).dt.epoch().fill_null(_NO_TIME)
     rows = rows.with_columns(
         time=pl.select(time).to_series(),
-        loc=urltext.identity(entries.loc_of(rows["xml"])),
+        loc=urltext.identity(entries.loc_of(rows["xml"]), repaired),
         named=is_named(rows["label"]),
     )
-    newest = rows.filter(pl.col("time") == pl.col("time").max().over("loc"))
-    ties = newest.filter(pl.col("key").is_duplicated()).sort(
-        *("from_column", "named", pl.col("xml").str.len_bytes(), "xml", "label"),
-        descending=[True, True, True, False, False],
+    is_newest = rows.select(pl.col("time") == pl.col("time").max().over("loc")).to_series()
+    ties = rows.with_row_index("index").filter(is_newest).filter(pl.col("key").is_duplicated())
+    ties = ties.sort(
+        *("named", pl.col("xml").str.len_bytes(), "xml", "label"),
+        descending=[True, True, False, False],
     )
-    beaten = ties.filter(~pl.col("loc").is_first_distinct())["row"]
-    row = pl.col("row")
-    return rows.with_columns(wins=row.is_in(newest["row"].implode()) & ~row.is_in(beaten.implode()))
+    beaten = ties.filter(~pl.col("loc").is_first_distinct())["index"]
+    return rows.with_columns(wins=is_newest.scatter(beaten, False))
 
 
-def _joined(rows: pl.DataFrame) -> tuple[pl.DataFrame, list[Breach]]:
+def _joined(rows: pl.DataFrame, losers: pl.DataFrame) -> tuple[pl.DataFrame, list[Breach]]:
     """Return the winners that gain items or a section from their other rows, with those gains."""
     rank = pl.col("from_column").cast(pl.UInt8) + pl.col("named").cast(pl.UInt8)
-    offers = rows.filter(~pl.col("wins"), (rank > 0) | extensions.has_items(pl.col("xml")))
+    named = losers.filter("named").join(rows.filter("wins"), ["key", "label"], "anti")
+    offers = pl.concat([named, losers.filter(extensions.has_items(pl.col("xml")))])
+    if offers.is_empty():
+        return offers, []
     rows = rows.filter(pl.col("key").is_in(offers["key"].implode()))
     rows = rows.sort("key", "time", "xml", "label", descending=[False, True, False, False])
     winners = rows.filter("wins")

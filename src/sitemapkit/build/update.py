@@ -34,11 +34,11 @@ class UrlSet:
         self._urls = urls.gather(urls.hash().arg_sort())
         self.keys = self._urls.hash()
 
-    def contains(self, urls: pl.Series) -> pl.Series:
+    def contains(self, urls: pl.Series, repaired: bool = True) -> pl.Series:
         """Tell which of the URLs are in the set."""
         if self.keys.is_empty():
             return pl.repeat(False, len(urls), eager=True)
-        urls = urltext.identity(urls)
+        urls = urltext.identity(urls, repaired)
         places = self.keys.search_sorted(urls.hash(), "left").clip(0, len(self.keys) - 1)
         return self._urls.gather(places).eq_missing(urls)
 

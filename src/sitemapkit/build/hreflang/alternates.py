@@ -93,6 +93,7 @@ class _Entries(NamedTuple):
 
     xml: pl.Series
     locs: pl.Series
+    keys: pl.Series
     links: pl.DataFrame
 
     def breaches(self, rule: Rule, links: pl.DataFrame) -> list[Breach]:
@@ -136,13 +137,15 @@ class Alternates:
     def _read(self, xml: pl.Series) -> _Entries:
         xml = self.markup.editable(xml)
         links = extensions.links_of(xml)
-        return _Entries(xml, entries.loc_of(xml), links.with_columns(keys(links["href"])))
+        locs, repaired = entries.loc_of(xml), self.markup.all_ours
+        links = links.with_columns(keys(links["href"], repaired))
+        return _Entries(xml, locs, keys(locs, repaired), links)
 
     def _edges(self, segment: Segment) -> list[tuple[pl.DataFrame, int]]:
         xml, edges = segment.xml.get(pl.int_range(segment.height, dtype=pl.UInt32, eager=True)), []
         for first in range(0, segment.height, ENTRIES_AT_ONCE):
             found = self._read(xml.slice(first, ENTRIES_AT_ONCE))
-            edges.append((link_lists.edges(found.links, keys(found.locs)), segment.start + first))
+            edges.append((link_lists.edges(found.links, found.keys), segment.start + first))
         return edges
 
     def _by_bucket(self, work: Callable[..., Result], *tables: Buckets) -> Iterator[Result]:
@@ -241,7 +244,7 @@ class Alternates:
 
     def _accept(self, found: _Entries, offers: pl.DataFrame) -> tuple[pl.DataFrame, list[Breach]]:
         links = link_lists.with_offers(found.links, offers.drop_nulls().rename({"link": "key"}))
-        links = link_lists.with_self_by_folder(links, found.locs, keys(found.locs), self.base)
+        links = link_lists.with_self_by_folder(links, found.locs, found.keys, self.base)
         return link_lists.with_default(links, self.x_default), []
 
     def _revise(self, facts: BySegment, change: _Change) -> int:
@@ -257,9 +260,9 @@ class Alternates:
             ranks = changed.cum_sum() - 1
             links = links.filter(changed.gather(links["entry"]))
             links = links.with_columns(entry=ranks.gather(links["entry"]))
-            xml, locs = xml.filter(changed), found.locs.filter(changed)
+            xml = xml.filter(changed)
             made = revisions.revision(self.store, segment, offsets.filter(changed), xml)
-            edges = link_lists.edges(links, keys(locs))
+            edges = link_lists.edges(links, found.keys.filter(changed))
             return made, edges, list(map(self.faults.summary, faults))
 
         def revised() -> Iterator[Revision]:

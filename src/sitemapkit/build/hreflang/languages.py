@@ -27,7 +27,9 @@ def with_languages(
     """Add to each label the `language` column, else the page's own hreflang, else its folder."""
     language = languages(entries["loc"], base)
     if links is not None:
-        own = links.filter(pl.col("key") == keys(entries["loc"]).gather(links["entry"]))
+        own = links.filter(
+            pl.col("key") == keys(entries["loc"], repaired=True).gather(links["entry"])
+        )
         own = own.select("entry", _known(own["hreflang"])).drop_nulls()
         own = own.group_by("entry").agg(pl.col("hreflang").min())
         language = language.scatter(own["entry"], own["hreflang"])

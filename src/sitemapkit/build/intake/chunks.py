@@ -138,6 +138,8 @@ class Intake:
 def _own_links(pages: pl.DataFrame, source: str) -> tuple[pl.DataFrame, list[Breach]]:
     """Return each page's link to itself, by its `language`."""
     rule = hreflang.HREFLANG_INVALID
-    links = pages.with_columns(keys(pages["loc"]), hreflang=codes(pages["language"]), href="loc")
+    links = pages.with_columns(
+        keys(pages["loc"], repaired=True), hreflang=codes(pages["language"]), href="loc"
+    )
     known = links["hreflang"].str.contains(hreflang.CODE).fill_null(False)
     return links.filter(known), breaches(rule, source, links.filter(~known), rule.value)

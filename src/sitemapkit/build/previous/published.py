@@ -93,7 +93,7 @@ class Published:
         self,
         spill: Spill,
         progress: Progress,
-        touches: Callable[[pl.Series], pl.Series] | None = None,
+        touches: Callable[[pl.Series, bool], pl.Series] | None = None,
     ) -> Buckets:
         """Read every file, and hash its entries; for an update, only those that it `touches`."""
 
@@ -103,15 +103,16 @@ class Published:
             rows = rows.with_columns(sizes(rows["xml"]))
             for id, load in _loads(rows).items():
                 files[id].load = load
+            repaired = all(file.is_intact for file in files.values())
             if touches:
                 place = pl.int_range(pl.len(), dtype=pl.UInt32).over("old_file")
-                rows = rows.with_columns(place=place).filter(touches(rows["loc"]))
+                rows = rows.with_columns(place=place).filter(touches(rows["loc"], repaired))
                 loads = _loads(rows)
                 for id, file in files.items():
                     file.untouched = file.load - loads.get(id, Load())
                 for (id,), own in rows.partition_by("old_file", as_dict=True).items():
                     files[id].touched = own["place"]
-            return files, old_hashes(rows, all(file.is_intact for file in files.values()))
+            return files, old_hashes(rows, repaired)
 
         def stored_size(item: tuple[int, PublishedFile]) -> int:
             return self.stats[item[1].name].size if item[1].name in self.stats else 0
