@@ -1,7 +1,7 @@
 """Living sites with a known truth, run through the real sampler, store and estimator.
 
-`python tests/support/simulation.py living 30` prints rows of the table in docs/coverage-method.md;
-`zipf`, `equal` and `weekly` print the others. Sites are seeded by their number.
+`python tests/support/simulation.py living 10` prints the table in docs/coverage-method.md;
+`first_week`, `weekly`, `zipf` and `equal` print the rest. Sites are seeded by their number.
 """
 
 import random
@@ -196,6 +196,16 @@ def one_week(site):
         site.live()
         site.inspect()
     return site.estimates()
+
+
+def first_week(seed, outcome):
+    """Five sections with 0.2 or 1% daily turnover, each of which gives one interval."""
+    site = Site(
+        f"first-week-{seed}", [10_000] * 5, turnover=random.Random(seed).choice((0.002, 0.01))
+    )
+    for e, truth in one_week(site).values():
+        outcome["held"].append(e.low <= truth <= e.high)
+        outcome["error"].append(e.share - truth)
 
 
 def zipf(seed, outcome):

@@ -15,6 +15,7 @@ from sitemapkit.coverage.engines import ENGINES
 from sitemapkit.coverage.evidence import SOURCES
 from sitemapkit.coverage.evidence.base import KNOWN, WHOLE_SITE, Context, Evidence, Source
 from sitemapkit.coverage.keys import NO_KEYS
+from sitemapkit.coverage.population import Counts
 from sitemapkit.coverage.report import wording
 from sitemapkit.coverage.results import WEAK_SHARE, Change, Point, Remark, SectionCoverage
 from sitemapkit.coverage.stats import change
@@ -37,13 +38,15 @@ class Assessment:
     notes: list[str]
 
 
-def assess(
-    context: Context, kinds: Sequence[type[Source]] = SOURCES, explain: bool = True
-) -> Assessment:
-    """Judge a tree. With `explain`, add the reasons and the parts."""
-    sources = [kind(context) for kind in kinds]
+def assess(context: Context) -> Assessment:
+    """Judge a tree on every kind of evidence."""
+    sources = [kind(context) for kind in SOURCES]
     wanted = pl.concat([NO_KEYS, *(source.wanted for source in sources)]).unique().sort()
-    counts = context.survey.population.count(wanted)
+    return judge(context, sources, context.survey.population.count(wanted), explain=True)
+
+
+def judge(context: Context, sources: Sequence[Source], counts: Counts, explain: bool) -> Assessment:
+    """Judge a tree that has been counted. With `explain`, add the reasons and the parts."""
     rivals: defaultdict[str, list[Evidence]] = defaultdict(list)
     for source in sources:
         for evidence in source.evidence(counts):

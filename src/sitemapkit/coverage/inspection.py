@@ -1,14 +1,14 @@
 """The part of `inspect` that is the same for any engine that answers about one URL at a time."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import polars as pl
 
 from sitemapkit.core.addresses import Address
 from sitemapkit.core.progress import Progress
-from sitemapkit.coverage.assessment import assess, save_figures
+from sitemapkit.coverage.assessment import judge, save_figures
 from sitemapkit.coverage.clock import DAY, Clock
 from sitemapkit.coverage.evidence.base import Context
 from sitemapkit.coverage.evidence.impressions import seen_keys
@@ -87,6 +87,10 @@ class SampleRun:
             Observation(urls[key], "sample", None, 0, draw=ids[name], start=start, seen=is_seen)
             for (name, key, start), is_seen in zip(picks, shown, strict=True)
         ]
+        # With these placed too, `finish` needs no second pass over the tree's URLs.
+        drawn = [(pick.key, pick.section) for pick in picks]
+        groups = pl.concat([counts.groups, pl.DataFrame(drawn, counts.groups.schema, orient="row")])
+        self._counts = replace(counts, groups=groups.unique("key"))
         self._history, self._ids = history, set(ids.values())
 
     def save(self, answers: Sequence[Observation]) -> None:
@@ -102,9 +106,10 @@ class SampleRun:
         )
         alarms = (sample.check_alarm(draws, self._sections) for draws in histories)
         context.store.save_alarms(list(filter(None, alarms)))
-        found = assess(context, [Sample], explain=False)
+        found = judge(context, [Sample(context)], self._counts, explain=False)
         save_figures(context, found, ("sample",))
-        return sorted(found.sections, key=lambda section: section.name)
+        sections = (replace(each, change=None) for each in found.sections)  # left to `coverage`
+        return sorted(sections, key=lambda section: section.name)
 
     def _urls(self, keys: list[int]) -> dict[int, str]:
         pages = self._context.survey.pages(pl.Series(keys, dtype=pl.UInt64).sort())
