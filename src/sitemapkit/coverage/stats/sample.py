@@ -11,6 +11,8 @@ from sitemapkit.coverage.stats.estimator import Estimate, Tally, combine, estima
 
 ALARM_WINDOWS = (1, 2, 3)  # how many of the last draws are tested against the earlier ones
 SMALLEST_STRATUM = 10
+# Pages change between the days of a pool, so the correction for finite size takes off too much.
+POOLED_WIDENING = 1.04
 
 
 def share(pool: Pool, leavers: int = 0) -> Estimate:
@@ -34,6 +36,10 @@ def share(pool: Pool, leavers: int = 0) -> Estimate:
     )
     if min(shown.yes + shown.no, others.yes + others.no) >= SMALLEST_STRATUM:
         found = combine([estimate(shown), estimate(others)])
+    if len(pool.draws) > 1:
+        low = found.least - POOLED_WIDENING * (found.least - found.low)
+        high = found.most + POOLED_WIDENING * (found.high - found.most)
+        found = replace(found, low=max(low, 0), high=min(high, 1))
     return replace(found, size=pool.urls)
 
 
