@@ -24,7 +24,7 @@ def build(
     """Publish a DataFrame as `sitemapkit.build` would, with the executors doing the work.
 
     `out`, and `scratch` for temporary tables, must be within reach of every machine. By default
-    the tables lie in a private folder inside `out`; a bucket has none, and so needs `scratch`.
+    the tables are in a private folder inside `out`; a bucket has none, and so needs `scratch`.
     `options` are those of `sitemapkit.build`, except `update` and queries.
     It raises as `sitemapkit.build` does.
     """

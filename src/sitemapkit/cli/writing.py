@@ -35,7 +35,7 @@ where = options.together(
 )
 how = options.together(
     click.option(
-        "--gzip/--no-gzip", default=True, show_default=True, help="Pack the files of URLs."
+        "--gzip/--no-gzip", default=True, show_default=True, help="Compress the files of URLs."
     ),
     click.option(
         "--max-urls",
@@ -49,7 +49,7 @@ how = options.together(
         type=click.IntRange(1, protocol.MAX_BYTES),
         default=protocol.MAX_BYTES,
         metavar="N",
-        help="Close a file at this many unpacked bytes.",
+        help="Close a file at this many uncompressed bytes.",
     ),
     click.option(
         "--search-console",
@@ -136,7 +136,7 @@ def _summary(result: BuildResult) -> None:
         f"{result.excluded:,} excluded, {result.rejected:,} rejected."
     )
     if result.dry_run:
-        show.data("Dry run: nothing was changed, and sizes are unpacked.")
+        show.data("Dry run: nothing was changed, and sizes are uncompressed.")
     if not (result.files_written or result.files_removed):
         show.data("Every file is up to date.")
     for done, planned, names in (

@@ -17,7 +17,7 @@ NOT_INDEXABLE = _excluded(
 CANONICAL = _excluded(
     "canonical",
     "the page names another URL as its canonical",
-    "If that is the wrong one, mend the page, or make --base-url match it.",
+    "If that is the wrong one, fix the page, or make --base-url match it.",
 )
 NOT_A_PAGE = _excluded(
     "not_a_page", "the URL is not a page", "Images go in the images column of their page."

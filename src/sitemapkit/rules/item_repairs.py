@@ -1,4 +1,4 @@
-"""Mends the items of extensions, where that cannot change what is meant, and drops the rest."""
+"""Fixes the items of extensions, where that cannot change what is meant, and drops the rest."""
 
 from collections.abc import Callable
 from datetime import datetime
@@ -46,7 +46,7 @@ class ItemScreen:
         for rule, broken in zip(rules, verdicts(items, rules, self._now), strict=True):
             if not broken.any():
                 continue
-            # A value that could not be mended is quoted as it came.
+            # A value that could not be fixed is quoted as it came.
             quoted = items if rule in _INCOMPLETE else given
             rows = quoted.select(value=rule.value).with_columns(
                 pl.col("value").fill_null(items.select(rule.value).to_series()),
@@ -81,7 +81,7 @@ class ItemScreen:
         word = pl.col("restriction", "platform").str.replace_all(r"[\s,;]+", " ")
         # A count of 1.000 may be one or a thousand, so it is left for the rules to refuse.
         whole = (_whole("duration", "0+"), _whole("view_count", "(?:00?|0{4,})"))
-        mended = given.with_columns(word, *whole).with_columns(
+        fixed = given.with_columns(word, *whole).with_columns(
             pl.col("restriction").str.to_uppercase(),
             pl.col(
                 "platform", "restriction_relationship", "platform_relationship"
@@ -93,7 +93,7 @@ class ItemScreen:
             *(self._media_urls(given[name]) for name in video.URLS),
             *(self._dates(given[name]) for name in video.DATES),
         )
-        return mended.get_columns()
+        return fixed.get_columns()
 
     def _news(self, items: pl.DataFrame) -> list[pl.Series]:
         given = items.select(_text(pl.exclude("entry", "loc")))

@@ -13,11 +13,12 @@ import polars as pl
 
 from sitemapkit.core import urltext
 from sitemapkit.core.mark import LONGEST_SECTION
+from sitemapkit.core.regexes import joined
 from sitemapkit.core.spill import Buckets, Spill, Ticket, numbers
 from sitemapkit.core.table import before, patch
 from sitemapkit.sections.languages import LANGUAGE as LANGUAGE
 from sitemapkit.sections.languages import paths_below
-from sitemapkit.sections.selectors import Match, Section, joined
+from sitemapkit.sections.selectors import Match, Section
 
 MAX_FOLDER_SECTIONS = 20
 MIN_FOLDER_URLS = 10

@@ -1,6 +1,6 @@
 """The notices that wait, as hidden files beside the sitemaps: one file for each call.
 
-They lie in the output folder so that they share its lock and outlive the machine that made them.
+They are in the output folder so that they share its lock and outlive the machine that made them.
 They hold URLs and never the key. Their names and content are a stored format.
 """
 
@@ -37,17 +37,17 @@ class Notice:
     urls: pl.Series
 
 
-class Slot(NamedTuple):
+class WaitingCall(NamedTuple):
     """A waiting call: the number of the run that made it, its own number, and its size."""
 
     run: int
-    call: int
+    number: int
     urls: int
 
     @property
     def name(self) -> str:
         """The name of its file."""
-        return f"{PREFIX}{self.run}-{self.call}-{self.urls}.json.gz"
+        return f"{PREFIX}{self.run}-{self.number}-{self.urls}.json.gz"
 
 
 class Queue:
@@ -56,45 +56,45 @@ class Queue:
     def __init__(self, folder: Destination) -> None:
         self._folder = folder
         names = filter(None, map(_NAME.fullmatch, folder.place.names(PREFIX)))
-        self.slots = [Slot(*map(int, name.groups())) for name in names]
+        self.calls = [WaitingCall(*map(int, name.groups())) for name in names]
         """The latest run first, so that a backlog never holds up today's changes."""
-        self.slots.sort(key=lambda slot: (-slot.run, slot.call))
+        self.calls.sort(key=lambda call: (-call.run, call.number))
 
     @property
     def waiting(self) -> int:
         """How many URLs wait."""
-        return sum(slot.urls for slot in self.slots)
+        return sum(call.urls for call in self.calls)
 
     def add(self, notices: Iterable[Notice]) -> None:
         """Store one run's notices durably."""
-        run = max((slot.run for slot in self.slots), default=0) + 1
+        run = max((call.run for call in self.calls), default=0) + 1
         drafts = {}
         for number, notice in enumerate(_calls(notices)):
-            slot = Slot(run, number, len(notice.urls))
-            drafts[slot] = self._draft(slot.name, _packed(notice))
-        self._put({slot.name: draft for slot, draft in drafts.items()})
-        self.slots[:0] = drafts
+            call = WaitingCall(run, number, len(notice.urls))
+            drafts[call] = self._draft(call.name, _compressed(notice))
+        self._put({call.name: draft for call, draft in drafts.items()})
+        self.calls[:0] = drafts
 
-    def read(self, slot: Slot) -> Notice | None:
+    def read(self, call: WaitingCall) -> Notice | None:
         """Return a waiting notice, or None if its file is damaged."""
-        data = self._folder.place.read(slot.name)
+        data = self._folder.place.read(call.name)
         with contextlib.suppress(zlib.error, pl.exceptions.PolarsError):
             rows = pl.read_ndjson(io.BytesIO(zlib.decompress(data, wbits=31)), schema=_SCHEMA)
             if rows.drop_nulls().height == 1:
                 return Notice(rows["folder"][0], rows["has_key"][0], rows["urls"][0])
         return None
 
-    def shorten(self, slot: Slot, rest: Notice) -> None:
+    def shorten(self, call: WaitingCall, rest: Notice) -> None:
         """Keep only the part of a notice that was not sent."""
-        shorter = slot._replace(urls=len(rest.urls))
-        self.store(shorter.name, _packed(rest))
-        self.slots.insert(self.slots.index(slot), shorter)
-        self.drop(slot)
+        shorter = call._replace(urls=len(rest.urls))
+        self.store(shorter.name, _compressed(rest))
+        self.calls.insert(self.calls.index(call), shorter)
+        self.drop(call)
 
-    def drop(self, slot: Slot) -> None:
+    def drop(self, call: WaitingCall) -> None:
         """Forget a notice."""
-        self._folder.remove([slot.name])
-        self.slots.remove(slot)
+        self._folder.remove([call.name])
+        self.calls.remove(call)
 
     def store(self, name: str, content: bytes) -> None:
         """Put one file in the folder durably."""
@@ -135,6 +135,6 @@ def _calls(notices: Iterable[Notice]) -> Iterator[Notice]:
     yield from (Notice(*group, urls) for group, urls in rests.items() if len(urls))
 
 
-def _packed(notice: Notice) -> bytes:
+def _compressed(notice: Notice) -> bytes:
     row = {"folder": notice.folder, "has_key": notice.has_key, "urls": notice.urls.implode()}
     return bytes(igzip.compress(pl.DataFrame(row).write_ndjson().encode(), mtime=0))

@@ -72,7 +72,7 @@ class Sender:
     def run(self, progress: Progress) -> NotifyResult:
         """Send up to the limit. No failure is raised, since the sitemaps are published by now."""
         try:
-            if self._queue.slots and self._settings.limit and not self._is_paused():
+            if self._queue.calls and self._settings.limit and not self._is_paused():
                 with Client(self._settings) as client:
                     self._drain(client, progress)
                 self._report_pending_key()
@@ -85,13 +85,13 @@ class Sender:
         return NotifyResult(len(self._sent), self._calls, self._queue.waiting, findings, pending)
 
     def _drain(self, client: Client, progress: Progress) -> None:
-        refused: set[str] = set()  # one site's trouble must not hold up the others
-        for slot in list(self._queue.slots):
+        refused: set[str] = set()  # a failure on one site must not delay the others
+        for call in list(self._queue.calls):
             if not (room := self._settings.limit - len(self._sent)):
                 return
-            if not (notice := self._queue.read(slot)):
-                self._note(DAMAGED, slot.name, f"{slot.urls:,} URLs")
-                self._queue.drop(slot)
+            if not (notice := self._queue.read(call)):
+                self._note(DAMAGED, call.name, f"{call.urls:,} URLs")
+                self._queue.drop(call)
                 continue
             if notice.folder in refused:
                 continue
@@ -106,9 +106,9 @@ class Sender:
                 refused.add(notice.folder)
                 continue
             if len(urls) > room:
-                self._queue.shorten(slot, replace(notice, urls=urls.slice(room)))
+                self._queue.shorten(call, replace(notice, urls=urls.slice(room)))
             else:
-                self._queue.drop(slot)
+                self._queue.drop(call)
             progress("URLs sent to IndexNow", len(self._sent))
 
     def _send(self, client: Client, notice: Notice) -> None:
@@ -157,7 +157,7 @@ class Sender:
     def _trim(self) -> None:
         before = self._queue.waiting
         while self._queue.waiting > self._settings.backlog:
-            self._queue.drop(self._queue.slots[-1])
+            self._queue.drop(self._queue.calls[-1])
         if dropped := before - self._queue.waiting:
             self._note(OVERFLOW, "the queue", f"the oldest {dropped:,} URLs")
 

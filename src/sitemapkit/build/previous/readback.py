@@ -12,7 +12,7 @@ from sitemapkit.build.xml import documents, entries, markup
 from sitemapkit.build.xml.verbatim import verbatim
 from sitemapkit.core import mark
 from sitemapkit.read.batch import Batch, SitemapFile
-from sitemapkit.read.sharing import Part, any_files, each_batch, gathered
+from sitemapkit.read.sharing import Part, any_files, batch_of, gathered
 from sitemapkit.read.transport.unpack import ReadingStopped, unpacked
 from sitemapkit.read.xml.blocks import blocks
 from sitemapkit.read.xml.document import open_document
@@ -116,7 +116,7 @@ def _parsed(files: Files, contents: Mapping[int, bytes]) -> pl.DataFrame:
         owners = pl.Series(ids, dtype=pl.UInt32).gather(batch.owners.head(rows.height))
         return rows.with_columns(old_file=owners).select(_ENTRIES.names())
 
-    found = [rows for group in gathered(all_parts(), any_files) for rows in each_batch(group, read)]
+    found = [read(batch_of(group)) for group in gathered(all_parts(), any_files)]
     rows = pl.concat([_ENTRIES.to_frame(), *found])
     xml = pl.col("xml")
     by_file = rows.with_columns(ours=markup.is_ours(rows["xml"])).group_by("old_file")

@@ -1,7 +1,7 @@
 """Keeps two runs out of one folder in a bucket, whichever machines they are on.
 
-The holder rewrites a small file every few seconds, always by a conditional write. A newcomer
-watches that file, and takes it over once it has stood still for long enough. No two clocks are
+The holder rewrites a small file every few seconds, always by a conditional write. Another run
+watches that file, and takes it over once it has not changed for long enough. No two clocks are
 compared.
 """
 

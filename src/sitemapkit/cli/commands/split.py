@@ -16,7 +16,7 @@ from sitemapkit.core.fetching import Fetching
 def command(style: str, **given: Any) -> None:
     """Split an oversize sitemap by section, leaving each entry as it is.
 
-    SITEMAP is a file or a URL, packed or not, of any size. If it is the sitemap.xml in --out,
+    SITEMAP is a file or a URL, compressed or not, of any size. If it is the sitemap.xml in --out,
     an index takes its place, and any failure leaves it whole.
     """
     with show.progress() as progress:
