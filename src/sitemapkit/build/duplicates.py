@@ -44,12 +44,12 @@ def merge_duplicates(new: NewTree, joins: bool = True) -> NewTree:
     With `joins`, the source's rows of one page are joined. Of other copies, the newest stays.
     """
     store, spill, faults = new.store, new.store.spill, new.faults
-    repaired = new.markup.all_ours
+    markup, repaired = new.markup, new.markup.all_ours
     joinable = pl.col("row") < (new.accepted if joins else 0)
 
     def fetch(item: tuple[Segment, pl.Series]) -> pl.DataFrame:
         segment, offsets = item
-        xml = new.markup.editable(segment.xml.get(offsets))
+        xml = markup.editable(segment.xml.get(offsets))
         rows = spill.get(segment.facts)["label", "from_column"][offsets]
         key = keys(entries.loc_of(xml), repaired)
         return rows.with_columns(key, xml, row=offsets + segment.start)

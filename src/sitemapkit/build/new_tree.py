@@ -14,7 +14,10 @@ from sitemapkit.read.batch import Batch
 
 @dataclass(frozen=True, kw_only=True)
 class NewTree:
-    """The entries that a run wants to publish, and what it knows of their source."""
+    """The entries that a run wants to publish, and what it knows of their source.
+
+    Work for `Spill.map` must refer only to its fields: the whole cannot be sent to a cluster.
+    """
 
     store: EntryStore
     markup: Markup

@@ -83,11 +83,11 @@ def keep_untouched(
 
 def expire_news(new: NewTree, now: datetime) -> None:
     """Take the news blocks off the entries that have grown too old for them."""
-    store = new.store
+    store, markup = new.store, new.markup
 
     def work(segment: Segment) -> revisions.Revision:
         offsets = (store.spill.get(segment.facts)["news"] & store.is_live(segment)).arg_true()
-        xml = new.markup.editable(segment.xml.get(offsets))
+        xml = markup.editable(segment.xml.get(offsets))
         published = dates.instant(pl.lit(extensions.news_dates(xml)))
         old = pl.select(published < now - news.MAX_AGE).to_series()
         xml = extensions.without_news(xml.filter(old))
