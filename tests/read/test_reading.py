@@ -40,7 +40,7 @@ DECLARATION = '<?xml version="1.0" encoding="UTF-8"?>\n'
 def blocks(request, monkeypatch):
     if request.param == "many blocks":
         monkeypatch.setattr(unpack, "CHUNK_BYTES", 200)
-        monkeypatch.setattr(unpack, "_COMPRESSED_CHUNK_BYTES", 200)
+        monkeypatch.setattr(unpack, "_PACKED_CHUNK_BYTES", 200)
 
 
 def read(data, **options):

@@ -5,7 +5,6 @@ from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import cached_property
 from itertools import accumulate, count
-from typing import TypeVar
 
 import polars as pl
 
@@ -26,7 +25,6 @@ _FIRST_TAG = re.compile(rb"(?:\s++|<!--\s[^>]*+(?<=--)>)*+(<)[^!?/]")
 Part = tuple[SitemapFile, Block]
 BatchKey = Callable[[SitemapFile], object]
 """Files share a batch only if this returns the same for them, and their root elements match."""
-Result = TypeVar("Result")
 
 
 def any_files(_: SitemapFile) -> None:
@@ -136,11 +134,6 @@ def gathered(parts: Iterable[Part], batch_key: BatchKey) -> Iterator[list[Part]]
 def batch_of(parts: Sequence[Part]) -> Batch:
     """Parse one of the groups that `gathered` yields."""
     return Batch(*parts[0]) if len(parts) == 1 else SharedBatch(parts)
-
-
-def each_batch(parts: Sequence[Part], work: Callable[[Batch], Result]) -> list[Result]:
-    """Work on `batch_of` the parts."""
-    return [work(batch_of(parts))]
 
 
 def _may_share(file: SitemapFile, block: Block) -> bool:
