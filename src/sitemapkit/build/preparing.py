@@ -84,12 +84,13 @@ def prepare(options: PublishOptions, old: OldTree, new: NewTree) -> Change:
         if name != mark.TOP_INDEX and base + name not in previous.added_by_hand:
             new.faults.add(breach(OTHER_TREE, old.live.place.address(name)))
     comparison = _compare(options, old, new)
+    findings = new.faults.findings()  # advice about the plan would not explain a stop
     plan = _plan(options, old, new, comparison)
     sizes: guards.Sizes = {}
     if comparison.matches and not options.allow_shrink:
         losses = guards.Losses.of(comparison.files, comparison.matches, plan, new.may_be_empty)
         sizes = guards.recent_sizes(previous.sizes, losses, options.now.date())
-        guards.refuse_shrinking(losses, sizes, new.empty_sources, new.faults.findings())
+        guards.refuse_shrinking(losses, sizes, new.empty_sources, findings)
     indexed = previous.indexed_sections | old.live.indexed_sections
     indexes = Indexes(plan.files, [*previous.listed], previous.added_by_hand, base, indexed, sizes)
 
