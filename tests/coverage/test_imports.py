@@ -458,3 +458,20 @@ def test_rows_with_fragments_are_reported():
     members = examples([f"{BLOG[0]}#top", BLOG[1]], ("Issue", DECLINED))
     result = take(as_zip(members))
     assert (result.imports[0].rows, rules(result)) == (1, {"import_fragment": 1})
+
+
+@pytest.mark.parametrize(
+    "members",
+    [
+        {"Dates": [("Date", "Clicks", "Impressions"), ("2026-03-03", 5, 100)]},
+        {"Päivät": [("Päivä", "Klikit", "Näytöt", "CTR", "Sija"), ("2026-03-03", 5, 100, "5%", 3)]},
+        {
+            "Kaavio": [("Päivä", "Heikko", "Parannettavaa", "Hyvä"), ("2026-03-03", 0, 0, 30)],
+            "Taulukko": [("Vakavuus", "Ongelma", "Vahvistus", "Osoitteet")],
+        },
+    ],
+    ids=["clicks", "clicks in Finnish", "web vitals with no issues"],
+)
+def test_another_reports_chart_never_gives_totals(members):
+    with pytest.raises(sitemapkit.SourceError, match=r"another of|nothing to import"):
+        take(as_zip(members, "export"), section="blog")

@@ -23,6 +23,9 @@ CRAWLS = {
     "Sitebulb": f"URL,HTTP Status Code,Indexable\n{BASE}ok,200,Yes\n/a.js,200,Yes\n/b,200,No\n",
     "Ahrefs": "PR,URL,HTTP status code,Is indexable page\n9,/ok,200,true\n1,/b,200,false\n",
     "Netpeak": "#,URL,Код ответа сервера\n1,/ok,200 OK\n2,/b,200 OK & Noindex\n3,/c,301 Moved\n",
+    "robots.txt": "URL,Status Code,Allowed in robots.txt\n/ok,200,TRUE\n/b,200,FALSE\n",
+    "a negative": "URL,Status Code,Non-indexable\n/ok,200,No\n/b,200,Yes\n",
+    "status phrases": "URL,Status Code,Text\n/ok,200,fine\n/b,404,missing\n",
     "Xenu": "Address\tStatus-Code\tType\n/ok\t200\ttext/html\n/b\t200\timage/png\n/c\t404\t\n",
     "a script": f"url,status,meta_robots,canonical\n{BASE}ok,200,all,{BASE}%6Fk#a\n/b,302,,\n"
     f'/c,200,"noindex, follow",\n{BASE}d,200,,{BASE}ok\n',
@@ -69,3 +72,12 @@ def test_an_ordinary_table_is_not_taken_for_a_crawl(text):
 def test_the_best_name_wins():
     header = ["Liens entrants", "Liens entrants uniques", "Meta Robots 1", "Meta Robots 2", "H1-1"]
     assert crawler_columns(header) == {"inlinks": header[1], "meta_robots": header[2]}
+
+
+@pytest.mark.parametrize(
+    ("name", "yes", "no"), [("Ευρετηρίαση", "Ναι", "Όχι"), ("Индексация", "Разрешена", "Запрещена")]
+)
+def test_a_verdict_in_unknown_words_stops_the_run(name, yes, no):
+    text = f"URL,Status Code,{name}\n/ok,200,{yes}\n/hidden,200,{no}\n/gone,404,{no}\n"
+    with pytest.raises(SourceError, match="--column indexability=NAME"):
+        build(write("crawl.csv", text))

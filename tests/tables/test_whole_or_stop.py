@@ -11,8 +11,10 @@ from support import BASE, locs, pages, write
 from support.written import build, links
 
 from sitemapkit import SourceError
+from sitemapkit.build.previous.published import Published
 from sitemapkit.build.sources.any import read_rows
 from sitemapkit.build.sources.cut_rows import refuse_cut_urls
+from sitemapkit.storage.disk import Disk
 from sitemapkit.tables.chunk import Reading
 
 URLS = pages("p", 120)
@@ -31,8 +33,9 @@ COMPRESSORS = [gzip.compress, bz2.compress, lzma.compress]
         ("/a\n/b\0\0\0", "zero bytes"),
         ('{"loc": "/a"}\n' * 300 + '{"loc": "/gr', "rows:301"),
         ('{"loc": "/a"}\n' * 300 + '{"loc": "/green"', "rows:301"),
+        *(("\n".join([*URLS, last]), "start of a URL") for last in ("htt", BASE[:12], "/%D1%87%D")),
     ],
-    ids=range(8),
+    ids=range(11),
 )
 def test_a_last_row_cut_short(data, words):
     with pytest.raises(SourceError, match=words):
@@ -49,8 +52,12 @@ def test_a_last_row_cut_short(data, words):
         ("loc,lastmod\n/a,2026-01-01T05:06:07Z\n/b,2026-01-01", 2),
         ('loc,note,n\n/a,x,1\n/b,"two\nlines",2', 2),
         ('{"loc": "/a"}\n{"loc": "/b"}', 2),
+        (DATED + "Total: 120", 120),
+        ("\n".join([*URLS, BASE[:-1]]), 121),
+        ("/a\n/sale-50%", 2),
+        ('name\turl\n"Daisy" Ltd\t/a\nTV 55"\t/b', 2),
     ],
-    ids=range(7),
+    ids=range(11),
 )
 def test_a_whole_file_needs_no_final_newline(data, count):
     assert build(write("rows", data)).written == count
@@ -120,10 +127,10 @@ def test_sources_with_no_rows_are_named():
 @pytest.mark.parametrize(("last", "is_cut"), [("/gr", True), ("/green", False), ("/te", False)])
 def test_the_published_tree_shows_a_cut_url(last, is_cut):
     build(["/tea", "/green", "/green-tea"])
-    reading = Reading(base_url=BASE, out=Path("out"))
+    reading = Reading(base_url=BASE)
     list(read_rows(write("rows", f"/tea\n{last}"), reading))
     with pytest.raises(SourceError, match="rows:2") if is_cut else contextlib.nullcontext():
-        refuse_cut_urls(reading, lambda urls: urls == f"{BASE}tea")
+        refuse_cut_urls(reading, lambda urls: urls == f"{BASE}tea", Published(Disk(Path("out"))))
 
 
 def test_a_row_for_each_alternate():

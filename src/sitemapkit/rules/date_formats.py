@@ -14,6 +14,7 @@ _ZONES |= {"MST": "-07", "PDT": "-07", "PST": "-08", "MSK": "+03", "AZT": "+04",
 _ZONES |= {"WET": "Z", "WEST": "+01", "CET": "+01", "CEST": "+02", "EET": "+02", "EEST": "+03"}
 _ZONES |= {"JST": "+09", "KST": "+09", "UTC": "Z", "GMT": "Z"}
 
+_ZONE = r"(?:[A-Z]{3,5}|UT|[A-Z][a-z]+/[\w/-]+)$"
 _CLOCK = r"[0-9]{1,2}:[0-9]{2}(?::[0-9]{2}(?:\.[0-9]+)?)?"
 # Each turns one tool's form into a common one. They apply in order.
 _REWRITES = (
@@ -21,6 +22,14 @@ _REWRITES = (
     (r" m=[+-][0-9.]+$|\[[\w/+:-]+\]$", ""),  # Go's monotonic clock, and Java's zone
     (r"([+-][0-9]{4}) \([^()]+\)$", "$1"),  # JavaScript's zone
     (r"( [+-][0-9]{4}) (?:[A-Za-z]+|[+-][0-9]+)$", "$1"),  # Go names the zone after its offset
+    (r"(:[0-9.]+) [A-Z]{3,5}( [+-][0-9]{2}:[0-9]{2})$", "$1$2"),  # Rails names it before
+    (r"^([0-9]{9,10}) [+-][0-9]{4}$", "$1"),  # git's raw form
+    (r"^([0-9]{4})-c[ıiuü] il,? ([0-9]{1,2} \p{L}+)", "$2 $1"),  # Azerbaijani: 2026-cı il 4 mart
+    (r"-c[ıiuü] il\b", ""),
+    ("İ", "i"),  # its usual lower case is two characters
+    (", midnight$", " 00:00"),  # Django
+    (", noon$", " 12:00"),
+    (r"( [0-9]{4}(?: г\.)?),? \p{L}{4,}(?: \p{L}{4,})?$", "$1"),  # a weekday after the date
     # date, ctime, git and Java put the year after the time.
     (
         rf"^(.*\p{{L}}.*?) ({_CLOCK}(?: [AP]M)?(?: \S+)?) ([0-9]{{4}})( [+-][0-9]{{4}})?$",
@@ -65,7 +74,7 @@ def year_first(texts: pl.Series) -> pl.Series:
     texts = patch(texts, texts.str.contains(_SERIAL), _from_serial)
     for form in _FORMS:
         texts = patch(texts, texts.str.contains(form), lambda found: _reorder(found, form))  # noqa: B023
-    return patch(texts, texts.str.contains(":.* (?:[A-Z]{3,5}|UT)$"), _with_offset)
+    return patch(texts, texts.str.contains(f":.* {_ZONE}"), _with_offset)
 
 
 def joined(day: pl.Expr, month: pl.Expr) -> pl.Expr:
@@ -112,8 +121,8 @@ def _rewritten(texts: pl.Series) -> pl.Series:
 
 
 def _with_offset(texts: pl.Series) -> pl.Series:
-    offsets = texts.str.extract(r"\w+$", 0).replace_strict(_ZONES, default=None)
-    return (texts.str.replace(r"\w+$", "") + offsets).fill_null(texts.str.extract("^[0-9-]*", 0))
+    offsets = texts.str.extract(_ZONE, 0).replace_strict(_ZONES, default=None)
+    return (texts.str.replace(_ZONE, "") + offsets).fill_null(texts.str.extract("^[0-9-]*", 0))
 
 
 def _from_unix(texts: pl.Series) -> pl.Series:

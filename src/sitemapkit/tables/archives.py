@@ -42,9 +42,7 @@ def is_workbook(archive: zipfile.ZipFile) -> bool:
 
 
 def table_names(archive: zipfile.ZipFile) -> list[str]:
-    """Return the members that are text tables."""
-    return [
-        name
-        for name in archive.namelist()
-        if name.lower().endswith(TEXT_SUFFIXES) and not PurePosixPath(name).name.startswith(".")
-    ]
+    """Return the members that are text tables, or else the only member."""
+    paths = {name: PurePosixPath(name) for name in archive.namelist() if not name.endswith("/")}
+    names = [name for name, path in paths.items() if not path.name.startswith(".")]
+    return [name for name in names if len(names) == 1 or name.lower().endswith(TEXT_SUFFIXES)]

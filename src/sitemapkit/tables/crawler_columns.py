@@ -15,7 +15,8 @@ _NAMES = {
     "indexability": """
         indexability, indexable, is indexable, is indexable page, indexable status, is compliant,
         compliance, indexabilité, indexierbarkeit, indexabilidad, indicizzabilità, indexabilidade,
-        indexeerbaarheid, indeksowalność, индексируемость, індексованість, インデックス可能性""",
+        indexeerbaarheid, indeksowalność, индексируемость, індексованість, インデックス可能性,
+        可索引性, indexovatelnost""",
     "indexability_status": """
         indexability status, non-indexable reason, non-indexable main reason, statut d'indexabilité,
         indexierbarkeitsstatus, estado de indexabilidad, stato di indicizzabilità,
@@ -27,8 +28,9 @@ _NAMES = {
         тип контента, тип содержимого, тип вмісту, コンテンツタイプ""",
     "meta_robots": "meta robots, robots meta, meta robots tag, robots, мета robots",
     "x_robots_tag": "x-robots-tag, resp headers x-robots-tag, balise x-robots",
-    "noindex": "is noindex, noindex, meta noindex",
+    "noindex": "is noindex, noindex, meta noindex, non-indexable, not indexable",
     "disallowed": "disallowed, is disallowed, blocked by robots.txt, is blocked by robots.txt",
+    "robots_allowed": "allowed in robots.txt, allowed by robots.txt, разрешен в robots.txt",
     "canonical": """
         canonical link element, canonical url, canonical, rel canonical, canonical link,
         élément de lien en version canonique, canonical-linkelement, elemento de enlace canónico,

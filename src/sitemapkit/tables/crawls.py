@@ -10,19 +10,20 @@ from sitemapkit.core.table import patch, present
 from sitemapkit.core.urltext import identity
 from sitemapkit.rules import exclusions
 from sitemapkit.tables.crawler_columns import crawler_columns
-from sitemapkit.tables.names import Cells, mostly, plain
+from sitemapkit.tables.names import Cells, is_url, mostly, plain
 
 FIELDS = (
     *("status_code", "indexability", "indexability_status", "content_type"),
-    *("meta_robots", "x_robots_tag", "noindex", "disallowed", "canonical"),
+    *("meta_robots", "x_robots_tag", "noindex", "disallowed", "robots_allowed", "canonical"),
 )
 _ONLY_IN_CRAWLS = {"status_code", "depth", "inlinks", "response_time", "x_robots_tag"}
 _TRUE = "yes|y|true|1|да|истина|так|oui|vrai|ja|wahr|s[iíì]|verdadero|vero|sim|tak|evet|bəli"
 _INDEXABLE = re.compile(
     f"(?i)^(?:{_TRUE}|compliant|index(?:able|ierbar|ável|eerbaar)?|indicizzabile|indeksowaln[yae]"
-    r"|индексиру(?:ем\w*|ется)|індексован\w*|インデックス(?:登録)?可能?|可索引)$"
+    r"|indexovateln[ýáé]|индексиру(?:ем\w*|ется)|індексован\w*|インデックス(?:登録)?可能?|可索引)$"
 )
 _NOT_INDEXABLE = re.compile(r"(?i)n[oã]|nicht|nie|nein|н[еі]|fa[lu]|ложь|0$")
+_ABOUT_INDEXING = re.compile("(?i)ind[eé]x|[iİ]ndeks|[иі]ндекс|索引|색인")
 _MEDIA_TYPE = re.compile(r"(?i)(?:text|image|application|font|video|audio)/[\w.+-]+ *(?:;|$)")
 _STATUS = re.compile(r"(?:0|20[0-6]|30[1-8]|4[0-5][0-9]|5[0-3][0-9])(?:\.0)?(?:$| \D)")
 _ASSET = (
@@ -92,7 +93,10 @@ def require_verdict(
         return
     elif is_crawl and "status_code" not in mapped and not any(map(_STATUS.match, codes)):
         field, what = "status_code", "holds the HTTP status"
-    elif has_types and codes and len(names) > 4 and not named and "indexability" not in mapped:
+    elif "indexability" not in mapped and (
+        (has_types and codes and len(names) > 4 and not named)
+        or _has_unread_verdict(names, samples, found)
+    ):
         field, what = "indexability", "says whether a page is indexable"
     else:
         return
@@ -103,6 +107,27 @@ def require_verdict(
         f"pages to leave out with --column indexability_status=NAME. To do without: "
         f"--column {field}="
     )
+
+
+def _has_unread_verdict(
+    names: Sequence[str], samples: Sequence[Cells], found: Mapping[str, int]
+) -> bool:
+    """Look for a column of two words that is named for indexing, or puts some 200s with errors."""
+    codes = _cells(samples, found, "status_code")
+    has_tags = bool(found.keys() & {"meta_robots", "noindex"})
+    for place, cells in enumerate(samples):
+        words = {cell for cell in cells if not cell[0].isdigit()}
+        if place in found.values() or len(words) != 2 or len(cells) != len(codes):
+            continue
+        rows = list(zip(codes, cells, strict=True))
+        of_pages = {cell for code, cell in rows if code.startswith("200")}
+        of_errors = {cell for code, cell in rows if code.startswith(("3", "4"))}
+        is_like_verdict = of_pages == words and len(of_errors) == 1 and not has_tags
+        if not any(map(is_url, words)) and (
+            is_like_verdict or _ABOUT_INDEXING.search(names[place])
+        ):
+            return True
+    return False
 
 
 def _cells(samples: Sequence[Cells], found: Mapping[str, int], field: str) -> Cells:
@@ -118,12 +143,28 @@ def with_verdicts(rows: pl.DataFrame) -> pl.DataFrame:
     given = present(rows, FIELDS)
     if not given:
         return rows
-    status, indexability, reason, content, meta, header, noindex, disallowed = (
+    has_canonical = "canonical" in given and "indexability" not in given
+    facts = rows.select(
+        *(name for name in given if name != "canonical"),
+        is_asset=pl.col("loc").str.contains(_ASSET),
+        has_other_canonical=_has_other_canonical(rows) if has_canonical else False,
+    )
+    # Rows differ in few ways, so each way is judged once.
+    kinds = facts.hash_rows()
+    is_first = kinds.is_first_distinct()
+    verdicts = facts.filter(is_first).select(_verdict(given)).to_series()
+    verdict = kinds.replace_strict(kinds.filter(is_first), verdicts, return_dtype=pl.String)
+    return rows.with_columns(verdict=verdict).drop(given)
+
+
+def _verdict(given: Sequence[str]) -> pl.Expr:
+    status, indexability, reason, content, meta, header, noindex, disallowed, allowed = (
         pl.col(name).str.to_lowercase().str.strip_chars().fill_null("")
         if name in given
         else pl.lit("")
         for name in FIELDS[:-1]
     )
+    yes = f"^(?:{_TRUE})$"
     code = status.str.extract(r"^([0-9]{3}|0)\b").cast(pl.Int16)
     said = status + " " + reason  # Netpeak Spider writes "200 OK & Noindex"
     # A crawler calls these pages not indexable too, though it has not seen them.
@@ -132,25 +173,21 @@ def with_verdicts(rows: pl.DataFrame) -> pl.DataFrame:
         | (code >= 500).fill_null(False)
         | (code.is_null() & said.str.contains("server error|no response|time.?out"))
     )
-    is_asset = pl.col("loc").str.contains(_ASSET)
     has_type = content.str.contains("^[a-z]+/")
     is_refused = (
         ~indexability.str.contains(_INDEXABLE.pattern) & (indexability != "")
         if "indexability" in given
         else (reason != "") & ~reason.str.contains(_INDEXABLE.pattern)
     )
-    is_noindex = noindex.str.contains(f"^(?:{_TRUE})$") | pl.any_horizontal(
+    is_noindex = noindex.str.contains(yes) | pl.any_horizontal(
         each.str.contains(r"noindex|(?:^|,)\s*none\s*(?:,|$)") for each in (status, meta, header)
     )
-    is_copy = said.str.contains("[ck]an[oóô]ni|канон")
-    if "canonical" in given and "indexability" not in given:
-        is_copy |= pl.lit(_has_other_canonical(rows))
-    is_blocked = said.str.contains("robots.txt|disallow") | disallowed.str.contains(
-        f"^(?:{_TRUE})$"
-    )
+    is_copy = said.str.contains("[ck]an[oóô]ni|канон") | pl.col("has_other_canonical")
+    is_blocked = said.str.contains("robots.txt|disallow") | disallowed.str.contains(yes)
+    is_blocked |= (allowed != "") & ~allowed.str.contains(yes)
     tests = (
         (is_blocked, exclusions.DISALLOWED),
-        (is_asset & (unanswered | ~has_type), exclusions.NOT_A_PAGE),
+        (pl.col("is_asset") & (unanswered | ~has_type), exclusions.NOT_A_PAGE),
         (unanswered, exclusions.UNANSWERED),
         (
             (code.is_between(300, 399) & (code != 304)) | said.str.contains("redirect"),
@@ -161,8 +198,7 @@ def with_verdicts(rows: pl.DataFrame) -> pl.DataFrame:
         (is_copy, exclusions.CANONICAL),
         ((code >= 400) | is_refused | is_noindex, exclusions.NOT_INDEXABLE),
     )
-    verdict = pl.coalesce(pl.when(test).then(pl.lit(rule.id)) for test, rule in tests)
-    return rows.with_columns(verdict=verdict).drop(given)
+    return pl.coalesce(pl.when(test).then(pl.lit(rule.id)) for test, rule in tests)
 
 
 def _has_other_canonical(rows: pl.DataFrame) -> pl.Series:

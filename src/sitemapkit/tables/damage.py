@@ -6,12 +6,14 @@ import re
 import polars as pl
 
 from sitemapkit.core.errors import SourceError
-from sitemapkit.tables.names import PICTURE
+from sitemapkit.tables.names import ABSOLUTE, PICTURE, is_url
 
 # A program that dies while writing leaves a whole number of its buffers.
 _BUFFER_BYTES = 4096
 _ROWS_COMPARED = 50
 _DATE = re.compile(r"\d{4}-\d\d-\d\d")
+_HALF_A_LETTER = re.compile(r"%[0-9A-F]{2}%[0-9A-F]?$|%[CD][0-9A-F]$")
+_ORIGIN = re.compile(r"https?://[^/]+(?=/)")
 
 
 def cut_short(place: str, sign: str) -> SourceError:
@@ -38,6 +40,13 @@ def unfinished_row(block: bytes, size: int | None, separator: str, place: str) -
         return []
     cells = _cells(last, separator)
     rows = [_cells(line, separator) for line in above if line.strip() and not line.count(b'"') % 2]
+    firsts = [row[0] for row in rows[1:]]
+    if firsts and all(map(ABSOLUTE.match, firsts)) and not cells[0].lower().startswith(("h", "/")):
+        return []  # a footer, such as a total
+    origins = {found[0] for row in rows if (found := _ORIGIN.match(row[-1]))}
+    is_in_origin = cells[-1] and any(origin[:-1].startswith(cells[-1]) for origin in origins)
+    if is_in_origin or (_HALF_A_LETTER.search(cells[-1]) and is_url(cells[-1])):
+        raise cut_short(place, f"{cells[-1]!r} is only the start of a URL")
     widths = [len(row) for row in rows]
     # In a table typed by hand, many rows may leave their last cells out.
     if rows and 10 * sum(width <= len(cells) for width in widths) < len(widths):

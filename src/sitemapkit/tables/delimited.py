@@ -253,6 +253,10 @@ def _quoted_cells(block: bytes, line: int, shape: Shape, source: str) -> pl.Data
 
 def _irregular_cells(rows: pl.Series, lines: pl.Series, shape: Shape, source: str) -> pl.DataFrame:
     csv.field_size_limit(max(csv.field_size_limit(), MAX_ROW_BYTES))
+    # Tools that quote nothing write cells such as: "Daisy" Ltd
+    mark = pl.escape_regex(shape.separator)
+    starts_quoted = rf'(^|{mark})"([^"{mark}\n]+)"( +[^"{mark}\s][^"{mark}\r\n]*)({mark}|\r?\n$)'
+    rows = rows.str.replace_all(starts_quoted, '$1"""$2""$3"$4')
     reader = csv.reader(rows, delimiter=shape.separator, skipinitialspace=True, strict=True)
     cells: list[list[str]] = []
     padding = [""] * shape.width

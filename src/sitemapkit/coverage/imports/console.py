@@ -151,7 +151,8 @@ def _chart(table: Table) -> Table | None:
     # A count may look like a spreadsheet's number for a day, so written dates come first.
     candidates.sort(key=lambda column: whole_numbers(column).count())
     days = next((column for column in candidates if cells.are_dates(column).any()), None)
-    if days is None:
+    has_rates = any(cells.mostly(cells.matches(column, "%")) for column in table.cells)
+    if days is None or (has_rates and not is_named):  # Performance has a chart too
         return None
     counts = [x for x in table.cells.drop(days.name) if whole_numbers(x).count() or not x.count()]
     if is_named:
@@ -187,8 +188,13 @@ def _refuse_other_reports(members: _Members, bundle: Bundle, is_named: bool) -> 
     issue = _filters(members.metadata or [])[1]
     header = " ".join(name for chart in members.charts for name in chart.cells.columns)
     has_totals = any(chart.cells.width > 2 for chart in members.charts)
+    # Page indexing has impressions last, and two tables of reasons even when they are empty.
+    counted = (name.lower() for chart in members.charts for name in chart.cells.columns[1:3])
+    is_unknown = not re.search(_NOT_INDEXED, header) and not is_named
     is_other = (
-        (has_totals and members.others and not members.issues)
+        (has_totals and any(re.fullmatch(_IMPRESSIONS, name) for name in counted))
+        or (has_totals and is_unknown and [len(each) for each in members.issues] == [0])
+        or (has_totals and members.others and not members.issues)
         or (has_totals and re.search(_OTHER_COUNTS, header))
         or re.search(_OTHER_TOPIC, f"{header} {issue if issue and not classify(issue) else ''}")
         or (not is_named and re.search(_OTHER_ARCHIVE, bundle.path.name))
