@@ -28,6 +28,7 @@ def coverage(
     fail_on_drop: bool = False,
     base_url: str | None = None,
     sections: SectionRules = (),
+    sections_from: Address | None = None,
     exclude: ExcludeRules = (),
     fetching: Fetching | None = None,
     clock: Clock | None = None,
@@ -36,12 +37,15 @@ def coverage(
     """Judge each section on the best evidence in the store. It calls no search engine.
 
     Change is measured from `since`, by default over 28 days. `fail_under`, a share from 0 to 1,
-    and `fail_on_drop` are gates that set the result's `ok`.
+    and `fail_on_drop` are gates that set the result's `ok`. `sections_from` is a table of URL and
+    section.
     """
     if by not in ("section", "language"):
         raise ConfigError("`by` is section or language.")
     path, now = store_path(store, tree), (clock or Clock()).now()
-    with Survey(tree, base_url, sections, fetching, progress, exclude, by == "language") as survey:
+    with Survey(
+        tree, base_url, sections, fetching, progress, exclude, by == "language", sections_from
+    ) as survey:
         return report(survey, path, engine, now, since, fail_under, fail_on_drop)
 
 

@@ -21,6 +21,12 @@ store = click.option(
     metavar="FILE",
     help="The file of evidence.  [default: ~/.config/sitemapkit/coverage.sqlite]",
 )
+sections_from = click.option(
+    "--sections-from",
+    type=config.Place(),
+    metavar="FILE",
+    help="A table of URL and section. It outranks the sitemaps' own sections and the rules.",
+)
 engine_names = click.Choice(list(ENGINES), case_sensitive=False)
 engine = click.option(
     "--engine", type=engine_names, default="google", show_default=True, help="The search engine."

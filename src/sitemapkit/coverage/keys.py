@@ -28,3 +28,17 @@ def among(keys: pl.Series, ordered: pl.Series) -> pl.Series:
     if ordered.is_empty():
         return pl.repeat(False, len(keys), eager=True)
     return ordered.gather(ordered.search_sorted(keys).clip(0, len(ordered) - 1)) == keys
+
+
+def look_up(keys: pl.Series, rows: pl.DataFrame) -> pl.DataFrame:
+    """Return each key's row, or nulls, from a frame that is sorted by its unique `key`.
+
+    A join would go through the whole frame again for every batch of keys.
+    """
+    if rows.is_empty():
+        return rows.clear(len(keys))
+    order = keys.arg_sort()  # a search in order reads memory in order
+    places = order.clone().scatter(order, rows["key"].search_sorted(keys.gather(order)))
+    places = places.clip(upper_bound=rows.height - 1)
+    is_found = rows["key"].gather(places) == keys
+    return rows.select(pl.all().gather(pl.when(is_found).then(places)))

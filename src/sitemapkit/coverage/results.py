@@ -11,6 +11,8 @@ from sitemapkit.core.findings import Finding
 
 Method = Literal["sample", "totals", "table", "bounds", "impressions", "not measured", "mixed"]
 Verdict = Literal["rise", "fall", "pruned", "grown", "none"]
+Relation = Literal["<=", ">", "=", "!=", "missing", "present"]
+Value = float | str | bool | datetime.date | None
 WEAK_SHARE = 0.85  # a section under it is broken down into parts, and is not drawn green
 
 
@@ -41,7 +43,11 @@ class Reason:
 
 @dataclass(frozen=True)
 class Part:
-    """One subfolder, language or age within a section. From a sample, `urls` is an estimate."""
+    """One subfolder, language or age within a section, or one side of a driver's split.
+
+    A side has a `relation` to a `value`, and a `name` such as "> 4". From a sample, `urls` is an
+    estimate.
+    """
 
     by: str
     name: str
@@ -50,6 +56,88 @@ class Part:
     low: float
     high: float
     sample: int
+    relation: Relation | None = None
+    value: Value = None
+
+
+@dataclass(frozen=True)
+class Group:
+    """The pages on one side of a split: their `part` of all pages, and the share indexed."""
+
+    answers: int
+    part: float
+    share: float
+    low: float
+    high: float
+
+
+@dataclass(frozen=True)
+class Driver:
+    """Pages whose `by` has the `relation` to `value` are `weak`: less indexed than the `rest`.
+
+    `p_value` allows for all the cuts, columns and sections that were tried.
+    """
+
+    by: str
+    relation: Relation
+    value: Value
+    weak: Group
+    rest: Group
+    p_value: float
+
+
+@dataclass(frozen=True)
+class Reach:
+    """How many of a section's URLs a crawl reached, or a search engine's crawler visited.
+
+    `share` is the part that was `reached`. `examples` are among the `missed`. `visits` counts the
+    crawler's requests, and is None for a crawl.
+    """
+
+    reached: int
+    missed: int
+    share: float
+    examples: tuple[str, ...]
+    visits: int | None = None
+
+
+@dataclass(frozen=True)
+class CrawlFacts:
+    """The latest crawl, of `urls` pages. `date` is the day of its import, unless one was given.
+
+    It never reached `unreached` of the sitemaps' URLs, and found `unlisted` indexable pages that
+    the sitemaps lack.
+    """
+
+    file: str
+    date: datetime.date
+    urls: int
+    unreached: int
+    unlisted: int
+    unlisted_examples: tuple[str, ...]
+
+
+@dataclass(frozen=True)
+class LogFacts:
+    """One crawler's `visits`, on the `days` from `first_date` to `date` that the logs cover.
+
+    `outside` of them, or `outside_share`, went to `outside_urls` that no sitemap lists; the
+    examples are the most visited, each with its visits. `is_verified` is false if any visit is
+    known from its user agent alone. `impostors` came from other addresses, and are no visits.
+    """
+
+    crawler: str
+    first_date: datetime.date
+    date: datetime.date
+    days: int
+    visits: int
+    never_visited: int
+    outside: int
+    outside_share: float
+    outside_urls: int
+    outside_examples: tuple[tuple[str, int], ...]
+    is_verified: bool
+    impostors: int
 
 
 @dataclass(frozen=True)
@@ -95,6 +183,9 @@ class SectionCoverage:
     whose own status is known, and `unknown` those that were drawn but have none. It is `exact` if
     every URL that it lists today has a status. A file that gave no date has `imported` in place of
     the dates. `notes` are the `remarks` in English.
+
+    In a weak section, the columns in `drivers_tried` are searched for what goes with being
+    unindexed. `drivers` names those that do, strongest first, and `splits` has the figures of each.
     """
 
     name: str
@@ -117,6 +208,11 @@ class SectionCoverage:
     indexed: int | None = None
     exact: bool = False
     remarks: tuple[Remark, ...] = ()
+    drivers: tuple[str, ...] = ()
+    splits: tuple[Driver, ...] = ()
+    drivers_tried: tuple[str, ...] = ()
+    crawl: Reach | None = None
+    visits: Reach | None = None
 
 
 @dataclass(frozen=True)
@@ -127,7 +223,8 @@ class CoverageResult:
     `summary` is the `headline` in English. `failing` names the sections that are surely under
     `fail_under`, and `dropped` those with a real fall; `ok` is false if a gate that was asked for
     fails. `excluded` counts the entries that `exclude` left out. `notes` are for whoever runs the
-    command: they may name other sites, and stay out of the HTML report.
+    command: they may name other sites, and stay out of the HTML report. `others` are the results
+    for the other search engines that have evidence on this tree.
     """
 
     site: str
@@ -148,6 +245,9 @@ class CoverageResult:
     dropped: tuple[str, ...] = ()
     excluded: int = 0
     ok: bool = True
+    crawl: CrawlFacts | None = None
+    logs: LogFacts | None = None
+    others: tuple["CoverageResult", ...] = ()
 
     @property
     def frame(self) -> pl.DataFrame:

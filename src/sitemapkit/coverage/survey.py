@@ -20,6 +20,7 @@ from sitemapkit.coverage.engines.google import properties
 from sitemapkit.coverage.keys import NO_KEYS, among, hosts, keys
 from sitemapkit.coverage.listings import Listing
 from sitemapkit.coverage.population import Population
+from sitemapkit.coverage.section_table import SectionTable
 from sitemapkit.coverage.store import StoredExport
 from sitemapkit.read.batch import Batch, SitemapFile
 from sitemapkit.read.sharing import any_files
@@ -44,6 +45,7 @@ class _Read(NamedTuple):
     examples: list[str]
     by_host: dict[str, str]
     excluded: int
+    assigned: int
 
 
 class Survey:
@@ -58,7 +60,11 @@ class Survey:
         progress: Progress,
         exclude: ExcludeRules = (),
         by_language: bool = False,
+        sections_from: Address | None = None,
     ) -> None:
+        self.section_table = SectionTable(sections_from) if sections_from else None
+        self.assigned = 0
+        """The number of entries whose section the table gave."""
         self.tree = Tree(address, base_url=base_url, fetching=fetching, progress=progress)
         self._labels = TreeLabeller(self.tree, sections).labels
         self._exclude = matcher(parse_selectors(Match, "exclude", exclude))
@@ -94,6 +100,7 @@ class Survey:
             examples += read.examples
             by_host.update(read.by_host)
             self.excluded += read.excluded
+            self.assigned += read.assigned
         self.tree.require_readable()
         sections = census.sections()
         names: dict[int, str] = {}
@@ -104,6 +111,12 @@ class Survey:
             names, default=REST, return_dtype=pl.String
         )
         self._find_home(examples)
+        if self.section_table and not self.assigned:
+            raise ConfigError(
+                f"No URL in {self.section_table.name} is in this tree. Compare "
+                f"{self.section_table.example} with {self.examples[0]}: scheme, host and final "
+                "slash all count."
+            )
         self.hosts = sorted(by_host)
         known = set(hosts(pl.Series(self.examples)))
         self.examples += [url for host, url in by_host.items() if host not in known][:_EXAMPLES]
@@ -169,7 +182,10 @@ class Survey:
         entries = batch.entries(["lastmod"] if dated else [])
         urls = entries["loc"]
         entries = entries.with_columns(keys(urls))
-        labels = self._labels(batch, urls)
+        labels, assigned = self._labels(batch, urls), 0
+        if self.section_table:
+            given = self.section_table.sections(urls, entries["key"])
+            labels, assigned = ("=" + given).fill_null(labels).alias("label"), given.count()
         rows = entries.select("key", labels.hash(), batch.owners.head(len(urls)))
         listed = len(urls)
         if self._exclude:
@@ -188,7 +204,8 @@ class Survey:
             self._pages.append(self._spill.put(entries))
         examples = urls.filter(rows["owner"].is_first_distinct()).to_list()
         counts = _counted(labels)
-        return _Read(batch.files, rows, counts, examples, _by_host(urls), listed - len(urls))
+        excluded = listed - len(urls)
+        return _Read(batch.files, rows, counts, examples, _by_host(urls), excluded, assigned)
 
     def _url(self, file: SitemapFile) -> str | None:
         # A local tree's address is detected from its index, so it is unknown when that is opened.

@@ -53,6 +53,7 @@ def _share(_: click.Context, __: click.Parameter, text: str | None) -> float | N
     help="In HTML, add what `check` finds. That reads the tree a second time.",
 )
 @reports.waivers
+@indexing.sections_from
 @indexing.store
 @indexing.reading
 def command(style: str | None, output: str, health: bool, **given: Any) -> None:

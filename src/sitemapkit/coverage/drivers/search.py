@@ -1,44 +1,18 @@
 """Finds the columns that go with being unindexed. What it finds is an association, not a cause."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
 from math import erfc, sqrt
 
 import polars as pl
 
-from sitemapkit.coverage.drivers.splits import SUMS, Relation, Split, Sums, Value, splits
+from sitemapkit.coverage.drivers.splits import SUMS, Split, Sums, splits
+from sitemapkit.coverage.results import Driver, Group
 from sitemapkit.coverage.stats.estimator import wilson_low
 
 FALSE_ALARMS = 0.05  # the chance of naming a driver in any section when there is none
 MIN_GAP = 0.05  # on a million pages, a gap that nobody would act on is still no accident
 USUAL_COLUMNS = ("depth", "inlinks", "words", "visits", "age", "subfolder")
 _Z_OF_ITS_OWN = 2.58  # what a driver must keep once the stronger ones are held fixed
-
-
-@dataclass(frozen=True)
-class Group:
-    """The pages on one side of a split: their `part` of all pages, and the share indexed."""
-
-    answers: int
-    part: float
-    share: float
-    low: float
-    high: float
-
-
-@dataclass(frozen=True)
-class Driver:
-    """Pages whose `by` has the `relation` to `value` are `weak`: less indexed than the `rest`.
-
-    `p_value` allows for all the cuts, columns and sections that were tried.
-    """
-
-    by: str
-    relation: Relation
-    value: Value
-    weak: Group
-    rest: Group
-    p_value: float
 
 
 def find_drivers(

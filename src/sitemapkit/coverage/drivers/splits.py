@@ -2,18 +2,17 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
-from datetime import date
 from math import log
-from typing import Literal, Self
+from typing import Self
 
 import polars as pl
+
+from sitemapkit.coverage.results import Relation, Value
 
 MAX_CUTS = 19  # one at every twentieth of the pages
 MAX_CATEGORIES = 50  # the most common ones
 MIN_ANSWERS = 15  # on each side of a split, at equal weights
 
-Relation = Literal["<=", ">", "=", "!=", "missing", "present"]
-Value = float | str | bool | date | None
 _OPPOSITE: dict[Relation, Relation] = {"<=": ">", "=": "!=", "missing": "present"}
 
 _weight, _indexed = pl.col("weight"), pl.col("indexed")

@@ -1,0 +1,83 @@
+"""`--sections-from`: a user's table of URL and section, for sitemaps that cannot be changed."""
+
+import re
+
+import polars as pl
+
+from sitemapkit.core.addresses import NOWHERE, Address
+from sitemapkit.core.errors import SourceError
+from sitemapkit.core.urltext import identity, repair
+from sitemapkit.coverage.keys import keys, look_up
+from sitemapkit.tables.table import Table, table_parts
+
+MAX_SECTIONS = 10_000  # a column with more values holds titles or the like
+# The best name comes first.
+_NAMES = (
+    r"(?:site )?sections?|раздел(?: сайта)?|bölmə",
+    r"segments?(?: name)?|сегменты?|seqment",
+    r"(?:page ?)?(?:type|template|group)|тип(?: страницы)?|шаблон|группа|növ",
+    r"category|категория|рубрика|kateqoriya",
+)
+
+
+class SectionTable:
+    """Keeps a key and a number for each row. Of two rows for one URL, the first counts."""
+
+    def __init__(self, path: Address) -> None:
+        self.name = str(path)
+        self.example = ""
+        self._has_paths = False
+        frames = [self._rows(part) for part in table_parts(path, keep=_candidates)]
+        rows = pl.concat(frames).sort("key", maintain_order=True)
+        if rows.is_empty():
+            raise SourceError(f"{self.name} has no row with both a URL and a section.")
+        is_repeat = (pl.col("key") == pl.col("key").shift()).fill_null(False)
+        differs = pl.col("section") != pl.col("section").shift()
+        self.conflicts = rows.filter(is_repeat & differs)["key"].n_unique()
+        self._rows_by_key = rows.filter(~is_repeat).rechunk()
+        self._check_count(rows["section"])
+
+    def sections(self, urls: pl.Series, url_keys: pl.Series) -> pl.Series:
+        """Return each URL's section, or null if the table lacks it. Any thread may call it."""
+        found = look_up(url_keys, self._rows_by_key)["section"]
+        if self._has_paths:  # a path stands for that path on any host
+            paths = identity(urls).str.replace(r"^[^/]*//[^/]*/", NOWHERE)
+            found = found.fill_null(look_up(keys(paths), self._rows_by_key)["section"])
+        return found.cast(pl.String)
+
+    def _rows(self, table: Table) -> pl.DataFrame:
+        names = table.cells[_section_column(table)]
+        self._check_count(names)
+        rows = pl.DataFrame({"url": repair(table["loc"], NOWHERE), "section": names}).drop_nulls()
+        self._has_paths |= bool(rows["url"].str.starts_with(NOWHERE).any())
+        if rows.height and not self.example:
+            self.example = rows["url"][0].replace(NOWHERE, "/")
+        return rows.select(keys(rows["url"]), pl.col("section").cast(pl.Categorical))
+
+    def _check_count(self, names: pl.Series) -> None:
+        if names.n_unique() > MAX_SECTIONS:
+            raise SourceError(
+                f"{self.name} names more than {MAX_SECTIONS:,} sections. Give the column that "
+                "holds the sections the name section."
+            )
+
+
+def _candidates(titles: list[str]) -> list[str]:
+    """Return the column that is named like a section or, if none is, all of them."""
+    for pattern in _NAMES:
+        for title in titles:
+            if re.fullmatch(pattern, title.lower().replace("_", " ")):
+                return [title]
+    return titles
+
+
+def _section_column(table: Table) -> str:
+    others = [name for name in table.cells.columns if name != table.fields["loc"]]
+    candidates = _candidates(others)
+    if len(candidates) != 1:
+        names = ", ".join(name[:40] for name in table.cells.columns[:12])
+        raise SourceError(
+            f"{table.name} does not say which column holds the section (it has {names}). "
+            "Give that column the name section."
+        )
+    return candidates[0]
