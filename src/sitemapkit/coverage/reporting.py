@@ -10,6 +10,8 @@ from sitemapkit.coverage.assessment import assess, save_figures
 from sitemapkit.coverage.clock import DAY, day_of
 from sitemapkit.coverage.engines import ENGINES, engine_named
 from sitemapkit.coverage.evidence.base import Context
+from sitemapkit.coverage.experiments.notes import site_notes
+from sitemapkit.coverage.experiments.stored import site_experiments
 from sitemapkit.coverage.headline import headline
 from sitemapkit.coverage.report import wording
 from sitemapkit.coverage.results import CoverageResult
@@ -42,6 +44,8 @@ def report(
         # `inspect` saves those of samples, and exported totals bring their own trend.
         save_figures(context, found, ("table", "mixed"))
         notes = found.notes + _about_store(store, engine)
+        experiments = site_experiments(context)
+        dated_notes = site_notes(context, found.sections, found.total)
         is_sample = store.is_sample()
     if survey.excluded:
         notes.append(f"Left out by [[exclude]]: {survey.excluded:,}.")
@@ -73,6 +77,8 @@ def report(
         ok=survey.tree.complete and not (fails_under or fails_on_drop),
         excluded=survey.excluded,
         notes=tuple(notes),
+        experiments=experiments,
+        dated_notes=dated_notes,
         sample_data=is_sample,
         complete=survey.tree.complete,
         findings=survey.tree.faults.findings(),

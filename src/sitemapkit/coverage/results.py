@@ -3,11 +3,15 @@
 import datetime
 from collections.abc import Mapping
 from dataclasses import dataclass, field
-from typing import Any, Literal
+from typing import TYPE_CHECKING, Any, Literal
 
 import polars as pl
 
 from sitemapkit.core.findings import Finding
+
+if TYPE_CHECKING:
+    from sitemapkit.coverage.experiments.notes import DatedNote
+    from sitemapkit.coverage.experiments.results import ExperimentResult
 
 Method = Literal["sample", "totals", "table", "bounds", "impressions", "not measured", "mixed"]
 Verdict = Literal["rise", "fall", "pruned", "grown", "none"]
@@ -248,6 +252,8 @@ class CoverageResult:
     crawl: CrawlFacts | None = None
     logs: LogFacts | None = None
     others: tuple["CoverageResult", ...] = ()
+    experiments: tuple["ExperimentResult", ...] = ()
+    dated_notes: tuple["DatedNote", ...] = ()
 
     @property
     def frame(self) -> pl.DataFrame:
