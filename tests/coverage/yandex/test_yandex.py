@@ -10,7 +10,7 @@ from support import BASE, pages
 
 from sitemapkit.core.errors import SourceError
 from sitemapkit.coverage.clock import DAY
-from sitemapkit.coverage.engines.google.errors import (
+from sitemapkit.coverage.engines.errors import (
     AccessError,
     CallError,
     NoCredentialsError,

@@ -14,7 +14,7 @@ from google.oauth2 import credentials as user_account
 from google.oauth2 import service_account
 
 from sitemapkit.core.addresses import Address
-from sitemapkit.coverage.engines.google.errors import AccessError, CallError, NoCredentialsError
+from sitemapkit.coverage.engines.errors import AccessError, CallError, NoCredentialsError
 
 READ_SCOPE = "https://www.googleapis.com/auth/webmasters.readonly"
 WRITE_SCOPE = "https://www.googleapis.com/auth/webmasters"

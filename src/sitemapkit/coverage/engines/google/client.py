@@ -12,9 +12,9 @@ from urllib.parse import quote, urlsplit
 import httpx2
 import stamina
 
+from sitemapkit.coverage.engines.errors import AccessError, CallError, QuotaError
 from sitemapkit.coverage.engines.google import properties
 from sitemapkit.coverage.engines.google.auth import Account
-from sitemapkit.coverage.engines.google.errors import AccessError, CallError, QuotaError
 from sitemapkit.web.client import new_client
 
 API = "https://searchconsole.googleapis.com/"

@@ -1,28 +1,5 @@
-"""How a call to Google fails, split by what the caller does next."""
+"""The errors, which are now shared by all engines."""
 
-from sitemapkit.core.errors import SitemapkitError
+from sitemapkit.coverage.engines.errors import AccessError, CallError, QuotaError
 
-
-class AccessError(SitemapkitError):
-    """The credentials, the project or the property must change before any call can work."""
-
-    kind = "access"
-
-
-class NoCredentialsError(AccessError):
-    """None were given, and nobody has logged in."""
-
-
-class QuotaError(SitemapkitError):
-    """Google takes no more calls for now."""
-
-    kind = "quota"
-
-
-class CallError(SitemapkitError):
-    """One call failed, which says nothing about the page. `status` is 0 if no reply came."""
-
-    def __init__(self, status: int, message: str, wait: float | None = None) -> None:
-        super().__init__(f"HTTP {status}: {message}" if status else message)
-        self.status = status
-        self.wait = wait
+__all__ = ["AccessError", "CallError", "QuotaError"]

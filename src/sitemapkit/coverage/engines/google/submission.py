@@ -11,9 +11,9 @@ from sitemapkit.core.findings import Finding
 from sitemapkit.core.progress import Progress
 from sitemapkit.core.protocol import MAX_INDEXES
 from sitemapkit.coverage.clock import MINUTE, Clock
+from sitemapkit.coverage.engines.errors import CallError, NoCredentialsError, QuotaError
 from sitemapkit.coverage.engines.google import properties
 from sitemapkit.coverage.engines.google.account import connect, property_for, submitted
-from sitemapkit.coverage.engines.google.errors import CallError, NoCredentialsError, QuotaError
 from sitemapkit.coverage.engines.google.leftovers import gone_indexes
 from sitemapkit.coverage.listings import covers, held, sizes, top_url
 from sitemapkit.coverage.survey import Survey

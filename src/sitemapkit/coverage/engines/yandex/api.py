@@ -14,7 +14,7 @@ import stamina
 
 from sitemapkit.core.errors import ConfigError
 from sitemapkit.core.fetching import Fetching
-from sitemapkit.coverage.engines.google.errors import (
+from sitemapkit.coverage.engines.errors import (
     AccessError,
     CallError,
     NoCredentialsError,

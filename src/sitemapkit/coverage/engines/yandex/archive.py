@@ -12,7 +12,7 @@ import polars as pl
 
 from sitemapkit.core.errors import SourceError
 from sitemapkit.coverage.clock import Clock
-from sitemapkit.coverage.engines.google.errors import CallError
+from sitemapkit.coverage.engines.errors import CallError
 from sitemapkit.coverage.engines.yandex.api import Api, shaped
 from sitemapkit.coverage.engines.yandex.hosts import Host
 from sitemapkit.coverage.reasons import INDEXED, classify

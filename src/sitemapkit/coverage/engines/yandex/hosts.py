@@ -7,7 +7,7 @@ from urllib.parse import quote
 import ada_url
 
 from sitemapkit.core.errors import ConfigError
-from sitemapkit.coverage.engines.google.errors import AccessError
+from sitemapkit.coverage.engines.errors import AccessError
 from sitemapkit.coverage.engines.yandex.api import Api, shaped
 
 

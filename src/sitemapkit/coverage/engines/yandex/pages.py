@@ -8,7 +8,7 @@ import polars as pl
 from sitemapkit.core.errors import SourceError
 from sitemapkit.core.urltext import identity
 from sitemapkit.coverage.clock import Clock
-from sitemapkit.coverage.engines.google.errors import AccessError, CallError, QuotaError
+from sitemapkit.coverage.engines.errors import AccessError, CallError, QuotaError
 from sitemapkit.coverage.engines.yandex.api import Api, RightsError, YandexError, shaped
 from sitemapkit.coverage.engines.yandex.archive import fetch_archive
 from sitemapkit.coverage.engines.yandex.hosts import Host, require_main_mirror

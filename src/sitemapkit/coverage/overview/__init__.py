@@ -1,0 +1,1 @@
+"""One row for each site in the store, made without reading any tree."""
