@@ -54,7 +54,7 @@ if TYPE_CHECKING:
     from sitemapkit.core.errors import SourceError as SourceError
     from sitemapkit.core.fetching import Fetching as Fetching
     from sitemapkit.core.findings import Finding as Finding
-    from sitemapkit.coverage.engines.google.errors import AccessError as AccessError
+    from sitemapkit.coverage.engines.errors import AccessError as AccessError
     from sitemapkit.coverage.results import CoverageResult as CoverageResult
     from sitemapkit.coverage.results import SectionCoverage as SectionCoverage
     from sitemapkit.sections.selectors import Match as Match
@@ -92,7 +92,7 @@ _MODULES = {
     "coverage.results": ("CoverageResult", "SectionCoverage"),
     "build.indexnow.settings": ("IndexNow", "NotifyResult"),
     "build.result": ("BuildResult",),
-    "coverage.engines.google.errors": ("AccessError",),
+    "coverage.engines.errors": ("AccessError",),
 }
 
 if not TYPE_CHECKING:
