@@ -154,7 +154,7 @@ def with_verdicts(rows: pl.DataFrame) -> pl.DataFrame:
     is_first = kinds.is_first_distinct()
     verdicts = facts.filter(is_first).select(_verdict(given)).to_series()
     verdict = kinds.replace_strict(kinds.filter(is_first), verdicts, return_dtype=pl.String)
-    return rows.with_columns(verdict=verdict).drop(given)
+    return rows.with_columns(verdict=verdict.cast(pl.String)).drop(given)
 
 
 def _verdict(given: Sequence[str]) -> pl.Expr:
