@@ -61,7 +61,7 @@ def chunks_of(
     ]
     picked = reading.columns.pick([name for name, _ in columns], samples, source)
     frame = pl.DataFrame(
-        _texts(field, as_json(columns[place][1]) if is_nested(field) else columns[place][1])
+        text_column(field, as_json(columns[place][1]) if is_nested(field) else columns[place][1])
         for field, place in picked.items()
     )
     places = {field: place for place, field in enumerate(picked)}
@@ -119,7 +119,8 @@ def _as_mapping(item: Any) -> Mapping[str, object]:
     return {"loc": item if type(item) is str else _text(item)}
 
 
-def _texts(name: str, values: Sequence[Any]) -> pl.Series:
+def text_column(name: str, values: Sequence[Any]) -> pl.Series:
+    """Return Python values as text."""
     kinds = set(map(type, values)) - {type(None)}
     if kinds <= {date, datetime}:
         return pl.Series(name, [value and value.isoformat() for value in values], pl.String)

@@ -17,6 +17,7 @@ from sitemapkit.core.errors import SourceError
 from sitemapkit.storage.addresses import is_stored
 from sitemapkit.tables.chunk import Chunk, Reading
 from sitemapkit.tables.databases import is_database_url
+from sitemapkit.tables.django import is_django, read_django
 from sitemapkit.tables.files import read_file
 from sitemapkit.tables.frames import read_frame
 from sitemapkit.tables.objects import SOURCE, read_columns, read_objects
@@ -37,7 +38,9 @@ class Files(tuple[str, ...]):
 
 def read_rows(rows: Rows, reading: Reading) -> Iterator[Chunk]:
     """Read a place, a frame, an iterable of either, or an iterable of rows."""
-    if isinstance(rows, str | os.PathLike):
+    if is_django(rows):
+        yield from read_django(rows, reading)
+    elif isinstance(rows, str | os.PathLike):
         place = os.fspath(rows)
         # An address may have a password, or a key in its query.
         name = re.sub(r"(?<=//)[^/]*@|[?#].*", "", place) if is_live(place) else source_name(place)
