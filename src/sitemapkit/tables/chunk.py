@@ -52,6 +52,8 @@ class Reading:
     base_url: str = NOWHERE
     out: Path | None = None
     fetching: Fetching | None = None
+    hash_content: bool = False
+    """Whether a static site should give a `content_hash` column."""
     faults: Faults = field(default_factory=Faults)
     places: list[str] = field(default_factory=list)
     """The files and folders that were read, a database's file among them."""

@@ -85,7 +85,9 @@ def _project_sitemaps() -> dict[str, Any]:
 
 
 def _view_arguments(pattern: Any) -> Iterator[Mapping[str, Any]]:
-    arguments: Any = getattr(pattern, "default_args", None) or getattr(pattern, "default_kwargs", {})
+    arguments: Any = getattr(pattern, "default_args", None) or getattr(
+        pattern, "default_kwargs", {}
+    )
     if is_django(sitemaps := arguments.get("sitemaps", {})):
         yield sitemaps
     for inner in getattr(pattern, "url_patterns", ()):
