@@ -299,12 +299,25 @@ _COLUMNS: dict[str, Any] = {
 
 
 @dataclass(frozen=True)
+class UrlAnswer:
+    """The answer about a URL of the user's list. `checked` is None if it was not asked."""
+
+    loc: str
+    status: Literal["indexed", "not-indexed", "unknown"]
+    reason: str | None = None
+    checked: datetime.date | None = None
+    last_crawl: str | None = None
+    canonical: str | None = None
+
+
+@dataclass(frozen=True)
 class InspectResult:
     """`calls` includes retries. `come_back` is set if the quota ended the run.
 
     `site` is the property that holds most of the tree, and `calls_left` is its quota's rest.
     `outside` counts the URLs passed over because no property holds them. `error` is the last
-    failure.
+    failure. `urls` has the answers about the user's own list, and `experiments` counts the URLs
+    inspected for each experiment.
     """
 
     site: str
@@ -319,3 +332,5 @@ class InspectResult:
     notes: tuple[str, ...]
     complete: bool
     findings: tuple[Finding, ...]
+    urls: tuple[UrlAnswer, ...] = ()
+    experiments: Mapping[str, int] = field(default_factory=dict)
