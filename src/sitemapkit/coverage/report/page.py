@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 
+from sitemapkit.core.addresses import Address
 from sitemapkit.coverage.report import wording
 from sitemapkit.coverage.results import WEAK_SHARE, CoverageResult, Point
 from sitemapkit.output import html as reports
@@ -9,7 +10,14 @@ from sitemapkit.output import html as reports
 POOR_SHARE = 0.6
 
 
-def html(coverage: CoverageResult, health: object = None) -> str:
+def html(
+    coverage: CoverageResult,
+    health: object = None,
+    lang: str = "en",
+    agency: str | None = None,
+    logo: Address | None = None,
+    comment: str | None = None,
+) -> str:
     """Render the report. `health` is a result of `check`, for a part of its own."""
     templates = reports.templates()
     templates.filters |= {
