@@ -1,0 +1,1 @@
+"""A Django app with the command `build_sitemaps`. Add "sitemapkit.django" to INSTALLED_APPS."""
