@@ -2,9 +2,11 @@
 
 import codecs
 import contextlib
+import json
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
+from typing import Any
 
 import ada_url
 from lxml import etree
@@ -34,12 +36,22 @@ class Page:
         self._url = url
         self._base = _join(url, next((x.get("href", "") for x in self._elements("base")), ""))
 
+    def resolve(self, href: str) -> str:
+        """Return the absolute address of a link on the page."""
+        return _join(self._base, href.strip())
+
+    def json_ld(self, on_object: Callable[[dict[str, Any]], object] | None = None) -> Iterator[Any]:
+        """Yield each block of structured data that is valid JSON. `on_object` may edit objects."""
+        for script in self.root.iterfind(".//script[@type='application/ld+json']"):
+            with contextlib.suppress(ValueError, RecursionError):
+                yield json.loads(script.text or "", strict=False, object_hook=on_object)
+
     def links(self) -> Iterator[Link]:
         """Yield the links to HTML pages. A feed or a PDF is no version of the page."""
         for link in self._elements("link"):
             if (href := link.get("href", "").strip()) and "html" in link.get("type", "html"):
                 rel = link.get("rel", "").lower().split()
-                yield Link(rel, _join(self._base, href), link.get("hreflang"))
+                yield Link(rel, self.resolve(href), link.get("hreflang"))
 
     def canonicals(self) -> list[str]:
         """Return the addresses that the page calls canonical."""
@@ -50,7 +62,7 @@ class Page:
         for meta in self._elements("meta"):
             is_refresh = meta.get("http-equiv", "").strip().lower() == "refresh"
             found = is_refresh and _REDIRECT.match(meta.get("content", ""))
-            if found and (target := _join(self._base, found[1].strip())) != self._url:
+            if found and (target := self.resolve(found[1])) != self._url:
                 return target
         return None
 

@@ -1,6 +1,5 @@
 """A built static site: its folder of HTML pages."""
 
-import json
 import os
 import re
 from collections.abc import Iterator
@@ -13,6 +12,7 @@ from urllib.parse import quote, unquote
 import polars as pl
 from lxml import etree
 
+from sitemapkit.build.sources.page_content import content_hash
 from sitemapkit.core.errors import SourceError
 from sitemapkit.core.findings import Rule
 from sitemapkit.core.table import ENTRIES
@@ -25,6 +25,7 @@ from sitemapkit.tables.columns import SourceColumns
 MAX_PAGE_BYTES = 16 << 20  # Google reads no further
 _PAGES_PER_CHUNK = 2_000
 _SCHEMA = pl.Schema(dict.fromkeys(("loc", "lastmod", "language", "verdict"), pl.String))
+_SCHEMA["content_hash"] = pl.String()
 _SCHEMA["alternates"] = ENTRIES["alternates"]
 _STATIC = r"\.(?:[sx]?html?|xht)"
 _SCRIPT = r"\.(?:php|phtml|aspx?|jsp|cfm)"  # a mirror of a site keeps these names
@@ -78,7 +79,9 @@ def read_site(place: str, reading: Reading) -> Iterator[Chunk]:
     has_outer_tags = any(_DOCUMENT.search(_read(folder / name)) for name in first)
     names = _pages(folder)
     while batch := list(islice(names, _PAGES_PER_CHUNK)):
-        yield Chunk(place, partial(_load, folder, batch, root, has_outer_tags))
+        yield Chunk(
+            place, partial(_load, folder, batch, root, has_outer_tags, reading.hash_content)
+        )
 
 
 def _pages(folder: Path, prefix: str = "", above: tuple[Path, ...] = ()) -> Iterator[str]:
@@ -98,12 +101,15 @@ def _pages(folder: Path, prefix: str = "", above: tuple[Path, ...] = ()) -> Iter
             yield prefix + entry.name
 
 
-def _load(folder: Path, names: list[str], root: str, has_outer_tags: bool) -> pl.DataFrame:
-    rows = pl.DataFrame([_page(folder, name, root, has_outer_tags) for name in names], _SCHEMA)
-    return rows.with_columns(line=pl.lit(None, pl.UInt32))
+def _load(
+    folder: Path, names: list[str], root: str, has_outer_tags: bool, hashes: bool
+) -> pl.DataFrame:
+    pages = [_page(folder, name, root, has_outer_tags, hashes) for name in names]
+    rows = pl.DataFrame(pages, _SCHEMA).with_columns(line=pl.lit(None, pl.UInt32))
+    return rows if hashes else rows.drop("content_hash")
 
 
-def _page(folder: Path, name: str, root: str, has_outer_tags: bool) -> dict[str, Any]:
+def _page(folder: Path, name: str, root: str, has_outer_tags: bool, hashes: bool) -> dict[str, Any]:
     url = root + quote(os.fsencode(_INDEX.sub("", name)), safe="/!$&'()*+,;=:@")
     data = _read(folder / name)
     page = Page(data, url)
@@ -119,9 +125,10 @@ def _page(folder: Path, name: str, root: str, has_outer_tags: bool) -> dict[str,
         verdict = exclusions.CANONICAL
     return {
         "loc": url,
-        "lastmod": next(chain(_modified_in_meta(page.root), _modified_in_json(page.root)), None),
+        "lastmod": next(chain(_modified_in_meta(page.root), _modified_in_json(page)), None),
         "language": page.root.get("lang"),
         "verdict": verdict and verdict.id,
+        "content_hash": content_hash(page) if hashes and not verdict else None,
         "alternates": [
             {"hreflang": link.hreflang, "href": link.url}
             for link in page.links()
@@ -162,13 +169,9 @@ def _modified_in_meta(document: etree._Element) -> Iterator[str]:
     return (values[name] for name in _MODIFIED_NAMES if name in values)
 
 
-def _modified_in_json(document: etree._Element) -> Iterator[str]:
+def _modified_in_json(page: Page) -> Iterator[str]:
     """Yield the dates of what the page describes, and not of what that in turn mentions."""
-    for script in document.iterfind(".//script[@type='application/ld+json']"):
-        try:
-            data = json.loads(script.text or "", strict=False)
-        except (ValueError, RecursionError):
-            continue
+    for data in page.json_ld():
         things = data.get("@graph", data) if isinstance(data, dict) else data
         for thing in things if isinstance(things, list) else [things]:
             if isinstance(thing, dict) and isinstance(date := thing.get("dateModified"), str):
