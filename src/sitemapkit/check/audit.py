@@ -184,7 +184,9 @@ class Audit:
             self._collector.add(*batch.breaches[reported:])
 
     def _whole_tree(self) -> Iterator[Breach]:
-        yield from files.check_files({file: self._totals[file] for file in self._read_files()})
+        yield from files.check_files(
+            {file: self._totals[file] for file in self._read_files()}, self._now
+        )
         if isinstance(self._tree.site, FolderSite):
             yield from files.check_compression(self._tree.files)
         for file in self._tree.files if self._engines else ():

@@ -13,8 +13,7 @@ from sitemapkit.core.faults import Breach, breach
 from sitemapkit.core.findings import Group, Rule
 from sitemapkit.read.batch import SitemapFile
 from sitemapkit.rules import dates
-
-MIN_IDENTICAL_DATES = 10
+from sitemapkit.rules.stamped_dates import stamped
 
 _NEWS_NAMESPACE = protocol.EXTENSION_NAMESPACES["news"]
 _ARTICLE = article("{n}", "2026-03-10")
@@ -89,16 +88,6 @@ TOO_MANY_NEWS = Rule(
     group=Group.FILES,
     bad=times(_ARTICLE, protocol.MAX_NEWS + 1),
     good=times(_ARTICLE, protocol.MAX_NEWS),
-)
-LASTMOD_IDENTICAL = Rule(
-    "lastmod_identical",
-    "warning",
-    "Every lastmod is the same, as if it were the time of generation",
-    "Give each page the time of its own last change, or no lastmod. Google uses lastmod only "
-    "while it proves accurate.",
-    group=Group.FILES,
-    bad=times(page("{n}", "<lastmod>2026-03-09</lastmod>"), MIN_IDENTICAL_DATES),
-    good=times(page("{n}", "<lastmod>2025-03-1{n}</lastmod>"), 9),
 )
 TOO_MANY_SITEMAPS = Rule(
     "too_many_sitemaps",
@@ -184,7 +173,7 @@ class Totals:
         )
 
 
-def check_files(totals: Mapping[SitemapFile, Totals]) -> Iterator[Breach]:
+def check_files(totals: Mapping[SitemapFile, Totals], now: datetime) -> Iterator[Breach]:
     """Judge every file, once all are read."""
     for file, total in totals.items():
         yield from _check_limits(file, total)
@@ -193,7 +182,13 @@ def check_files(totals: Mapping[SitemapFile, Totals]) -> Iterator[Breach]:
         extra = indexes[protocol.MAX_INDEXES].address
         yield breach(TOO_MANY_INDEXES, extra, None, f"{len(indexes):,} indexes")
     sitemaps = {f: total.dates for f, total in totals.items() if f.document.kind != "sitemapindex"}
-    yield from _check_identical(sitemaps)
+    # A news sitemap is meant to hold only the newest pages.
+    ranges = {
+        f.address: x.range
+        for f, x in sitemaps.items()
+        if not totals[f].news or x.range.is_identical()
+    }
+    yield from stamped(ranges, now, any_day=True)
     yield from _check_index_dates(sitemaps)
 
 
@@ -223,17 +218,6 @@ def _is_for_news(file: SitemapFile) -> bool:
     declared = file.document.namespaces.values()
     declares_all = protocol.EXTENSION_NAMESPACES["video"] in declared
     return _NEWS_NAMESPACE in declared and ("news" in file.name or not declares_all)
-
-
-def _check_identical(sitemaps: Mapping[SitemapFile, Dates]) -> Iterator[Breach]:
-    def is_flat(found: Dates) -> bool:
-        return found.count >= MIN_IDENTICAL_DATES and found.are_identical
-
-    everywhere = is_flat(sum(sitemaps.values(), Dates()))
-    for file, found in sitemaps.items():
-        if found.count and (everywhere or is_flat(found)):
-            value = f"{found.extremes[0]} on {found.count:,} URLs"
-            yield breach(LASTMOD_IDENTICAL, file.address, None, value)
 
 
 def _check_index_dates(sitemaps: Mapping[SitemapFile, Dates]) -> Iterator[Breach]:

@@ -1,6 +1,6 @@
 """An entry's date, changefreq and priority."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from datetime import datetime, timedelta
 
 import polars as pl
@@ -11,10 +11,11 @@ from sitemapkit.core.examples import page
 from sitemapkit.core.findings import Group, Rule
 from sitemapkit.core.table import patch
 from sitemapkit.rules import dates, fields
+from sitemapkit.rules.stamped_dates import DateRange
 
 
-def _with(field: str, value: str) -> str:
-    return page("tea", f"<{field}>{value}</{field}>")
+def _with(tag: str, value: str) -> str:
+    return page("tea", f"<{tag}>{value}</{tag}>")
 
 
 def article(path: str, day: str) -> str:
@@ -108,29 +109,20 @@ DAY_LENGTH = len("2000-01-01")
 # A day starts this much earlier in the furthest zone than in UTC.
 EARLIEST_ZONE = timedelta(hours=14)
 CLOCK_SLACK = timedelta(hours=1)
-_SECOND_LENGTH = len("2000-01-01T00:00:00")
 _YEAR_OR_MONTH = r"^[1-9][0-9]{3}(?:-(?:0[1-9]|1[0-2]))?$"
 _PRIORITY = r"^(?:\+?(?:0*1(?:\.0*)?|0+(?:\.[0-9]*)?|\.[0-9]+)|-0+(?:\.0*)?)$"
 
 
 @dataclass(frozen=True)
 class Dates:
-    """What a batch's dates say about its file. `extremes` are the first and last as text."""
+    """What a batch's dates say about its file. `newest` is the latest valid one."""
 
-    count: int = 0
-    extremes: tuple[str, ...] = ()
+    range: DateRange = field(default_factory=DateRange)
     newest: str | None = None
 
     def __add__(self, other: "Dates") -> "Dates":
-        latest = [each for each in (self.newest, other.newest) if each]
-        texts = sorted(self.extremes + other.extremes)
-        newest = max(latest, key=earliest, default=None)
-        return Dates(self.count + other.count, (*texts[:1], *texts[-1:]), newest)
-
-    @property
-    def are_identical(self) -> bool:
-        """Tell whether they all name the same second, or the same day if that is all they name."""
-        return len({text[:_SECOND_LENGTH] for text in self.extremes}) == 1
+        newest = max(filter(None, (self.newest, other.newest)), key=earliest, default=None)
+        return Dates(self.range + other.range, newest)
 
 
 def earliest(valid: str) -> datetime:
@@ -155,7 +147,7 @@ def check_dates(checked: CheckedBatch, now: datetime) -> list[Dates]:
     summary = checked.by_file(*sums, pl.max("valid"), given=given, valid=valid)
     newest = _newest(valid, checked.batch.owners, summary["valid"])
     return [
-        Dates(count, (first, last), newest.get(owner)) if count else Dates()
+        Dates(DateRange(count, first, last), newest.get(owner)) if count else Dates()
         for owner, (count, first, last, _) in enumerate(summary.iter_rows())
     ]
 
