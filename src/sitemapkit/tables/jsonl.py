@@ -69,14 +69,15 @@ def _whole_elements(text: str) -> tuple[pl.Series, str]:
     """Cut the inside of an array into elements, each with its comma, and the text after them."""
     # The added quote makes sure that the last piece is only what is left over.
     pieces = pl.Series("piece", [text + '"']).str.extract_all(_PIECE).explode()
-    piece, data = pl.col("piece"), text.encode()
+    piece = pl.col("piece")
     opens = piece.str.ends_with("{") | piece.str.ends_with("[")
     closes = piece.str.contains(r"[\]}]\s*,?$") & ~piece.str.contains(r"^\s*\{")
     depth = (opens.cast(pl.Int32) - closes.cast(pl.Int32)).cum_sum()
-    ends = piece.str.len_bytes().cum_sum().filter((depth == 0) & piece.str.ends_with(","))
-    offsets = pieces.head(-1).to_frame().select(ends).to_series()
-    if offsets.is_empty():
-        return pieces.clear(), text
+    is_end = pieces.head(-1).to_frame().select((depth == 0) & piece.str.ends_with(",")).to_series()
+    count = int(is_end.sum())
+    if is_end.head(count).all():  # each element is one piece, as is usual
+        return pieces.head(count), pieces[count:].str.join("").item()[:-1]
+    data, offsets = text.encode(), pieces.head(-1).str.len_bytes().cum_sum().filter(is_end)
     starts = offsets.shift(fill_value=0)
     elements = pl.lit(data).bin.slice(pl.lit(starts), pl.lit(offsets - starts)).cast(pl.String)
     return pl.select(elements).to_series(), data[offsets[-1] :].decode()
