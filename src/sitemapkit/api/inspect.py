@@ -1,5 +1,7 @@
 """Spend a day's quota on a random sample of each section."""
 
+from dataclasses import replace
+
 from sitemapkit.core.addresses import Address
 from sitemapkit.core.errors import ConfigError
 from sitemapkit.core.fetching import Fetching
@@ -20,6 +22,7 @@ def inspect(
     tree: Address,
     *,
     engine: str = "google",
+    urls: Address | None = None,
     site: str | None = None,
     budget: int = 2_000,
     credentials: Address | None = None,
@@ -28,6 +31,7 @@ def inspect(
     workers: int = WORKERS,
     base_url: str | None = None,
     sections: SectionRules = (),
+    sections_from: Address | None = None,
     exclude: ExcludeRules = (),
     fetching: Fetching | None = None,
     api: str | None = None,
@@ -37,13 +41,19 @@ def inspect(
     """Inspect up to `budget` URLs, and save each answer as it arrives.
 
     A URL is not asked about again until its answer is `refresh_after` days old. With None that
-    is a week, or a day where calls would be left over.
+    is a week, or a day where calls would be left over. Running experiments get a part of the
+    calls. `urls` is a table of URLs to inspect instead; those answers enter no estimate.
     """
     if budget < 0 or workers < 1 or not 0 <= (refresh_after or 0) <= FRESH_DAYS:
         raise ConfigError("Give a budget from 0, workers from 1, and a refresh of 0 to 30 days.")
+    if urls is not None and engine != "google":
+        raise ConfigError("Only Google answers about a list of URLs. Leave out --urls or --engine.")
     path, clock = store_path(store, tree), clock or Clock()
-    with Survey(tree, base_url, sections, fetching, progress, exclude) as survey:
+    survey = Survey(
+        tree, base_url, sections, fetching, progress, exclude, sections_from=sections_from
+    )
+    with survey:
         request = Request(
             survey, path, site, credentials, api, budget, refresh_after, workers, clock, progress
         )
-        return engine_named(engine).inspect(request)
+        return engine_named(engine).inspect(replace(request, urls=urls))

@@ -1,5 +1,6 @@
 """The part of `inspect` that is the same for any engine that answers about one URL at a time."""
 
+from collections import Counter
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -13,6 +14,7 @@ from sitemapkit.coverage.clock import DAY, Clock
 from sitemapkit.coverage.evidence.base import Context
 from sitemapkit.coverage.evidence.impressions import seen_keys
 from sitemapkit.coverage.evidence.sample import Sample
+from sitemapkit.coverage.experiments.calls import WaitingPairs
 from sitemapkit.coverage.keys import among, hosts
 from sitemapkit.coverage.results import SectionCoverage
 from sitemapkit.coverage.stats import sample, sampler
@@ -38,6 +40,45 @@ class Request:
     workers: int
     clock: Clock
     progress: Progress
+    urls: Address | None = None
+
+
+class DailyRun:
+    """The `questions` of a day: those of the `sample`, and those of the running experiments.
+
+    Either gets the calls that the other cannot use.
+    """
+
+    def __init__(
+        self,
+        context: Context,
+        budget: int,
+        refresh_days: float | None,
+        can_ask: Callable[[str], bool],
+    ) -> None:
+        waiting = WaitingPairs(context, budget, can_ask)
+        self._names = waiting.names
+        self.sample = SampleRun(context, budget - waiting.reserved, refresh_days, can_ask)
+        singles = [[question] for question in self.sample.questions]
+        pairs = waiting.take(budget - sum(can_ask(question.url) for (question,) in singles))
+        # Mixed evenly, so that both keep their share if the run is cut short.
+        ranked = [
+            ((number + 0.5) / len(groups), group)
+            for groups in (singles, pairs)
+            for number, group in enumerate(groups)
+        ]
+        ranked.sort(key=lambda each: each[0])
+        self.questions = [question for _, group in ranked for question in group]
+        in_pairs = (question.url for pair in pairs for question in pair)
+        self.outside = self.sample.outside + sum(not can_ask(url) for url in in_pairs)
+        self.experiments: Counter[str] = Counter()
+        """The number of answers for each experiment."""
+
+    def save(self, answers: Sequence[Observation]) -> None:
+        """Save answers, and count those for experiments."""
+        self.sample.save(answers)
+        labels = (each.label for each in answers if each.value is not None)
+        self.experiments.update(self._names[label] for label in labels if label)
 
 
 class SampleRun:

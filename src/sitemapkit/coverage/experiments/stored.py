@@ -5,6 +5,8 @@ from dataclasses import asdict, dataclass
 
 import polars as pl
 
+from sitemapkit.core.errors import ConfigError
+from sitemapkit.coverage import site_names
 from sitemapkit.coverage.clock import day_of, start_of
 from sitemapkit.coverage.evidence.base import Context
 from sitemapkit.coverage.experiments.outcome import outcome
@@ -77,6 +79,26 @@ class Experiment:
 def all_experiments(store: Store) -> list[Experiment]:
     """Return the experiments of every site, the oldest first."""
     return [Experiment(**value) for *_, value in store.records(KIND)]
+
+
+def named(store: Store, name: str, site: str | None) -> Experiment:
+    """Return the experiment of that name. `site` is needed only if several sites have one."""
+    known = all_experiments(store)
+    if site:
+        wanted = site_names.given_site(site)
+        exact = [each for each in known if each.site == wanted]
+        known = exact or [each for each in known if site_names.overlap(wanted, each.site)]
+    found = [each for each in known if each.name == name]
+    if len(found) > 1:
+        sites = " or ".join(each.site for each in found)
+        raise ConfigError(f"Several sites have an experiment {name!r}. Pass --site {sites}")
+    if not found:
+        names = ", ".join(sorted({each.name for each in known}))
+        raise ConfigError(
+            f"{store.path} has no experiment {name!r}{f' for {site}' if site else ''}. "
+            + (f"It has: {names}." if names else "Start one, or pass the --store that has it.")
+        )
+    return found[0]
 
 
 def of_tree(context: Context) -> list[Experiment]:

@@ -7,8 +7,8 @@ from concurrent.futures import ThreadPoolExecutor
 from sitemapkit.core.errors import SitemapkitError
 from sitemapkit.core.progress import Progress
 from sitemapkit.coverage.clock import DAY, HOUR, MINUTE, Clock
+from sitemapkit.coverage.engines.errors import CallError, QuotaError
 from sitemapkit.coverage.engines.google.client import Client
-from sitemapkit.coverage.engines.google.errors import CallError, QuotaError
 from sitemapkit.coverage.store import Observation, Store
 
 CALLS_A_DAY = 2_000
@@ -16,6 +16,8 @@ CALLS_A_MINUTE = 600
 FAILURES_IN_A_ROW = 40
 # A job that starts earlier than yesterday's finds the quota still spent, and waits for it.
 LONGEST_WAIT = 3 * HOUR
+
+Save = Callable[[Sequence[Observation]], None]
 
 
 class _Stopped(Exception):
@@ -30,7 +32,7 @@ class Calls:
         client: Client,
         store: Store,
         property_of: Callable[[str], str | None],
-        save: Callable[[Sequence[Observation]], None],
+        save: Save,
         budget: int,
         clock: Clock,
         progress: Progress,

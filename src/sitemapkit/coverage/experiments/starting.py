@@ -1,0 +1,141 @@
+"""The work of `experiment start`: choose the URLs, split them, and say what can be found."""
+
+import datetime
+import hashlib
+from collections.abc import Iterator
+from pathlib import Path
+
+import polars as pl
+
+from sitemapkit.core.addresses import Address
+from sitemapkit.core.errors import ConfigError, SourceError
+from sitemapkit.core.faults import Faults
+from sitemapkit.coverage.clock import day_of, start_of
+from sitemapkit.coverage.evidence.base import Context
+from sitemapkit.coverage.experiments import calls
+from sitemapkit.coverage.experiments.pairs import split
+from sitemapkit.coverage.experiments.results import Forecast, StartResult
+from sitemapkit.coverage.experiments.sequence import detectable
+from sitemapkit.coverage.experiments.stored import Experiment, of_tree
+from sitemapkit.coverage.keys import hosts, keys
+from sitemapkit.coverage.survey import Survey
+from sitemapkit.coverage.url_lists import read_list
+from sitemapkit.output.files import replacing
+from sitemapkit.output.tables import write_csv
+from sitemapkit.tables.streams import source_name
+
+FORECAST_DAYS = (14, calls.EARLY_DAYS)
+_UNMEASURED_SHARE = 0.5  # the share at which an effect is hardest to find
+_SECTIONS_NAMED = 20
+
+
+def start(
+    context: Context,
+    name: str,
+    *,
+    section: str | None,
+    urls: Address | None,
+    output: Address,
+    live: datetime.date,
+    budget: int,
+) -> StartResult:
+    """Split a section or a list, write the URLs to fix, and save the experiment."""
+    survey, store, faults = context.survey, context.store, Faults()
+    earlier = of_tree(context)
+    _require_new_name(name, earlier)
+    locs = _section_urls(survey, section or "") if urls is None else _own_urls(survey, urls, faults)
+    key = hashlib.sha256(f"{survey.home} {name} {context.now}".encode()).hexdigest()
+    pairs = split(locs, key)
+
+    notes, today = [], day_of(context.now)
+    if live < today:
+        notes.append(
+            f"The pages were split only now, so the experiment counts from {today}. If the fix "
+            f"went to every page on {live}, there is no holdout: use `sitemapkit note` instead."
+        )
+        live = today
+    experiment = Experiment(
+        id=key,
+        name=name,
+        site=survey.home,
+        section=section,
+        hosts=hosts(pairs["loc"]).drop_nulls().unique().sort().to_list(),
+        size=pairs.height // 2,
+        started=context.now,
+        live=start_of(live),
+    )
+    rows = to_fix(pairs)
+    with replacing(output) as file:  # the file appears only if the experiment was saved
+        write_csv(iter([rows]), rows.schema, file)
+        experiment.save(store, pairs)
+
+    others = [each for each in earlier if each.stopped is None]
+    weights = [calls.share_of_calls(each, experiment.live) for each in (experiment, *others)]
+    daily_calls = int(budget * calls.EARLY_SHARE * weights[0] / sum(weights))
+    trend = context.trend(section, "sample") if section else []
+    share = trend[-1].share if trend else _UNMEASURED_SHARE
+    return StartResult(
+        name=name,
+        site=survey.home,
+        section=section,
+        live=live,
+        output=Path(output),
+        urls=pairs.height,
+        to_fix=rows.height,
+        daily_calls=daily_calls,
+        share=share,
+        forecasts=tuple(
+            Forecast(live + datetime.timedelta(n), detectable(rows.height, daily_calls, n, share))
+            for n in FORECAST_DAYS
+        ),
+        overlaps=tuple(_overlapping(context, others, pairs)),
+        notes=tuple(notes),
+        findings=faults.findings(),
+    )
+
+
+def to_fix(pairs: pl.DataFrame) -> pl.DataFrame:
+    """Return the list that the user gets."""
+    return pairs.filter("fix").select("loc").sort("loc")
+
+
+def _require_new_name(name: str, earlier: list[Experiment]) -> None:
+    for each in earlier:
+        if each.name == name:
+            raise ConfigError(
+                f"{each.site} has had an experiment named {name!r} since {day_of(each.started)}. "
+                "Choose another name. `experiment show` with --output writes its list again."
+            )
+
+
+def _section_urls(survey: Survey, section: str) -> pl.Series:
+    if not survey.tree.complete:
+        raise SourceError(
+            "Some sitemaps could not be read, so the section may lack URLs. Nothing was started.",
+            survey.tree.faults.findings(),
+        )
+    sizes = survey.population.count().sizes
+    if section not in sizes:
+        largest = sorted(sizes, key=lambda name: -sizes[name])[:_SECTIONS_NAMED]
+        raise ConfigError(f"The tree has no section {section!r}. It has {', '.join(largest)}.")
+    members = survey.population.fronts(0, {section: sizes[section]})[section]
+    locs = survey.pages(pl.Series(members, dtype=pl.UInt64))["url"]
+    return locs.filter(hosts(locs).is_not_null())
+
+
+def _own_urls(survey: Survey, path: Address, faults: Faults) -> pl.Series:
+    rows = read_list(path, survey.home, faults)
+    for loc, line in rows.filter(~hosts(rows["loc"]).is_in(survey.hosts))["loc", "line"].rows()[:1]:
+        raise SourceError(
+            f"{source_name(path)}:{line}: the sitemaps of {survey.home} have no URL on the host "
+            f"{hosts(pl.Series([loc])).item()}. Correct or remove such rows."
+        )
+    return rows["loc"]
+
+
+def _overlapping(context: Context, others: list[Experiment], pairs: pl.DataFrame) -> Iterator[str]:
+    """Name those with URLs in common. Each has a split of its own, so all of them stay valid."""
+    for each in others:
+        theirs = keys(each.pairs(context.store, whole=True)["loc"])
+        if theirs.is_in(keys(pairs["loc"]).implode()).any():
+            yield each.name
