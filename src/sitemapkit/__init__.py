@@ -21,6 +21,12 @@ if TYPE_CHECKING:
     from sitemapkit.api.demo import demo as demo
     from sitemapkit.api.diff import DiffResult as DiffResult
     from sitemapkit.api.diff import diff as diff
+    from sitemapkit.api.experiment import ExperimentResult as ExperimentResult
+    from sitemapkit.api.experiment import StartResult as StartResult
+    from sitemapkit.api.experiment import experiment as experiment
+    from sitemapkit.api.experiment import experiment_show as experiment_show
+    from sitemapkit.api.experiment import experiment_start as experiment_start
+    from sitemapkit.api.experiment import experiment_stop as experiment_stop
     from sitemapkit.api.explain import explain as explain
     from sitemapkit.api.import_ import ImportResult as ImportResult
     from sitemapkit.api.import_ import import_ as import_
@@ -61,6 +67,14 @@ if TYPE_CHECKING:
     from sitemapkit.sections.selectors import Section as Section
 
 _MODULES = {
+    "api.experiment": (
+        "experiment",
+        "experiment_start",
+        "experiment_show",
+        "experiment_stop",
+        "ExperimentResult",
+        "StartResult",
+    ),
     "api.build": ("build", "Built"),
     "api.coverage": ("coverage", "coverage_csv", "coverage_html"),
     "api.demo": ("demo", "DemoResult"),
