@@ -36,6 +36,8 @@ if TYPE_CHECKING:
     from sitemapkit.api.inspect import inspect as inspect
     from sitemapkit.api.login import LoginResult as LoginResult
     from sitemapkit.api.login import login as login
+    from sitemapkit.api.note import DatedNote as DatedNote
+    from sitemapkit.api.note import note as note
     from sitemapkit.api.notify import notify as notify
     from sitemapkit.api.split import split as split
     from sitemapkit.api.status import StatusResult as StatusResult
@@ -67,6 +69,7 @@ if TYPE_CHECKING:
     from sitemapkit.sections.selectors import Section as Section
 
 _MODULES = {
+    "api.note": ("note", "DatedNote"),
     "api.experiment": (
         "experiment",
         "experiment_start",
