@@ -1,5 +1,7 @@
 """Wasteful and mistaken URLs, and their twins."""
 
+from urllib.parse import unquote
+
 import polars as pl
 import pytest
 from hypothesis import given
@@ -15,14 +17,14 @@ FAULTY = {
     "escaped_twice": "a?b=1&amp;c=2 a?b=1&amp%3Bc=2 green%2520tea %25D1%2587 Ð\xb0Ð\xb1",
     "double_slash": "/about a//b a/b//",
     "base_repeated": "https://example.com/a https:/example.com/ example.com/a www.example.com "
-    "a/http%3A%2F%2Fb.org en/en/a",
+    "a/http%3A%2F%2Fb.org en/en/a about/about/ docs/docs/a",
     "placeholder": "undefined blog/null/ blog/[slug] docs/[[...path]] users/:id a/{id} a-{{b}}",
     "session_id": f"a?PHPSESSID=1 a;jsessionid=B?c a?b=1&sid={'a1' * 16} (S(abc))/a.aspx",
     "tracking": "?utm_source=x a?b=1&gclid=2 a?yclid=1 a?_openstat=b",
     "pagination": "a/?PAGEN_1=2 a?page=3 blog/page/2/ blog/page/2 page/2/ a?b=1&start=20",
     "sorting": "a?sort=price a?orderby=date&b=1 a?limit=50 a?SHOWALL_1=1 a?print=Y",
     "cart": "basket/ cart ru/cart/ personal/cart/ checkout/cart/ Cart.aspx a?add-to-cart=5 "
-    "index.php?route=checkout/cart",
+    "index.php?route=checkout/cart корзина/",
     "login": "auth/ login en-gb/sign-in wp-login.php?a=b my-account/lost-password/ auth/index.php",
     "search": "search search/?q=a ?s=tea de/search.html catalogsearch/result/?q=a a/search?q=b",
     "not_a_page": "atom.xml en/feed.xml robots.txt 200.html google0123456789abcdef.html",
@@ -33,7 +35,7 @@ FINE = (
     "products/404 news/404.html 4040 page/17 p/page ?p=12 ?page=about ?page_id=2 ?sid=5 "
     "a?next=https://b.org//c a?to=%2520 100%25-tea a?id=1&lang=ru de/de/ nullable undefined-terms "
     "wiki/Talk:Tea tools/example.org a?filter[colour]=red personal/ чай/ "
-    "?sorted=1 ?start=2026-01-01"
+    "new-york/new-york/ about/about-tea a/docs/docs ?order=12345 ?sorted=1 ?start=2026-01-01"
 )
 
 
@@ -81,6 +83,8 @@ PIECES = [
     "%20",
     "%2e",
     "ч",
+    "Ч",
+    "%d0%a7",
     "?",
     "=",
     "A",
@@ -133,3 +137,24 @@ def test_two_hosts_joined_and_an_indexs_children():
     found = rules(sitemapkit.check(".", base_url=BASE, select="url_*"))
     assert (found["url_base_repeated"], found["url_double_slash"]) == (1, 2)
     assert "url_pagination" not in found
+
+
+def test_the_fix_list_names_the_other_twin_in_any_alphabet():
+    pairs = [("Чай", "чай"), ("сад/ёж", "сад/Ёж"), ("%d0%af/", "я"), ("Şəki", "şəki")]
+    pairs += [("Əsas", "əsas"), ("İsmayıllı", "ismayıllı"), ("a/Default.aspx", "a/")]
+    first, later = ([BASE + path for path in side] for side in zip(*pairs, strict=True))
+    write("sitemap.xml", index([f"{BASE}1.xml", f"{BASE}2.xml"]))
+    write("1.xml", urlset([*first, f"{BASE}мир", f"{BASE}b?q=Я"]))
+    write("2.xml", urlset([*reversed(later), f"{BASE}мор", f"{BASE}b?q=я"]))
+    result = sitemapkit.check(".", base_url=BASE, select="url_*", csv="fixes.csv")
+    found = pl.read_csv("fixes.csv")["url", "target"].rows()
+    assert {(unquote(url), unquote(twin)) for url, twin in found} == set(
+        zip(later, map(unquote, first), strict=True)
+    )
+    built = rules(sitemapkit.build(first + later, base_url=BASE, out="out"))
+    assert built == rules(result) == {"url_twin_case": 5, "url_twin_slash": 1, "url_twin_index": 1}
+
+
+def test_an_ampersand_escaped_as_a_number_and_then_again():
+    write("sitemap.xml", urlset([f"{BASE}a?b=1&amp;#038;c=2", f"{BASE}b?b=1&#038;c=2"]))
+    assert rules(sitemapkit.check("sitemap.xml"))["url_escaped_twice"] == 1

@@ -11,7 +11,7 @@ from sitemapkit.core import urltext
 from sitemapkit.core.examples import PAGE, page
 from sitemapkit.core.findings import Group, Rule
 from sitemapkit.core.table import patch
-from sitemapkit.rules import locs
+from sitemapkit.rules import locs, waste
 from sitemapkit.rules.entries import entry_rules
 from sitemapkit.rules.scope import Scope
 
@@ -108,10 +108,11 @@ def check_spelling(
         relative: is_url & ~given.str.contains("^(?i-u:https?)://"),
         LOC_UNESCAPED: is_url & given.str.contains(UNESCAPED),
         LOC_NOT_ENCODED: is_url & (beyond_ascii | has_brackets),
+        waste.URL_ESCAPED_TWICE: given.str.contains(waste.NUMERIC_AMPERSAND),
         LOC_FRAGMENT: is_url & given.str.contains("^[^#]*#(?:[^/!]|$)"),
     }
     if not rare:  # one quick search has spared three slow ones
-        del tests[LOC_FRAGMENT], tests[locs.LOC_HASH_ROUTE]
+        del tests[LOC_FRAGMENT], tests[locs.LOC_HASH_ROUTE], tests[waste.URL_ESCAPED_TWICE]
     verdicts = suspects.select(test.fill_null(False).alias(r.id) for r, test in tests.items())
     for rule, broken in zip(tests, verdicts, strict=True):
         if broken.any():

@@ -46,6 +46,7 @@ _CANDIDATES = pl.Schema(
 # A page may also be in a sitemap of its images, videos or news, and in a feed, besides its own.
 _PURPOSES = {"images": 1, "videos": 2, "news": 4}
 _FEED = 8
+_TWINS_AT_ONCE = 1_000_000
 
 
 @dataclass(frozen=True)
@@ -160,14 +161,30 @@ class UrlTable:
 
     def twins(self) -> Iterator[Breach]:
         """Yield every URL that has an earlier twin."""
-        for rule, rows in twins.find_twins(self.spill, self._variants, self.keys):
-            if rule in self._collector.active:
-                yield from self._breaches(rule, rows)
+        for rule, pairs in twins.twin_pairs(self.spill, self._variants, self.keys):
+            if rule not in self._collector.active:
+                continue
+            for some in pairs.iter_slices(_TWINS_AT_ONCE):
+                targets = self._urls(some["twin"]) if self._collector.keeps_all else None
+                yield from self._breaches(rule, some["row"], targets)
 
-    def _breaches(self, rule: Rule, rows: pl.Series) -> Iterator[Breach]:
+    def _urls(self, rows: pl.Series) -> pl.Series:
+        wanted = rows.unique().sort()
+        urls = pl.concat(self._entries_of(wanted, run)["url"] for run in self.runs(wanted))
+        return urls.gather(wanted.search_sorted(rows))
+
+    def _entries_of(self, rows: pl.Series, run: tuple[int, int, int]) -> pl.DataFrame:
+        number, offset, length = run
+        return self.entries(self.batches[number], rows.slice(offset, length) - self.starts[number])
+
+    def _breaches(
+        self, rule: Rule, rows: pl.Series, targets: pl.Series | None = None
+    ) -> Iterator[Breach]:
         def describe(run: tuple[int, int, int]) -> Breach:
-            places = rows.slice(*run[1:]) - self.starts[run[0]]
-            return as_breach(rule, self.entries(self.batches[run[0]], places))
+            entries = self._entries_of(rows, run)
+            if targets is not None:
+                entries = entries.with_columns(target=targets.slice(*run[1:]))
+            return as_breach(rule, entries)
 
         self._reread({number for number, *_ in self.runs(rows.head(rule.shown))})
         return ordered_map(describe, self.runs(rows))

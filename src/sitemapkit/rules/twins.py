@@ -4,11 +4,11 @@ from collections.abc import Iterator
 
 import polars as pl
 
-from sitemapkit.core import urltext
 from sitemapkit.core.examples import PAGE, page
 from sitemapkit.core.findings import Group, Rule
 from sitemapkit.core.spill import Buckets, Spill, numbers
 from sitemapkit.core.table import patch
+from sitemapkit.rules import letter_case
 
 _ADVICE = "List only the one that answers 200 and is canonical, and redirect the other to it."
 
@@ -44,8 +44,10 @@ TWIN_RULES = (URL_TWIN_CASE, URL_TWIN_SLASH, URL_TWIN_INDEX)
 # `key` hashes a URL's simplest form and `own` the URL. `ending` is what its path has beyond that
 # form: nothing (0), a slash (1) or an index file (2).
 VARIANTS = pl.Schema({"key": pl.UInt64, "own": pl.UInt64, "ending": pl.UInt8, "row": pl.UInt32})
-_INDEX_FILE = r"/(?:index\.(?:s?html?|php|aspx?|jsp))$"
-_NOT_SIMPLEST = r"^(?:[^?%]|%..)*(?:[A-Z]|/index\.|/\?|/$)"
+_INDEX_FILE = r"/(?:index\.(?:s?html?|php|aspx?|jsp)|default\.aspx?)$"
+_NOT_SIMPLEST = (
+    rf"^(?:[^?%]|%..)*(?:[A-Z]|{letter_case.ESCAPED_CAPITAL}|/(?:index\.|default\.|\?|$))"
+)
 
 
 def variants(urls: pl.Series, unusual: pl.Series) -> pl.DataFrame:
@@ -75,7 +77,7 @@ def _without_slash(urls: pl.Series) -> tuple[pl.Series, pl.Expr]:
 def _simplest(urls: pl.Series) -> tuple[pl.Series, pl.Series]:
     """A query keeps its letter case, since it often holds an id."""
     path, query = urls.str.splitn("?", 2).struct.unnest()
-    path = urltext.upper_escapes(path.str.to_lowercase())
+    path = letter_case.lower(path)
     has_index = path.str.contains(_INDEX_FILE)
     ending = path.str.ends_with("/").cast(pl.UInt8) + has_index.cast(pl.UInt8) * 2
     path = patch(path, has_index, lambda few: few.str.replace(_INDEX_FILE, ""))
@@ -83,7 +85,14 @@ def _simplest(urls: pl.Series) -> tuple[pl.Series, pl.Series]:
 
 
 def find_twins(spill: Spill, found: Buckets, listed: Buckets) -> Iterator[tuple[Rule, pl.Series]]:
-    """Yield each broken rule with the sorted rows that have an earlier twin.
+    """Yield each broken rule with the sorted rows that have an earlier twin; see `twin_pairs`."""
+    return ((rule, pairs["row"]) for rule, pairs in twin_pairs(spill, found, listed))
+
+
+def twin_pairs(
+    spill: Spill, found: Buckets, listed: Buckets
+) -> Iterator[tuple[Rule, pl.DataFrame]]:
+    """Yield each broken rule with each `row` that breaks it, sorted, and its earlier `twin`.
 
     `found` holds the `variants`, and `listed` the `key` (the hash) and `row` of every URL.
     """
@@ -97,11 +106,10 @@ def find_twins(spill: Spill, found: Buckets, listed: Buckets) -> Iterator[tuple[
         rows = rows.sort("row").filter(pl.col("own").is_first_distinct())
         ending, first = pl.col("ending"), pl.col("ending").first().over("key")
         rule = pl.when(ending == first).then(0).otherwise(pl.max_horizontal(ending, first))
-        return rows.with_columns(rule=rule).filter(~pl.col("key").is_first_distinct())[
-            "row", "rule"
-        ]
+        pairs = rows.select("row", twin=pl.col("row").first().over("key"), rule=rule)
+        return pairs.filter(pl.col("row") != pl.col("twin"))
 
     twins = spill.concat(later, numbers(found, listed)).sort("row")
     for number, rule in enumerate(TWIN_RULES):
-        if len(rows := twins.filter(rule=number)["row"]):
-            yield rule, rows
+        if (pairs := twins.filter(rule=number)).height:
+            yield rule, pairs

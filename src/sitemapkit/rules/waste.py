@@ -3,18 +3,24 @@
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import lru_cache
+from urllib.parse import quote
 
 import polars as pl
 
 from sitemapkit.core.examples import PAGE, SHOP, page
 from sitemapkit.core.findings import RULES, Group, Rule
+from sitemapkit.rules import letter_case
 
 TRACKING_PARAMETERS = (
     *("utm_*", "mtm_*", "pk_campaign", "pk_kwd", "_openstat", "roistat", "mc_cid", "mc_eid"),
     *("gclid", "gclsrc", "dclid", "gbraid", "wbraid", "gad_source", "srsltid", "_ga", "_gl"),
     *("yclid", "ysclid", "ymclid", "fbclid", "msclkid", "ttclid", "twclid", "igshid", "_hsenc"),
 )
+NUMERIC_AMPERSAND = "&#(?:0*38|x26);"
+"""Look for it in the URL as given, since its # is taken for the start of a fragment."""
 
+# Other names may rightly come twice, as in /new-york/new-york/ or /de/de/.
+_NEVER_TWICE = ("about", "about-us", "blog", "catalog", "contact", "contacts", "docs", "en")
 _PATH = r"^https?://[^/]*(?:/[^?]*)?"
 _ENDING = r"(?:/index)?(?:\.(?:s?html?|php|aspx?|jsp))?/?"
 # A site's own pages, such as its cart, are at its root or in a language's folder.
@@ -136,7 +142,9 @@ URL_SORTING = PatternRule(
     "The URL is a sorted, resized or printable copy of a page",
     "List only the page's default view.",
     patterns=(
-        _parameter("(?:sort|order)(?:[-_]?(?:by|order|dir)|ing)?=", "dir=(?:asc|desc)"),
+        _parameter(
+            r"(?:sort|order)(?:[-_]?(?:by|order|dir)|ing)?=\d{0,2}(?:[^0-9]|$)", "dir=(?:asc|desc)"
+        ),
         _parameter(r"(?:limit|per_?page|page_?size|showall_\d+)=\d", r"product_list_\w+="),
         _parameter(
             "(?:view|display|mode)=(?:list|grid|table)(?:&|$)", "print=[1yt]", "replytocom="
@@ -153,6 +161,7 @@ URL_CART = PatternRule(
     patterns=(_parameter("add[-_]to[-_]cart=", "action=add2basket", "route=checkout(?:/|%2F)"),),
     top_pages=(
         "(?:shopping[-_]?|shop/|personal/)?(?:cart|basket|checkout|wishlist|korzina)",
+        f"(?i:{quote('корзина')})",
         "checkout/(?:cart|onepage|success)|personal/order(?:/make)?",
     ),
     bad=page("basket/"),
@@ -166,8 +175,8 @@ URL_LOGIN = PatternRule(
     patterns=(_parameter("route=account(?:/|%2F)"),),
     top_pages=(
         "(?:(?:users?|(?:my-)?accounts?|customer/account|auth)/)?"
-        "(?:(?:log|sign)[-_]?(?:in|out)|register|(?:forgot|reset|lost)[-_]?password)",
-        "auth|(?:my-)?account|personal/profile|wp-(?:login|admin)",
+        "(?:(?:log|sign)[-_]?(?:in|out)|sign[-_]?up|register|(?:forgot|reset|lost)[-_]?password)",
+        "auth|(?:my-)?account|personal/profile|wp-(?:login|admin)|bitrix/admin",
     ),
     bad=page("auth/"),
     good=page("authors/"),
@@ -181,7 +190,7 @@ URL_SEARCH = PatternRule(
         rf"{_TOP}\?s=|/search/?\?(?:.*&)?(?:q|query|text)=",
         _parameter("route=product(?:/|%2F)search"),
     ),
-    top_pages=("search|search[-_/]results?|catalogsearch/result|poisk",),
+    top_pages=("search|search[-_/]results?|catalogsearch/result|poisk", f"(?i:{quote('поиск')})"),
     bad=page("search/?q=tea"),
     good=page("research/"),
 )
@@ -220,9 +229,10 @@ def ordinary_form(start: str, letters: str) -> str:
 
     It is narrower than `urltext.clean_form`, so one pass over a URL serves both.
     """
-    plain = rf"a-z0-9\-_~!$&'*+,=@{letters}"
-    escape = "%(?:[89ABD-Fabd-f][0-9A-Fa-f]|[Cc][3-9A-Fa-f]|2[0-46-9A-Ca-c])"
-    words = ("page/", "index.", "undef", "null")  # no segment may start with one
+    plain = rf"a-z0-9\-_~!$&'*+,=@[{letters}--[{letter_case.CAPITALS}]]"
+    caseless = "%(?:[89ABEF][0-9A-F]|C[7-9A-DF]|D[14-9A-F]|2[0-46-9A-C])"
+    escape = f"(?i-u:{caseless}|{letter_case.ESCAPED_SMALL})"
+    words = ("page/", "index.", "default.", "undef", "null")  # no segment may start with one
     stems = [(word[:n], word[n]) for word in words for n in range(1, len(word))]
     first = [f"[{plain}&&[^{''.join(word[0] for word in words)}]]", escape]
     first += (f"{stem}[a-z0-9_.\\-&&[^{following}]]" for stem, following in stems)
@@ -237,9 +247,9 @@ def wasteful(urls: pl.Series, unusual: pl.Series, base: str) -> Iterator[tuple[R
     `urls` are absolute and encoded. `unusual` is true for those that are not of `ordinary_form`,
     and `base` is the address of the site's pages.
     """
-    repeats, regexes = _for_site(base)
+    base_again, regexes = _for_site(base)
     url = pl.first()
-    hints = (url.str.contains(_ENDS_LIKE_A_TOP_PAGE), *map(url.str.starts_with, repeats))
+    hints = (url.str.contains(_ENDS_LIKE_A_TOP_PAGE), url.str.contains(f"^{base_again}"))
     places = urls.to_frame().select(pl.any_horizontal(unusual, *hints).arg_true()).to_series()
     if places.is_empty():
         return
@@ -254,16 +264,18 @@ def wasteful(urls: pl.Series, unusual: pl.Series, base: str) -> Iterator[tuple[R
 
 
 @lru_cache
-def _for_site(base: str) -> tuple[list[str], dict[PatternRule, str]]:
-    """Return how a URL starts if it repeats the site's address, and each rule's regex."""
+def _for_site(base: str) -> tuple[str, dict[PatternRule, str]]:
+    """Return a regex for the start of a URL that repeats the site's address, and each rule's."""
     scheme, _, host, folder = base.split("/", 3)
-    site, name = f"{scheme}//{host}/", host.removeprefix("www.")
-    repeats = [start + x for start in sorted({site, base}) for x in (name, f"www.{name}", "en/en")]
+    name = host.removeprefix("www.")
+    repeats = [name, f"www.{name}", *(f"{each}/{each}" for each in _NEVER_TWICE)]
     if len(folder) > len("de/"):  # /de/de/ may be a country and its language
-        repeats.append(base + folder.rstrip("/"))
-    root = f"https?://[^/]*/(?:{pl.escape_regex(folder)})?"
-    base_again = f"(?:{'|'.join(map(pl.escape_regex, repeats))})"
-    return repeats, {rule: rule.regex(root, base_again) for rule in _RULES}
+        repeats.append(folder * 2)
+    either = "|".join(pl.escape_regex(each.rstrip("/")) for each in repeats)
+    in_folder = f"(?:{pl.escape_regex(folder)})?"
+    base_again = f"{scheme}//{pl.escape_regex(host)}/{in_folder}(?:{either})"
+    root = f"https?://[^/]*/{in_folder}"
+    return base_again, {rule: rule.regex(root, base_again) for rule in _RULES}
 
 
 def _is_numbered_page(suspects: pl.Series, urls: pl.Series) -> pl.Series:

@@ -38,7 +38,7 @@ _OWNERSHIP_FILE = re.compile(
     r"""(?ix) (?:.*/)? (?:
         (?:google|yandex_)[0-9a-f]{16} | naver[0-9a-f]{16,} | pinterest-[0-9a-f]{5,}
         | baidu_verify_[\w-]+ | mailru-(?:domain|verification)\w* | (?:wmail|nortonsw)_[0-9a-f]{8,}
-        | verifyforzoho | ByteDanceVerify
+        | zen_[0-9a-z]{32,} | verifyforzoho | ByteDanceVerify
     ) \.html?"""
 )
 _FALLBACK_SHELL = re.compile(
