@@ -26,6 +26,7 @@ def inspect(
     site: str | None = None,
     budget: int = 2_000,
     credentials: Address | None = None,
+    token: str | None = None,
     store: Address | None = None,
     refresh_after: float | None = None,
     workers: int = WORKERS,
@@ -43,6 +44,7 @@ def inspect(
     A URL is not asked about again until its answer is `refresh_after` days old. With None that
     is a week, or a day where calls would be left over. Running experiments get a part of the
     calls. `urls` is a table of URLs to inspect instead; those answers enter no estimate.
+    `token` takes the place of the saved token for Yandex.
     """
     if budget < 0 or workers < 1 or not 0 <= (refresh_after or 0) <= FRESH_DAYS:
         raise ConfigError("Give a budget from 0, workers from 1, and a refresh of 0 to 30 days.")
@@ -56,4 +58,4 @@ def inspect(
         request = Request(
             survey, path, site, credentials, api, budget, refresh_after, workers, clock, progress
         )
-        return engine_named(engine).inspect(replace(request, urls=urls))
+        return engine_named(engine).inspect(replace(request, urls=urls, token=token))

@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 import polars as pl
@@ -41,6 +41,7 @@ class Request:
     clock: Clock
     progress: Progress
     urls: Address | None = None
+    token: str | None = field(default=None, repr=False)
 
 
 class DailyRun:
