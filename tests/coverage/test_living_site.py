@@ -146,6 +146,55 @@ def test_pruning_is_no_gain_and_growth_is_no_fall():
     assert after.indexed == pytest.approx(before.indexed, rel=0.1)
 
 
+def test_pruning_a_little_every_day_is_no_gain():
+    site = Site(blog=(5000, 0.39))
+    for day in range(13):
+        if day > 5:
+            site.truth = {
+                u: yes for u, yes in site.truth.items() if yes or site.chance.random() > 0.1
+            }
+        site.run(200)
+        change = site.section().change
+        assert not (change and change.real)
+    assert change.verdict == "pruned"
+    assert site.section().indexed == pytest.approx(1950, abs=150)
+
+
+def test_the_total_counts_sections_that_came_or_went():
+    site = Site(blog=(3000, 0.9), junk=(2000, 0.05))
+    for _ in range(3):
+        site.run()
+    first = day_of(site.clock.now())
+    site.truth = {url: yes for url, yes in site.truth.items() if "/blog/" in url}
+    site.run()
+    change = site.report().total.change
+    assert (change.verdict, change.low < 0.34 < change.high) == ("pruned", True)
+    site.add("tags", 3000, 0)
+    site.run()
+    site.run()
+    change = site.report(since=first + timedelta(1)).total.change
+    assert (change.verdict, change.low < -0.45 < change.high) == ("grown", True)
+
+
+@pytest.mark.parametrize("bad_day", [1, 9])
+def test_a_day_of_uneven_failures_makes_no_change(bad_day):
+    site = Site(blog=(8000, 0.6))
+    for day in range(bad_day + 2):
+        is_bad = day == bad_day
+        site.run(600, fails=lambda url, on=is_bad: on and not site.truth[url] and url[-1] < "6")
+    result = site.report(since=day_of(site.clock.now() - DAY))
+    with Store(Path("store.db")) as store:
+        assert not any(store.runs("google", ["example.com"]).values())
+    assert not result.dropped
+
+
+def test_failed_calls_that_small_sections_hide_leave_the_total_without_a_point():
+    site = Site(**{f"part-{a}{b}": (200, 0.6) for a in "abcdef" for b in "abcde"})
+    site.run(300, fails=lambda url: not site.truth[url] and url[-1] < "3")
+    total = site.report().total
+    assert (total.share, total.low < 0.6 < total.high) == (None, True)
+
+
 def test_answers_about_urls_that_have_left_still_count():
     site = Site(blog=(4000, 0.5))
     for url in site.run()[:30]:

@@ -1,3 +1,4 @@
+import random
 from math import comb
 from statistics import mean
 from urllib.parse import quote
@@ -12,7 +13,7 @@ from sitemapkit.core import spill
 from sitemapkit.coverage.keys import keys
 from sitemapkit.coverage.population import Population
 from sitemapkit.coverage.stats import change, sampler
-from sitemapkit.coverage.stats.estimator import Tally, estimate
+from sitemapkit.coverage.stats.estimator import Tally, combine, estimate
 
 
 def test_an_interval_matches_newcombes_published_example():
@@ -30,6 +31,19 @@ def test_the_exact_chance_of_holding_the_truth_is_high_for_every_truth(size, dra
             if e.low - 1e-12 <= indexed / size <= e.high + 1e-12
         )
         assert ways / comb(size, drawn) >= 0.94
+
+
+@pytest.mark.parametrize("truth", [0.5, 0.8, 0.95])
+@pytest.mark.parametrize("drawn", [[1] * 60, [2] * 60, [5] * 40, [30, 30], [100, 3, 3]])
+def test_a_total_of_small_samples_misses_rarely_on_either_side(drawn, truth):
+    chance, trials = random.Random(0), 400
+    tallies = {n: [estimate(Tally(10**6, yes, n - yes)) for yes in range(n + 1)] for n in drawn}
+    totals = [
+        combine(tallies[n][sum(chance.random() < truth for _ in range(n))] for n in drawn)
+        for _ in range(trials)
+    ]
+    misses = [sum(e.high < truth for e in totals), sum(e.low > truth for e in totals)]
+    assert (max(misses) <= 0.05 * trials, sum(misses) <= 0.07 * trials) == (True, True)
 
 
 def test_on_the_same_urls_the_test_is_mcnemars():

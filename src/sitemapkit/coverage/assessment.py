@@ -13,14 +13,23 @@ from sitemapkit.coverage import breakdown
 from sitemapkit.coverage.clock import day_of
 from sitemapkit.coverage.engines import ENGINES
 from sitemapkit.coverage.evidence import SOURCES
-from sitemapkit.coverage.evidence.base import KNOWN, WHOLE_SITE, Context, Evidence, Source
+from sitemapkit.coverage.evidence.base import (
+    KNOWN,
+    WHOLE_SITE,
+    Context,
+    Evidence,
+    Source,
+    difference_from,
+    point_at,
+)
 from sitemapkit.coverage.keys import NO_KEYS
+from sitemapkit.coverage.overview.saved import save_summary
 from sitemapkit.coverage.population import Counts
 from sitemapkit.coverage.report import wording
 from sitemapkit.coverage.results import WEAK_SHARE, Change, Point, Remark, SectionCoverage
 from sitemapkit.coverage.stats import change
 from sitemapkit.coverage.stats.draws import FRESH_DAYS
-from sitemapkit.coverage.stats.estimator import Estimate, Z, total_of
+from sitemapkit.coverage.stats.estimator import MOST_UNKNOWN_IN_SAMPLE, Estimate, Z, total_of
 from sitemapkit.coverage.store import Figure
 
 RIVAL_DAYS = 7
@@ -30,12 +39,16 @@ TOTAL = ""  # the total's name among the saved figures
 
 @dataclass(frozen=True)
 class Assessment:
-    """The sections, with the most pages missing first. `notes` are for whoever runs the command."""
+    """The sections, with the most pages missing first, and the evidence `chosen` for each.
+
+    `notes` are for whoever runs the command.
+    """
 
     sections: list[SectionCoverage]
     total: SectionCoverage
     whole_site: SectionCoverage | None
     notes: list[str]
+    chosen: dict[str, Evidence]
 
 
 def assess(context: Context) -> Assessment:
@@ -75,11 +88,13 @@ def judge(context: Context, sources: Sequence[Source], counts: Counts, explain: 
         _total(context, sections, list(chosen.values())),
         whole_site and replace(whole_site, name="whole site"),
         list(dict.fromkeys(note for source in sources for note in source.notes)),
+        chosen,
     )
 
 
 def save_figures(context: Context, found: Assessment, methods: Container[str]) -> None:
-    """Keep for the trend the figures that rest on these methods."""
+    """Keep the summary for `overview`, and for the trend the figures that rest on these methods."""
+    save_summary(context, found.sections, found.total)
     if context.survey.by_language or not context.survey.tree.complete:
         return
     figures = [
@@ -152,11 +167,12 @@ def _section(evidence: Evidence, sections: int) -> SectionCoverage:
         trend=tuple(trend),
     )
     if evidence.difference and evidence.since and e.share is not None:
-        section = replace(section, change=_change(evidence.difference, evidence.since, sections))
+        section = replace(section, change=change_of(evidence.difference, evidence.since, sections))
     return _with_remarks(section, evidence.remarks)
 
 
-def _change(moved: change.Difference, since: datetime.date, sections: int) -> Change:
+def change_of(moved: change.Difference, since: datetime.date, sections: int) -> Change:
+    """Describe a difference, in a report of so many sections."""
     verdict = moved.verdict(sections)
     return Change(
         shift=moved.shift,
@@ -185,10 +201,15 @@ def _total(
     remarks = [Remark("mixed-evidence", {"methods": methods})] if len(methods) > 1 else []
     if unmeasured := sum(each.urls for each in sections if each.share is None):
         remarks.append(Remark("unmeasured-urls", {"urls": unmeasured}))
+    found = total_of([each.estimate for each in chosen], urls)
+    # A few failed calls hide in a small section's wide interval, but they add up in the total.
+    failed = sum(e.estimate.size * e.unknown / (e.sample + e.unknown) for e in chosen if _failed(e))
+    if failed > MOST_UNKNOWN_IN_SAMPLE * urls:
+        found = found.supported()
     evidence = Evidence(
         "total",
         method,
-        total_of([each.estimate for each in chosen], urls),
+        found,
         min(each.first_date for each in measured or chosen),
         max(each.date for each in measured or chosen),
         dated=any(each.dated for each in measured or chosen),
@@ -198,16 +219,40 @@ def _total(
         trend=_summed_trend(measured) if method == "totals" else context.trend(TOTAL, method),
         remarks=remarks,
     )
-    compared = [(each, each.difference) for each in measured if each.difference and each.since]
-    if sum(each.estimate.size for each, _ in compared) >= LEAST_COMPARED * urls:
-        moved = change.add_up([difference for _, difference in compared], len(sections))
-        largest = max((each for each, _ in compared), key=lambda each: each.estimate.size)
-        evidence = replace(evidence, difference=moved, since=largest.since)
-    total = _section(evidence, len(sections))
+    total = _section(_with_change(context, evidence, measured, len(sections)), len(sections))
     if unmeasured:
         return total
     indexed = sum(each.indexed or 0 for each in sections)
     return replace(total, indexed=indexed, missing=sum(each.missing or 0 for each in sections))
+
+
+def _failed(evidence: Evidence) -> bool:
+    return evidence.method == "sample" and evidence.unknown > 0
+
+
+def _with_change(
+    context: Context, total: Evidence, measured: Sequence[Evidence], sections: int
+) -> Evidence:
+    """Add up the sections' changes, unless whole sections have come or gone."""
+    compared = [(each, each.difference) for each in measured if each.difference and each.since]
+    if not compared:
+        return total
+    urls = total.estimate.size
+    moved = change.add_up([difference for _, difference in compared], sections)
+    since = max((each for each, _ in compared), key=lambda each: each.estimate.size).since
+    earlier = [point for point in total.trend if point.date < total.date]
+    if since and earlier and not context.survey.by_language:
+        then = point_at(earlier, since)
+        old = [each for each in measured if each.trend and each.trend[0].date <= then.date]
+        gone = then.urls - sum(point_at(each.trend, then.date).urls for each in old)
+        added = urls - sum(each.estimate.size for each in old)
+        whole = difference_from(then, total.estimate)
+        if whole and old and abs(added - gone) > change.SIZE_MOVE * then.urls:
+            whole = replace(whole, pairs=moved.pairs, paired_shift=moved.shift)
+            return replace(total, difference=whole, since=then.date)
+    if sum(each.estimate.size for each, _ in compared) < LEAST_COMPARED * urls:
+        return total
+    return replace(total, difference=moved, since=since)
 
 
 def _summed_trend(counted: Sequence[Evidence]) -> list[Point]:

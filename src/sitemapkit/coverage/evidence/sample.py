@@ -99,7 +99,9 @@ class Sample(Source):
             if has_jumped(draws[-1].urls, size):
                 found = found.with_size(draws[-1].urls).resized(size)
                 remarks.append(Remark("list-changed", {"then": draws[-1].urls, "now": size}))
-        weight = size / (len(pool.yes) + len(pool.no))
+        # Where many URLs got no answer, the others' reasons do not speak for them.
+        is_supported = found.supported().share is not None
+        weight = size / (pool.drawn - len(pool.unknown) if is_supported else pool.drawn)
         evidence = _described(name, found, [(pool, weight)], reasons, remarks)
         evidence = replace(evidence, trend=self.context.trend(name, "sample"))
 

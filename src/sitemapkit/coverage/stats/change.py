@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cache
-from math import sqrt
+from math import hypot, sqrt
 from statistics import NormalDist
 from typing import NamedTuple
 
@@ -12,6 +12,7 @@ from sitemapkit.coverage.stats.estimator import Z
 
 PERIOD_DAYS = 28
 SIZE_MOVE = 0.05
+ENOUGH_PAIRS = 100  # to tell a change of the URLs that stayed from one of the list
 # Of unchanged sites whose report is read every day, this part at most has a false alarm.
 FALSE_ALARMS = 0.05
 DAILY_LOOKS = 90
@@ -57,7 +58,8 @@ class Difference:
     """A share at two dates, with the standard error of its shift.
 
     `paired_shift` is the shift among the `pairs`: the URLs that have a status at both dates.
-    `alarm` is 1 or -1 if a real rise or fall was found between the dates.
+    `alarm` is 1 or -1 if a real rise or fall was found between the dates. `unknown_error` is the
+    part of the error that is due to calls that failed.
     """
 
     before: float
@@ -68,6 +70,7 @@ class Difference:
     pairs: int = 0
     paired_shift: float = 0
     alarm: int = 0
+    unknown_error: float = 0
 
     @property
     def shift(self) -> float:
@@ -84,6 +87,10 @@ class Difference:
         """Tell whether the list grew or shrank enough to move the share by itself."""
         return abs(self.urls_after - self.urls_before) > SIZE_MOVE * self.urls_before
 
+    def with_unknown(self, part: float) -> "Difference":
+        """Allow for a part of the sample that got no answer, and may differ from the rest."""
+        return replace(self, error=hypot(self.error, part / 2), unknown_error=part / 2)
+
     def exceeds(self, errors: float) -> bool:
         """Tell whether the shift is larger than this many standard errors."""
         return abs(self.shift) > errors * self.error + 1e-12
@@ -92,11 +99,13 @@ class Difference:
         """Return `rise`, `fall`, `pruned`, `grown` or `none`, in a report of so many sections."""
         if not self.exceeds(Z):
             return "none"
-        if self.alarm * self.shift <= 0:
-            if self.has_size_moved and self.is_due_to_size():
-                return "pruned" if self.shift > 0 else "grown"
-            if not self.exceeds(threshold(sections + 1)) or self.is_due_to_size():
-                return "none"
+        has_alarm = self.alarm * self.shift > 0
+        # With few pairs, an alarm is the only sign of a real change on a list that also grew.
+        may_be_the_list = not has_alarm or self.pairs >= ENOUGH_PAIRS
+        if may_be_the_list and self.has_size_moved and self.is_due_to_size():
+            return "pruned" if self.shift > 0 else "grown"
+        if not has_alarm and (not self.exceeds(threshold(sections + 1)) or self.is_due_to_size()):
+            return "none"
         return "rise" if self.shift > 0 else "fall"
 
     def is_due_to_size(self) -> bool:
@@ -161,10 +170,13 @@ def add_up(parts: Sequence[Difference], sections: int) -> Difference:
     """Join the differences of sections into that of their total."""
     urls_before = sum(part.urls_before for part in parts)
     urls_after = sum(part.urls_after for part in parts)
+    # Sampling errors partly cancel, but calls may fail in the same way in every section.
+    chance = sum((part.error**2 - part.unknown_error**2) * part.urls_after**2 for part in parts)
+    unknown = sum(part.unknown_error * part.urls_after for part in parts)
     total = Difference(
         before=sum(part.before * part.urls_before for part in parts) / urls_before,
         after=sum(part.after * part.urls_after for part in parts) / urls_after,
-        error=sqrt(sum((part.error * part.urls_after) ** 2 for part in parts)) / urls_after,
+        error=sqrt(chance + unknown**2) / urls_after,
         urls_before=urls_before,
         urls_after=urls_after,
         pairs=sum(part.pairs for part in parts),

@@ -17,6 +17,7 @@ CIRCLE = 2**64
 ARCS = 7
 FRESH_DAYS = 30
 SIZE_JUMP = 0.1
+_FEW_URLS = 10  # a tiny section does not lose its sample whenever a page is added
 _WEEK = 6.5 * DAY  # a daily job does not start at the same second every day
 
 
@@ -157,13 +158,14 @@ class Pool:
 def latest(draws: Sequence[Draw]) -> list[Draw]:
     """Return the draws that describe a section as it was at the last of them.
 
-    They are the last seven, or a week's if those are more; none is from before a restart.
+    They are the last seven, or a week's if those are more. None is from before a restart, or from
+    a list of a very different size.
     """
     kept: list[Draw] = []
     for draw in reversed(draws):
         age = draws[-1].at - draw.at
         is_old = age > FRESH_DAYS * DAY or (len(kept) >= ARCS and age > _WEEK)
-        if is_old or (kept and _is_break(draw, kept[-1])):
+        if is_old or (kept and kept[-1].restart) or _differ_in_size(draw, draws[-1]):
             break
         kept.append(draw)
     return kept[::-1]
@@ -173,7 +175,7 @@ def earliest(draws: Sequence[Draw]) -> list[Draw]:
     """Return the first week's draws, up to any restart."""
     kept = list(draws[:1])
     for draw in draws[1:]:
-        if draw.at - kept[0].at > _WEEK or _is_break(kept[-1], draw):
+        if draw.at - kept[0].at > _WEEK or draw.restart or _differ_in_size(kept[0], draw):
             break
         kept.append(draw)
     return kept
@@ -184,5 +186,5 @@ def has_jumped(before: float, after: float) -> bool:
     return abs(after - before) > SIZE_JUMP * before
 
 
-def _is_break(earlier: Draw, later: Draw) -> bool:
-    return bool(later.restart) or has_jumped(earlier.urls, later.urls)
+def _differ_in_size(earlier: Draw, later: Draw) -> bool:
+    return has_jumped(earlier.urls, later.urls) and abs(later.urls - earlier.urls) > _FEW_URLS

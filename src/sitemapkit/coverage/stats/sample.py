@@ -2,8 +2,9 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
-from math import sqrt
+from math import pow, sqrt
 
+from sitemapkit.coverage.clock import DAY
 from sitemapkit.coverage.stats import change
 from sitemapkit.coverage.stats.change import Difference, Moves
 from sitemapkit.coverage.stats.draws import Draw, Pool, Spans, earliest, latest
@@ -11,8 +12,8 @@ from sitemapkit.coverage.stats.estimator import Estimate, Tally, combine, estima
 
 ALARM_WINDOWS = (1, 2, 3)  # how many of the last draws are tested against the earlier ones
 SMALLEST_STRATUM = 10
-# Pages change between the days of a pool, so the correction for finite size takes off too much.
-POOLED_WIDENING = 1.04
+# The part of a section's statuses that is taken to be decided anew each day.
+DAILY_RENEWAL = 0.03
 
 
 def share(pool: Pool, leavers: int = 0) -> Estimate:
@@ -20,7 +21,7 @@ def share(pool: Pool, leavers: int = 0) -> Estimate:
 
     URLs with and without impressions are weighed apart, if the pool has enough of both.
     """
-    size = pool.urls + leavers
+    size = (pool.urls + leavers) / _persistence(pool)
     whole = Tally(size, len(pool.yes), len(pool.no), len(pool.unknown))
     found = estimate(whole)
     seen = {
@@ -36,10 +37,6 @@ def share(pool: Pool, leavers: int = 0) -> Estimate:
     )
     if min(shown.yes + shown.no, others.yes + others.no) >= SMALLEST_STRATUM:
         found = combine([estimate(shown), estimate(others)])
-    if len(pool.draws) > 1:
-        low = found.least - POOLED_WIDENING * (found.least - found.low)
-        high = found.most + POOLED_WIDENING * (found.high - found.most)
-        found = replace(found, low=max(low, 0), high=min(high, 1))
     return replace(found, size=pool.urls)
 
 
@@ -71,7 +68,9 @@ def period(draws: Sequence[Draw], since: float) -> tuple[Pool, Pool] | None:
 
 def difference(then: Pool, now: Pool) -> Difference | None:
     """Compare two pools of a section: on the spans that both cover, unless all are more precise."""
-    found = [_compared(then, now, then, now), _paired(then, now)[0]]
+    whole = _compared(then, now, then, now)
+    unknown = max(len(pool.unknown) / max(pool.drawn, 1) for pool in (then, now))
+    found = [whole and whole.with_unknown(unknown), _paired(then, now)[0]]
     return min(filter(None, found), key=lambda each: each.error, default=None)
 
 
@@ -117,8 +116,7 @@ def check_alarm(draws: Sequence[Draw], sections: int) -> Draw | None:
             windows.append((window[0], found.shift * sqrt(now.drawn)))
             is_near = found.exceeds(threshold / 2)
             if found.exceeds(threshold) or (is_near and _unusual(earlier, now) > threshold):
-                # The earlier draws agree, so only growth since the last of them can explain it.
-                alarm = alarm or replace(found, urls_before=earlier[-1].urls)
+                alarm = alarm or found
     if alarm is None:
         return None
     # The change most likely began with the window that has the largest shift for its size.
@@ -126,6 +124,17 @@ def check_alarm(draws: Sequence[Draw], sections: int) -> Draw | None:
     first.restart = True
     first.alarm = 0 if alarm.is_due_to_size() else 1 if alarm.shift > 0 else -1
     return first
+
+
+def _persistence(pool: Pool) -> float:
+    """Return the mean correlation of a URL's status between any two of the pool's runs.
+
+    An answer settles its URL only for its own day. So the correction for finite size must be that
+    of a section that is larger by this factor.
+    """
+    weighted = [(draw.at / DAY, draw.drawn / pool.drawn) for draw in pool.draws]
+    kept = 1 - DAILY_RENEWAL
+    return sum(a * b * pow(kept, abs(one - other)) for one, a in weighted for other, b in weighted)
 
 
 def _unusual(earlier: Sequence[Draw], now: Pool) -> float:
@@ -152,6 +161,8 @@ def _paired(then: Pool, now: Pool, least: float = 0.5) -> tuple[Difference | Non
     A small overlap may look precise only by chance, so it must be `least` of the smaller pool.
     """
     a, b = then.within(Spans.of(now.draws)), now.within(Spans.of(then.draws))
+    if unknown := a.unknown | b.unknown:  # calls may fail more for one status than the other
+        a, b = (pool.only((pool.yes | pool.no) - unknown) for pool in (a, b))
     count = min(a.drawn, b.drawn)
     is_enough = count >= least * min(then.drawn, now.drawn)
     return _compared(a, b, then, now) if is_enough else None, count

@@ -6,6 +6,7 @@ Kinds of observation, export and record are open sets of names, so a new one nee
 import io
 import sqlite3
 from collections.abc import Iterable, Iterator, Sequence
+from itertools import chain
 from typing import Any
 
 import polars as pl
@@ -73,11 +74,14 @@ def insert_parts(db: sqlite3.Connection, digest: str, parts: Iterable[tuple[int,
     db.executemany("INSERT INTO export_parts VALUES (?, ?, ?)", ((digest, *p) for p in parts))
 
 
-def parquet_parts(rows: pl.DataFrame, reasons: pl.DataFrame) -> Iterator[tuple[int, bytes]]:
+def parquet_parts(
+    rows: pl.DataFrame, reasons: pl.DataFrame, parts: Iterable[pl.DataFrame] | None = None
+) -> Iterator[tuple[int, bytes]]:
     """Cut a table into parts, so that no value nears SQLite's limit and each loads by itself."""
     starts = range(0, max(rows.height, 1), ROWS_IN_A_PART)
-    parts = [reasons, *(rows.slice(start, ROWS_IN_A_PART) for start in starts)]
-    for number, part in enumerate(parts, REASONS_PART):
+    if parts is None:
+        parts = (rows.slice(start, ROWS_IN_A_PART) for start in starts)
+    for number, part in enumerate(chain([reasons], parts), REASONS_PART):
         buffer = io.BytesIO()
         part.write_parquet(buffer)
         yield number, buffer.getvalue()

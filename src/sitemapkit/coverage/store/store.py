@@ -161,12 +161,27 @@ class Store:
         )
         return [Figure(*row) for row in self._read(query, engine, site, section, method)]
 
+    def latest_figures(self) -> list[tuple[str, str, Figure]]:
+        """Return engine, site and figure for the last day of each engine and site."""
+        query = (
+            f"SELECT engine, site, {', '.join(Figure._fields)} FROM figures WHERE"
+            " (engine, site, day) IN (SELECT engine, site, max(day) FROM figures GROUP BY 1, 2)"
+        )
+        return [(engine, site, Figure(*row)) for engine, site, *row in self._read(query)]
+
     # Files and bulk tables
 
-    def add_export(self, digest: str, export: Export, replace: bool = False) -> bool:
+    def add_export(
+        self,
+        digest: str,
+        export: Export,
+        replace: bool = False,
+        parts: Iterable[pl.DataFrame] | None = None,
+    ) -> bool:
         """Save an export, and tell whether that changed anything.
 
         One that is there already only takes on a site, a section or a mark that it is now given.
+        `parts` stand in for its rows, for a table that is too large for memory.
         """
         e = export
         values = (digest, e.kind, e.engine, e.name, e.day and str(e.day), e.site, e.sitemap)
@@ -177,7 +192,7 @@ class Store:
             for table in ("exports", "export_parts") if replace else ():
                 db.execute(f"DELETE FROM {table} WHERE digest = ?", (digest,))
             if not db.execute("SELECT 1 FROM exports WHERE digest = ?", (digest,)).fetchall():
-                schema.insert_parts(db, digest, schema.parquet_parts(e.rows, e.reasons))
+                schema.insert_parts(db, digest, schema.parquet_parts(e.rows, e.reasons, parts))
             changed = db.execute(
                 f"INSERT INTO exports VALUES ({'?, ' * 10}?) ON CONFLICT (digest) DO UPDATE"
                 f" SET {columns} = {given} WHERE {columns} IS NOT {given}",
@@ -198,16 +213,18 @@ class Store:
             found.append(StoredExport(digest, name, on, site, sitemap, section, at, *more))
         return found
 
-    def parts(self, export: StoredExport) -> Iterator[pl.DataFrame]:
+    def parts(
+        self, export: StoredExport, columns: list[str] | None = None
+    ) -> Iterator[pl.DataFrame]:
         """Yield an export's rows, one part at a time."""
         number = 0
-        while (part := self._part(export, number)) is not None:
+        while (part := self._part(export, number, columns)) is not None:
             yield part
             number += 1
 
-    def rows(self, export: StoredExport) -> pl.DataFrame:
+    def rows(self, export: StoredExport, columns: list[str] | None = None) -> pl.DataFrame:
         """Return all of an export's rows."""
-        return pl.concat(self.parts(export))
+        return pl.concat(self.parts(export, columns))
 
     def reasons(self, export: StoredExport) -> pl.DataFrame:
         """Return an export's table of reasons."""
@@ -249,10 +266,12 @@ class Store:
         """Tell whether the evidence is invented."""
         return bool(self._read("SELECT 1 FROM marks WHERE name = 'sample'"))
 
-    def _part(self, export: StoredExport, number: int) -> pl.DataFrame | None:
+    def _part(
+        self, export: StoredExport, number: int, columns: list[str] | None = None
+    ) -> pl.DataFrame | None:
         query = "SELECT rows FROM export_parts WHERE digest = ? AND number = ?"
         found = self._read(query, export.digest, number)
-        return pl.read_parquet(found[0][0]) if found else None
+        return pl.read_parquet(found[0][0], columns=columns) if found else None
 
     def _prepare(self, may_use_copy: bool) -> None:
         is_empty = not self._read("SELECT 1 FROM sqlite_master")
