@@ -119,7 +119,7 @@ def test_an_address_may_hold_a_table_or_a_sitemap(site):
 @given(st.lists(st.tuples(st.sampled_from(["sid", "SID", "xsid", "sid2", "utm_a", "f[]"]), TEXT)))
 def test_parameters_are_stripped_by_their_whole_name(pairs):
     url = f"/a?{urlencode(pairs)}#b?sid=1"
-    found = ParameterStripper(["sid", "utm_*,f[]"]).urls(pl.Series([url])).item()
+    found = ParameterStripper(["sid", "utm_*,f[]"])(pl.DataFrame({"loc": [url]})).item()
     start, _, fragment = found.partition("#")
     kept = [pair for pair in pairs if pair[0] in ("xsid", "sid2")]
     assert parse_qsl(start.partition("?")[2], keep_blank_values=True) == kept

@@ -68,7 +68,8 @@ def year_first(texts: pl.Series) -> pl.Series:
 
     Dots mean day first. Slashes do not say, so `day_order` decides those for a whole column.
     """
-    texts = patch(texts, texts.str.contains(r"\s\s|[\s&&[^ ]]"), _with_single_spaces)
+    has_odd_spaces = texts.str.contains(r"\s\s|[\s&&[^ ]]")
+    texts = patch(texts, has_odd_spaces, lambda few: few.str.replace_all(r"\s+", " "))
     texts = patch(texts, texts.str.contains(_NEEDS_REWRITING), _rewritten)
     texts = patch(texts, texts.str.contains(_UNIX), _from_unix)
     texts = patch(texts, texts.str.contains(_SERIAL), _from_serial)
@@ -80,10 +81,8 @@ def year_first(texts: pl.Series) -> pl.Series:
 def joined(day: pl.Expr, month: pl.Expr) -> pl.Expr:
     """Put a day and a month together with what `YEAR_AND_REST` found."""
     year = pl.col("year")
-    century = (
-        pl.when(year.str.len_bytes() > 2).then(pl.lit("")).when(year < "70").then(pl.lit("20"))
-    )
-    start = century.otherwise(pl.lit("19")) + year
+    century = pl.when(year < "70").then(pl.lit("20")).otherwise(pl.lit("19"))
+    start = (century + year).str.tail(len("2000"))
     return pl.format("{}-{}-{}{}", start, month.str.zfill(2), day.str.zfill(2), "rest")
 
 
@@ -108,10 +107,6 @@ def _reorder(texts: pl.Series, form: str) -> pl.Series:
         if month.str.contains(r"\p{L}").any():
             month = month.replace(_month_numbers(languages))
     return parts.select(joined(pl.col("day"), pl.lit(month))).to_series()
-
-
-def _with_single_spaces(texts: pl.Series) -> pl.Series:
-    return texts.str.replace_all(r"\s+", " ")
 
 
 def _rewritten(texts: pl.Series) -> pl.Series:

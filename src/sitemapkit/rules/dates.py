@@ -90,21 +90,14 @@ def _from_parts(texts: pl.Series) -> pl.Series:
     part = pl.col
     day = pl.format("{}-{}-{}", "year", part("month").str.zfill(2), part("day").str.zfill(2))
     second = part("second").str.replace(",", ".", literal=True).fill_null("00")
-    offset = pl.format(
-        "{}{}:{}", "sign", part("hours").str.zfill(2), part("minutes").fill_null("00")
-    )
+    offset = part("sign") + part("hours").str.zfill(2) + ":" + part("minutes").fill_null("00")
     zone = pl.when(part("utc").is_not_null()).then(pl.lit("Z")).otherwise(offset).fill_null("")
     half, hour = part("half").str.to_uppercase(), part("hour").cast(pl.Int8)
-    hour = (
-        pl.when(half.is_null() | (hour > 12)).then(hour).otherwise(hour % 12 + (half == "P") * 12)
-    )
+    is_24_hour = half.is_null() | (hour > 12)
+    hour = pl.when(is_24_hour).then(hour).otherwise(hour % 12 + (half == "P") * 12)
     time = pl.format("T{}:{}:{}{}", hour.cast(pl.String).str.zfill(2), "minute", second, zone)
-    return (
-        texts.str.extract_groups(_ISO_LIKE)
-        .struct.unnest()
-        .select(day + time.fill_null(""))
-        .to_series()
-    )
+    parts = texts.str.extract_groups(_ISO_LIKE).struct.unnest()
+    return parts.select(day + time.fill_null("")).to_series()
 
 
 def _zoned(local: pl.Series, timezone: str | None) -> pl.Series:

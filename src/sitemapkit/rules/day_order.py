@@ -133,10 +133,8 @@ def _signs(parts: pl.DataFrame) -> dict[str, tuple[int, str]]:
 
 def _is_unsettled(signs: set[str]) -> bool:
     """Dots mean day first everywhere, so they say nothing of a date with slashes."""
-    return "ambiguous without dots" in signs and not signs & {
-        "day first without dots",
-        "month first",
-    }
+    deciding = {"day first without dots", "month first"}
+    return "ambiguous without dots" in signs and not signs & deciding
 
 
 def _strptime_format(given: str) -> str:

@@ -5,7 +5,6 @@ import contextlib
 import os
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from functools import partial
 from pathlib import Path
 
 import polars as pl
@@ -36,6 +35,10 @@ class Chunk:
     rules_first: bool = False
     locate: Callable[[pl.DataFrame], pl.DataFrame] | None = None
     """Corrects the `file` and `line` of places, where lines do not count through `source`."""
+
+    def then(self, change: Callable[[pl.DataFrame], pl.DataFrame]) -> "Chunk":
+        """Return a chunk whose rows pass through `change` when they are loaded."""
+        return replace(self, load=lambda: change(self.load()))
 
     def located(self, found: Iterable[Breach]) -> list[Breach]:
         """Return breaches of its rows, at the places where the user will find them."""
@@ -74,15 +77,14 @@ class Reading:
     def watched(self, source: str, chunks: Iterable[Chunk]) -> Iterator[Chunk]:
         """Pass on a source's chunks, and note whether any has rows."""
 
-        def load(chunk: Chunk) -> pl.DataFrame:
-            rows = chunk.load()
+        def note(rows: pl.DataFrame) -> pl.DataFrame:
             if not self.has_rows[source] and (rows["loc"].str.strip_chars() != "").any():
                 self.has_rows[source] = True
             return rows
 
         self.has_rows.setdefault(source, False)
         for chunk in chunks:
-            yield chunk if self.has_rows[source] else replace(chunk, load=partial(load, chunk))
+            yield chunk if self.has_rows[source] else chunk.then(note)
 
     def require_unchanged(self) -> None:
         """Raise if any file has been written to since it was opened."""
@@ -100,7 +102,7 @@ class Reading:
 
 
 def as_entries(
-    frame: pl.DataFrame, picked: Mapping[str, int], first_line: int, source: str
+    frame: pl.DataFrame, picked: Mapping[str, int], line: int, source: str
 ) -> pl.DataFrame:
     """Turn the picked columns of a frame of any types into what a chunk loads."""
     columns = []
@@ -117,7 +119,7 @@ def as_entries(
         keeps_type = is_nested(name) and dtype.is_nested()
         columns.append((values if keeps_type else values.cast(pl.String)).alias(name))
     try:
-        return frame.select(columns).with_row_index("line", first_line)
+        return frame.select(columns).with_row_index("line", line)
     except pl.exceptions.PolarsError as error:
         reason = str(error).partition("\n")[0]
         raise SourceError(

@@ -55,10 +55,8 @@ class Columns:
     def names_urls(self, name: str) -> bool:
         """Tell whether a cell is what a column of URLs would be headed."""
         field, _ = field_of(name) or ("", 0)
-        given = self._mapping.get("loc", "")
-        return field == "loc" or (
-            bool(plain(name)) and plain(name) == plain(given) and not given.isdigit()
-        )
+        given = plain(self._mapping.get("loc", ""))
+        return field == "loc" or (given == plain(name) != "" and not given.isdigit())
 
     def pick(
         self,
@@ -81,11 +79,8 @@ class Columns:
             if (found := field_of(name)) and place not in picked.values()
         )
         for rank, place, field in ranked:
-            if (
-                field != "loc"
-                and self._mapping.get(field) != ""
-                and _fits(field, rank, samples[place])
-            ):
+            is_wanted = field != "loc" and self._mapping.get(field) != ""
+            if is_wanted and _fits(field, rank, samples[place]):
                 picked.setdefault(field, place)
         if "loc" not in picked:
             picked["loc"] = _urls_column(names, samples, ranked, picked, source, bool(crawl))

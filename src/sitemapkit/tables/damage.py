@@ -24,10 +24,10 @@ def cut_short(place: str, sign: str) -> SourceError:
     )
 
 
-def unfinished_row(block: bytes, size: int | None, separator: str, place: str) -> list[str]:
+def unfinished_row(block: bytes, size: int, separator: str, place: str) -> list[str]:
     """Return the cells of a last row that has no line end. Raise if it shows that it is cut.
 
-    `block` is the end of the source, whose whole `size` is in bytes, if that is to count.
+    `block` is the end of the source, whose `size` is in bytes. A size of 0 is not judged.
     """
     *above, last = block.rsplit(b"\n", _ROWS_COMPARED + 1)[-_ROWS_COMPARED - 1 :]
     if not last.strip() or last.endswith(b"\r"):

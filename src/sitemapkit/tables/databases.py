@@ -8,13 +8,10 @@ import socket
 import threading
 import time
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass, field, replace
-from functools import partial
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, Self
 from urllib.parse import unquote
-
-import polars as pl
 
 from sitemapkit.core.addresses import Address
 from sitemapkit.core.errors import ConfigError, SourceError
@@ -30,12 +27,7 @@ SQLITE_SUFFIXES = (".db", ".sqlite", ".sqlite3")
 FIRST_ROWS_SECONDS = 900
 NEXT_ROWS_SECONDS = 60
 _CONNECT_SECONDS = 30
-_KINDS = {
-    "postgresql": "postgresql",
-    "postgres": "postgresql",
-    "mysql": "mysql",
-    "mariadb": "mysql",
-}
+_OTHER_SCHEMES = {"postgres": "postgresql", "mariadb": "mysql"}
 _DRIVERS = {"sqlite": "sqlite3", "postgresql": "psycopg", "mysql": "pymysql"}
 _READ_AS_TEXT = ("date", "timestamp", "timestamptz", "numeric", "json", "jsonb", "int4", "int8")
 # The last two forms are not read, but they hold a password, which no message may quote.
@@ -75,8 +67,8 @@ class Database:
             if not Path(path).exists() and Path("/", path).is_file():
                 path = f"/{path}"
             return cls("sqlite", path, {"path": path})
-        settings = split_url(rest)
-        if scheme not in _KINDS or settings is None:
+        kind, settings = _OTHER_SCHEMES.get(scheme, scheme), split_url(rest)
+        if kind not in _DRIVERS or settings is None:
             raise ConfigError(
                 "The database must be the path of an SQLite file that exists, or a URL such as "
                 "postgresql://user:password@host/name, mysql://user:password@host/name or "
@@ -85,20 +77,15 @@ class Database:
         seconds = settings.pop("read_timeout", None)
         if seconds and not re.fullmatch("[1-9][0-9]{0,5}", seconds):
             raise ConfigError("In the database's URL, read_timeout is a whole number of seconds.")
-        name = settings.get("name", scheme)
-        return cls(_KINDS[scheme], name, settings, int(seconds) if seconds else None)
+        return cls(kind, settings.get("name", scheme), settings, int(seconds) if seconds else None)
 
-    def read(
-        self, query: str, section: str | None, source: str, reading: Reading
-    ) -> Iterator[Chunk]:
+    def read(self, query: str, source: str, reading: Reading) -> Iterator[Chunk]:
         """Yield a query's rows. Whatever breaks it off raises, so a part is never published."""
         driver, row, timeout = self._driver(), 1, _Timeout(self.read_timeout)
         try:
             with getattr(self, f"_{self.kind}")(driver, timeout) as cursor:
                 for columns in self._batches(cursor, query, source, timeout):
-                    for chunk in chunks_of(columns, row, source, reading):
-                        load = partial(_in_section, chunk, section) if section else chunk.load
-                        yield replace(chunk, load=load)
+                    yield from chunks_of(columns, row, source, reading)
                     row += len(columns[0][1])
         except (driver.Error, OSError, UnicodeError, RuntimeError) as error:
             reason = timeout.complaint or " ".join(str(error).split())
@@ -220,7 +207,3 @@ class _Timeout:
             socket.socket(fileno=socket.dup(self.descriptor())) as copy,
         ):
             copy.shutdown(socket.SHUT_RDWR)
-
-
-def _in_section(chunk: Chunk, section: str) -> pl.DataFrame:
-    return chunk.load().with_columns(section=pl.lit(section))

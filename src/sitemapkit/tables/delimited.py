@@ -59,29 +59,19 @@ def read_delimited(head: bytes, stream: Readable, source: str, reading: Reading)
         above = pl.DataFrame({"line": 1, "text": "\n".join(lines[:skipped])})
         refuse_swallowed_rows(above, separator, shape.width, picked["loc"], source)
     body = b"".join(head.split(b"\n", skipped)[skipped:])
-    counted, cut = _Counted(stream, len(head)), partial(_after_last_row, shape)
-    for block, start in line_blocks(body, counted, skipped + 1, source, cut):
+    size = len(head) - len(body)  # a pipe cannot tell how much of it has been read
+    cut = partial(_after_last_row, shape)
+    for block, start in line_blocks(body, stream, skipped + 1, source, cut):
+        size += len(block)
         if not block.endswith(b"\n"):
             place = source + ":" + str(start + block.count(b"\n"))
             names = lines[skipped - 1].encode() + b"\n" if start == skipped + 1 > 1 else b""
             # Search Console ends none of its tables with a line break, so there size is no sign.
-            size = counted.size if reading.columns.needs_urls else None
+            size = size if reading.columns.needs_urls else 0
             cells = unfinished_row(names + block[-_SAMPLE_BYTES:], size, separator, place)
             if len(cells) == picked["loc"] + 1:
                 reading.unfinished[place] = cells[-1]
         yield Chunk(source, partial(parse_block, block, start, shape, source))
-
-
-class _Counted:
-    """A pipe cannot tell how much of it has been read."""
-
-    def __init__(self, stream: Readable, size: int) -> None:
-        self._stream, self.size = stream, size
-
-    def read(self, size: int, /) -> bytes:
-        data = self._stream.read(size)
-        self.size += len(data)
-        return data
 
 
 def _layout(lines: list[str], source: str, reading: Reading) -> tuple[str, Header, int]:
@@ -160,10 +150,10 @@ def _after_last_row(shape: Shape, data: bytes) -> int:
     return found.end() if found else 0
 
 
-def _regular_row(shape: Shape, barred: str = "") -> str:
-    """Match a row in which every quote is where RFC 4180 puts it, and no cell has `barred`."""
+def _regular_row(shape: Shape, forbidden: str = "") -> str:
+    """Match a row in which every quote is where RFC 4180 puts it, and no cell has `forbidden`."""
     separator = pl.escape_regex(shape.separator)
-    cell = rf'(?:"(?:[^"{barred}]|"")*"|[^"{separator}\n]*)'
+    cell = rf'(?:"(?:[^"{forbidden}]|"")*"|[^"{separator}\n]*)'
     return rf"{cell}(?:{separator}{cell})*\r?"
 
 
@@ -188,9 +178,7 @@ def parse_block(block: bytes, line: int, shape: Shape, source: str) -> pl.DataFr
 
     picked = {column: pl.col(str(place)) for column, place in shape.columns.items()}
     if _OVERFLOW in cells.columns and cells[_OVERFLOW].null_count() < cells.height:
-        ragged = (
-            pl.col(_OVERFLOW).str.strip_chars().ne_missing("") & pl.col(_OVERFLOW).is_not_null()
-        )
+        ragged = pl.col(_OVERFLOW).str.strip_chars().fill_null("") != ""
         whole = pl.concat_str(pl.exclude("line"), separator=shape.separator, ignore_nulls=True)
         picked |= {"loc": pl.when(ragged).then(whole).otherwise(picked["loc"]), "ragged": ragged}
     loc = cells[str(shape.columns["loc"])]
@@ -206,9 +194,7 @@ def _single_cells(block: bytes, line: int) -> pl.DataFrame:
     if b'"' not in block:
         return cells
     cell = pl.col("0")
-    inner = (
-        cell.str.strip_prefix('"').str.strip_suffix('"').str.replace_all('""', '"', literal=True)
-    )
+    inner = cell.str.slice(1).str.head(-1).str.replace_all('""', '"', literal=True)
     return cells.with_columns(pl.when(cell.str.contains('^".*"$')).then(inner).otherwise(cell))
 
 
@@ -240,8 +226,8 @@ def _quoted_cells(block: bytes, line: int, shape: Shape, source: str) -> pl.Data
     rows = text.str.extract_all(rf"{cell}(?:{separator}{cell})*\n").explode()
     breaks = rows.str.count_matches("\n", literal=True)
     lines = (breaks.cum_sum() - breaks + line).alias("line")
-    tall = pl.DataFrame({"line": lines, "text": rows}).filter(breaks > 1)
-    refuse_swallowed_rows(tall, shape.separator, shape.width, shape.columns["loc"], source)
+    multiline = pl.DataFrame({"line": lines, "text": rows}).filter(breaks > 1)
+    refuse_swallowed_rows(multiline, shape.separator, shape.width, shape.columns["loc"], source)
     odd = rows.str.contains('"', literal=True)
     odd = patch(odd, odd, lambda _: ~rows.filter(odd).str.contains(rf"^{_regular_row(shape)}\n$"))
     emptied = rows.set(odd, "\n").str.join("").cast(pl.Binary).item()
@@ -252,7 +238,6 @@ def _quoted_cells(block: bytes, line: int, shape: Shape, source: str) -> pl.Data
 
 
 def _irregular_cells(rows: pl.Series, lines: pl.Series, shape: Shape, source: str) -> pl.DataFrame:
-    csv.field_size_limit(max(csv.field_size_limit(), MAX_ROW_BYTES))
     # Tools that quote nothing write cells such as: "Daisy" Ltd
     mark = pl.escape_regex(shape.separator)
     starts_quoted = rf'(^|{mark})"([^"{mark}\n]+)"( +[^"{mark}\s][^"{mark}\r\n]*)({mark}|\r?\n$)'

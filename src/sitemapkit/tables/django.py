@@ -12,8 +12,8 @@ import polars as pl
 
 from sitemapkit.core import table
 from sitemapkit.core.errors import ConfigError, SitemapkitError, SourceError
-from sitemapkit.tables.chunk import Chunk, Reading, as_entries
-from sitemapkit.tables.frames import rows_per_chunk
+from sitemapkit.tables.chunk import Chunk, Reading
+from sitemapkit.tables.frames import numbered_chunks
 from sitemapkit.tables.objects import text_column
 
 PROJECT = "django:"
@@ -100,10 +100,8 @@ def _chunks(sitemap: Any, section: object, source: str, base_url: str) -> Iterat
         for frame in _frames(sitemap() if callable(sitemap) else sitemap, base_url):
             if section is not None:
                 frame = frame.with_columns(section=pl.lit(str(section)))
-            places = {name: place for place, name in enumerate(frame.columns)}
-            for part in frame.iter_slices(rows_per_chunk(frame)):
-                yield Chunk(source, partial(as_entries, part, places, row, source))
-                row += part.height
+            yield from numbered_chunks(frame, row, source)
+            row += frame.height
     except (SitemapkitError, MemoryError):
         raise
     except Exception as error:  # the project's own code, or its database

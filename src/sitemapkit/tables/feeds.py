@@ -113,21 +113,19 @@ def _items(feed: Feed, pieces: pl.Series, last_lines: pl.Series, source: str) ->
     start = rf"<{feed.item}(?:\s[^<>]*[^/<>]|\s)?>"
     element = rf"<(?:{names})(?:\s[^<>]*)?>(?:[^<]|{_CDATA}|{_COMMENT})*"
     token = pl.col("token")
+    rows = pl.DataFrame({"line": last_lines}).with_row_index("item")
     tokens = (
-        pl.DataFrame(
-            {"token": pieces.str.extract_all(f"(?s){_COMMENT}|{_CDATA}|{start}|{element}")}
+        rows.with_columns(
+            token=pieces.str.extract_all(f"(?s){_COMMENT}|{_CDATA}|{start}|{element}")
         )
-        .with_columns(line=last_lines)
-        .with_row_index("item")
         .explode("token")
         .filter(~token.str.starts_with("<!"))
         .with_columns(name=token.str.extract(r"^<[\w:.-]+", 0).str.slice(1))
     )
     is_start = pl.col("name") == feed.item
     starts = tokens.filter(is_start)["item"]
-    if len(starts) != len(pieces) or starts.n_unique() != len(pieces):
-        counts = pl.int_range(len(pieces), dtype=pl.UInt32, eager=True)
-        wrong = last_lines.filter(~counts.is_in(starts.filter(starts.is_unique()).implode()))
+    if not starts.equals(rows["item"]):
+        wrong = last_lines.filter(~rows["item"].is_in(starts.filter(starts.is_unique()).implode()))
         raise SourceError(
             f"{source}:{wrong[0]}: the <{feed.item}> tags up to this line do not pair up, so "
             "products would be lost. Export the feed again."
@@ -135,18 +133,10 @@ def _items(feed: Feed, pieces: pl.Series, last_lines: pl.Series, source: str) ->
     # What comes before an item's start belongs to the shop.
     inside = tokens.filter(is_start.cum_sum() > pl.col("item"), ~is_start)
     inside = inside.with_columns(value=_values(inside["token"])).filter(pl.col("value") != "")
-    for number, entity in _unknown_entity(inside):
-        raise SourceError(
-            f"{source}:{number}: a URL has the entity {entity}, and those of a DOCTYPE are never "
-            "expanded. Make the feed's generator write the URL in full."
-        )
-
-    rows = pl.DataFrame({"line": last_lines}).with_row_index("item")
-    ranks = {name: rank for rank, name in enumerate(feed.urls)}
+    _refuse_entities(inside, source)
     name, value = pl.col("name"), pl.col("value")
-    urls = inside.filter(name.is_in(feed.urls)).sort(
-        name.replace_strict(ranks, return_dtype=pl.Int8), maintain_order=True
-    )
+    urls = inside.filter(name.is_in(feed.urls))
+    urls = urls.sort(name.cast(pl.Enum(feed.urls)), maintain_order=True)
     columns = (
         urls.group_by("item").agg(loc=value.first()),
         inside.filter(name.is_in(feed.images)).group_by("item").agg(images=value.str.join("\n")),
@@ -157,11 +147,16 @@ def _items(feed: Feed, pieces: pl.Series, last_lines: pl.Series, source: str) ->
     return rows.drop("item").with_columns(pl.col("loc").fill_null(""))
 
 
-def _unknown_entity(elements: pl.DataFrame) -> list[tuple[int, str]]:
-    """Return the first entity that XML does not define, with its line."""
+def _refuse_entities(elements: pl.DataFrame, source: str) -> None:
+    """Raise for an entity that XML does not define."""
     elements = elements.filter(pl.col("token").str.contains("&", literal=True))
     text = pl.col("token").str.replace_all(f"(?s){_CDATA}|{'|'.join(_ENTITIES)}", "")
-    return elements.select("line", text.str.extract(r"&[\w.-]+;", 0)).drop_nulls().head(1).rows()
+    found = elements.select("line", text.str.extract(r"&[\w.-]+;", 0)).drop_nulls()
+    for line, entity in found.iter_rows():
+        raise SourceError(
+            f"{source}:{line}: a URL has the entity {entity}, and those of a DOCTYPE are never "
+            "expanded. Make the feed's generator write the URL in full."
+        )
 
 
 def _values(elements: pl.Series) -> pl.Series:
@@ -169,10 +164,10 @@ def _values(elements: pl.Series) -> pl.Series:
     texts = elements.str.splitn(">", 2).struct.field("field_1")
     is_link = elements.str.contains(r"^<link\s[^>]*href")
     texts = patch(texts, is_link, lambda _: _hrefs(elements.filter(is_link)))
-    is_hard = texts.str.contains("<!|&#")
-    return patch(
-        texts.str.replace_many(_ENTITIES), is_hard, lambda _: _unescaped(texts.filter(is_hard))
-    ).str.strip_chars()
+    has_markup = texts.str.contains("<!|&#")
+    plain = texts.str.replace_many(_ENTITIES)
+    values = patch(plain, has_markup, lambda _: _unescaped(texts.filter(has_markup)))
+    return values.str.strip_chars()
 
 
 def _hrefs(links: pl.Series) -> pl.Series:

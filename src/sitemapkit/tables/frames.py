@@ -1,6 +1,8 @@
 """Polars frames, and Parquet files."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
+from datetime import date
+from enum import Enum
 from functools import partial
 
 import polars as pl
@@ -43,13 +45,20 @@ def read_frame(
 
 def samples(head: pl.DataFrame) -> list[Cells]:
     """Return the cells of each column of a frame's first rows."""
-    return [
-        [] if column.dtype.is_nested() else [x for x in map(_cell, column.drop_nulls()) if x]
-        # Python has no date for a year 0 or 10000, which databases use for "never".
-        for column in head.head(SAMPLE_ROWS).with_columns(
-            (cs.date() | cs.datetime()).cast(pl.String)
-        )
-    ]
+    # Python has no date for a year 0 or 10000, which databases use for "never".
+    head = head.head(SAMPLE_ROWS).with_columns((cs.date() | cs.datetime()).cast(pl.String))
+    return [[] if column.dtype.is_nested() else filled_cells(column) for column in head]
+
+
+def filled_cells(values: Iterable[object]) -> list[str]:
+    """Return the values that are not empty, as trimmed text."""
+    return [cell for value in values if (cell := (as_text(value) or "").strip())]
+
+
+def numbered_chunks(frame: pl.DataFrame, row: int, source: str) -> Iterator[Chunk]:
+    """Cut a frame that has fields for columns into chunks, counting its rows from `row`."""
+    parts = frame.with_row_index("line", row).iter_slices(rows_per_chunk(frame))
+    return (Chunk(source, part.clone) for part in parts)
 
 
 def rows_per_chunk(head: pl.DataFrame) -> int:
@@ -58,5 +67,15 @@ def rows_per_chunk(head: pl.DataFrame) -> int:
     return max(min(CHUNK_ROWS, _CHUNK_BYTES // row_bytes), 100)
 
 
-def _cell(value: object) -> str:
-    return (value.decode(errors="replace") if isinstance(value, bytes) else str(value)).strip()
+def as_text(value: object) -> str | None:
+    """Keep each time's own zone, or lack of one: a typed column would force one on all."""
+    if isinstance(value, Enum):
+        value = value.value
+    if value is None or type(value).__name__ == "NAType":  # pandas' NA cannot be compared
+        return None
+    if not hasattr(value, "__len__") and value != value:
+        return None
+    if isinstance(value, date):
+        return value.isoformat()
+    data = value if isinstance(value, bytes) else str(value).encode(errors="surrogatepass")
+    return data.decode(errors="replace")

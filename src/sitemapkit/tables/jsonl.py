@@ -13,6 +13,7 @@ from sitemapkit.tables import lines as text_lines
 from sitemapkit.tables import names
 from sitemapkit.tables.chunk import Chunk, Reading
 from sitemapkit.tables.columns import SAMPLE_ROWS
+from sitemapkit.tables.frames import filled_cells
 from sitemapkit.tables.lines import MAX_ROW_BYTES, Readable, decode, line_blocks
 
 MAX_LATE_KEYS = 1_500  # a page may have 1,000 images
@@ -95,10 +96,8 @@ class _Keys:
         if not rows:
             return
         for key, value in (item for row in rows for item in row.items()):
-            cells = self._cells.setdefault(key, [])
-            if value is not None and (cell := str(value).strip()):
-                cells.append(cell)
-        self.picked = self._pick(self._cells)
+            self._cells.setdefault(key, []).extend(filled_cells([value]))
+        self.picked = self.picked_with([])
         if isinstance(rows[0].get(self.picked["loc"]), list):
             raise SourceError(
                 f"{self.source}: the rows are inside {self.picked['loc']!r}. Give them as an array "
@@ -125,9 +124,7 @@ class _Keys:
 
     def picked_with(self, late: list[str]) -> dict[str, str]:
         """Return the key of each field in rows that also have the `late` keys."""
-        return self._pick(self._cells | {key: [] for key in late})
-
-    def _pick(self, cells: dict[str, list[str]]) -> dict[str, str]:
+        cells: dict[str, list[str]] = self._cells | {key: [] for key in late}
         picked = self._columns.pick(list(cells), list(cells.values()), self.source)
         return {field: list(cells)[place] for field, place in picked.items()}
 
@@ -144,7 +141,7 @@ def _load_lines(block: bytes, line: int, keys: _Keys) -> pl.DataFrame:
 
 def _load(rows: pl.Series, numbers: pl.Series, keys: _Keys) -> pl.DataFrame:
     if numbers.is_empty():
-        return pl.DataFrame({"line": numbers}, {"line": pl.UInt32}).with_columns(loc=pl.lit(""))
+        return pl.DataFrame(schema={"line": pl.UInt32, "loc": pl.String})
     picked, late = keys.picked, keys.late(rows)
     try:
         found = _decoded(rows, picked, late)

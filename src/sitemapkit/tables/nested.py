@@ -28,27 +28,22 @@ def is_nested(field: str) -> bool:
 
 def with_extensions(rows: pl.DataFrame) -> pl.DataFrame:
     """Give the four extension columns the table's types, and fold the flat columns into them."""
-    rows = rows.with_columns(_shaped(rows[name]) for name in present(rows, EXTENSIONS))
+    rows = rows.with_columns(_as_typed(rows[name]) for name in present(rows, EXTENSIONS))
     numbered = sorted(_starting(rows, "image_"), key=int)
+    codes = _starting(rows, "hreflang_")
     lists = {
-        "images": [pl.lit(_shaped(rows[f"image_{n}"].alias("images"))) for n in numbered],
-        "alternates": [
-            _only_if(
-                _cell(f"hreflang_{code}"), hreflang=pl.lit(code), href=_cell(f"hreflang_{code}")
-            )
-            for code in _starting(rows, "hreflang_")
-        ],
+        "images": [pl.lit(_as_typed(rows[f"image_{n}"].alias("images"))) for n in numbered],
+        "alternates": [_link(pl.lit(code), _cell(f"hreflang_{code}")) for code in codes],
         "videos": [],
     }
     if "link_href" in rows.columns:
-        href = _cell("link_href")
-        lists["alternates"].append(_only_if(href, hreflang=_cell("link_hreflang"), href=href))
+        lists["alternates"].append(_link(_cell("link_hreflang"), _cell("link_href")))
     if given := _starting(rows, "video_"):
         fields = _fields("video_", given, VIDEO)
         if "tags" in given:
             fields["tags"] = pl.lit(_tags(rows["video_tags"]))
         parts = ("thumbnail_loc", "title", "content_loc", "player_loc")
-        lists["videos"].append(_only_if(pl.coalesce(fields[name] for name in parts), **fields))
+        lists["videos"].append(_list_of_one(pl.coalesce(fields[name] for name in parts), fields))
     for column, more in lists.items():
         if more:
             each = [*map(pl.col, present(rows, [column])), *more]
@@ -113,12 +108,16 @@ def _fields(prefix: str, given: list[str], shape: pl.Struct) -> dict[str, pl.Exp
     }
 
 
-def _only_if(sign: pl.Expr, **fields: pl.Expr) -> pl.Expr:
-    return pl.when(sign.is_not_null()).then(pl.concat_list(_record(fields)))
+def _list_of_one(required: pl.Expr, fields: Mapping[str, pl.Expr]) -> pl.Expr:
+    return pl.when(required.is_not_null()).then(pl.concat_list(_record(fields)))
 
 
 def _record(fields: Mapping[str, pl.Expr]) -> pl.Expr:
     return pl.struct(value.alias(name) for name, value in fields.items())
+
+
+def _link(hreflang: pl.Expr, href: pl.Expr) -> pl.Expr:
+    return _list_of_one(href, {"hreflang": hreflang, "href": href})
 
 
 def _tags(values: pl.Series) -> pl.Series:
@@ -127,7 +126,7 @@ def _tags(values: pl.Series) -> pl.Series:
     return values.str.extract_all(r'[^,;|\n"\[\]]+')
 
 
-def _shaped(values: pl.Series) -> pl.Series:
+def _as_typed(values: pl.Series) -> pl.Series:
     column, dtype = values.name, ENTRIES[values.name]
     if values.dtype == dtype:
         return values
@@ -147,7 +146,7 @@ def _shaped(values: pl.Series) -> pl.Series:
             pass
     texts = _from_text(cells, column).to_list() if column in ("images", "alternates") else cells
     loose = [
-        _loosely(column, cell) if holds_json or isinstance(text, str) else text
+        _parse_cell(column, cell) if holds_json or isinstance(text, str) else text
         for cell, holds_json, text in zip(cells, is_json, texts, strict=True)
     ]
     return pl.Series(as_json(loose), dtype=pl.String).str.json_decode(dtype).alias(column)
@@ -161,7 +160,7 @@ def _from_text(cells: pl.Series, column: str) -> pl.Series:
     return pieces.list.eval(pl.element().str.extract_groups(_LINK)).cast(pl.List(ALTERNATE))
 
 
-def _loosely(column: str, cell: str) -> object:
+def _parse_cell(column: str, cell: str) -> object:
     """Read one cell of any shape. What makes no sense becomes an item that the rules refuse."""
     value = _decoded(column, cell)
     if column == "alternates" and isinstance(value, Mapping) and "href" not in value:
@@ -192,11 +191,9 @@ def _item(column: str, value: Any) -> object:
     if not isinstance(value, Mapping):
         return {"href" if column == "alternates" else "title": _text(value)}
     record: dict[str, object] = {key: _text(each) for key, each in value.items()}
-    if tags := value.get("tags"):
-        record["tags"] = list(map(_text, tags)) if isinstance(tags, list) else str(tags).split(",")
-    else:
-        record["tags"] = None
-    return record
+    tags = value.get("tags") or []
+    tags = list(map(_text, tags)) if isinstance(tags, list) else str(tags).split(",")
+    return record | {"tags": tags or None}
 
 
 def _text(value: object) -> str | None:

@@ -15,6 +15,5 @@ def whole_numbers(cells: pl.Series) -> pl.Series:
 
 
 def _formatted(cells: pl.Series) -> pl.Series:
-    is_grouped = cells.str.contains(_GROUPED).fill_null(False)
-    plain = cells.str.replace_all(r"\D", "").zip_with(is_grouped, cells)
+    plain = patch(cells, cells.str.contains(_GROUPED), lambda few: few.str.replace_all(r"\D", ""))
     return plain.str.extract(r"^(\d+)(?:[.,]0+)?$").cast(pl.Int64, strict=False)

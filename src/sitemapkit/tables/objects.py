@@ -2,8 +2,6 @@
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from datetime import date, datetime
-from enum import Enum
-from functools import partial
 from itertools import chain, groupby, islice, starmap
 from operator import itemgetter
 from typing import Any
@@ -12,9 +10,9 @@ import polars as pl
 
 from sitemapkit.core import table
 from sitemapkit.core.errors import SourceError
-from sitemapkit.tables.chunk import CHUNK_ROWS, Chunk, Reading, as_entries
+from sitemapkit.tables.chunk import CHUNK_ROWS, Chunk, Reading
 from sitemapkit.tables.columns import SAMPLE_ROWS
-from sitemapkit.tables.frames import rows_per_chunk
+from sitemapkit.tables.frames import as_text, filled_cells, numbered_chunks
 from sitemapkit.tables.names import field_of
 from sitemapkit.tables.nested import as_json, copied, is_nested
 
@@ -55,19 +53,13 @@ def chunks_of(
     columns: Sequence[tuple[str, Sequence[Any]]], row: int, source: str, reading: Reading
 ) -> Iterator[Chunk]:
     """Turn named columns of Python values into chunks whose first row is number `row`."""
-    samples = [
-        [cell.strip() for cell in map(_text, values[:SAMPLE_ROWS]) if cell and cell.strip()]
-        for _, values in columns
-    ]
+    samples = [filled_cells(values[:SAMPLE_ROWS]) for _, values in columns]
     picked = reading.columns.pick([name for name, _ in columns], samples, source)
     frame = pl.DataFrame(
         text_column(field, as_json(columns[place][1]) if is_nested(field) else columns[place][1])
         for field, place in picked.items()
     )
-    places = {field: place for place, field in enumerate(picked)}
-    for part in frame.iter_slices(rows_per_chunk(frame)):
-        yield Chunk(source, partial(as_entries, part, places, row, source))
-        row += part.height
+    return numbered_chunks(frame, row, source)
 
 
 def _as_yielded(items: Iterable[object]) -> Iterator[object]:
@@ -116,7 +108,7 @@ def _as_mapping(item: Any) -> Mapping[str, object]:
         return dict(item)
     if isinstance(item, Sequence) and not isinstance(item, str | bytes):
         return dict(zip(table.ENTRIES, item, strict=False))
-    return {"loc": item if type(item) is str else _text(item)}
+    return {"loc": item if type(item) is str else as_text(item)}
 
 
 def text_column(name: str, values: Sequence[Any]) -> pl.Series:
@@ -131,18 +123,4 @@ def text_column(name: str, values: Sequence[Any]) -> pl.Series:
             return pl.Series(name, values, pl.String)
         except (UnicodeError, TypeError):  # a lone surrogate
             pass
-    return pl.Series(name, list(map(_text, values)), pl.String)
-
-
-def _text(value: object) -> str | None:
-    """Keep each time's own zone, or lack of one: a typed column would force one on all."""
-    if isinstance(value, Enum):
-        value = value.value
-    if value is None or type(value).__name__ == "NAType":  # pandas' NA cannot be compared
-        return None
-    if not hasattr(value, "__len__") and value != value:
-        return None
-    if isinstance(value, date):
-        return value.isoformat()
-    data = value if isinstance(value, bytes) else str(value).encode(errors="surrogatepass")
-    return data.decode(errors="replace")
+    return pl.Series(name, list(map(as_text, values)), pl.String)

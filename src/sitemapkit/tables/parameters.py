@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import polars as pl
 
 from sitemapkit.core.errors import ConfigError
-from sitemapkit.core.table import patch, present
+from sitemapkit.core.table import patch
 from sitemapkit.rules.waste import TRACKING_PARAMETERS
 
 # Bitrix adds r1 and r2 to every URL in its feeds.
@@ -38,24 +38,13 @@ class ParameterStripper:
         """Strip the URLs of the pages and of their alternates. Images keep their parameters."""
         if not self._name:
             return rows
-        rows = rows.with_columns(self.urls(rows["loc"]))
-        for column in present(rows, ["alternates"]):
-            if rows[column].dtype.is_nested():
-                href = self._stripped(pl.field("href")).alias("href")
-                links = pl.col(column).list.eval(pl.element().struct.with_fields(href))
-                rows = rows.with_columns(links)
-        return rows
-
-    def urls(self, urls: pl.Series) -> pl.Series:
-        """Return the URLs without the parameters."""
-        if not self._name:
-            return urls
-        stripped = self._stripped(pl.col("url"))
-        return patch(
-            urls,
-            urls.str.contains(f"[?&]{self._name}"),
-            lambda found: found.to_frame("url").select(stripped).to_series(),
-        )
+        stripped = self._stripped(pl.first())
+        has_any = rows["loc"].str.contains(f"[?&]{self._name}")
+        urls = patch(rows["loc"], has_any, lambda few: few.to_frame().select(stripped).to_series())
+        if "alternates" in rows.columns and rows["alternates"].dtype.is_nested():
+            link = pl.element().struct.with_fields(href=self._stripped(pl.field("href")))
+            rows = rows.with_columns(pl.col("alternates").list.eval(link))
+        return rows.with_columns(urls)
 
     def _stripped(self, urls: pl.Expr) -> pl.Expr:
         hashed = urls.str.strip_chars().str.splitn("#", 2)

@@ -1,13 +1,13 @@
 """Opens a file or standard input as bytes, decompressed. What cannot be read whole raises."""
 
 import bz2
-import contextlib
 import io
 import lzma
 import os
 import stat
 import sys
 from collections.abc import Callable, Iterator
+from contextlib import contextmanager, nullcontext
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -36,29 +36,27 @@ def source_name(path: Address) -> str:
     return "<stdin>" if path == STDIN else os.fspath(path)
 
 
-@contextlib.contextmanager
+@contextmanager
 def open_bytes(path: Address, may_grow: bool = False) -> Iterator[Readable]:
     """Open a file. Raise `SourceError` if it is missing or damaged, or changes while it is open."""
     source = source_name(path)
     try:
-        with contextlib.ExitStack() as stack:
-            file = sys.stdin.buffer if path == STDIN else stack.enter_context(Path(path).open("rb"))
+        with nullcontext(sys.stdin.buffer) if path == STDIN else Path(path).open("rb") as file:
             before = None if may_grow else _status(file)
             try:
                 yield decompressed(file, source)
-            except (SourceError, *_FAILURES):
+            except (SourceError, OSError):
                 require_unchanged(source, before, _status(file))  # the likelier cause
                 raise
             require_unchanged(source, before, _status(file))
-    except _FAILURES as error:
-        if isinstance(error, OSError) and error.strerror:
-            raise SourceError(f"Cannot read {source}: {error.strerror}. Check the path.") from error
-        raise _damaged(source, error) from error
+    except OSError as error:
+        reason = error.strerror or error
+        raise SourceError(f"Cannot read {source}: {reason}. Check the path.") from error
 
 
 def decompressed(file: Any, source: str) -> Readable:
     """Return a binary file's content, whether or not it is gzip, bzip2 or xz."""
-    stream = file if isinstance(file, io.BufferedReader) else io.BufferedReader(_Raw(file))
+    stream = file if isinstance(file, io.BufferedReader) else io.BufferedReader(file)
     start = stream.peek(8)
     for magic, (decompressor, ratio) in DECOMPRESSORS.items():
         if start.startswith(magic):
@@ -86,26 +84,7 @@ def _status(file: Any) -> os.stat_result | None:
         return None
 
 
-def _damaged(source: str, reason: object) -> SourceError:
-    return SourceError(f"{source} is damaged or cut short ({reason}). Export it again.")
-
-
-class _Raw(io.RawIOBase):
-    """Lets any stream be buffered, so that its first bytes can be looked at."""
-
-    def __init__(self, stream: Readable) -> None:
-        self._stream = stream
-
-    def readable(self) -> bool:
-        return True
-
-    def readinto(self, buffer: Any) -> int:
-        data = self._stream.read(len(buffer))
-        buffer[: len(data)] = data
-        return len(data)
-
-
-class _Decompressed:
+class _Decompressed(io.BufferedIOBase):
     """Reads every stream of a file. `bz2.open` and `lzma.open` ignore a damaged later one."""
 
     def __init__(self, file: Readable, new: Callable[[], Any], ratio: int, source: str) -> None:
@@ -113,7 +92,10 @@ class _Decompressed:
         self._decompressor = new()
         self._size = self._compressed_size = 0
 
-    def read(self, size: int, /) -> bytes:
+    def readable(self) -> bool:
+        return True
+
+    def read(self, size: int, /) -> bytes:  # type: ignore[override]  # it never reads all at once
         pieces, end = [], self._size + size
         while self._size < end and (piece := self._next_piece(end - self._size)) is not None:
             pieces.append(piece)
@@ -140,10 +122,13 @@ class _Decompressed:
         try:
             piece: bytes = self._decompressor.decompress(data, size)
         except _FAILURES as error:
-            raise _damaged(self._source, f"after {self._size:,} bytes of text: {error}") from error
+            raise self._damaged(f"after {self._size:,} bytes of text: {error}") from error
         if not (data or piece or self._decompressor.eof) and needs_input:
-            raise _damaged(self._source, f"it ends after {self._size:,} bytes of text")
+            raise self._damaged(f"it ends after {self._size:,} bytes of text")
         return piece
+
+    def _damaged(self, reason: str) -> SourceError:
+        return SourceError(f"{self._source} is damaged or cut short ({reason}). Export it again.")
 
     def _more(self) -> bytes:
         data = self._file.read(_COMPRESSED_BYTES)

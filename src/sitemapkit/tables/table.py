@@ -109,6 +109,7 @@ class _AllColumns(Columns):
 
 
 def _unique(titles: list[str]) -> list[str]:
+    """Number the repeats of a title: `Note`, `Note (2)`."""
     found: dict[str, None] = {}
     for number, title in enumerate(titles, 1):
         repeats = (f"{title} ({n})" for n in (2, *range(number, number + len(titles))))

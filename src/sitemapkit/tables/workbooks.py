@@ -26,6 +26,7 @@ from sitemapkit.tables.names import is_url
 MEMORY_BYTES, MEMORY_BYTES_PER_MIB = 2 << 30, 64 << 20
 CPU_SECONDS, CPU_SECONDS_PER_MIB = 10, 3
 EVERY_SHEET = "*"
+_Cells = dict[str, pl.DataFrame]
 _MIDNIGHT = r"^(\d{4}-\d\d-\d\d) 00:00:00$"
 
 
@@ -67,41 +68,38 @@ def _load(cells: pl.DataFrame, picked: dict[str, int], line: int, source: str) -
 def _sheets(data: bytes, source: str, named: Sequence[str]) -> dict[str, pl.DataFrame]:
     """Return the cells, as text, of the sheets that are named or else visible."""
     with ThreadPoolExecutor(1) as pool:
-        parsed = pool.submit(_parse_in_child, data, named)
+        parsed = pool.submit(_parse_in_child, data, source, named)
         if data.startswith(b"PK"):
             with open_zip(data, source) as archive:
                 if damaged := archive.testzip():  # the parser does not verify checksums
                     raise SourceError(f"{source} is damaged (in {damaged}). Export it again.")
-    if isinstance(answer := parsed.result(), str):
-        raise SourceError(
-            f"{source} is not a workbook that can be read ({answer}). Delete any stray cells far "
-            "from the table and save it again with no password, or save it as CSV."
-        )
-    names, sheets = answer
+    names, sheets = parsed.result()
     if missing := set(named) - set(names):
         found = ", ".join(map(repr, names))
         raise SourceError(f"{source} has no sheet {min(missing)!r}. It has {found}.")
     return sheets
 
 
-def _parse_in_child(
-    data: bytes, named: Sequence[str]
-) -> tuple[list[str], dict[str, pl.DataFrame]] | str:
-    """Return what `workbook_process` finds, or why it failed."""
+def _parse_in_child(data: bytes, source: str, named: Sequence[str]) -> tuple[list[str], _Cells]:
+    """Return what `workbook_process` finds."""
     size = len(data) >> 20
     limits = (MEMORY_BYTES + size * MEMORY_BYTES_PER_MIB, CPU_SECONDS + size * CPU_SECONDS_PER_MIB)
     try:
-        done = subprocess.run(
+        output = subprocess.check_output(
             [sys.executable, "-P", workbook_process.__file__],
             input=pickle.dumps((limits, (data, named, MAX_CELLS, MAX_COLUMNS))),
             env=os.environ | {"PYTHONPATH": os.pathsep.join(sys.path), "POLARS_MAX_THREADS": "1"},
-            capture_output=True,
+            stderr=subprocess.DEVNULL,
             timeout=10 * limits[1],  # for systems that do not limit CPU time
-            check=True,
         )
+        answer: tuple[list[str], _Cells] | str = pickle.loads(output)
     except subprocess.SubprocessError:
-        return "it is damaged, or needs too much memory or time"
-    answer: tuple[list[str], dict[str, pl.DataFrame]] | str = pickle.loads(done.stdout)
+        answer = "it is damaged, or needs too much memory or time"
+    if isinstance(answer, str):
+        raise SourceError(
+            f"{source} is not a workbook that can be read ({answer}). Delete any stray cells far "
+            "from the table and save it again with no password, or save it as CSV."
+        )
     return answer
 
 

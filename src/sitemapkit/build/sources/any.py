@@ -3,7 +3,6 @@
 import os
 import re
 from collections.abc import Iterable, Iterator, Mapping
-from dataclasses import replace
 from functools import partial
 from itertools import chain, islice
 from pathlib import Path
@@ -46,7 +45,7 @@ def read_rows(rows: Rows, reading: Reading) -> Iterator[Chunk]:
         name = re.sub(r"(?<=//)[^/]*@|[?#].*", "", place) if is_live(place) else source_name(place)
         for chunk in reading.watched(name, _read_place(place, name, reading)):
             is_feed = chunk.source in reading.columns.feeds
-            yield replace(chunk, load=partial(_without_tracking, chunk)) if is_feed else chunk
+            yield chunk.then(ParameterStripper(FEED_TRACKING)) if is_feed else chunk
     elif isinstance(rows, pl.DataFrame | pl.LazyFrame):
         yield from read_frame(rows, SOURCE, reading)
     elif isinstance(rows, pl.Series):
@@ -78,20 +77,15 @@ def _read_items(rows: Iterable[Any], reading: Reading) -> Iterator[Chunk]:
         first.append(item)
         if not isinstance(item, str):  # a generator may change this row when it makes the next
             break
+    is_list = isinstance(rows, list | tuple)
     if _are_sources(first):
         for number, item in enumerate(chain(first, items), 1):
             chunks = read_rows(item, reading)
-            is_named = isinstance(item, str | os.PathLike)
             # A stream of batches may well have an empty one. A list of frames is a list of sources.
-            is_watched = not is_named and isinstance(rows, list | tuple)
+            is_watched = is_list and not isinstance(item, str | os.PathLike)
             yield from reading.watched(f"frame {number}", chunks) if is_watched else chunks
     else:
-        is_list = isinstance(rows, list | tuple)
         yield from read_objects(rows if is_list else chain(first, items), reading)
-
-
-def _without_tracking(chunk: Chunk) -> pl.DataFrame:
-    return ParameterStripper(FEED_TRACKING)(chunk.load())
 
 
 def _read_place(place: str, name: str, reading: Reading) -> Iterator[Chunk]:

@@ -2,6 +2,9 @@
 
 import os
 from collections.abc import Callable, Iterator, Sequence
+from operator import methodcaller
+
+import polars as pl
 
 from sitemapkit.build.sources.any import Files, Rows, read_rows
 from sitemapkit.core.addresses import Address
@@ -57,6 +60,9 @@ class Inventory:
                 reading.places.append(self._database.settings["path"])
             which = f" {section or number}" if section or len(self._queries) > 1 else ""
             source = f"query{which} on {self._database.name}"
-            chunks = self._database.read(query, section, source, reading)
+            chunks = self._database.read(query, source, reading)
+            if section:
+                label = methodcaller("with_columns", section=pl.lit(section))
+                chunks = (chunk.then(label) for chunk in chunks)
             yield from chunks if section in self._may_be_empty else reading.watched(source, chunks)
         reading.require_unchanged()

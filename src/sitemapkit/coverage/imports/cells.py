@@ -44,12 +44,12 @@ def counts(table: Table, cells: pl.Series) -> pl.Series:
 def dates(table: Table, cells: pl.Series, daily: bool = False) -> pl.Series:
     """Return a column of dates. If the rows are `daily`, that shows which number is the day."""
 
-    def misfit(days: pl.Series) -> tuple[int, bool]:
+    def unlikeliness(days: pl.Series) -> tuple[int, bool]:
         return days.null_count(), daily and days.sort().diff().dt.total_days().max() != 1
 
-    best, other = sorted(in_both_orders(cells), key=misfit)
+    best, other = sorted(in_both_orders(cells), key=unlikeliness)
     _refuse(table, cells, best.is_null() | (best.dt.year() < 2000), "a date such as 2026-03-28")
-    if misfit(best) == misfit(other):
+    if unlikeliness(best) == unlikeliness(other):
         _refuse(table, cells, best != other, "clear about day and month. Write 2026-03-28")
     return best
 

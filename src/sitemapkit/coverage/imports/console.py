@@ -68,7 +68,7 @@ def exports(bundle: Bundle, faults: Faults, has_section: bool) -> list[Export]:
     named = _ARCHIVE.match(bundle.path.name)
     kind = named["kind"] if named else None
     members = _Members()
-    found = [export for table in bundle.tables for export in _sort(table, members, faults)]
+    found = [export for table in bundle.tables for export in _recognise(table, members, faults)]
     if not any(each.kind == "impressions" for each in found):
         _refuse_other_reports(members, bundle, is_named=bool(named))
         found += _coverage(members, str(bundle.path), kind, has_section, faults)
@@ -85,7 +85,7 @@ def exports(bundle: Bundle, faults: Faults, has_section: bool) -> list[Export]:
     return found
 
 
-def _sort(table: Table, members: _Members, faults: Faults) -> Iterator[Export]:
+def _recognise(table: Table, members: _Members, faults: Faults) -> Iterator[Export]:
     """Yield a table that stands alone, or add it to an export's members."""
     columns = [x for x in table.cells if x.count() or not re.fullmatch(r"column \d+", x.name)]
     if len(columns) < 2:

@@ -61,31 +61,31 @@ _DATE_NAMES = r"update ?date|date|checked(?: at| on)?|inspected(?: at| on)?|да
 def statuses(table: Table, faults: Faults) -> Export | None:
     """Read each URL's status, or return None if no column holds one."""
     is_yandex = all(cells.named(table, x) is not None for x in ("http ?code", "last ?access"))
-    said = cells.named(table, "status") if is_yandex else _status_column(table)
-    if said is None:
+    status = cells.named(table, "status") if is_yandex else _status_column(table)
+    if status is None:
         return None
     name, urls = table.name, table["loc"]
-    why, when = cells.named(table, _REASON_NAMES), cells.named(table, _DATE_NAMES)
-    worded = said.replace_strict(
-        {text: text if classify(text) else "" for text in said.drop_nulls().unique()},
+    reasons, when = cells.named(table, _REASON_NAMES), cells.named(table, _DATE_NAMES)
+    known_reasons = status.replace_strict(
+        {text: text if classify(text) else "" for text in status.drop_nulls().unique()},
         default="",
         return_dtype=pl.String,
     )
     is_url = cells.matches(urls, cells.URL)
-    rows = pl.DataFrame({"line": table.lines, "url": urls, "said": said}).with_columns(
-        indexed=_verdicts(said),
-        reason=worded if why is None else why.fill_null(worded),
+    rows = pl.DataFrame({"line": table.lines, "url": urls, "status": status}).with_columns(
+        indexed=_verdicts(status),
+        reason=known_reasons if reasons is None else reasons.fill_null(known_reasons),
         day=pl.lit(None, pl.Date) if when is None else cells.dates(table, when.set(~is_url, None)),
     )
     if is_yandex:  # its list of reasons is open, and every one of them means out of search
-        rows = rows.with_columns(indexed=said.str.to_lowercase() == "searchable", reason=said)
+        rows = rows.with_columns(indexed=status.str.to_lowercase() == "searchable", reason=status)
 
     url, indexed, day = pl.col("url"), pl.col("indexed"), pl.col("day")
-    rows = rows.filter(pl.col("said").is_not_null(), url.ne_missing(urls.name))  # a header again
+    rows = rows.filter(pl.col("status").is_not_null(), url.ne_missing(urls.name))  # a header again
     rows = _without(
         rows, ~url.str.contains(cells.URL).fill_null(False), NOT_URL, "url", name, faults
     )
-    rows = _without(rows, indexed.is_null(), STATUS_UNKNOWN, "said", name, faults)
+    rows = _without(rows, indexed.is_null(), STATUS_UNKNOWN, "status", name, faults)
     rows = whole_pages(rows, name, faults)
     if rows["url"].n_unique() < rows.height:
         rows = rows.filter(day.eq_missing(day.max().over("url")))
@@ -102,7 +102,7 @@ def statuses(table: Table, faults: Faults) -> Export | None:
         name,
         "statuses",
         rows.select("url", "indexed", "reason", *own_days),
-        engine="yandex" if is_yandex or cells.matches(said, _YANDEX_WORDS).any() else "google",
+        engine="yandex" if is_yandex or cells.matches(status, _YANDEX_WORDS).any() else "google",
         day=newest if isinstance(newest, date) else None,
         by_outcome=is_yandex and cells.named(table, "event") is not None,
     )
@@ -116,26 +116,26 @@ def whole_pages(rows: pl.DataFrame, name: str, faults: Faults) -> pl.DataFrame:
 
 
 def _status_column(table: Table) -> pl.Series | None:
-    def is_understood(said: pl.Series) -> bool:
-        return cells.mostly(_verdicts(said.drop_nulls()).is_not_null())
+    def is_understood(status: pl.Series) -> bool:
+        return cells.mostly(_verdicts(status.drop_nulls()).is_not_null())
 
-    def mentions_index(said: pl.Series) -> bool:
-        return cells.matches(said, _INDEX_WORDS).any()
+    def mentions_index(status: pl.Series) -> bool:
+        return cells.matches(status, _INDEX_WORDS).any()
 
     # A crawler's Status and Indexability Status are about HTTP and tags, not about any index.
     is_crawl = crawler_columns(table.cells.columns).keys() & {"status_code", "indexability"}
     for names in _STATUS_NAMES[: -1 if is_crawl else None]:
-        said = cells.named(table, names)
-        if said is not None and (is_understood(said) or mentions_index(said)):
-            return said
+        status = cells.named(table, names)
+        if status is not None and (is_understood(status) or mentions_index(status)):
+            return status
     others = (x for x in table.cells if x.name != table.fields["loc"])
     return next((x for x in others if mentions_index(x) and is_understood(x)), None)
 
 
-def _verdicts(said: pl.Series) -> pl.Series:
-    distinct = said.filter(~cells.matches(said, cells.URL)).drop_nulls().unique().head(10_000)
+def _verdicts(status: pl.Series) -> pl.Series:
+    distinct = status.filter(~cells.matches(status, cells.URL)).drop_nulls().unique().head(10_000)
     known = {text: _verdict(text) for text in distinct}
-    return said.replace_strict(known, default=None, return_dtype=pl.Boolean)
+    return status.replace_strict(known, default=None, return_dtype=pl.Boolean)
 
 
 def _verdict(text: str) -> bool | None:
