@@ -1,7 +1,7 @@
 """What to say first: the total, any real change, and the section with the most to gain."""
 
 from collections.abc import Sequence
-from math import floor, hypot, log10
+from math import floor, hypot, log10, sqrt
 
 from sitemapkit.coverage.results import Change, Remark, SectionCoverage
 
@@ -21,6 +21,8 @@ def headline(
     site = whole_site if whole_site and total.share is None else total
     found = [_site(site, is_whole=site is whole_site), *_changes([site], sections)]
     measure = Remark("next-measure", {"engine": engine})
+    if any(each.method == "sample" and each.unknown for each in sections if each.share is None):
+        measure = Remark("next-answers")
     if not measured:
         return (*found, *_cause(site), measure)
     if not any(each.missing for each in measured):
@@ -33,6 +35,11 @@ def headline(
         "by": by,
         **_figures(top),
         "missing": rounded(top, top.missing or 0),
+        "among_measured": any(
+            each.urls * (1 - (each.low or 0)) > (top.missing or 0)
+            for each in sections
+            if each.share is None
+        ),
     }
     found += [Remark("most-to-gain", values), *_cause(top)]
     if top.reasons:
@@ -57,17 +64,29 @@ def rounded(section: SectionCoverage, count: int) -> int:
     """Round a count of a section's pages to the first digit of its margin of error."""
     if section.method in ("totals", "bounds") or section.low is None or section.high is None:
         return count
-    margin = (section.high - section.low) / 2 * section.urls
-    digits = floor(log10(max(min(margin, abs(count)), 1)))
-    return round(count, -digits)
+    return to_margin(count, (section.high - section.low) / 2 * section.urls)
+
+
+def to_margin(count: int, margin: float) -> int:
+    """Round a count to the first digit of a margin, but never to zero."""
+    return round(count, -floor(log10(max(min(margin, abs(count)), 1))))
 
 
 def rounded_shift(section: SectionCoverage, change: Change) -> int:
     """Round the change in a section's indexed pages in the same way."""
+    return round(change.indexed_shift, -floor(log10(max(shift_margin(section, change), 1))))
+
+
+def shift_margin(section: SectionCoverage, change: Change) -> float:
+    """Return the margin of error of the change in a section's indexed pages."""
     if section.method in ("totals", "table") or section.exact:
-        return change.indexed_shift
-    margin = (change.high - change.low) / 2 * section.urls
-    return round(change.indexed_shift, -floor(log10(max(margin, 1))))
+        return 0
+    return (change.high - change.low) / 2 * section.urls
+
+
+def is_shift_clear(section: SectionCoverage, change: Change) -> bool:
+    """Tell whether the count of indexed pages moved by more than its margin of error."""
+    return abs(change.indexed_shift) > shift_margin(section, change)
 
 
 def _site(site: SectionCoverage, is_whole: bool) -> Remark:
@@ -101,6 +120,8 @@ def _changes(site: Sequence[SectionCoverage], sections: Sequence[SectionCoverage
                 "shift": change.shift,
                 "since": change.since,
                 "indexed_shift": rounded_shift(section, change),
+                "is_clear": is_shift_clear(section, change),
+                "exact": not shift_margin(section, change),
             },
         )
         for section, change in (*of_site, *real[:CHANGES_NAMED])
@@ -113,6 +134,13 @@ def _cause(section: SectionCoverage) -> list[Remark]:
     if not section.reasons:
         return []
     main = section.reasons[0]
-    part = main.pages / max(sum(each.pages for each in section.reasons), 1)
+    missing = max(sum(each.pages for each in section.reasons), 1)
+    is_sample = section.method == "sample" and not section.exact
     code = "no-main-cause" if main.cause == "other" else "main-cause"
-    return [Remark(code, {"cause": main.cause, "share": part})]
+    if is_sample and code == "main-cause":
+        answers_a_page = section.sample * (1 - (section.share or 0)) / missing
+        first, second, *_ = [each.pages * answers_a_page for each in section.reasons] + [0]
+        if first - second <= 2 * sqrt(first + second):  # a sign test on the two largest
+            code = "several-causes"
+    values = {"cause": main.cause, "share": main.pages / missing, "is_sample": is_sample}
+    return [Remark(code, values)]

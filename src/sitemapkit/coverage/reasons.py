@@ -160,9 +160,10 @@ _WORDINGS = {
     "unauthorized": "401",
     "forbidden": "403",
     "other-4xx": "4xx",
-    "server-error": r"5xx|^server error",
+    "server-error": r"5xx|^http_error 5|^server error",
     "redirect-error": _both(_REDIRECT, _ERROR),
     "redirect": _REDIRECT,
+    "http-error": "^http_error",
     "blocked": "^blocked",
 }
 

@@ -1,4 +1,4 @@
-"""Codes and figures in English, for the terminal and the report alike."""
+"""Codes and figures in English, for the terminal and for the results' English fields."""
 
 from math import ceil, floor
 from typing import Any
@@ -6,16 +6,10 @@ from typing import Any
 from sitemapkit.coverage.engines import ENGINES
 from sitemapkit.coverage.headline import rounded, rounded_shift
 from sitemapkit.coverage.reasons import CAUSES
-from sitemapkit.coverage.results import Part, Reason, Remark, SectionCoverage
+from sitemapkit.coverage.report import remarks
+from sitemapkit.coverage.report.messages import Plural
+from sitemapkit.coverage.results import Driver, Part, Reason, Remark, SectionCoverage
 
-_METHODS = {
-    "sample": "random sample",
-    "totals": "Google's totals",
-    "table": "full table",
-    "bounds": "partial table",
-    "impressions": "impressions",
-    "mixed": "mixed evidence",
-}
 _VERDICTS = {
     "rise": "real",
     "fall": "real",
@@ -24,59 +18,42 @@ _VERDICTS = {
     "none": "within chance",
 }
 _SENTENCES = {
-    # The headline
-    "total": "{share} of the {urls:,} URLs in the sitemaps are indexed{basis}: {pages}.",
+    "total": "{share} of the {urls:,} URLs {listed} indexed{basis}: {pages}.",
     "whole-site": "{share} of the whole site's {urls:,} pages are indexed{basis}: {pages}.",
     "total-range": "Between {range} of the {urls:,} URLs in the sitemaps are indexed.",
     "not-measured": "The {urls:,} URLs in the sitemaps have no measured share yet.",
-    "fall": "{subject} fell by {points} since {since} ({indexed_shift:+,} indexed pages).",
-    "rise": "{subject} rose by {points} since {since} ({indexed_shift:+,} indexed pages).",
+    "fall": "{subject} fell by {points} since {since} ({moved}).",
+    "rise": "{subject} rose by {points} since {since} ({moved}).",
     "pruned": "{subject} is {points} higher than on {since} because the list of URLs got shorter "
-    "({indexed_shift:+,} indexed pages).",
-    "grown": "{subject} is {points} lower than on {since} because the list of URLs grew "
-    "({indexed_shift:+,} indexed pages).",
+    "({moved}).",
+    "grown": "{subject} is {points} lower than on {since} because the list of URLs grew ({moved}).",
     "more-changes": "Other real changes: {count:,}.",
-    "most-to-gain": "The {by} with the most to gain is {name}: {share} of its {urls:,} URLs are "
-    "indexed{basis}, and {about}{missing:,} {are} not.",
+    "most-to-gain": "The {measured}{by} with the most to gain is {name}: {share} of its "
+    "{urls:,} URLs are indexed{basis}, and {about}{missing:,} {are} not.",
     "none-stands-out": "No {by} stands out as having the most to gain.",
     "none-missing": "No measured {by} shows a page that is not indexed.",
-    "main-cause": "The main cause: {share} of the missing pages {clause}.",
-    "no-main-cause": "No main cause can be named: {share} of the missing pages {clause}.",
+    "main-cause": "The main cause: {share} of the missing pages {checked}{clause}.",
+    "several-causes": "No one cause stands out: {share} of the missing pages {checked}{clause}.",
+    "no-main-cause": "No main cause can be named: {share} of the missing pages {checked}{clause}.",
     "no-reason": "The evidence gives no reason for that.",
     "next-step": "Next step: {advice}",
+    "next-answers": "Next step: see why the inspections got no answer; inspect prints the error.",
     "next-measure": "Next step: {how_to_measure}.",
-    # Notes on a section
-    "also-on-record": "Also on record: {share} ({method}, {date}).",
-    "old-evidence": "This evidence is {days:,} days old.",
-    "inspections-expired": "Its inspections are over {days} days old.",
-    "no-answer": "{urls:,} sampled URLs have no answer, which widens the interval.",
-    "list-changed": "It had {then:,} URLs when it was last inspected, and has {now:,} now. The "
-    "range allows for the difference.",
-    "few-statuses": "Only {known:,} of its URLs have a status, and they were not drawn at random.",
-    "no-status": "URLs with no status: {unknown:,}. The range allows for them.",
-    "chosen-statuses": "A list of URLs chosen by their status moves the count by {urls:,}. Other "
-    "URLs may have moved the other way.",
-    "old-statuses": "Left out as over {days} days older than the newest: {urls:,}.",
-    "totals-size": "Google's totals and reasons count {then:,} pages, where the sitemaps list "
-    "{now:,} now. The range allows for the difference in size, but not for replaced URLs.",
-    "site-sitemap": "From {file}. It counts the pages in {sitemap}, and says nothing about any one "
-    "section.",
-    "site-unfiltered": "From {file}. It counts pages outside sitemaps too, and says nothing about "
-    "any one section.",
-    "site-unnamed": "The export names no site, and is taken to be this one's.",
-    "mixed-evidence": "It joins kinds of evidence: {methods}.",
-    "unmeasured-urls": "{urls:,} URLs have no measured share. The range allows for them.",
 }
 
 
 def sentence(remark: Remark) -> str:
     """Word a remark."""
+    if remark.code in remarks.NOTES:
+        return remarks.note(remark, _english, percent)
     given = remark.values
     words: dict[str, Any] = dict(given)
+    words["measured"] = "measured " if given.get("among_measured") else ""
+    words["checked"] = "in the sample " if given.get("is_sample") else ""
     if "share" in given:
         words["share"] = percent(given["share"])
     if "low" in given:
-        low, high = _ends(given["low"], given["high"])
+        low, high = whole_ends(given["low"], given["high"])
         is_counted = given["exact"] or given["counted_on"]
         about = "" if is_counted else "about "
         basis = f" by Google's count of {given['counted_on']}" if given["counted_on"] else ""
@@ -84,22 +61,30 @@ def sentence(remark: Remark) -> str:
             "range": f"{low} and {high}%",
             "basis": basis if is_counted else f" ({low}–{high}%)",
             "about": about,
+            "listed": "listed then were" if given["counted_on"] else "in the sitemaps are",
             "pages": f"{about}{_counted(given['indexed'] or 0, 'page')}",
             "are": "is" if given.get("missing") == 1 else "are",
         }
     if "shift" in given:
         words["subject"] = f"The share of {given['name']}" if given["name"] else "The site's share"
-        words["points"] = _counted(_points(abs(given["shift"])), "point")
+        words["points"] = _counted(points(abs(given["shift"])), "point")
+        moved = f"{'' if given['exact'] else 'about '}{given['indexed_shift']:+,} indexed pages"
+        words["moved"] = moved if given["is_clear"] else "no clear change in indexed pages"
     if "cause" in given:
         cause = CAUSES[given["cause"]]
         words |= {"clause": cause.clause, "advice": cause.advice[0].lower() + cause.advice[1:]}
     if "engine" in given:
         words["how_to_measure"] = ENGINES[given["engine"]].how_to_measure
-    if "method" in given:
-        words["method"] = _METHODS[given["method"]]
-    if "methods" in given:
-        words["methods"] = " and ".join(_METHODS[each] for each in given["methods"])
     return _SENTENCES[remark.code].format(**words)
+
+
+def driver(found: Driver) -> str:
+    """Word a driver in one line."""
+    weak, rest = found.weak, found.rest
+    return (
+        f"{remarks.condition(found, _english)} ({percent(weak.part)} of the pages): "
+        f"{percent(weak.share)} indexed, against {percent(rest.share)} of the rest"
+    )
 
 
 def percent(share: float | None) -> str:
@@ -116,12 +101,12 @@ def interval(item: SectionCoverage | Part) -> str:
         return "–"
     if item.high - item.low < 1e-9:
         return "exact" if isinstance(item, SectionCoverage) and item.exact else "counted"
-    return "{}–{}%".format(*_ends(item.low, item.high))
+    return "{}–{}%".format(*whole_ends(item.low, item.high))
 
 
 def method(section: SectionCoverage) -> str:
     """Word the kind of a section's evidence."""
-    return _METHODS.get(section.method, section.method)
+    return remarks.METHODS[section.method]
 
 
 def dates(section: SectionCoverage) -> str:
@@ -154,8 +139,8 @@ def change(section: SectionCoverage) -> str:
     """Word a change of the share, its interval, and whether to believe it."""
     if not (moved := section.change):
         return "–"
-    low, high = _ends(moved.low, moved.high)
-    return f"{_points(moved.shift):+g} pts ({low:+} to {high:+}, {_VERDICTS[moved.verdict]})"
+    low, high = whole_ends(moved.low, moved.high)
+    return f"{points(moved.shift):+g} pts ({low:+} to {high:+}, {_VERDICTS[moved.verdict]})"
 
 
 def indexed_change(section: SectionCoverage) -> str:
@@ -163,12 +148,19 @@ def indexed_change(section: SectionCoverage) -> str:
     return f"{rounded_shift(section, section.change):+,}" if section.change else "–"
 
 
-def _ends(low: float, high: float) -> tuple[int, int]:
+def whole_ends(low: float, high: float) -> tuple[int, int]:
+    """Round an interval outwards to whole per cents."""
     return floor(low * 100 + 1e-9), ceil(high * 100 - 1e-9)
 
 
-def _points(shift: float) -> float:
+def points(shift: float) -> float:
+    """Round a change of a share to percentage points."""
     return round(shift * 100) or round(shift * 100, 1) or 0
+
+
+def _english(message: str | Plural, /, **values: object) -> str:
+    text = message if isinstance(message, str) else message[values["count"] != 1]
+    return text % {k: f"{v:,}" if isinstance(v, int) else v for k, v in values.items()}
 
 
 def _counted(number: float, noun: str) -> str:

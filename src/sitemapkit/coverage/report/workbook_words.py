@@ -8,9 +8,11 @@ import polars as pl
 from sitemapkit.coverage.reasons import CAUSES, TERMS, term_of
 from sitemapkit.coverage.report.language import Language, language_named
 from sitemapkit.coverage.report.messages import N_
+from sitemapkit.coverage.report.remarks import COLUMNS
 from sitemapkit.output.workbook import Sheet
 
 _HEADERS = {
+    **{column: COLUMNS[column] for column in COLUMNS.keys() - {"age", "subfolder"}},
     "loc": N_("Page"),
     "section": N_("Section"),
     "status": N_("Status"),
@@ -19,13 +21,7 @@ _HEADERS = {
     "checked": N_("Checked on"),
     "last_crawl": N_("Last crawled"),
     "canonical": N_("Canonical page"),
-    "depth": N_("Clicks from the home page"),
-    "inlinks": N_("Internal links to the page"),
-    "words": N_("Words on the page"),
-    "visits": N_("Crawler visits"),
     "last_visit": N_("Last crawler visit"),
-    "http_status": N_("HTTP status"),
-    "indexable": N_("Open to indexing"),
     "declared_canonical": N_("Declared canonical page"),
     "reached": N_("Reached by the site crawl"),
     "lastmod": N_("Last modified"),
