@@ -49,11 +49,22 @@ def coverage(
         return report(survey, path, engine, now, since, fail_under, fail_on_drop)
 
 
-def coverage_html(result: CoverageResult, health: CheckResult | None = None) -> str:
-    """Return the report as one HTML file. `health` adds what `check` found in the sitemaps."""
+def coverage_html(
+    result: CoverageResult,
+    health: CheckResult | None = None,
+    *,
+    lang: str = "en",
+    agency: str | None = None,
+    logo: Address | None = None,
+    comment: str | None = None,
+) -> str:
+    """Return the report as one HTML file. `health` adds what `check` found in the sitemaps.
+
+    `lang` is en, ru or az. `agency`, `logo` and `comment` go at the top of the page.
+    """
     from sitemapkit.coverage.report import page
 
-    return page.html(result, health)
+    return page.html(result, health, lang, agency, logo, comment)
 
 
 def coverage_csv(result: CoverageResult) -> str:

@@ -35,13 +35,15 @@ account = options.together(
     click.option(
         "--site",
         metavar="PROPERTY",
-        help="sc-domain:example.com or https://example.com/.  [default: looked up]",
+        help="Google's property (sc-domain:example.com or https://example.com/), or Yandex's site."
+        "  [default: looked up]",
     ),
     click.option(
         "--credentials",
         type=click.Path(),
         metavar="FILE",
-        help="A service account's key.  [default: GOOGLE_APPLICATION_CREDENTIALS, else the login]",
+        help="A Google service account's key."
+        "  [default: GOOGLE_APPLICATION_CREDENTIALS, else the login]",
     ),
 )
 reading = options.together(

@@ -11,8 +11,8 @@ from datetime import date
 import polars as pl
 
 from sitemapkit.core import urltext
-from sitemapkit.coverage.reasons import CAUSES, cause_of
-from sitemapkit.coverage.results import Part, Reason
+from sitemapkit.coverage.reasons import CAUSES, TERMS, cause_of, term_of
+from sitemapkit.coverage.results import Part, Reason, ReasonTerm
 from sitemapkit.coverage.stats.estimator import wilson_low
 
 EXAMPLES = 3
@@ -34,12 +34,11 @@ def reasons(
     missing = rows.filter(~pl.col("indexed")).group_by("section", "reason", maintain_order=True)
     found = missing.agg(pl.col("weight").sum(), pl.col("url").drop_nulls().head(EXAMPLES))
     urls = found["url"].explode().drop_nulls()
-    # A space would end the link in a terminal or a letter.
-    readable = dict(zip(urls, urltext.readable(urls).str.replace_all(" ", "%20"), strict=True))
+    readable = dict(zip(urls, urltext.for_people(urls), strict=True))
     weights, examples = defaultdict(list), defaultdict[int, _Examples](lambda: defaultdict(list))
     for section, wording, weight, some in found.iter_rows():
         weights[section].append((wording, weight))
-        examples[section][cause_of(wording)] += (readable[url] for url in some)
+        examples[section][term_of(wording)] += (readable[url] for url in some)
     return {n: _by_cause(given or weights[n], examples[n], words) for n, given in counts.items()}
 
 
@@ -47,8 +46,14 @@ def _by_cause(
     counts: Sequence[tuple[str, float]], examples: _Examples, words: Mapping[str, str]
 ) -> tuple[Reason, ...]:
     pages: defaultdict[str, Counter[str]] = defaultdict(Counter)
+    by_term: Counter[str] = Counter()
     for wording, count in counts:
+        by_term.update({term_of(wording): count})
         pages[cause_of(wording)].update({words.get(wording.upper(), wording): count})
+    terms = defaultdict(list)
+    for code, count in (+by_term).most_common():
+        term = ReasonTerm(code, TERMS[code].title, round(count), tuple(examples[code][:EXAMPLES]))
+        terms[TERMS[code].cause].append(term)
     listed = [
         Reason(
             cause,
@@ -56,9 +61,10 @@ def _by_cause(
             CAUSES[cause].owner,
             round(wordings.total()),
             tuple(text for text, count in wordings.most_common(5) if text and count),
-            tuple(examples[cause][:EXAMPLES]),
+            tuple(url for term in terms[cause] for url in term.examples)[:EXAMPLES],
             CAUSES[cause].advice,
             {text: round(count) for text, count in wordings.most_common(REASONS_COUNTED) if count},
+            tuple(terms[cause]),
         )
         for cause, wordings in pages.items()
         if wordings.total()
@@ -70,10 +76,9 @@ def parts(
     rows: pl.DataFrame, today: date, exact: Mapping[int, bool]
 ) -> dict[int, tuple[Part, ...]]:
     """Break sections down by subfolder, language and age, wherever that tells URLs apart."""
-    modified = pl.col("lastmod").str.slice(0, 10).str.to_date("%Y-%m-%d", strict=False)
-    days = (pl.lit(today) - modified).dt.total_days()
+    days = age_in_days(today)
     facets: dict[str, pl.Expr | pl.Series] = {
-        "subfolder": _subfolders(rows),
+        "subfolder": subfolders(rows),
         "language": pl.col("language"),
         "age": pl.when(days.is_null())
         .then(pl.lit("no lastmod"))
@@ -108,7 +113,13 @@ def parts(
     return found
 
 
-def _subfolders(rows: pl.DataFrame) -> pl.Series:
+def age_in_days(today: date) -> pl.Expr:
+    """Count the days since `lastmod`."""
+    modified = pl.col("lastmod").str.slice(0, 10).str.to_date("%Y-%m-%d", strict=False)
+    return (pl.lit(today) - modified).dt.total_days()
+
+
+def subfolders(rows: pl.DataFrame) -> pl.Series:
     """Return each section's shallowest folders, language aside, that set enough URLs apart."""
     plain = pl.col("url").str.replace(r"//[^/]*", "//").str.splitn("/", 5).struct
     first, below = plain[3], plain[4]

@@ -42,6 +42,7 @@ class Population:
         self.section_of: Callable[[pl.Series], pl.Series] = lambda n: n.cast(pl.String)
         self._preference: dict[str, int] | None = None
         self._lock = threading.Lock()
+        self._repeats: dict[int, pl.DataFrame] = {}
 
     def add(self, rows: pl.DataFrame) -> None:
         """Take more rows. Call it from one thread."""
@@ -61,6 +62,13 @@ class Population:
         totals = pl.concat(counts).group_by("group").sum().sort("group").rows()
         sizes = {name: size for name, size, _ in totals}
         return Counts(sizes, {name: shown for name, _, shown in totals}, pl.concat(groups))
+
+    def repeats(self) -> pl.DataFrame:
+        """Return the sorted `key`s that are listed more than once, each with its one `group`."""
+        for number in numbers(self._rows):
+            if number not in self._repeats:
+                self._unique(number)
+        return pl.concat(self._repeats.values()).sort("key").rechunk()
 
     def fronts(self, start: int, lengths: Mapping[str, int]) -> dict[str, list[int]]:
         """Return that many keys of each group, in order around the circle from `start`."""
@@ -104,7 +112,16 @@ class Population:
 
     def _unique(self, number: int) -> pl.DataFrame:
         rows = self._bucket(number)
-        return self._by_preference(rows).unique("key", keep="first") if _has_repeats(rows) else rows
+        repeats = rows.clear()
+        if _has_repeats(rows):
+            is_first = pl.col("key").is_first_distinct()
+            rows = self._by_preference(rows)
+            repeats, rows = (
+                rows.filter(is_first, pl.col("key").is_duplicated()),
+                rows.filter(is_first),
+            )
+        self._repeats[number] = repeats.select("key", pl.col("group").cast(pl.Categorical))
+        return rows
 
     def _by_preference(self, rows: pl.DataFrame) -> pl.DataFrame:
         """Sort rows so that a URL's first row has the section that it belongs to."""

@@ -56,8 +56,8 @@ def report(
     failing = tuple(s.name for s in sections if s.high is not None and s.high < (fail_under or 0))
     rows = (*sections, total, *([found.whole_site] if found.whole_site else []))
     dropped = tuple(s.name for s in rows if s.change and s.change.verdict == "fall")
-    # A gate that sees no share at all must not pass.
-    is_blind = all(s.share is None for s in sections)
+    # A gate that sees no share at all, or an outdated one, must not pass.
+    is_blind = all(s.share is None for s in sections) or any(s.is_outdated for s in sections)
     fails_under = fail_under is not None and (bool(failing) or is_blind)
     fails_on_drop = fail_on_drop and (bool(dropped) or all(s.share is None for s in rows))
     home = ada_url.URL(survey.home)

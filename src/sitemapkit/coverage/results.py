@@ -29,10 +29,21 @@ class Remark:
 
 
 @dataclass(frozen=True)
+class ReasonTerm:
+    """The pages of one reason, as the search engine's console names it."""
+
+    code: str
+    title: str
+    pages: int
+    examples: tuple[str, ...]
+
+
+@dataclass(frozen=True)
 class Reason:
     """The pages that one cause keeps out of the index.
 
-    `wordings` are the search engine's own reasons, and `counts` has the pages of each.
+    `wordings` are the search engine's own reasons, and `counts` has the pages of each. `terms`
+    count the same reasons whatever their language, the largest first.
     """
 
     cause: str
@@ -43,6 +54,7 @@ class Reason:
     examples: tuple[str, ...]
     advice: str
     counts: Mapping[str, int] = field(default_factory=dict)
+    terms: tuple[ReasonTerm, ...] = ()
 
 
 @dataclass(frozen=True)
@@ -218,6 +230,11 @@ class SectionCoverage:
     crawl: Reach | None = None
     visits: Reach | None = None
 
+    @property
+    def is_outdated(self) -> bool:
+        """Whether it rests on exported totals of a list that has changed much since."""
+        return any(remark.code == "totals-outdated" for remark in self.remarks)
+
 
 @dataclass(frozen=True)
 class CoverageResult:
@@ -314,10 +331,12 @@ class UrlAnswer:
 class InspectResult:
     """`calls` includes retries. `come_back` is set if the quota ended the run.
 
-    `site` is the property that holds most of the tree, and `calls_left` is its quota's rest.
+    `site` is the property that holds most of the tree, and `calls_left` is what its quota
+    leaves, or None if the engine has no known quota.
     `outside` counts the URLs passed over because no property holds them. `error` is the last
     failure. `urls` has the answers about the user's own list, and `experiments` counts the URLs
-    inspected for each experiment.
+    inspected for each experiment. For an engine that lists its pages, `sources` says where each
+    host's came from: `archive`, `list` or `partial_list`.
     """
 
     site: str
@@ -325,7 +344,7 @@ class InspectResult:
     answered: int
     failed: int
     outside: int
-    calls_left: int
+    calls_left: int | None
     come_back: datetime.datetime | None
     error: str | None
     sections: tuple[SectionCoverage, ...]
@@ -334,3 +353,4 @@ class InspectResult:
     findings: tuple[Finding, ...]
     urls: tuple[UrlAnswer, ...] = ()
     experiments: Mapping[str, int] = field(default_factory=dict)
+    sources: Mapping[str, str] = field(default_factory=dict)

@@ -1,6 +1,7 @@
 """One reading of a tree, for the commands that ask how it is indexed."""
 
 from collections import Counter
+from collections.abc import Callable, Iterator
 from typing import NamedTuple, Self
 from urllib.parse import quote
 
@@ -12,12 +13,12 @@ from sitemapkit.core.addresses import Address
 from sitemapkit.core.errors import ConfigError, SourceError
 from sitemapkit.core.fetching import Fetching
 from sitemapkit.core.mark import PART_NAME, section_index_name
-from sitemapkit.core.parallel import ordered_map
+from sitemapkit.core.parallel import Result, ordered_map
 from sitemapkit.core.progress import Progress
 from sitemapkit.core.spill import Spill, Ticket
 from sitemapkit.core.urltext import identity
 from sitemapkit.coverage.engines.google import properties
-from sitemapkit.coverage.keys import NO_KEYS, among, hosts, keys
+from sitemapkit.coverage.keys import NO_KEYS, among, hosts, keys, places
 from sitemapkit.coverage.listings import Listing
 from sitemapkit.coverage.population import Population
 from sitemapkit.coverage.section_table import SectionTable
@@ -44,7 +45,8 @@ class _Read(NamedTuple):
     label_counts: pl.DataFrame
     examples: list[str]
     by_host: dict[str, str]
-    excluded: int
+    excluded: pl.Series
+    pages: Ticket
     assigned: int
 
 
@@ -78,7 +80,12 @@ class Survey:
         self.home = ""
         """The address that the site is filed under."""
         self.hosts: list[str] = []
-        self.excluded = 0
+        self.excluded_keys = NO_KEYS.clone()
+
+    @property
+    def excluded(self) -> int:
+        """The number of entries that the rules left out."""
+        return len(self.excluded_keys)
 
     def __enter__(self) -> Self:
         return self
@@ -99,7 +106,8 @@ class Survey:
             counted.append(self._spill.put(read.label_counts))
             examples += read.examples
             by_host.update(read.by_host)
-            self.excluded += read.excluded
+            self.excluded_keys.append(read.excluded)
+            self._pages += [read.pages] if read.pages.height else []
             self.assigned += read.assigned
         self.tree.require_readable()
         sections = census.sections()
@@ -144,6 +152,31 @@ class Survey:
         found = pl.concat([_PAGES.to_frame(), *ordered_map(pick, self._pages)])
         return found.sort(pl.all()).unique("key", keep="first").rename({"loc": "url"})
 
+    def urls(self) -> Iterator[pl.Series]:
+        """Yield the URLs that were kept, a batch at a time."""
+        return (self._spill.get(ticket)["loc"] for ticket in self._pages)
+
+    def map_pages(self, work: Callable[[pl.DataFrame], Result]) -> Iterator[Result]:
+        """Work in threads on batches of `key`, `loc`, `lastmod` and `section`, in the tree's order.
+
+        Each URL comes once. The tree must have been read with all keys kept.
+        """
+        repeats = self.population.repeats()
+        batches: Iterator[Ticket] = iter(self._pages)
+        if repeats.height:
+            batches = _without_repeats(map(self._spill.get, batches), repeats)
+
+        def with_sections(ticket: Ticket) -> Result:
+            rows = self._spill.get(ticket)
+            section = (
+                rows["group"] if self.by_language else self.population.section_of(rows["label"])
+            )
+            if repeats.height:
+                section = rows["own_group"].cast(pl.String).fill_null(section)
+            return work(table.conform(rows, _PAGES).with_columns(section=section))
+
+        return ordered_map(with_sections, batches)
+
     def listings(self) -> list[Listing]:
         """Return every file that holds or leads to URLs, our sections' own indexes included."""
         counts = self.population.files().partition_by("file", as_dict=True, include_key=False)
@@ -187,9 +220,10 @@ class Survey:
             given = self.section_table.sections(urls, entries["key"])
             labels, assigned = ("=" + given).fill_null(labels).alias("label"), given.count()
         rows = entries.select("key", labels.hash(), batch.owners.head(len(urls)))
-        listed = len(urls)
+        excluded = NO_KEYS
         if self._exclude:
             is_kept = self._exclude.first(urls).is_null()
+            excluded = entries["key"].filter(~is_kept)
             entries, rows, labels = (
                 entries.filter(is_kept),
                 rows.filter(is_kept),
@@ -198,14 +232,14 @@ class Survey:
             urls = entries["loc"]
         if self.by_language:
             rows = rows.with_columns(group=self.languages(urls))
-        if keep is not None:  # a copy, or a few rows would keep the whole batch in memory
+        if keep is None:
+            entries = entries.hstack(rows.drop("key", "owner"))
+        else:  # a copy, or a few rows would keep the whole batch in memory
             entries = _copied(entries.filter(among(entries["key"], keep)))
-        if entries.height:
-            self._pages.append(self._spill.put(entries))
         examples = urls.filter(rows["owner"].is_first_distinct()).to_list()
         counts = _counted(labels)
-        excluded = listed - len(urls)
-        return _Read(batch.files, rows, counts, examples, _by_host(urls), excluded, assigned)
+        pages = self._spill.put(entries)
+        return _Read(batch.files, rows, counts, examples, _by_host(urls), excluded, pages, assigned)
 
     def _url(self, file: SitemapFile) -> str | None:
         # A local tree's address is detected from its index, so it is unknown when that is opened.
@@ -226,6 +260,18 @@ class Survey:
         self.examples = sorted(urls, key=lambda url: _origin(url) != origin)
         base = self.tree.site.base_url
         self.home = base if base and all(url.startswith(base) for url in urls) else f"{origin}/"
+
+
+def _without_repeats(
+    batches: Iterator[pl.DataFrame], repeats: pl.DataFrame
+) -> Iterator[pl.DataFrame]:
+    """Keep the first row of each repeated URL, with the group that it belongs to."""
+    was_seen = pl.zeros(repeats.height, pl.UInt8, eager=True)
+    for rows in batches:
+        found = places(rows["key"], repeats["key"])
+        is_new = found.is_null() | (found.is_first_distinct() & (was_seen.gather(found) == 0))
+        was_seen.scatter(found.drop_nulls(), 1)
+        yield rows.with_columns(own_group=repeats["group"].gather(found)).filter(is_new)
 
 
 def _by_host(urls: pl.Series) -> dict[str, str]:

@@ -8,7 +8,7 @@ from typing import Any
 import click
 
 import sitemapkit
-from sitemapkit.cli import config, indexing, reports, show
+from sitemapkit.cli import config, indexing, letterhead, reports, show
 
 _FORMATS = ("text", "json", "csv", "html")
 
@@ -52,6 +52,7 @@ def _share(_: click.Context, __: click.Parameter, text: str | None) -> float | N
     show_default=True,
     help="In HTML, add what `check` finds. That reads the tree a second time.",
 )
+@letterhead.options
 @reports.waivers
 @indexing.sections_from
 @indexing.store
@@ -69,6 +70,7 @@ def command(style: str | None, output: str, health: bool, **given: Any) -> None:
                 f"{output} is a database, and was left alone. Name another file as --output."
             )
     style = style or reports.style_of(output, _FORMATS)
+    head = letterhead.take(given, style)
     waivers = {name: given.pop(name) for name in ("search_console", "cross_site")}
     given = {**indexing.tree_options(given), "exclude": config.rules("exclude")}
     with show.progress() as progress:
@@ -78,7 +80,7 @@ def command(style: str | None, output: str, health: bool, **given: Any) -> None:
             checked = sitemapkit.check(**reading, **waivers, progress=progress)
     with reports.opened(output) as file:
         if style == "html":
-            file.write(sitemapkit.coverage_html(result, checked).encode())
+            file.write(sitemapkit.coverage_html(result, checked, **head).encode())
         elif style == "csv":  # without the mark, Excel garbles names that are not Latin
             text = sitemapkit.coverage_csv(result)
             file.write(text.encode("utf-8" if output == "-" or text.isascii() else "utf-8-sig"))
@@ -92,6 +94,9 @@ def command(style: str | None, output: str, health: bool, **given: Any) -> None:
         notes.append(f"Under {given['fail_under'] * 100:g}%: {', '.join(result.failing)}.")
     if given["fail_under"] is not None and unmeasured:
         notes.append(f"No share to hold against --fail-under: {', '.join(unmeasured)}.")
+    outdated = [s.name for s in result.sections if s.is_outdated]
+    if given["fail_under"] is not None and outdated:
+        notes.append(f"Too outdated for --fail-under, so export again: {', '.join(outdated)}.")
     if given["fail_on_drop"] and result.dropped:
         notes.append(f"A real fall: {', '.join(result.dropped)}.")
     if given["fail_on_drop"] and unmeasured:

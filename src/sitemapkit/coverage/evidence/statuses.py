@@ -1,11 +1,12 @@
 """Tables with a status for each URL. A nearly full one gives a share, and any other only bounds."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 import polars as pl
 
 from sitemapkit.coverage.clock import DAY, day_of
+from sitemapkit.coverage.engines.snapshots import without_replaced
 from sitemapkit.coverage.evidence.base import KNOWN, Context, Evidence, Source, end_of
 from sitemapkit.coverage.keys import among, keys
 from sitemapkit.coverage.population import Counts
@@ -13,7 +14,7 @@ from sitemapkit.coverage.results import Point, Remark
 from sitemapkit.coverage.stats import change
 from sitemapkit.coverage.stats.draws import FRESH_DAYS
 from sitemapkit.coverage.stats.estimator import Estimate
-from sitemapkit.coverage.store import StoredExport
+from sitemapkit.coverage.store import Store, StoredExport
 
 # The newest tables are read whatever their age, since one section's may be older than another's.
 TABLES_ALWAYS_READ = 12
@@ -21,8 +22,8 @@ TABLES_ALWAYS_READ = 12
 LEAST_NOW, LEAST_BEFORE = 0.8, 0.5
 _MISMATCHES_TRIED = 1_000
 _ROWS = pl.Schema(
-    {"key": pl.UInt64, "indexed": pl.Boolean, "reason": pl.String, "at": pl.Float64}
-    | {"dated": pl.Boolean, "by_outcome": pl.Boolean}
+    {"key": pl.UInt64(), "indexed": pl.Boolean(), "reason": pl.Categorical(), "at": pl.Float64()}
+    | {"dated": pl.Boolean(), "by_outcome": pl.Boolean()}
 )
 _URL = pl.col("url")
 _RESPELLINGS = {
@@ -46,9 +47,11 @@ class Statuses(Source):
         super().__init__(context)
         self._all = context.store.exports("statuses", context.engine)
         self._ours = list(filter(context.survey.may_hold, self._all))
+        self._start = _period_start(context, self._ours) if self._ours else 0.0
         self._rows = _ROWS.to_frame()
-        for export in self._needed():
-            self._rows = self._useful(pl.concat([self._rows, self._read(export)]))
+        for export in needed_tables(context):
+            parts = (part[_ROWS.names()] for part in stored_rows(context.store, export))
+            self._rows = self._useful(pl.concat([self._rows, *parts]))
         self.wanted = self._rows["key"]
 
     def evidence(self, counts: Counts) -> Iterator[Evidence]:
@@ -59,32 +62,6 @@ class Statuses(Source):
             listed.drop_nulls("indexed").partition_by("group", as_dict=True).items()
         ):
             yield self._section(name, counts.sizes[name], rows)
-
-    def _needed(self) -> list[StoredExport]:
-        """Return the tables near the two ends of the period, and the newest few."""
-        exports = sorted(self._ours, key=lambda each: each.moment)
-        if not exports:
-            return []
-        newest = exports[-1].moment
-        start = end_of(self.context.period_start(day_of(newest)))
-        whole = [each.moment for each in exports if not each.by_outcome] or [newest]
-        then = max((moment for moment in whole if moment <= start), default=whole[0])
-        return [
-            each
-            for place, each in enumerate(exports, -len(exports))
-            if place >= -TABLES_ALWAYS_READ
-            or any(0 <= end - each.moment <= FRESH_DAYS * DAY for end in (newest, then))
-        ]
-
-    def _read(self, export: StoredExport) -> pl.DataFrame:
-        parts = []
-        for rows in self.context.store.parts(export):
-            at = pl.lit(export.moment, pl.Float64)
-            if "day" in rows.columns:
-                at = (pl.col("day").cast(pl.Float64) * DAY).fill_null(at)
-            marks = {"dated": pl.lit(bool(export.day)), "by_outcome": pl.lit(export.by_outcome)}
-            parts.append(rows.with_columns(keys(rows["url"]), at=at, **marks)[_ROWS.names()])
-        return pl.concat(parts)
 
     def _useful(self, rows: pl.DataFrame) -> pl.DataFrame:
         """Keep each URL's latest status, and those that its change can be taken from."""
@@ -97,16 +74,12 @@ class Statuses(Source):
                 ["key", "at", "by_outcome"], maintain_order=True
             )
         is_whole = ~pl.col("by_outcome")
-        is_early = is_whole & (at <= self._start())
+        is_early = is_whole & (at <= self._start)
         return rows.filter(
             key.is_last_distinct()
             | (is_whole & (_last_where(is_whole) | pl.when(is_whole).then(key).is_first_distinct()))
             | (is_early & _last_where(is_early))
         )
-
-    def _start(self) -> float:
-        newest = max(each.moment for each in self._ours)
-        return end_of(self.context.period_start(day_of(newest)))
 
     def _section(self, name: str, size: int, history: pl.DataFrame) -> Evidence:
         at = pl.col("at")
@@ -116,6 +89,11 @@ class Statuses(Source):
             pl.sum("indexed"), at.min().alias("first"), at.max(), pl.col("dated").all()
         ).row(0)
         found = Estimate.counted(size, yes, rows.height - yes)
+        if rows.height < size and history["by_outcome"].any():
+            # Rows that were chosen by their status say nothing of the URLs that have none.
+            whole = history.filter(~pl.col("by_outcome"), at >= first - FRESH_DAYS * DAY)
+            if Estimate.counted(size, whole["key"].n_unique(), 0).share is None:
+                found = replace(found, share=None)
         remarks = []
         if overturned := _overturned(history, first):
             # A list of the pages that moved one way does not show those that moved the other.
@@ -138,7 +116,7 @@ class Statuses(Source):
             sample=rows.height,
             exact=rows.height == size and not overturned,
             trend=self.context.trend(name, "table"),
-            rows=rows.with_columns(weight=1.0)[KNOWN.names()],
+            rows=rows.with_columns(pl.col("reason").cast(pl.String), weight=1.0)[KNOWN.names()],
             remarks=remarks,
         )
         return evidence if found.share is None else self._with_change(evidence, size, history)
@@ -149,7 +127,7 @@ class Statuses(Source):
         whole = history.filter(~pl.col("by_outcome"))
         now = whole.filter(key.is_last_distinct(), at >= at.max() - FRESH_DAYS * DAY)
         earlier = whole.filter(~key.is_last_distinct())
-        early = earlier.filter(at <= self._start())
+        early = earlier.filter(at <= self._start)
         if early.height:
             then = early.filter(key.is_last_distinct(), at >= at.max() - FRESH_DAYS * DAY)
         else:
@@ -198,6 +176,43 @@ class Statuses(Source):
                 f"No imported URL is in this tree. Compare {urls['url'][0]} with "
                 f"{self.context.survey.examples[0]}: scheme, host and final slash all count."
             )
+
+
+def needed_tables(context: Context) -> list[StoredExport]:
+    """Return the site's tables near the two ends of the period, and its newest few."""
+    exports = context.store.exports("statuses", context.engine)
+    exports = sorted(filter(context.survey.may_hold, exports), key=lambda each: each.moment)
+    if not exports:
+        return []
+    newest, start = exports[-1].moment, _period_start(context, exports)
+    exports = without_replaced(exports, start)
+    whole = [each.moment for each in exports if not each.by_outcome] or [newest]
+    then = max((moment for moment in whole if moment <= start), default=whole[0])
+    return [
+        each
+        for place, each in enumerate(exports, -len(exports))
+        if place >= -TABLES_ALWAYS_READ
+        or any(0 <= end - each.moment <= FRESH_DAYS * DAY for end in (newest, then))
+    ]
+
+
+def stored_rows(store: Store, export: StoredExport) -> Iterator[pl.DataFrame]:
+    """Yield a table's parts with a key in place of each URL, and the time of each status."""
+    for rows in store.parts(export):
+        at = pl.lit(export.moment, pl.Float64)
+        if "day" in rows.columns:
+            at = (pl.col("day").cast(pl.Float64) * DAY).fill_null(at)
+        yield rows.with_columns(
+            keys(rows["url"]),
+            pl.col("reason").fill_null("").cast(pl.Categorical),
+            at=at,
+            dated=bool(export.day),
+            by_outcome=export.by_outcome,
+        ).drop("url")
+
+
+def _period_start(context: Context, exports: Sequence[StoredExport]) -> float:
+    return end_of(context.period_start(day_of(max(each.moment for each in exports))))
 
 
 def _overturned(history: pl.DataFrame, since: float) -> int:
