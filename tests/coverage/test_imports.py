@@ -475,3 +475,18 @@ def test_rows_with_fragments_are_reported():
 def test_another_reports_chart_never_gives_totals(members):
     with pytest.raises(sitemapkit.SourceError, match=r"another of|nothing to import"):
         take(as_zip(members, "export"), section="blog")
+
+
+@pytest.mark.parametrize("rows", [f"url,published\n{BLOG[0]},2026-03-01", "url,shop\n/a,tea\n/b,x"])
+def test_a_table_with_no_statuses_is_offered_for_its_other_columns(rows):
+    [bundle], offered = bundles([write("own.csv", rows)]), []
+    assert not exports(bundle, Faults(), False, lambda table, _: offered.append(table) or True)
+    assert [table.fields["loc"] for table in offered] == ["url"]
+
+
+def test_a_status_keeps_its_last_crawl_and_googles_canonical():
+    header = "Address,Summary,Last Crawl,Google-Selected Canonical"
+    rows = f"{header}\n{BLOG[0]},URL is on Google,2026-03-01,{BLOG[1]}"
+    [bundle] = bundles([write("frog.csv", rows)])
+    [export] = exports(bundle, Faults(), False)
+    assert export.rows.select("last_crawl", "canonical").row(0) == (date(2026, 3, 1), BLOG[1])

@@ -6,6 +6,7 @@ import gzip
 import lzma
 from pathlib import Path
 
+import polars as pl
 import pytest
 from support import BASE, locs, pages, write
 from support.written import build, links
@@ -136,3 +137,17 @@ def test_the_published_tree_shows_a_cut_url(last, is_cut):
 def test_a_row_for_each_alternate():
     build([{"url": "/a", "hreflang": "en", "href": "/a"}])
     assert links() == {"/a": {"en": "/a"}}
+
+
+def test_rows_are_counted_once_for_each_source():
+    reading = Reading()
+    for chunk in read_rows([write("a", "/a\n/b\n"), write("none", "")], reading):
+        chunk.load()
+        chunk.load()
+    assert reading.row_counts == {"a": 2, "none": 0}
+
+
+@pytest.mark.parametrize("given", [list, pl.DataFrame])
+def test_a_binary_content_hash_becomes_hex(given):
+    [chunk] = read_rows(given([{"url": "/a", "Content-Hash": b"\xff\x01"}]), Reading())
+    assert chunk.load()["content_hash"].item() == "ff01"

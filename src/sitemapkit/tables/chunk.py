@@ -5,6 +5,7 @@ import contextlib
 import os
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from functools import partial
 from pathlib import Path
 
 import polars as pl
@@ -67,24 +68,35 @@ class Reading:
     unfinished: dict[str, str] = field(default_factory=dict)
     """URLs that end a source with no line end after them, by their place. They may be cut."""
 
-    has_rows: dict[str, bool] = field(default_factory=dict)
+    chunk_heights: dict[str, list[int]] = field(default_factory=dict)
+    may_be_empty: set[str] = field(default_factory=set)
+
+    @property
+    def row_counts(self) -> dict[str, int]:
+        """How many rows each source gave. Known once every chunk has been loaded."""
+        return {source: sum(heights) for source, heights in self.chunk_heights.items()}
 
     @property
     def empty(self) -> list[str]:
-        """The sources that gave no rows. Known once every chunk has been loaded."""
-        return [source for source, has_rows in self.has_rows.items() if not has_rows]
+        """The sources that gave no rows, though they should."""
+        return [
+            x for x, count in self.row_counts.items() if not count and x not in self.may_be_empty
+        ]
 
     def watched(self, source: str, chunks: Iterable[Chunk]) -> Iterator[Chunk]:
-        """Pass on a source's chunks, and note whether any has rows."""
+        """Pass on a source's chunks, and count their rows. A chunk with no URL counts as empty."""
+        heights = self.chunk_heights.setdefault(source, [])
 
-        def note(rows: pl.DataFrame) -> pl.DataFrame:
-            if not self.has_rows[source] and (rows["loc"].str.strip_chars() != "").any():
-                self.has_rows[source] = True
+        def note(number: int, rows: pl.DataFrame) -> pl.DataFrame:
+            has_urls = any(
+                (urls.str.strip_chars() != "").any() for urls in (rows["loc"].head(), rows["loc"])
+            )
+            heights[number] = rows.height if has_urls else 0
             return rows
 
-        self.has_rows.setdefault(source, False)
         for chunk in chunks:
-            yield chunk if self.has_rows[source] else chunk.then(note)
+            heights.append(0)
+            yield chunk.then(partial(note, len(heights) - 1))
 
     def require_unchanged(self) -> None:
         """Raise if any file has been written to since it was opened."""
@@ -112,6 +124,8 @@ def as_entries(
             values = values.dt.to_string(
                 "%Y-%m-%dT%H:%M:%S%.f" + ("%:z" if dtype.time_zone else "")
             )
+        elif dtype == pl.Binary and name == "content_hash":
+            values = values.bin.encode("hex")
         elif dtype.is_float():
             values = values.fill_nan(None)
         elif dtype.is_nested() and name.startswith("cell "):

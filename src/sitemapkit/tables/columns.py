@@ -157,8 +157,8 @@ def _field(key: str) -> str:
     raise ConfigError(
         f"--column {key}=: there is no such field. Write the field first, as in --column "
         "loc=Address. Fields: loc, lastmod, changefreq, priority, section, language, group, "
-        "images, alternates, videos, news, status_code, indexability, and flat ones such as "
-        "image_1, hreflang_de, video_title and news_title."
+        "images, alternates, videos, news, content_hash, status_code, indexability, and flat "
+        "ones such as image_1, hreflang_de, video_title and news_title."
     )
 
 

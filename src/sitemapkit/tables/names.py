@@ -30,6 +30,7 @@ _SYNONYMS = {
     "changefreq": _names("change freq,change frequency,frequency,частота,частота обновления"),
     "priority": _names("приоритет"),
     "section": _names("раздел"),
+    "content_hash": [],
     "images": _names(
         "image,image url,image urls,image loc,image link,g image link,photo,picture,pictures,"
         "изображение,изображения,фото,картинка"

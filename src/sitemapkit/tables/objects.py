@@ -5,6 +5,7 @@ from datetime import date, datetime
 from itertools import chain, groupby, islice, starmap
 from operator import itemgetter
 from typing import Any
+from uuid import UUID
 
 import polars as pl
 
@@ -55,11 +56,17 @@ def chunks_of(
     """Turn named columns of Python values into chunks whose first row is number `row`."""
     samples = [filled_cells(values[:SAMPLE_ROWS]) for _, values in columns]
     picked = reading.columns.pick([name for name, _ in columns], samples, source)
-    frame = pl.DataFrame(
-        text_column(field, as_json(columns[place][1]) if is_nested(field) else columns[place][1])
-        for field, place in picked.items()
-    )
+    frame = pl.DataFrame(_field(name, columns[place][1]) for name, place in picked.items())
     return numbered_chunks(frame, row, source)
+
+
+def _field(name: str, values: Sequence[Any]) -> pl.Series:
+    if is_nested(name):
+        values = as_json(values)
+    elif name == "content_hash" and not {str, type(None)}.issuperset(map(type, values)):
+        values = [x.bytes if isinstance(x, UUID) else x for x in values]
+        values = [x.hex() if isinstance(x, bytes | bytearray | memoryview) else x for x in values]
+    return text_column(name, values)
 
 
 def _as_yielded(items: Iterable[object]) -> Iterator[object]:
@@ -102,7 +109,7 @@ def _as_mapping(item: Any) -> Mapping[str, object]:
     if any(map(field_of, getattr(item, "_fields", ()))):  # a named tuple, or SQLAlchemy's row
         return dict(zip(item._fields, item, strict=True))
     if hasattr(item, "loc"):
-        names = (*table.ENTRIES, "language", "group")
+        names = (*table.ENTRIES, "language", "group", "content_hash")
         return {name: getattr(item, name) for name in names if hasattr(item, name)}
     if hasattr(item, "keys"):
         return dict(item)

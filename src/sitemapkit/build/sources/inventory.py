@@ -64,5 +64,7 @@ class Inventory:
             if section:
                 label = methodcaller("with_columns", section=pl.lit(section))
                 chunks = (chunk.then(label) for chunk in chunks)
-            yield from chunks if section in self._may_be_empty else reading.watched(source, chunks)
+            if section in self._may_be_empty:
+                reading.may_be_empty.add(source)
+            yield from reading.watched(source, chunks)
         reading.require_unchanged()

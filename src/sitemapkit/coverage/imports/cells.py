@@ -54,6 +54,13 @@ def dates(table: Table, cells: pl.Series, daily: bool = False) -> pl.Series:
     return best
 
 
+def clear_dates(cells: pl.Series) -> pl.Series:
+    """Return the dates that have one reading. Others are null, as is 1970 for "never"."""
+    days, month_first = in_both_orders(cells)
+    is_clear = (days == month_first.fill_null(days)) & (days.dt.year() >= 2000)
+    return pl.select(pl.when(is_clear).then(days)).to_series()
+
+
 def _refuse(table: Table, cells: pl.Series, wrong: pl.Series, what: str) -> None:
     for row in (cells.is_not_null() & wrong).arg_true().head(1):
         raise SourceError(f"{table.name}:{table.lines[row]}: {cells[row][:60]!r} is not {what}.")

@@ -1,7 +1,7 @@
 """Search Console's exports. Names, headers and values are all translated, so shape is used."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field, replace
 from datetime import date
 
@@ -16,7 +16,6 @@ from sitemapkit.coverage.imports.bundles import Bundle
 from sitemapkit.coverage.imports.statuses import statuses, whole_pages
 from sitemapkit.coverage.reasons import INDEXED, classify
 from sitemapkit.coverage.store import Export
-from sitemapkit.rules.day_order import in_both_orders
 from sitemapkit.tables.numbers import whole_numbers
 from sitemapkit.tables.table import Table
 
@@ -43,6 +42,7 @@ _OTHER_COUNTS = (
     r"(?i)v[aá]lid[eoa]?s?\b|gültig|действител|без ошибок|geçer|有効|유효|\bpoor\b|\bgood\b|\(ms\)"
 )
 _NOT_INDEXED = r"(?i)not |не |nicht |sin |non |não |未"
+_LAST_CRAWLED = r"(?i)crawl|сканир|обход|rastre|exploration|scansione|tarama|クロール"
 _WEB_VITALS = r"\b(?:LCP|CLS|INP|FID)\b"
 _IMPRESSIONS = (
     r".*(?:impress?i(?:ons?|onen|ones|oni)\b|impressões|показы|покази|gösterim|göstərim|wyświetlenia"
@@ -61,18 +61,30 @@ class _Members:
     metadata: list[tuple[str, str]] | None = None
     others: list[Table] = field(default_factory=list)
     """Tables of a shape that Page indexing does not have."""
+    has_further: bool = False
 
 
-def exports(bundle: Bundle, faults: Faults, has_section: bool) -> list[Export]:
+Further = Callable[[Table, Export | None], bool]
+"""Is offered a table of URLs, with its statuses if any. Tells whether it took the other columns."""
+
+
+def exports(
+    bundle: Bundle, faults: Faults, has_section: bool, further: Further = lambda *_: False
+) -> list[Export]:
     """Return the evidence in a download."""
     named = _ARCHIVE.match(bundle.path.name)
     kind = named["kind"] if named else None
     members = _Members()
-    found = [export for table in bundle.tables for export in _recognise(table, members, faults)]
+    is_alone = len(bundle.tables) == 1 and not named
+    found = [
+        export
+        for table in bundle.tables
+        for export in _recognise(table, members, faults, further, is_alone)
+    ]
     if not any(each.kind == "impressions" for each in found):
         _refuse_other_reports(members, bundle, is_named=bool(named))
         found += _coverage(members, str(bundle.path), kind, has_section, faults)
-    if not found:
+    if not found and not members.has_further:
         raise SourceError(
             f"{bundle.path} holds nothing to import. Give a Page indexing or Performance export "
             "with its columns as Search Console wrote them, or a table that has rows with a full "
@@ -85,20 +97,32 @@ def exports(bundle: Bundle, faults: Faults, has_section: bool) -> list[Export]:
     return found
 
 
-def _recognise(table: Table, members: _Members, faults: Faults) -> Iterator[Export]:
+def _recognise(
+    given: Table, members: _Members, faults: Faults, further: Further, is_alone: bool
+) -> Iterator[Export]:
     """Yield a table that stands alone, or add it to an export's members."""
-    columns = [x for x in table.cells if x.count() or not re.fullmatch(r"column \d+", x.name)]
+    columns = [x for x in given.cells if x.count() or not re.fullmatch(r"column \d+", x.name)]
     if len(columns) < 2:
         return
     urls = [x.name for x in columns if cells.mostly(cells.matches(x, cells.URL))]
-    urls.sort(key=lambda name: name != table.fields.get("loc"))
-    table = replace(table, cells=pl.DataFrame(columns), fields={"loc": urls[0]} if urls else {})
+    urls.sort(key=lambda name: name != given.fields.get("loc"))
+    table = replace(given, cells=pl.DataFrame(columns), fields={"loc": urls[0]} if urls else {})
+    given = replace(given, fields={**given.fields, **table.fields})
+    is_examples = (
+        urls[:1] == [columns[0].name] and len(columns) <= 3 and _are_crawl_dates(columns[1])
+    )
     if urls and (export := statuses(table, faults) or _impressions(table)):
+        if export.kind == "statuses":
+            further(given, export)
         yield export
+    elif is_alone and _is_about_pages(given, is_examples) and further(given, None):
+        members.has_further = True
     elif pairs := _pairs(table):
         members.metadata = pairs
-    elif urls[:1] == [columns[0].name] and len(columns) <= 3 and _are_crawl_dates(columns[1]):
+    elif is_examples:
         members.examples.append(table)
+    elif urls and further(given, None):
+        members.has_further = True
     elif urls:
         names = ", ".join(x.name[:40] for x in columns[:12])
         verb = "Add one" if cells.named(table, "status") is None else "Fill the one"
@@ -113,6 +137,13 @@ def _recognise(table: Table, members: _Members, faults: Faults) -> Iterator[Expo
         members.issues.append(issues)
     else:
         members.others.append(table)
+
+
+def _is_about_pages(table: Table, is_examples: bool) -> bool:
+    """Tell a user's own table of URLs or paths from a drilldown's table on its own."""
+    if "loc" not in table.fields or not cells.mostly(cells.matches(table["loc"], "^/|^https?://")):
+        return False
+    return not (is_examples and re.search(_LAST_CRAWLED, table.cells.columns[1]))
 
 
 def _issues(table: Table) -> pl.DataFrame | None:
@@ -232,10 +263,9 @@ def _coverage(
     indexed = kind == "Coverage-Valid" or not issue or classify(issue) == INDEXED
     if not kind and issue and not classify(issue):
         faults.add(breach(ISSUE_UNKNOWN, f"{name}: {issue}"))
-    crawled, month_first = in_both_orders(table.cells.to_series(1))
-    is_known = (crawled == month_first.fill_null(crawled)) & (crawled.dt.year() >= 2000)
+    crawled = cells.clear_dates(table.cells.to_series(1))
     rows = pl.DataFrame({"line": table.lines, "url": table["loc"]}).with_columns(
-        indexed=indexed, reason=pl.lit(issue or ""), last_crawl=pl.when(is_known).then(crawled)
+        indexed=indexed, reason=pl.lit(issue or ""), last_crawl=crawled
     )
     rows = whole_pages(rows.filter(cells.matches(table["loc"], cells.URL)), table.name, faults)
     rows = rows.drop("line").unique("url", maintain_order=True)

@@ -1,6 +1,7 @@
 """Tables with a status for each URL: Screaming Frog's, Yandex Webmaster's and anyone's own."""
 
 import re
+from collections.abc import Callable
 from datetime import date
 
 import polars as pl
@@ -56,12 +57,15 @@ _STATUS_NAMES = (
 )
 _REASON_NAMES = r"coverage(?: ?state)?|reason|issue|причина"
 _DATE_NAMES = r"update ?date|date|checked(?: at| on)?|inspected(?: at| on)?|дата(?: проверки)?"
+_DETAILS: dict[str, tuple[str, Callable[[pl.Series], pl.Series]]] = {
+    "last_crawl": (r"last ?(?:crawl(?:ed| ?time)?|access)", cells.clear_dates),
+    "canonical": (r"google[ -]?(?:selected )?canonical", pl.Series.clone),
+}
 
 
 def statuses(table: Table, faults: Faults) -> Export | None:
     """Read each URL's status, or return None if no column holds one."""
-    is_yandex = all(cells.named(table, x) is not None for x in ("http ?code", "last ?access"))
-    status = cells.named(table, "status") if is_yandex else _status_column(table)
+    is_yandex, status = _is_yandex(table), _status_column(table)
     if status is None:
         return None
     name, urls = table.name, table["loc"]
@@ -77,6 +81,12 @@ def statuses(table: Table, faults: Faults) -> Export | None:
         reason=known_reasons if reasons is None else reasons.fill_null(known_reasons),
         day=pl.lit(None, pl.Date) if when is None else cells.dates(table, when.set(~is_url, None)),
     )
+    kept, used = [], [status, reasons, when]
+    for field, (names, read) in _DETAILS.items():
+        if (column := cells.named(table, names)) is not None:
+            rows = rows.with_columns(read(column).alias(field))
+            kept.append(field)
+            used.append(column)
     if is_yandex:  # its list of reasons is open, and every one of them means out of search
         rows = rows.with_columns(indexed=status.str.to_lowercase() == "searchable", reason=status)
 
@@ -101,11 +111,17 @@ def statuses(table: Table, faults: Faults) -> Export | None:
     return Export(
         name,
         "statuses",
-        rows.select("url", "indexed", "reason", *own_days),
+        rows.select("url", "indexed", "reason", *own_days, *kept),
         engine="yandex" if is_yandex or cells.matches(status, _YANDEX_WORDS).any() else "google",
         day=newest if isinstance(newest, date) else None,
         by_outcome=is_yandex and cells.named(table, "event") is not None,
+        facts={"used": list(dict.fromkeys(each.name for each in used if each is not None))},
     )
+
+
+def has_statuses(table: Table) -> bool:
+    """Tell whether a column says which URLs are indexed."""
+    return _status_column(table) is not None
 
 
 def whole_pages(rows: pl.DataFrame, name: str, faults: Faults) -> pl.DataFrame:
@@ -115,7 +131,14 @@ def whole_pages(rows: pl.DataFrame, name: str, faults: Faults) -> pl.DataFrame:
     return rows.with_columns(url=identity(rows["url"]))
 
 
+def _is_yandex(table: Table) -> bool:
+    return all(cells.named(table, name) is not None for name in ("http ?code", "last ?access"))
+
+
 def _status_column(table: Table) -> pl.Series | None:
+    if _is_yandex(table):
+        return cells.named(table, "status")
+
     def is_understood(status: pl.Series) -> bool:
         return cells.mostly(_verdicts(status.drop_nulls()).is_not_null())
 
