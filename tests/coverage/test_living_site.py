@@ -195,6 +195,30 @@ def test_failed_calls_that_small_sections_hide_leave_the_total_without_a_point()
     assert (total.share, total.low < 0.6 < total.high) == (None, True)
 
 
+def test_a_count_is_outdated_once_its_list_is_replaced():
+    site = Site(blog=(2000, 0.95))
+    site.import_totals((0, 1900, 100))
+    assert site.section().remarks == ()
+    site.clock.sleep(10 * DAY)
+    site.truth = dict(list(site.truth.items())[800:])
+    site.add("blog", 800, 0)
+    blog = site.section()
+    assert [each.code for each in blog.remarks] == ["totals-outdated"]
+    assert (blog.share, blog.low) == (0.95, pytest.approx(0.55, abs=0.05))
+    site.import_totals((0, 1140, 860))
+    assert site.section().remarks == ()
+
+
+@pytest.mark.parametrize(
+    ("days_ago", "counted", "is_outdated"),
+    [(3, 1900, False), (3, 1500, True), (60, 1900, True), (60, 1990, False)],
+)
+def test_a_count_of_a_list_of_another_size_may_be_outdated(days_ago, counted, is_outdated):
+    site = Site(blog=(2000, 0.95))
+    site.import_totals((days_ago, counted - 50, 50))
+    assert ("totals-outdated" in [each.code for each in site.section().remarks]) == is_outdated
+
+
 def test_answers_about_urls_that_have_left_still_count():
     site = Site(blog=(4000, 0.5))
     for url in site.run()[:30]:

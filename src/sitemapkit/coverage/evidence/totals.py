@@ -8,12 +8,14 @@ from math import sqrt
 import polars as pl
 
 from sitemapkit.core.urltext import identity
+from sitemapkit.coverage.clock import day_of
 from sitemapkit.coverage.evidence.base import WHOLE_SITE, Context, Evidence, Source, point_at
 from sitemapkit.coverage.evidence.turnover import kept_since
 from sitemapkit.coverage.listings import Listing, covers, held, sizes
 from sitemapkit.coverage.population import Counts
 from sitemapkit.coverage.results import Point, Remark
 from sitemapkit.coverage.stats.change import Difference
+from sitemapkit.coverage.stats.draws import FRESH_DAYS, SIZE_JUMP
 from sitemapkit.coverage.stats.estimator import Estimate
 from sitemapkit.coverage.store import Store, StoredExport
 
@@ -73,6 +75,10 @@ class Totals(Source):
         if then == size and kept == 1:
             return counted
         remarks = [Remark("totals-size", {"then": then, "now": size})] if then != size else []
+        changed = 1 - min(then, size * kept) / max(then, size)
+        is_old = (day_of(self.context.now) - counted.date).days > FRESH_DAYS
+        if changed > (_MOST_CHANGED_IF_OLD if is_old else SIZE_JUMP):
+            remarks.append(Remark("totals-outdated"))
         return replace(
             counted, estimate=counted.estimate.resized(size, size * kept), remarks=remarks
         )
