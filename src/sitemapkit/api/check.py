@@ -1,24 +1,23 @@
 """Find what is wrong with a tree."""
 
 import os
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from contextlib import nullcontext
-from dataclasses import replace
 from datetime import UTC, datetime
 from typing import IO, Literal
 
 import polars as pl
 
 from sitemapkit.check import catalogue, fix_list
-from sitemapkit.check.audit import Audit
+from sitemapkit.check.audit import Options, Seen
 from sitemapkit.check.collector import Collector
 from sitemapkit.check.engines import AGENTS
-from sitemapkit.check.locations import Locations
-from sitemapkit.check.pages import PageChecker, Sampling
-from sitemapkit.check.results import CheckFinding, CheckResult
-from sitemapkit.check.search_console import messages_for
+from sitemapkit.check.pages import Sampling
+from sitemapkit.check.results import CheckResult
+from sitemapkit.check.run import Run
+from sitemapkit.check.targets import targets
 from sitemapkit.core.addresses import NOWHERE, Address, is_live
-from sitemapkit.core.errors import ConfigError, SourceError
+from sitemapkit.core.errors import ConfigError
 from sitemapkit.core.faults import without_passwords
 from sitemapkit.core.fetching import Fetching
 from sitemapkit.core.findings import SEVERITIES, Severity
@@ -26,19 +25,18 @@ from sitemapkit.core.progress import Progress, silent
 from sitemapkit.core.spill import Spill
 from sitemapkit.output.files import replacing
 from sitemapkit.output.tables import write_table
-from sitemapkit.read import faults
-from sitemapkit.read.batch import Batch
-from sitemapkit.read.tree import Tree
 from sitemapkit.rules.scope import Scope
-from sitemapkit.sections.labels import Sections, matcher
+from sitemapkit.sections.labels import matcher
 from sitemapkit.sections.selectors import ExcludeRules, Match, SectionRules, parse_selectors
-from sitemapkit.sections.trees import TreeLabeller
 
 
 def check(
     tree: Address,
     *,
     base_url: str | None = None,
+    site_url: str | None = None,
+    robots: Address | None = None,
+    host: str | Sequence[str] = (),
     engine: str | Sequence[str] = (),
     select: str | Sequence[str] = (),
     ignore: str | Sequence[str] = (),
@@ -59,81 +57,54 @@ def check(
 
     `pages` requests that many pages of each section of a live tree, at `rate` a second.
     `csv` and `xlsx` receive every place that breaks a rule; the result has only the first few.
-    URLs that `exclude` picks are counted, and not checked.
+    URLs that `exclude` picks are counted, and not checked. With `{host}` in `tree`, the trees of
+    all hosts, or of those that `host` picks, are checked as one set.
     """
     address = os.fspath(tree)
     engines = [name for name in dict.fromkeys(_many(engine)) if name != "google"]
     _check_options(address, engines, fail_on, pages, rate)
     active = catalogue.active(_many(select), _many(ignore), engines)
-    verified = Scope.of(NOWHERE, cross_site=cross_site).origins[1:]
-    base_url = Scope.of(base_url).base if base_url else None
+    trees = targets(address, base_url, site_url, robots, host)
     fetching = fetching or Fetching()
-    fetching = replace(fetching, allow_hosts=[*fetching.allow_hosts, *verified])
-    sections = list(sections)
-    excluded = matcher(parse_selectors(Match, "exclude", exclude))
-
+    sampling = Sampling(None if pages == "all" else pages, rate, fetching.concurrency)
+    options = Options(
+        engines=engines,
+        verified=Scope.of(NOWHERE, cross_site=cross_site).origins[1:],
+        search_console=search_console,
+        sections=list(sections),
+        exclude=matcher(parse_selectors(Match, "exclude", exclude)),
+        sampling=sampling if pages else None,
+        fetching=fetching,
+        now=now.astimezone(UTC) if now else datetime.now(UTC),
+        progress=progress,
+    )
     with Spill() as spill:
-        collector = Collector(spill, active, keep=(csv, xlsx) != (None, None))
-        with Tree(
-            address, base_url=base_url, fetching=fetching, found=collector, progress=progress
-        ) as opened:
-            labeller = TreeLabeller(opened, sections)
-
-            def labels(batch: Batch, urls: pl.Series) -> pl.Series | None:
-                is_settled = batch.file.section and (batch.file.document.mark or not sections)
-                return None if is_settled else labeller.labels(batch, urls)
-
-            locations = Locations(opened, verified, search_console)
-            moment = now.astimezone(UTC) if now else datetime.now(UTC)
-            audit = Audit(opened, collector, locations, spill, labels, engines, moment, excluded)
-            audit.run()
-            _require_an_answer(opened, collector)
-            settled = audit.census.sections()
-            unchecked = [
-                *audit.unchecked(),
-                *catalogue.lacking_engine(_many(select), _many(ignore), active),
-            ]
-            if pages:
-                sampling = Sampling(None if pages == "all" else pages, rate, fetching.concurrency)
-                page_checker = PageChecker(locations.robots, sampling)
-                for found in page_checker.run(
-                    audit.url_table, settled, list(audit.origins), progress
-                ):
-                    collector.add(found)
-                unchecked += page_checker.unchecked()
-            else:
-                where = "" if is_live(address) else " with the live site's address"
-                unchecked.append(
-                    f"The pages themselves: status, noindex and canonical. Pass --pages N{where}."
-                )
-
-        of_file = {
-            file.address: file.section
-            for file in opened.files
-            if file.section and file.document.kind != "sitemapindex"
-        }
-        findings = _findings(collector, settled, of_file)
+        seen = Seen(spill, Collector(spill, active, keep=(csv, xlsx) != (None, None)))
+        run = Run(trees, options, seen)
+        findings = run.findings()
         failing = () if fail_on == "never" else SEVERITIES[: SEVERITIES.index(fail_on) + 1]
         result = CheckResult(
             tree=pl.select(without_passwords(pl.lit(address))).item(),
             ok=not any(finding.severity in failing for finding in findings),
-            complete=audit.complete,
-            files=len(opened.files),
-            urls=audit.url_table.starts[-1],
+            complete=run.complete,
+            files=len(run.files),
+            urls=seen.url_table.starts[-1],
             findings=findings,
-            unchecked=tuple(unchecked),
-            excluded=audit.excluded,
+            unchecked=(
+                *run.unchecked(),
+                *catalogue.lacking_engine(_many(select), _many(ignore), active),
+            ),
+            excluded=seen.excluded,
         )
         if csv is not None:
-            rows = fix_list.rows(collector.with_sections(settled, of_file))
-            write_table(rows, fix_list.SCHEMA, csv, "csv")
+            write_table(fix_list.rows(run.places()), fix_list.SCHEMA, csv, "csv")
         if xlsx is not None:
             with (
                 replacing(xlsx)
                 if isinstance(xlsx, str | os.PathLike)
                 else nullcontext(xlsx) as file
             ):
-                fix_list.write_fix_workbook(result, collector.with_sections(settled, of_file), file)
+                fix_list.write_fix_workbook(result, run.places(), file)
     return result
 
 
@@ -164,35 +135,3 @@ def _check_options(
             "--pages needs a live tree, since a local one never touches the network. "
             "Give the URL of the site or of its sitemap."
         )
-
-
-def _require_an_answer(tree: Tree, collector: Collector) -> None:
-    """An error page in a sitemap's place is a finding. A server that is not there is not."""
-    failures = collector.examples(faults.FILE_UNREAD)
-    if not tree.files and failures and not any(x.value.startswith("HTTP ") for x in failures):
-        unread = [each for each in collector.findings() if each.rule == faults.FILE_UNREAD.id]
-        raise SourceError("No sitemap could be read.", unread)
-
-
-def _findings(
-    collector: Collector, sections: Sections, of_file: Mapping[str, str]
-) -> tuple[CheckFinding, ...]:
-    findings = [
-        CheckFinding(
-            rule=rule.id,
-            severity=catalogue.severity(rule),
-            count=collector.counts[rule],
-            message=rule.message,
-            advice=rule.advice,
-            examples=collector.examples(rule),
-            sections=dict(
-                sorted(
-                    collector.by_section(rule, sections, of_file).items(), key=lambda x: (-x[1], x)
-                )
-            ),
-            console=messages_for(rule),
-        )
-        for rule in catalogue.check_rules().values()
-        if collector.counts[rule]
-    ]
-    return tuple(sorted(findings, key=lambda finding: SEVERITIES.index(finding.severity)))

@@ -1,7 +1,7 @@
 """Runs every check over a tree, reading it once."""
 
 from collections import defaultdict
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from datetime import datetime
 
@@ -11,24 +11,47 @@ from sitemapkit.check import addresses, engines, files, links, robots, structure
 from sitemapkit.check.checked_batch import CheckedBatch
 from sitemapkit.check.collector import Collector
 from sitemapkit.check.locations import Locations
-from sitemapkit.check.results import counted
-from sitemapkit.check.url_table import URL_DUPLICATE, StoredBatch, UrlTable
+from sitemapkit.check.pages import Sampling
+from sitemapkit.check.url_table import StoredBatch, UrlTable
 from sitemapkit.core import urltext
 from sitemapkit.core.faults import Breach
+from sitemapkit.core.fetching import Fetching
 from sitemapkit.core.findings import Rule
+from sitemapkit.core.progress import Progress
 from sitemapkit.core.spill import Spill
-from sitemapkit.read import faults
 from sitemapkit.read.batch import Batch, SitemapFile
 from sitemapkit.read.transport.folders import FolderSite
 from sitemapkit.read.tree import Tree
 from sitemapkit.rules import locs, twins, waste
 from sitemapkit.sections.labels import Census, Matcher
+from sitemapkit.sections.selectors import SectionRules
+from sitemapkit.sections.trees import TreeLabeller
 
-Labeller = Callable[[Batch, pl.Series], pl.Series | None]
-"""Labels a batch's URLs, or returns None if its file's section holds for all of them."""
 
-# After any of these, some of the tree's entries were not seen.
-UNREAD = faults.LOSSY - {faults.BARE_AMPERSAND, faults.TEXT_NOT_URL}
+@dataclass(frozen=True, kw_only=True)
+class Options:
+    """What holds for every tree of a run. `verified` are the origins given with --cross-site."""
+
+    engines: Sequence[str]
+    verified: Sequence[str]
+    search_console: bool
+    sections: SectionRules
+    exclude: Matcher | None
+    sampling: Sampling | None
+    fetching: Fetching
+    now: datetime
+    progress: Progress
+
+
+class Seen:
+    """What the trees of a run have held so far."""
+
+    def __init__(self, spill: Spill, collector: Collector) -> None:
+        self.collector = collector
+        self.url_table = UrlTable(spill, collector)
+        self.return_links = links.ReturnLinks(self.url_table)
+        self.census = Census(spill)
+        self.excluded = 0
 
 
 @dataclass(frozen=True)
@@ -46,84 +69,59 @@ class _BatchSummary:
 
 
 class Audit:
-    """One run of `check`, from the first file to the rules that span all of them."""
+    """The checks of one tree."""
 
-    def __init__(
-        self,
-        tree: Tree,
-        collector: Collector,
-        locations: Locations,
-        spill: Spill,
-        labeller: Labeller,
-        engines: Sequence[str],
-        now: datetime,
-        exclude: Matcher | None,
-    ) -> None:
-        self._exclude = exclude
-        self.excluded = 0
-        self._tree, self._collector, self._locations = tree, collector, locations
-        self._labeller, self._engines, self._now = labeller, engines, now
-        self._robots = locations.robots
-        self.url_table = UrlTable(spill, collector)
-        self.census = Census(spill)
+    def __init__(self, tree: Tree, locations: Locations, options: Options, seen: Seen) -> None:
+        self._tree, self._locations, self._options, self._seen = tree, locations, options, seen
+        self._collector, self._robots = seen.collector, locations.robots
+        self._engines, self._now = options.engines, options.now
+        self._labeller = TreeLabeller(tree, options.sections, locations.site_url)
         self.origins: dict[str, None] = {}
         """The sites whose pages the tree may list, and does."""
-        self._return_links = links.ReturnLinks(self.url_table)
         self._totals: defaultdict[SitemapFile, files.Totals] = defaultdict(files.Totals)
         self._indexes: list[Batch] = []
 
-    @property
-    def complete(self) -> bool:
-        """Tell whether every entry of the tree was seen."""
-        return self._collector.broken.isdisjoint(UNREAD)
-
     def run(self) -> None:
         """Read the tree and put every breach in the collector."""
+        seen = self._seen
         for summary in self._tree.map(
             self._check_batch, self._indexes.append, self._locations.batch_key
         ):
             self._check_indexes()
-            start = self.url_table.add(summary.stored, summary.keys, summary.variants)
+            start = seen.url_table.add(summary.stored, summary.keys, summary.variants)
             if summary.links:
-                self._return_links.add(summary.links, start)
+                seen.return_links.add(summary.links, start)
             if summary.census is not None:
-                self.census.add(summary.census)
+                seen.census.add(summary.census)
             for file, totals in zip(summary.stored.files, summary.totals, strict=True):
                 self._totals[file] = self._totals[file] + totals if file in self._totals else totals
-            self.excluded += summary.excluded
+            seen.excluded += summary.excluded
             self.origins |= dict.fromkeys(summary.origins)
         self._check_indexes()
-        for found in self._whole_tree():
-            self._collector.add(found)
+        self._collector.extend(self._whole_tree())
 
     def unchecked(self) -> Iterator[str]:
         """After the run, say what could not be checked."""
-        if not self.complete:
-            yield "Whatever was in the files, or parts of files, that could not be read."
-        if self.excluded:
-            yield f"{counted(self.excluded, 'URL')} that the [[exclude]] rules pick."
         yield from self._locations.unchecked(self.origins)
         ours = {file.section for file in self._tree.files if file.parent and file.document.mark}
         if len(ours) > 1:
             yield "The sections' indexes, which sitemap.xml does not list. Name one to check it."
-        if self._return_links.unknown:
-            count = counted(self._return_links.unknown, "hreflang link")
-            yield f"The return of {count} to pages that these sitemaps were not seen to list."
 
     def _check_batch(self, batch: Batch) -> _BatchSummary:
         damaged = batch.damaged_files()
-        checked = CheckedBatch(batch, self._collector, self._exclude)
+        checked = CheckedBatch(batch, self._collector, self._options.exclude)
         given = checked.rows["loc"]
         scope = self._locations.scope(batch.file, given)
         encoded, suspect, unusual = addresses.repaired(given, scope)
         urls = urltext.identity(encoded, repaired=True)
         urls = checked.exclude(urls)
-        checked.labels = self._labeller(batch, urls.fill_null(given).fill_null(""))
+        if not (batch.file.section and (batch.file.document.mark or not self._options.sections)):
+            checked.labels = self._labeller.labels(batch, urls.fill_null(given).fill_null(""))
 
         structure.check_encoding(checked)
         structure.check_structure(checked)
         addresses.check_spelling(checked, urls, suspect, scope)
-        for rule, entries in waste.wasteful(urls, unusual, scope.base):
+        for rule, entries in waste.wasteful(urls, unusual, scope.pages):
             checked.flag_entries(rule, "loc", entries)
         if addresses.outside(urls, scope).any():
             scope, unnamed = self._locations.granted(batch, scope, urls)
@@ -145,7 +143,7 @@ class Audit:
         news = checked.rows["news"].is_not_null() if "news" in checked.rows.columns else False
         counts = checked.by_file(pl.len(), pl.sum("news"), news=news).fill_null(0).rows()
         return _BatchSummary(
-            *self.url_table.store(checked, urls),
+            *self._seen.url_table.store(checked, urls),
             twins.variants(urls, unusual),
             links.check_alternates(checked, urls, scope),
             [
@@ -191,10 +189,6 @@ class Audit:
             yield from files.check_compression(self._tree.files)
         for file in self._tree.files if self._engines else ():
             yield from engines.check_file(file)
-        if URL_DUPLICATE in self._collector.active:
-            yield from self.url_table.duplicates()
-        yield from self.url_table.twins()
-        yield from self._return_links.faults(self.origins if self.complete else ())
         urls = {file: url for file in self._tree.files if (url := self._locations.url(file))}
         for rule, agent in self._crawlers(robots.SITEMAP_DISALLOWED):
             yield from self._robots.blocked_files(rule, urls, agent)

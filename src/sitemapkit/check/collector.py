@@ -1,7 +1,7 @@
 """Counts the breaches of the rules that are on, by rule and by section."""
 
 from collections import Counter, defaultdict
-from collections.abc import Collection, Iterator, Mapping
+from collections.abc import Collection, Iterable, Iterator, Mapping
 
 import polars as pl
 
@@ -47,10 +47,15 @@ class Collector(Faults):
             else:
                 self._by_file[rule].update(dict(places["file"].value_counts().iter_rows()))
 
+    def extend(self, found: Iterable[Breach]) -> None:
+        """Add breaches one by one, so that they are never all in memory."""
+        for each in found:
+            self.add(each)
+
     def by_section(
         self, rule: Rule, sections: Sections, of_file: Mapping[str, str]
-    ) -> Counter[str]:
-        """Count a rule's breaches in each section that it hits."""
+    ) -> dict[str, int]:
+        """Count a rule's breaches in each section that it hits, the most first."""
         hits: Counter[str] = Counter()
         for file, count in self._by_file[rule].items():
             if file in of_file:
@@ -58,7 +63,7 @@ class Collector(Faults):
         for counts in map(self._store.get, self._by_label[rule]):
             named = counts.with_columns(sections.of(counts[LABEL]))
             hits.update(dict(named.group_by("section").agg(pl.sum("count")).iter_rows()))
-        return hits
+        return dict(sorted(hits.items(), key=lambda hit: (-hit[1], hit)))
 
     def with_sections(self, sections: Sections, of_file: Mapping[str, str]) -> Iterator[Breach]:
         """Yield every place that was kept, with its `section`."""

@@ -10,6 +10,7 @@ import polars as pl
 
 from sitemapkit.check import addresses
 from sitemapkit.check.robots import SITEMAP_NOT_DECLARED, Robots, comparable, origin_of
+from sitemapkit.check.targets import Target
 from sitemapkit.core import urltext
 from sitemapkit.core.addresses import NOWHERE
 from sitemapkit.core.faults import Breach, breach
@@ -25,10 +26,13 @@ _ALIASES_TRIED = 3
 
 
 class Locations:
-    """`verified` are the sites given with --cross-site. Any thread may use it."""
+    """`verified` are the sites of --cross-site and --site-url. Any thread may use it."""
 
-    def __init__(self, tree: Tree, verified: Sequence[str], search_console: bool) -> None:
-        self.robots = Robots(tree)
+    def __init__(
+        self, tree: Tree, target: Target, verified: Sequence[str], search_console: bool
+    ) -> None:
+        self.robots = Robots(tree, target)
+        self.site_url = target.site_url
         self._tree = tree
         self._is_local = isinstance(tree.site, FolderSite)
         self._base_was_given = tree.site.base_url is not None
@@ -64,7 +68,11 @@ class Locations:
         home = [origin_of(self._base)] if self._base and origin in self._verified else []
         origins = tuple(dict.fromkeys((origin, *home, *self._verified)))
         folder = addresses.identity_of(ada_url.join_url(url, "."))
-        return Scope(folder, origins, self._search_console and not for_index)
+        if for_index:
+            return Scope(folder, origins)
+        site = self.site_url or ""
+        is_above = site.startswith(f"{origin}/") and not site.startswith(folder)
+        return Scope(folder, origins, self._search_console or is_above, site)
 
     def batch_key(self, file: SitemapFile) -> object:
         """Return what files have in common if they have one `scope` and the same indexes above."""
@@ -95,7 +103,7 @@ class Locations:
     def undeclared(self, origins: Collection[str]) -> Iterator[Breach]:
         """Yield each top file that no robots.txt names, as far as that can be known."""
         for file, url in self._undeclared(origins):
-            origin = origin_of(url)
+            origin = origin_of(self.site_url or url)
             if self.robots.of(origin) and not (
                 self._may_be_listed(file, url) or self._is_an_alias(url)
             ):
@@ -109,20 +117,24 @@ class Locations:
             return
         if not self._base_was_given:
             yield f"The folder's address: {base} comes from the index. Pass --base-url."
-        unread = [each for each in (origin_of(base), *origins) if not self.robots.of(each)]
+        unread = [
+            each
+            for each in (origin_of(self.site_url or base), *origins)
+            if not self.robots.of(each)
+        ]
         if unread and self._is_local:
             yield (
-                f"The robots.txt of {_some(unread)}: a local one is read only from the tree's "
-                "folder, when that is the site's root."
+                f"The robots.txt of {some_of(unread)}: a local one is read only from the tree's "
+                "folder, when that is the site's root. Pass --robots."
             )
         elif unread:
-            yield f"The robots.txt of {_some(unread)}, which could not be read."
+            yield f"The robots.txt of {some_of(unread)}, which could not be read."
         if self._unread_origins:
             remedy = "" if self._is_local else " Pass --allow-host to have it read."
-            sites = _some(self._unread_origins)
+            sites = some_of(self._unread_origins)
             yield f"Whether the robots.txt of {sites} names these sitemaps.{remedy}"
         if self._tree.complete and (others := self._declared_but_unread(base)):
-            yield f"Other sitemaps that robots.txt names: {_some(others)}."
+            yield f"Other sitemaps that robots.txt names: {some_of(others)}."
 
     def _undeclared(self, origins: Collection[str]) -> Iterator[tuple[SitemapFile, str]]:
         for file in self._tree.files:
@@ -157,6 +169,7 @@ class Locations:
         )
 
 
-def _some(names: Collection[str]) -> str:
+def some_of(names: Collection[str]) -> str:
+    """Name the first few."""
     distinct = sorted(set(names))
     return ", ".join(distinct[:_NAMED]) + " and more" * (len(distinct) > _NAMED)

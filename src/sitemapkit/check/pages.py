@@ -117,8 +117,8 @@ class Sampling:
 class PageChecker:
     """Requests pages within the reader's host limits, and stops when the server asks it to."""
 
-    def __init__(self, robots: Robots, sampling: Sampling) -> None:
-        self._robots, self._sampling = robots, sampling
+    def __init__(self, robots: Robots, sampling: Sampling, progress: Progress) -> None:
+        self._robots, self._sampling, self._progress = robots, sampling, progress
         self._lock = threading.Lock()
         self._next_start = 0.0
         self._stopped = threading.Event()
@@ -126,10 +126,10 @@ class PageChecker:
         self._answered = self._listed = self._skipped = 0
 
     def run(
-        self, url_table: UrlTable, sections: Sections, origins: list[str], progress: Progress
+        self, url_table: UrlTable, first_batch: int, sections: Sections, origins: list[str]
     ) -> Iterator[Breach]:
         """Yield the faults of the pages. Only those on `origins` are considered."""
-        frames = self._allowed(url_table, sections, origins)
+        frames = self._allowed(url_table, first_batch, sections, origins)
         if self._sampling.size is not None:
             frames = _sample(frames, self._sampling.size)
         entries = (frame.slice(row, 1) for frame in frames for row in range(frame.height))
@@ -143,7 +143,7 @@ class PageChecker:
                 if self._stopped.is_set() and faults is None:
                     break
                 self._answered += 1
-                progress("pages requested", self._answered)
+                self._progress("pages requested", self._answered)
                 for fault in faults or ():
                     place = entry.with_columns(
                         pl.col("value") + f": {fault.detail}",
@@ -170,10 +170,10 @@ class PageChecker:
             yield f"The other pages: {asked} requested{skipped}."
 
     def _allowed(
-        self, url_table: UrlTable, sections: Sections, origins: list[str]
+        self, url_table: UrlTable, first_batch: int, sections: Sections, origins: list[str]
     ) -> Iterator[pl.DataFrame]:
         reachable = [origin for origin in origins if self._robots.of(origin)]
-        for stored in url_table.batches:
+        for stored in url_table.batches[first_batch:]:
             entries = url_table.entries(stored).filter(pl.col("url") != "")
             urls = entries["url"]
             allowed = urls.str.extract("^https?://[^/]*", 0).is_in(reachable)

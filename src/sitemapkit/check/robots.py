@@ -8,6 +8,7 @@ import ada_url
 import polars as pl
 
 from sitemapkit.check import addresses
+from sitemapkit.check.targets import Target
 from sitemapkit.core import urltext
 from sitemapkit.core.addresses import is_live
 from sitemapkit.core.examples import PAGE, SHOP, files, page, times
@@ -18,7 +19,7 @@ from sitemapkit.read.transport.folders import FolderSite
 from sitemapkit.read.transport.unpack import ReadingStopped
 from sitemapkit.read.tree import Tree
 from sitemapkit.robots.disallow import Disallowed
-from sitemapkit.robots.fetch import READ_BYTES, fetch_robots
+from sitemapkit.robots.fetch import READ_BYTES, fetch_robots, read_robots
 from sitemapkit.robots.parse import MAX_BYTES, RobotsTxt
 from sitemapkit.web.errors import FetchError, OtherSite
 from sitemapkit.web.links import resolve
@@ -117,8 +118,9 @@ def comparable(urls: Iterable[str]) -> pl.Series:
 class Robots:
     """The robots.txt of each site that a tree refers to, read once. Any thread may use it."""
 
-    def __init__(self, tree: Tree) -> None:
-        self._site = tree.site
+    def __init__(self, tree: Tree, target: Target) -> None:
+        self._site, self._target = tree.site, target
+        self._given = read_robots(target.robots, None) if target.robots else None
         self._files: dict[str, RobotsTxt | None] = {}
         self._declared: dict[str, set[str]] = {}
         self._matchers: dict[tuple[str, str], Disallowed] = {}
@@ -139,12 +141,16 @@ class Robots:
 
     def address(self, origin: str) -> str:
         """Return the path or URL that a site's robots.txt is read from."""
+        if self._is_given(origin):
+            return str(self._target.robots)
         if isinstance(self._site, FolderSite):
             return self._site.place.address(_NAME)
         return f"{origin}/{_NAME}"
 
     def may_read(self, origin: str) -> bool:
         """Tell whether a site's robots.txt is within reach."""
+        if self._is_given(origin):
+            return True
         if isinstance(self._site, FolderSite):
             return self._site.base_url == f"{origin}/" and _NAME in self._site.place.names(_NAME)
         return "@" not in origin and ada_url.check_url(origin) and self.session.may_fetch(origin)
@@ -206,7 +212,14 @@ class Robots:
         """The session of a live tree."""
         return cast("LiveSite", self._site).session
 
+    def _is_given(self, origin: str) -> bool:
+        """--robots is the robots.txt of the pages' site."""
+        pages = self._target.site_url or self._site.base_url or ""
+        return bool(self._given) and pages.startswith(f"{origin}/")
+
     def _read(self, origin: str) -> RobotsTxt | None:
+        if self._is_given(origin):
+            return self._given
         if isinstance(self._site, FolderSite):
             return RobotsTxt(self._site.place.read(_NAME, size=READ_BYTES))
         try:

@@ -26,6 +26,23 @@ def _pages(_: click.Context, __: click.Parameter, text: str) -> int | str:
 @click.command("check")
 @options.tree
 @options.tree_base_url
+@click.option(
+    "--site-url",
+    metavar="URL",
+    help="The address of the pages, if the sitemaps are on a CDN or in a folder of their own.",
+)
+@click.option(
+    "--robots",
+    type=config.Place(),
+    metavar="FILE|URL",
+    help="The robots.txt of a local tree's pages.  [default: the one in the tree's folder]",
+)
+@click.option(
+    "--host",
+    multiple=True,
+    metavar="PATTERN",
+    help="With {host} in TREE, check this host, or with *. its subdomains.  [default: all]",
+)
 @reports.output(_FORMATS, "csv and xlsx list every place, github gives annotations.")
 @click.option(
     "--engine",
@@ -65,6 +82,8 @@ def command(style: str | None, output: str, **given: Any) -> None:
 
     TREE is a sitemap or index file, a folder that holds sitemap.xml, a sitemap's URL, or a
     site's URL. For a local tree, give --base-url. `sitemapkit explain` lists the rules.
+
+    With {host} in TREE, --base-url and --robots, the trees of many hosts are checked as one set.
     """
     style = style or reports.style_of(output, _FORMATS)
     if style == "xlsx" and output == "-":
