@@ -1,33 +1,32 @@
-"""Sign in to Google as a person."""
+"""Sign in to a search engine as a person."""
 
 import webbrowser
 from collections.abc import Callable
-from dataclasses import dataclass
-from pathlib import Path
 
 from sitemapkit.core.addresses import Address
-from sitemapkit.coverage.engines.google.account import login_path
-from sitemapkit.coverage.engines.google.auth import sign_in
-
-
-@dataclass(frozen=True)
-class LoginResult:
-    """`path` is the stored login, which only its owner can read."""
-
-    path: Path
-    can_submit: bool
+from sitemapkit.coverage.clock import Clock
+from sitemapkit.coverage.engines import engine_named
+from sitemapkit.coverage.engines.logins import LoginRequest
+from sitemapkit.coverage.engines.logins import LoginResult as LoginResult
 
 
 def login(
-    client: Address,
+    client: Address | None = None,
     *,
+    engine: str = "google",
+    token: str | None = None,
     submit: bool = False,
     port: int = 0,
     visit: Callable[[str], object] = webbrowser.open,
+    ask: Callable[[str], str] | None = None,
+    api: str | None = None,
+    clock: Clock | None = None,
 ) -> LoginResult:
-    """Sign in through a browser, given the JSON file of a desktop OAuth client.
+    """Sign in, and save the login where only you can read it. `visit` is handed the consent page.
 
-    The login can only read, unless `submit` is set. `visit` is handed Google's consent page.
+    For Google, `client` is the JSON file of a desktop OAuth client, and the login can only read
+    unless `submit` is set. For Yandex, the token is `token`, else `SITEMAPKIT_YANDEX_TOKEN`, else
+    what `ask` returns for a prompt; `client` may be the app's ID. The token is tested first.
     """
-    sign_in(Path(client), login_path(), submit, port, visit)
-    return LoginResult(login_path(), submit)
+    request = LoginRequest(client, token, submit, port, visit, ask, api, clock or Clock())
+    return engine_named(engine).login(request)

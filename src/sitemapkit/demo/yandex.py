@@ -1,21 +1,18 @@
 """A stand-in for Yandex Webmaster on loopback, written from its documentation."""
 
-import contextlib
 import csv
 import gzip
 import io
 import json
 import re
-import threading
 from collections.abc import Callable, Mapping
 from datetime import datetime, timedelta, timezone
-from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
-from typing import Any, Self
+from typing import Any
 from urllib.parse import parse_qsl, unquote, urlsplit
 
 from sitemapkit.coverage.clock import DAY, Clock
+from sitemapkit.demo.server import Reply, StandIn
 
-Reply = tuple[int, dict[str, Any] | bytes]
 SEARCHABLE = "SEARCHABLE"
 USER = 7
 _MOSCOW = timezone(timedelta(hours=3))
@@ -40,7 +37,7 @@ def host_entry(site: str, verified: bool = True, main_mirror: str | None = None)
     }
 
 
-class FakeYandex(ThreadingHTTPServer):
+class FakeYandex(StandIn):
     """Use it in a `with`. Its attributes may be changed while it runs.
 
     `states` gives each page's status: `SEARCHABLE`, or the reason why it is out. `counts` gives
@@ -49,8 +46,7 @@ class FakeYandex(ThreadingHTTPServer):
     """
 
     def __init__(self, site: str, states: Mapping[str, str], clock: Clock) -> None:
-        super().__init__(("127.0.0.1", 0), _Handler)
-        self.url = f"http://127.0.0.1:{self.server_port}/"
+        super().__init__()
         self.token = "sample-token"
         self.hosts = [host_entry(site)]
         self.states = states
@@ -66,14 +62,6 @@ class FakeYandex(ThreadingHTTPServer):
         self._ids: dict[str, str] = {}
         self._ordered = 0.0
         self._lists: dict[bool, list[tuple[str, str]]] = {}
-
-    def __enter__(self) -> Self:
-        threading.Thread(target=self.serve_forever, args=(0.02,), daemon=True).start()
-        return self
-
-    def __exit__(self, *_: object) -> None:
-        self.shutdown()
-        self.server_close()
 
     def answer(self, method: str, target: str, login: str, content: bytes) -> Reply:
         """Return the status and the body for a request."""
@@ -182,28 +170,3 @@ class FakeYandex(ThreadingHTTPServer):
 
     def _date(self, moment: float) -> str:
         return f"{datetime.fromtimestamp(moment, _MOSCOW):%Y-%m-%dT%H:%M:%S,000%z}"
-
-
-class _Handler(BaseHTTPRequestHandler):
-    protocol_version = "HTTP/1.1"
-    disable_nagle_algorithm = True
-    server: FakeYandex
-
-    def _serve(self) -> None:
-        content = self.rfile.read(int(self.headers.get("Content-Length", 0)))
-        login = self.headers.get("Authorization", "")
-        status, reply = self.server.answer(self.command, self.path, login, content)
-        body = reply if isinstance(reply, bytes) else json.dumps(reply).encode()
-        self.send_response(status)
-        self.send_header("Content-Length", str(len(body)))
-        self.end_headers()
-        self.wfile.write(body)
-
-    do_GET = do_POST = do_DELETE = _serve
-
-    def handle(self) -> None:
-        with contextlib.suppress(ConnectionError):  # a client may hang up at any time
-            super().handle()
-
-    def log_message(self, format: str, *args: object) -> None:
-        """Keep quiet."""

@@ -130,7 +130,7 @@ def test_the_property_that_holds_the_sitemaps_comes_first(google, cli):
     assert sitemapkit.submit("one", credentials="key.json").site == BASE
     assert sitemapkit.status("one", credentials="key.json").site == BASE
     del google.sites[BASE]
-    assert "lies outside the property" in cli("submit", "one", "--dry-run", *KEY).stderr
+    assert "is outside the property" in cli("submit", "one", "--dry-run", *KEY).stderr
 
 
 @pytest.mark.parametrize(

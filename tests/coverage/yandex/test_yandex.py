@@ -117,7 +117,7 @@ def test_an_archive_that_is_not_understood_is_refused_for_the_lists(yandex, cont
 def test_without_an_archive_a_complete_list_settles_every_url(yandex, part, reply):
     answer(yandex, part, reply)
     found = fetch(yandex)
-    rows = found.covering(pl.Series([INDEXED[0], f"{BASE}я"]))
+    rows = found.covering(pl.Series([*TRUTH, f"{BASE}я"]))
     assert verdicts(rows) == TRUTH | {f"{BASE}%D1%8F": False}
     assert found.rows["reason"][-1] == "LOW_QUALITY"
     assert re.fullmatch(r"2027-01-14T11:..:..\.000\+03:00", found.rows["last_crawl"][-1])

@@ -1,36 +1,57 @@
 """`sitemapkit status`."""
 
-import sys
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import click
 
 import sitemapkit
-from sitemapkit.cli import indexing, options, show
+from sitemapkit.cli import engines, indexing, options, show
+from sitemapkit.coverage.engines import ENGINES
+
+if TYPE_CHECKING:
+    from sitemapkit import StatusResult
 
 
 @click.command("status")
-@indexing.account
+@engines.account
 @options.formats("text", "json")
 @indexing.reading
 def command(style: str, **given: Any) -> None:
-    """Show what Google made of each section's sitemaps.
+    """Show what Google or Yandex made of each section's sitemaps.
 
-    Google's count is of the URLs it found in them; `coverage` says how many are indexed. The
-    exit code is 1 if Google reports an error.
+    The engine's count is of the URLs it found in them; `coverage` says how many are indexed. The
+    exit code is 1 if it reports an error. With {host} in TREE, each host's tree is shown.
     """
     with show.progress() as progress:
         result = sitemapkit.status(**indexing.tree_options(given), progress=progress)
-    rows = (*result.sections, result.top)
-    if style == "json":
-        show.as_json(result)
-    else:
-        indexing.status(result)
-        if links := [(each.name, link) for each in rows for link in each.links]:
-            show.data()
-            show.table(("Section", "Page indexing report"), links, left=(0, 1))
+    engines.finish(result, style, _tables, _notes)
+
+
+def _tables(result: "StatusResult") -> None:
+    sections = (*result.sections, result.top)
+    counts = f"{ENGINES[result.engine].title} counts"
+    header = ("Section", "State", "Last read", "URLs", counts, "Errors", "Warnings")
+    rows = [
+        (
+            s.name,
+            s.state,
+            s.last_read and s.last_read[:10],
+            s.urls,
+            s.found_urls,
+            s.errors,
+            s.warnings,
+        )
+        for s in sections
+    ]
+    show.table(header, (["–" if cell is None else cell for cell in row] for row in rows), (0, 1, 2))
+    if links := [(each.name, link) for each in sections for link in each.links]:
+        show.data()
+        show.table(("Section", "Page indexing report"), links, left=(0, 1))
+
+
+def _notes(result: "StatusResult") -> None:
     show.findings(result.findings)
-    unsent = any(each.state == "not submitted" for each in rows)
-    indexing.remarks(["`sitemapkit submit` sends the rest."] if unsent else [], result.complete)
-    if not result.complete or any(each.errors for each in rows):
-        sys.exit(1)
+    unsent = any(each.state == "not submitted" for each in (*result.sections, result.top))
+    option = "" if result.engine == "google" else f" --engine {result.engine}"
+    advice = f"`sitemapkit submit{option}` sends the rest."
+    indexing.remarks([advice] if unsent else [], result.complete)

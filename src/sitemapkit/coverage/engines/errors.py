@@ -22,6 +22,8 @@ class QuotaError(SitemapkitError):
 class CallError(SitemapkitError):
     """One call failed, which says nothing about the page. `status` is 0 if no reply came."""
 
+    kind = "source"
+
     def __init__(self, status: int, message: str, wait: float | None = None) -> None:
         super().__init__(f"HTTP {status}: {message}" if status else message)
         self.status = status

@@ -4,10 +4,11 @@ from pathlib import Path
 
 from sitemapkit.core.addresses import Address
 from sitemapkit.core.errors import ConfigError
+from sitemapkit.coverage.engines.console import Submission
 from sitemapkit.coverage.engines.errors import CallError
 from sitemapkit.coverage.engines.google import properties
 from sitemapkit.coverage.engines.google.auth import Account
-from sitemapkit.coverage.engines.google.client import Client, Submission
+from sitemapkit.coverage.engines.google.client import Client
 from sitemapkit.coverage.store import private_folder
 from sitemapkit.coverage.survey import Survey
 

@@ -15,6 +15,7 @@ from google.oauth2 import service_account
 
 from sitemapkit.core.addresses import Address
 from sitemapkit.coverage.engines.errors import AccessError, CallError, NoCredentialsError
+from sitemapkit.coverage.engines.logins import save_login
 
 READ_SCOPE = "https://www.googleapis.com/auth/webmasters.readonly"
 WRITE_SCOPE = "https://www.googleapis.com/auth/webmasters"
@@ -120,10 +121,7 @@ def sign_in(
         ) from None
     kept = ("client_id", "client_secret", "refresh_token", "token_uri")
     stored = {"type": "authorized_user"} | {name: getattr(granted, name) for name in kept}
-    target.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
-    target.unlink(missing_ok=True)
-    target.touch(mode=0o600, exist_ok=False)
-    target.write_text(json.dumps(stored), encoding="utf-8")
+    save_login(target, stored)
 
 
 def _read(path: Path, remedy: str = _NEW_KEY) -> dict[str, Any]:

@@ -4,7 +4,6 @@ import contextlib
 import logging
 import os
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
 from datetime import date
 from typing import Any, NamedTuple, Self
 from urllib.parse import quote, urlsplit
@@ -12,6 +11,7 @@ from urllib.parse import quote, urlsplit
 import httpx2
 import stamina
 
+from sitemapkit.coverage.engines.console import Submission
 from sitemapkit.coverage.engines.errors import AccessError, CallError, QuotaError
 from sitemapkit.coverage.engines.google import properties
 from sitemapkit.coverage.engines.google.auth import Account
@@ -26,18 +26,6 @@ MOST_PAGES = 60  # Google keeps 50,000 rows for each day, so a month has no more
 _TEMPORARY = (0, 403, 408, 429, 500, 502, 503, 504)  # bursts of calls meet temporary 403s
 
 logging.getLogger("stamina").addHandler(logging.NullHandler())
-
-
-@dataclass(frozen=True)
-class Submission:
-    """What Google knows of one sitemap. `urls` is None until it has counted them."""
-
-    url: str
-    pending: bool
-    last_read: str | None
-    errors: int
-    warnings: int
-    urls: int | None
 
 
 class Answer(NamedTuple):

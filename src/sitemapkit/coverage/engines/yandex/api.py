@@ -2,7 +2,6 @@
 
 import contextlib
 import os
-import re
 import shutil
 from collections.abc import Iterator
 from pathlib import Path
@@ -17,34 +16,29 @@ from sitemapkit.core.fetching import Fetching
 from sitemapkit.coverage.engines.errors import (
     AccessError,
     CallError,
-    NoCredentialsError,
     QuotaError,
 )
+from sitemapkit.coverage.engines.yandex import tokens
 from sitemapkit.web.client import NETWORK_ERRORS, new_client, refusal
 from sitemapkit.web.errors import FetchError
 from sitemapkit.web.session import Session
 
 API = "https://api.webmaster.yandex.net/"
-TOKEN_VARIABLE = "SITEMAPKIT_YANDEX_TOKEN"
 ATTEMPTS = 6
 FIRST_WAIT = 0.5
 LONGEST_WAIT = 65.0
 TIMEOUT = 60.0
 MAX_ARCHIVE_BYTES = 2 << 30
-HOW_TO_GET_A_TOKEN = (
-    "Register an app at https://oauth.yandex.ru/ with the rights webmaster:hostinfo and "
-    "webmaster:verify, open https://oauth.yandex.ru/authorize?response_type=token&client_id=ID "
-    f"with its ID, and put the token in {TOKEN_VARIABLE}."
-)
 _TEMPORARY = (0, 408, 429, 500, 502, 503, 504)
 _STRANGE = "The reply is not in Yandex's form. Check any proxy, and try again."
 _ACCESS = {
     "INVALID_OAUTH_TOKEN": "Yandex refused the token. A token lasts six months. "
-    + HOW_TO_GET_A_TOKEN,
-    "INVALID_USER_ID": f"The token is another Yandex user's. {HOW_TO_GET_A_TOKEN}",
+    + tokens.HOW_TO_GET_ONE,
+    "INVALID_USER_ID": f"The token is another Yandex user's. {tokens.HOW_TO_GET_ONE}",
     "HOST_NOT_VERIFIED": "The token's user has not verified this site. Verify it in Yandex "
     "Webmaster, under Settings > Access rights.",
 }
+NO_DATA_YET = ("HOST_NOT_LOADED", "HOST_NOT_INDEXED")
 
 
 class YandexError(CallError):
@@ -70,7 +64,8 @@ class Api:
     """One token's calls. Use it in a `with`."""
 
     def __init__(self, token: str | None = None, api: str | None = None) -> None:
-        self._token = _checked(token or os.environ.get(TOKEN_VARIABLE, ""))
+        self._token = tokens.checked(token) if token else tokens.find_token()
+        self.calls = 0
         try:
             self._origin = ada_url.URL(api or os.environ.get("SITEMAPKIT_YANDEX_API") or API).origin
         except ValueError:
@@ -91,6 +86,7 @@ class Api:
             _wait, ATTEMPTS, timeout=None, wait_initial=FIRST_WAIT, wait_jitter=FIRST_WAIT
         ):
             with attempt:
+                self.calls += 1
                 try:
                     reply = self._http.request(method, url, json=body, params=query)
                 except NETWORK_ERRORS as error:
@@ -125,7 +121,7 @@ class Api:
         if status == 401 or code in _ACCESS:
             return AccessError(_ACCESS.get(code, _ACCESS["INVALID_OAUTH_TOKEN"]))
         if code == "ACCESS_FORBIDDEN":
-            return RightsError(f"The token lacks the rights for this call. {HOW_TO_GET_A_TOKEN}")
+            return RightsError(f"The token lacks the rights for this call. {tokens.HOW_TO_GET_ONE}")
         if code == "QUOTA_EXCEEDED":
             return QuotaError("Yandex takes no more calls today. Try again tomorrow.")
         return YandexError(status, code, message, min(refusal(reply).wait, LONGEST_WAIT))
@@ -139,17 +135,8 @@ def shaped() -> Iterator[None]:
     """Turn a reply of another shape than the documented one into a `CallError`."""
     try:
         yield
-    except (AttributeError, LookupError, TypeError, ValueError) as error:
-        raise CallError(0, _STRANGE) from error
-
-
-def _checked(token: str) -> str:
-    token = re.sub(r"(?i)^(?:OAuth|Bearer) +", "", token.strip().strip("\"'"))
-    if not token:
-        raise NoCredentialsError(f"There is no token for Yandex Webmaster. {HOW_TO_GET_A_TOKEN}")
-    if not re.fullmatch("[!-~]+", token):  # the HTTP client's own complaint would show the token
-        raise AccessError("The Yandex token holds a space or a foreign letter. Copy it again.")
-    return token
+    except (AttributeError, LookupError, TypeError, ValueError):
+        raise CallError(0, _STRANGE) from None  # the reply may quote the token
 
 
 def _wait(error: BaseException) -> bool | float:

@@ -22,7 +22,12 @@ from sitemapkit.tables.table import read_table
 POLL_SECONDS = 5.0
 LONGEST_BUILD = 600.0  # Yandex says that it takes from 10 seconds to 3 minutes
 _NAME = "Yandex's archive"
-_COLUMNS = {"reason": "status", "last_crawl": "lastaccess", "canonical": "relcanonical"}
+_COLUMNS = {
+    "reason": "status",
+    "http_code": "httpcode",
+    "last_crawl": "lastaccess",
+    "canonical": "relcanonical",
+}
 
 
 def fetch_archive(api: Api, host: Host, clock: Clock) -> pl.DataFrame:
@@ -61,7 +66,13 @@ def read_archive(path: Path) -> pl.DataFrame:
     if 2 * rows["indexed"].count() <= rows.height:
         unknown = rows.filter(pl.col("indexed").is_null())["reason"].fill_null("").mode().sort()
         raise SourceError(f"{path} has statuses that are not known, such as {unknown[0][:60]!r}.")
-    return rows
+    return rows.with_columns(reason=with_http_code(pl.col("reason"), pl.col("http_code")))
+
+
+def with_http_code(reason: pl.Expr, code: pl.Expr) -> pl.Expr:
+    """Add its code to an HTTP error: a missing page and a failing server need different fixes."""
+    has_code = (reason == "HTTP_ERROR") & code.str.contains(r"^[45]\d\d$")
+    return pl.when(has_code).then(reason + " " + code).otherwise(reason)
 
 
 def _build(api: Api, host: Host, clock: Clock) -> str:

@@ -32,12 +32,37 @@ def list_hosts(api: Api) -> list[Host]:
         return [_host(user, entry) for entry in api.call("GET", f"{user}/hosts")["hosts"] or []]
 
 
-def find_host(hosts: list[Host], url: str) -> Host:
-    """Return the verified host of a URL. To Yandex, http, https and www are different sites."""
+def origin_of(url: str) -> str:
+    """Return the scheme and host of a URL or a bare name, in ASCII."""
     try:
-        origin = ada_url.URL(url if "://" in url else f"https://{url}").origin
+        return ada_url.URL(url if "://" in url else f"https://{url}").origin
     except ValueError:
         raise ConfigError("The site is not a web address such as https://example.com/") from None
+
+
+def chosen(origins: list[str], site: str | None) -> list[str]:
+    """Return those of a tree's origins that `--site` picks.
+
+    One config serves both engines, so Google's name for a whole domain is understood too.
+    """
+    if site is None:
+        return origins
+    if "://" in site:
+        found = [each for each in origins if each == origin_of(site)]
+    else:
+        domain = _name(origin_of(site.removeprefix("sc-domain:")))
+        found = [each for each in origins if f".{_name(each)}".endswith(f".{domain}")]
+    if not found:
+        raise ConfigError(
+            f"--site {site} holds none of this tree's URLs, which are on {origins[0]}. Leave "
+            "--site out. To Yandex, http, https and www are different sites."
+        )
+    return found
+
+
+def find_host(hosts: list[Host], url: str) -> Host:
+    """Return the verified host of a URL. To Yandex, http, https and www are different sites."""
+    origin = origin_of(url)
     host = next((each for each in hosts if each.origin == origin), None)
     if host is None:
         alike = [each.origin for each in hosts if _bare(each.origin) == _bare(origin)]
@@ -68,7 +93,9 @@ def require_main_mirror(host: Host) -> None:
 def _host(user: str, entry: dict[str, Any]) -> Host:
     name, mirror = str(entry["host_id"]), entry.get("main_mirror")
     origin = _origin(name)
-    main = mirror and _origin(mirror["host_id"] if isinstance(mirror, dict) else mirror)
+    if isinstance(mirror, dict):
+        mirror = mirror.get("host_id") or mirror.get("ascii_host_url")
+    main = _origin(mirror) if mirror else None
     path = f"{user}/hosts/{quote(name, safe=':')}"
     return Host(name, origin, path, bool(entry.get("verified")), main if main != origin else None)
 
@@ -78,5 +105,9 @@ def _origin(host_id: str) -> str:
     return ada_url.URL(host_id).origin
 
 
+def _name(origin: str) -> str:
+    return origin.partition("://")[2]
+
+
 def _bare(origin: str) -> str:
-    return origin.partition("://")[2].removeprefix("www.")
+    return _name(origin).removeprefix("www.")

@@ -6,11 +6,18 @@ from typing import Any, Literal
 import polars as pl
 
 from sitemapkit.core.errors import SourceError
+from sitemapkit.core.progress import Progress, silent
 from sitemapkit.core.urltext import identity
 from sitemapkit.coverage.clock import Clock
 from sitemapkit.coverage.engines.errors import AccessError, CallError, QuotaError
-from sitemapkit.coverage.engines.yandex.api import Api, RightsError, YandexError, shaped
-from sitemapkit.coverage.engines.yandex.archive import fetch_archive
+from sitemapkit.coverage.engines.yandex.api import (
+    NO_DATA_YET,
+    Api,
+    RightsError,
+    YandexError,
+    shaped,
+)
+from sitemapkit.coverage.engines.yandex.archive import fetch_archive, with_http_code
 from sitemapkit.coverage.engines.yandex.hosts import Host, require_main_mirror
 
 PAGE_SIZE = 100
@@ -25,8 +32,15 @@ PAGES = pl.Schema(
         "canonical": pl.String,
     }
 )
-_SAMPLE = ("url", "last_access", "event", "event_date", "excluded_url_status", "target_url")
-_NO_DATA_YET = ("HOST_NOT_LOADED", "HOST_NOT_INDEXED")
+_SAMPLE = (
+    "url",
+    "last_access",
+    "event",
+    "event_date",
+    "excluded_url_status",
+    "bad_http_status",
+    "target_url",
+)
 
 
 @dataclass(frozen=True)
@@ -49,21 +63,26 @@ class Pages:
     events_error: Exception | None = None
 
     def covering(self, urls: pl.Series) -> pl.DataFrame:
-        """Return `rows`, with any of the sitemap's `urls` that a complete list shows to be out."""
+        """Return `rows` or, from a complete list, one row for each of the sitemap's `urls`.
+
+        The list's other pages are left out. If they joined the sitemap later, only those in search
+        would have a status.
+        """
         if self.source != "list":
             return self.rows
-        absent = identity(urls).unique().to_frame("url").join(self.rows, on="url", how="anti")
-        return pl.concat([self.rows, absent.with_columns(indexed=False)], how="diagonal")
+        listed = identity(urls).unique().to_frame("url").join(self.rows, on="url", how="left")
+        return listed.with_columns(pl.col("indexed").fill_null(False))
 
 
-def fetch_pages(api: Api, host: Host, clock: Clock) -> Pages:
+def fetch_pages(api: Api, host: Host, clock: Clock, progress: Progress = silent) -> Pages:
     """Ask Yandex about all of a host's pages."""
     require_main_mirror(host)
     searchable = _searchable(api, host)
+    progress("archive to wait for", 1)
     try:
         return Pages(_once_each(fetch_archive(api, host, clock)), "archive", searchable)
     except (CallError, QuotaError, RightsError, SourceError) as error:
-        return replace(_from_lists(api, host, searchable), archive_error=error)
+        return replace(_from_lists(api, host, searchable, progress), archive_error=error)
 
 
 def _searchable(api: Api, host: Host) -> int | None:
@@ -71,7 +90,7 @@ def _searchable(api: Api, host: Host) -> int | None:
         with shaped():
             return int(api.call("GET", f"{host.path}/summary")["searchable_pages_count"])
     except CallError as error:
-        if isinstance(error, YandexError) and error.code in _NO_DATA_YET:
+        if isinstance(error, YandexError) and error.code in NO_DATA_YET:
             raise AccessError(
                 f"Yandex Webmaster has no data on {host.origin} yet ({error.code}). Submit the "
                 "sitemap, and try again in a few days."
@@ -79,8 +98,8 @@ def _searchable(api: Api, host: Host) -> int | None:
         return None
 
 
-def _from_lists(api: Api, host: Host, searchable: int | None) -> Pages:
-    samples, count = _samples(api, f"{host.path}/search-urls/in-search/samples")
+def _from_lists(api: Api, host: Host, searchable: int | None, progress: Progress) -> Pages:
+    samples, count = _samples(api, f"{host.path}/search-urls/in-search/samples", progress)
     last_crawl = pl.col("last_access").str.replace(",", ".").str.replace(r"(\d\d)(\d\d)$", "$1:$2")
     rows = samples.select("url", indexed=True, last_crawl=last_crawl)
     # If the list shifts while it is paged, a URL comes twice and another is missed.
@@ -88,8 +107,8 @@ def _from_lists(api: Api, host: Host, searchable: int | None) -> Pages:
     is_complete = count <= found < LIST_CAP and (searchable or 0) * (1 - SUMMARY_SLACK) <= found
     events_error = None
     try:
-        events, _ = _samples(api, f"{host.path}/search-urls/events/samples")
-    except (CallError, QuotaError) as error:
+        events, _ = _samples(api, f"{host.path}/search-urls/events/samples", progress)
+    except (CallError, QuotaError, RightsError) as error:
         events, events_error = samples.clear(), error
     rows = pl.concat([rows, _latest(events, is_complete, last_crawl)], how="diagonal")
     source: Literal["list", "partial_list"] = "list" if is_complete else "partial_list"
@@ -109,13 +128,13 @@ def _latest(events: pl.DataFrame, is_complete: bool, last_crawl: pl.Expr) -> pl.
     return events.filter(is_removed | has_appeared).select(
         "url",
         indexed=~is_removed,
-        reason=reason,
+        reason=with_http_code(reason, pl.col("bad_http_status")),
         last_crawl=last_crawl,
         canonical=pl.when(reason.is_in(["NOT_CANONICAL", "DUPLICATE"])).then("target_url"),
     )
 
 
-def _samples(api: Api, path: str) -> tuple[pl.DataFrame, int]:
+def _samples(api: Api, path: str, progress: Progress) -> tuple[pl.DataFrame, int]:
     """Return a list up to its cap, and the length that Yandex states."""
     records: list[Any] = []
     count = LIST_CAP
@@ -127,6 +146,7 @@ def _samples(api: Api, path: str) -> tuple[pl.DataFrame, int]:
             if not (page := reply.get("samples")):
                 break
             records += [{name: _text(each.get(name)) for name in _SAMPLE} for each in page]
+            progress("pages listed", len(records))
     return pl.DataFrame(records, dict.fromkeys(_SAMPLE, pl.String)).drop_nulls("url"), count
 
 

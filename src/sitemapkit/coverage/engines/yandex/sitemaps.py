@@ -1,10 +1,12 @@
 """Submits sitemaps to Yandex, and lists those that it knows."""
 
+import contextlib
 from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
 
-from sitemapkit.coverage.engines.yandex.api import Api, YandexError, shaped
+from sitemapkit.coverage.engines.errors import CallError
+from sitemapkit.coverage.engines.yandex.api import NO_DATA_YET, Api, YandexError, shaped
 from sitemapkit.coverage.engines.yandex.hosts import Host
 
 PAGE_SIZE = 100
@@ -28,7 +30,7 @@ def submit(api: Api, host: Host, url: str) -> bool:
     try:
         api.call("POST", f"{host.path}/user-added-sitemaps", {"url": url})
     except YandexError as error:
-        if error.code != "SITEMAP_ALREADY_ADDED":
+        if error.status != 409:
             raise
         return False
     return True
@@ -42,19 +44,29 @@ def withdraw(api: Api, host: Host, sitemap: Sitemap) -> None:
 def submitted(api: Api, host: Host) -> list[Sitemap]:
     """Return the sitemaps that users added, whether or not Yandex has read them."""
     path = f"{host.path}/user-added-sitemaps"
+    found: dict[str, Sitemap] = {}
     try:
-        return list(_listed(api, path, "offset"))
-    except YandexError as error:
-        # Clients disagree on whether `offset` is a sitemap's id or a number.
-        if error.status != 400:
+        for each in _listed(api, path, "offset"):
+            found[each.id] = each
+    except CallError:
+        if not found:
             raise
-        return list(_listed(api, path, "offset", by_number=True))
+    # Clients disagree on whether `offset` is an id or a number. If ids gave one page, try numbers.
+    if len(found) == PAGE_SIZE:
+        with contextlib.suppress(YandexError):
+            found |= {each.id: each for each in _listed(api, path, "offset", by_number=True)}
+    return list(found.values())
 
 
 def known(api: Api, host: Host, index: Sitemap | None = None) -> list[Sitemap]:
     """Return the sitemaps that Yandex has found in any way, or the children of one index."""
     parent = {"parent_id": index.id} if index else {}
-    return list(_listed(api, f"{host.path}/sitemaps", "from", parent))
+    try:
+        return list(_listed(api, f"{host.path}/sitemaps", "from", parent))
+    except YandexError as error:
+        if error.code not in NO_DATA_YET:
+            raise
+        return []
 
 
 def _listed(
