@@ -48,7 +48,8 @@ def write_csv(frames: Frames, schema: pl.Schema, file: IO[bytes]) -> None:
         spreadsheet_safe(flat).write_csv(buffer, include_header=False)
 
     first = next(frames, schema.to_frame())  # a tree that cannot be read gets no header
-    file.write(f"{','.join(schema)}\n".encode())
+    header = pl.DataFrame([schema.names()], orient="row")  # a user may have named the columns
+    file.write(spreadsheet_safe(header).write_csv(include_header=False).encode())
     _write(chain([first], frames), encode, file)
 
 
