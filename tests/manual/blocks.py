@@ -104,6 +104,9 @@ class Reader:
         if words[0] == "export":
             self.monkeypatch.setenv(*words[1].split("=", 1))
             return ""
+        if words[0] == "cd" and len(words) == 2:
+            self.monkeypatch.chdir(words[1])
+            return ""
         if words[0] == "sitemapkit" and not _NEEDS_A_SHELL.search(_QUOTED.sub("", line)):
             done = self.cli(*words[1:])  # in this process, which spares loading the engine
             code, output = done.exit_code, done.stdout + done.stderr

@@ -9,6 +9,7 @@ import pytest
 from support import pages
 
 from sitemapkit.core.errors import ConfigError
+from sitemapkit.coverage.experiments.calls import EARLY_SHARE
 from sitemapkit.coverage.experiments.outcome import Outcome, outcome
 from sitemapkit.coverage.experiments.pairs import ANSWERS, next_urls, split
 from sitemapkit.coverage.experiments.sequence import WINDOWS, Window, best_window, detectable
@@ -54,10 +55,14 @@ def test_drift_and_ninety_daily_looks_rarely_say_worked():
 
 
 @pytest.mark.parametrize(
-    ("calls", "lag"), [(2_000, "all on day 10"), (1_200, "evenly over 10 days")]
+    ("lag", "least"),
+    [("all on day 10", 0.85), ("evenly over 10 days", 0.85), ("10 days on average", 0.65)],
 )
-def test_five_points_are_found_by_day_14(calls, lag):
-    assert rate_of_worked(0.05, 14, calls, lag) >= 0.85
+def test_five_points_are_found_by_day_14(lag, least):
+    alone, one_of_two = (int(2_000 * EARLY_SHARE / experiments) for experiments in (1, 2))
+    rate = rate_of_worked(0.05, 14, alone, lag)
+    assert rate >= least
+    assert rate > rate_of_worked(0.05, 14, one_of_two, lag)
 
 
 def test_the_promised_gain_is_found_about_as_often_as_promised():
