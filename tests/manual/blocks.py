@@ -29,6 +29,10 @@ from support import write
 TODAY = "2027-01-02"  # as the manual shows it
 _BLOCK = re.compile(r"(?ms)^(<!-- not run: [^\n]+ -->\n)?```(\w*)([^\n]*)\n(.*?)^```$")
 _NEEDS_A_SHELL = re.compile(r"[|>;&$*]")
+_KEPT_FOR_CRON = (
+    *("PYTHONPATH", "SITEMAPKIT_GOOGLE_API"),
+    *("SITEMAPKIT_YANDEX_API", "SITEMAPKIT_YANDEX_TOKEN"),
+)
 _QUOTED = re.compile(r"'[^']*'")
 
 
@@ -87,7 +91,7 @@ class Reader:
 
     def crontab(self, text):
         cron = {"PATH": "/usr/bin:/bin", "HOME": str(Path.cwd())}
-        cron |= {name: os.environ[name] for name in ("PYTHONPATH",) if name in os.environ}
+        cron |= {name: os.environ[name] for name in _KEPT_FOR_CRON if name in os.environ}
         cron |= dict(re.findall(r"(?m)^(\w+)=(.*)$", text))
         jobs = re.findall(r"(?m)^(?:[\d*]+ +){5}(.*)$", text)
         assert jobs
@@ -121,6 +125,7 @@ class Reader:
 def _shell(line, env, cwd=None):
     # Only this process has example.com led to loopback. Another finds a proxy that is not there.
     env = env | dict.fromkeys(("http_proxy", "https_proxy"), "http://127.0.0.1:0")
+    env |= {"no_proxy": "127.0.0.1"}  # the stand-ins for the engines
     done = subprocess.run(
         ["sh", "-c", line], env=env, cwd=cwd, capture_output=True, encoding="utf-8"
     )

@@ -133,6 +133,9 @@ def sources(small_site):
 # A page that is not named here has `small_site`.
 SETTINGS = {
     "README.md": "live_site",
+    "docs/quickstart.ru.md": "yandex_client",
+    "docs/yandex.md": "yandex_client",
+    "docs/guides/many-clients.md": "fifteen_clients",
     "docs/sources.md": "sources",
     "docs/guides/ci.md": "built_site",
     "docs/guides/cron.md": "postgresql",

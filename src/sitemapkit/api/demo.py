@@ -79,6 +79,7 @@ def demo(folder: Address = "sitemapkit-demo", *, progress: Progress = silent) ->
             options = {"store": store, "budget": BUDGET, "workers": 4, **access}
             runs.append(inspect(tree, clock=clock, progress=progress, **options))
         standing = status(tree, **access)
+        assert isinstance(standing, StatusResult)
 
     catalog, export = f"{shop.BASE_URL}sitemap-catalog.xml", folder / "catalog-export.zip"
     shop.write_export(export, catalog, [p for p in pages if _sitemap(p) == catalog], today)

@@ -1,21 +1,19 @@
 """A stand-in for Search Console on loopback, with its wire format, quotas and errors."""
 
 import base64
-import contextlib
 import json
 import re
 import threading
 import time
 from collections.abc import Callable, Mapping, Sequence
 from datetime import UTC, datetime
-from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
-from typing import Any, Self
+from typing import Any
 from urllib.parse import parse_qsl, unquote, urlsplit
 
 from sitemapkit.coverage.clock import DAY, MINUTE, Clock
 from sitemapkit.coverage.engines.google import properties
+from sitemapkit.demo.server import Reply, StandIn
 
-Reply = tuple[int, dict[str, Any]]
 INDEXED = "Submitted and indexed"
 _WRITE_SCOPE = "https://www.googleapis.com/auth/webmasters"
 
@@ -39,18 +37,15 @@ def refusal(code: int, message: str, reason: str = "") -> Reply:
     return code, {"error": error}
 
 
-class FakeGoogle(ThreadingHTTPServer):
+class FakeGoogle(StandIn):
     """Use it in a `with`. Its attributes may be changed while it runs.
 
     `states` gives each page's wording, `counts` each sitemap's number of URLs, and `trouble`
     may answer a request, given its path and body, in the API's place.
     """
 
-    request_queue_size = 256
-
     def __init__(self, site: str, states: Mapping[str, str], clock: Clock) -> None:
-        super().__init__(("127.0.0.1", 0), _Handler)
-        self.url = f"http://127.0.0.1:{self.server_port}/"
+        super().__init__()
         self.sites = {site: "siteFullUser"}
         self.states = states
         self.clock = clock
@@ -69,22 +64,15 @@ class FakeGoogle(ThreadingHTTPServer):
         self.inspected: list[tuple[float, str]] = []
         self._lock = threading.Lock()
 
-    def __enter__(self) -> Self:
-        threading.Thread(target=self.serve_forever, args=(0.02,), daemon=True).start()
-        return self
-
-    def __exit__(self, *_: object) -> None:
-        self.shutdown()
-        self.server_close()
-
     def login(self) -> dict[str, str]:
         """Return the content of a credentials file that works here and nowhere else."""
         made_up = dict.fromkeys(("client_id", "client_secret", "refresh_token"), "sample")
         return {"type": "authorized_user", "token_uri": f"{self.url}token", **made_up}
 
-    def answer(self, method: str, target: str, token: str, content: bytes) -> Reply:
+    def answer(self, method: str, target: str, login: str, content: bytes) -> Reply:
         """Return the status and the body for a request."""
         _, _, path, query, _ = urlsplit(target)
+        token = login.removeprefix("Bearer ")
         is_token = path == "/token"
         body = dict(parse_qsl(content.decode())) if is_token else json.loads(content or "{}")
         if reply := self.trouble(path, body):
@@ -169,29 +157,3 @@ class FakeGoogle(ThreadingHTTPServer):
 
 def _listed(key: str, items: list[Any]) -> Reply:
     return 200, {key: items} if items else {}  # Google leaves an empty list out
-
-
-class _Handler(BaseHTTPRequestHandler):
-    protocol_version = "HTTP/1.1"
-    disable_nagle_algorithm = True
-    server: FakeGoogle
-
-    def _serve(self) -> None:
-        content = self.rfile.read(int(self.headers.get("Content-Length", 0)))
-        token = self.headers.get("Authorization", "").removeprefix("Bearer ")
-        status, reply = self.server.answer(self.command, self.path, token, content)
-        body = b"" if status == 204 else json.dumps(reply).encode()
-        self.send_response(status)
-        self.send_header("Content-Type", "application/json")
-        self.send_header("Content-Length", str(len(body)))
-        self.end_headers()
-        self.wfile.write(body)
-
-    do_GET = do_POST = do_PUT = do_DELETE = _serve
-
-    def handle(self) -> None:
-        with contextlib.suppress(ConnectionError):  # a client may hang up at any time
-            super().handle()
-
-    def log_message(self, format: str, *args: object) -> None:
-        """Keep quiet."""
