@@ -69,7 +69,11 @@ class Columns:
         refuse_too_wide(len(names), source)
         picked = self._mapped(names)
         picked |= _joined_link(names, picked)
-        crawl = self._crawl(names, samples, picked, source)
+        left_out = {field: None for field, name in self._mapping.items() if not name}
+        mapped = {field: n for field, n in (left_out | picked).items() if field in crawls.FIELDS}
+        crawl = crawls.verdict_columns(names, samples, mapped)
+        if self.needs_verdict:
+            crawls.require_verdict(names, samples, crawl, mapped, source)
         picked = {field: n for field, n in picked.items() if field not in crawls.FIELDS} | crawl
         if _is_feed(names):
             self.feeds.add(source)
@@ -79,8 +83,7 @@ class Columns:
             if (found := field_of(name)) and place not in picked.values()
         )
         for rank, place, field in ranked:
-            is_wanted = field != "loc" and self._mapping.get(field) != ""
-            if is_wanted and _fits(field, rank, samples[place]):
+            if field != "loc" and field not in left_out and _fits(field, rank, samples[place]):
                 picked.setdefault(field, place)
         if "loc" not in picked:
             picked["loc"] = _urls_column(names, samples, ranked, picked, source, bool(crawl))
@@ -105,27 +108,12 @@ class Columns:
 
     def require_mapped(self) -> None:
         """Once all is read, refuse a mapping that no source had a column for."""
+        titles = [t for each in self.sources.values() for t in (*each.used.values(), *each.unused)]
         for field, name in self._mapping.items():
             if name and field not in self._found:
-                titles = [
-                    t for each in self.sources.values() for t in (*each.used.values(), *each.unused)
-                ]
                 raise ConfigError(
                     f"--column {field}={name}: there is no such column. Found: {_listing(titles)}."
                 )
-
-    def _crawl(
-        self, names: Sequence[str], samples: Sequence[Cells], picked: dict[str, int], source: str
-    ) -> dict[str, int]:
-        mapped = {
-            field: picked.get(field)
-            for field in crawls.FIELDS
-            if field in picked or self._mapping.get(field) == ""
-        }
-        found = crawls.verdict_columns(names, samples, mapped)
-        if self.needs_verdict:
-            crawls.require_verdict(names, samples, found, mapped, source)
-        return found
 
     def _mapped(self, names: Sequence[str]) -> dict[str, int]:
         places = {str(place + 1): place for place in range(len(names))}

@@ -66,7 +66,7 @@ def verdict_columns(
                 found.setdefault("indexability_status", 5)
     found = {field: place for field, place in found.items() if mapped.get(field, 0) is not None}
     if "indexability_status" in found and not _is_verdict(_cells(samples, found, "indexability")):
-        found.pop("indexability", None)  # in words that we lack; any reason then means "no"
+        found.pop("indexability", None)  # its words are unknown, so any reason means "no"
     is_crawl = found.keys() & {"status_code", "indexability", "indexability_status"}
     is_crawl |= found.keys() & mapped.keys() & {*FIELDS}
     # A crawler's own verdict already allows for the tags and the canonical.
@@ -166,12 +166,12 @@ def _verdict(given: Sequence[str]) -> pl.Expr:
     )
     yes = f"^(?:{_TRUE})$"
     code = status.str.extract(r"^([0-9]{3}|0)\b").cast(pl.Int16)
-    said = status + " " + reason  # Netpeak Spider writes "200 OK & Noindex"
+    explanation = status + " " + reason  # Netpeak Spider writes "200 OK & Noindex"
     # A crawler calls these pages not indexable too, though it has not seen them.
     unanswered = (
         code.is_in([0, 408, 429]).fill_null(False)
         | (code >= 500).fill_null(False)
-        | (code.is_null() & said.str.contains("server error|no response|time.?out"))
+        | (code.is_null() & explanation.str.contains("server error|no response|time.?out"))
     )
     has_type = content.str.contains("^[a-z]+/")
     is_refused = (
@@ -182,17 +182,15 @@ def _verdict(given: Sequence[str]) -> pl.Expr:
     is_noindex = noindex.str.contains(yes) | pl.any_horizontal(
         each.str.contains(r"noindex|(?:^|,)\s*none\s*(?:,|$)") for each in (status, meta, header)
     )
-    is_copy = said.str.contains("[ck]an[oóô]ni|канон") | pl.col("has_other_canonical")
-    is_blocked = said.str.contains("robots.txt|disallow") | disallowed.str.contains(yes)
+    is_copy = explanation.str.contains("[ck]an[oóô]ni|канон") | pl.col("has_other_canonical")
+    is_blocked = explanation.str.contains("robots.txt|disallow") | disallowed.str.contains(yes)
     is_blocked |= (allowed != "") & ~allowed.str.contains(yes)
+    is_redirect = (code.is_between(300, 399) & (code != 304)) | explanation.str.contains("redirect")
     tests = (
         (is_blocked, exclusions.DISALLOWED),
         (pl.col("is_asset") & (unanswered | ~has_type), exclusions.NOT_A_PAGE),
         (unanswered, exclusions.UNANSWERED),
-        (
-            (code.is_between(300, 399) & (code != 304)) | said.str.contains("redirect"),
-            exclusions.REDIRECT,
-        ),
+        (is_redirect, exclusions.REDIRECT),
         (code.is_in([404, 410]), exclusions.GONE),
         (has_type & ~content.str.contains("html"), exclusions.NOT_A_PAGE),
         (is_copy, exclusions.CANONICAL),

@@ -54,10 +54,10 @@ def find_header(rows: Sequence[Row], columns: Columns, is_sheet: bool = True) ->
 
 
 def _named_header(rows: Sequence[Row], columns: Columns, with_url: list[int]) -> int | None:
-    found = None
+    found: list[int] = []
     for number, row in enumerate(rows[:_MOST_TITLE_ROWS]):
         if number in with_url:
-            if found is not None:
+            if found:
                 break
             continue
         places = [place for place, cell in enumerate(row) if columns.names_urls(cell)]
@@ -67,9 +67,9 @@ def _named_header(rows: Sequence[Row], columns: Columns, with_url: list[int]) ->
             for place in places
             if n < number
         )
-        if places and not data_above and (found is None or _known(row) > _known(rows[found])):
-            found = number
-    return found
+        if places and not data_above:
+            found.append(number)
+    return max(found, key=lambda number: _header_score(rows[number]), default=None)
 
 
 def _could_be_header(row: Row) -> bool:
@@ -77,7 +77,7 @@ def _could_be_header(row: Row) -> bool:
     return _filled(row) > 1 and not any(is_value)
 
 
-def _known(row: Row) -> tuple[int, int]:
+def _header_score(row: Row) -> tuple[int, int]:
     return sum(field_of(cell) is not None for cell in row), _filled(row)
 
 

@@ -6,7 +6,6 @@ import subprocess
 import sys
 from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass
 from functools import partial
 
 import polars as pl
@@ -30,23 +29,16 @@ _Cells = dict[str, pl.DataFrame]
 _MIDNIGHT = r"^(\d{4}-\d\d-\d\d) 00:00:00$"
 
 
-@dataclass(frozen=True)
-class _Sheet:
-    name: str
-    cells: pl.DataFrame
-    header: Header
-
-    @property
-    def urls(self) -> int:
-        return max((sum(map(is_url, cells)) for cells in self.header.samples), default=0)
-
-
 def read_workbook(data: bytes, source: str, reading: Reading) -> Iterator[Chunk]:
     """Read the one sheet that lists URLs, or those that the user names."""
-    for sheet in _chosen(data, source, reading):
-        name, header = f"{source}[{sheet.name}]", sheet.header
+    named = [name for name in reading.sheets if name != EVERY_SHEET]
+    sheets = _sheets(data, source, named)
+    headers = {title: _header(cells, reading) for title, cells in sheets.items()}
+    reads_all = named or not reading.columns.needs_urls
+    for title in headers if reads_all else _listing_urls(headers, source, reading):
+        name, header = f"{source}[{title}]", headers[title]
         picked = reading.columns.pick(header.names, header.samples, name, header.above)
-        body, line = sheet.cells.slice(header.start), header.start + 1
+        body, line = sheets[title].slice(header.start), header.start + 1
         for part in body.iter_slices(rows_per_chunk(body)):
             yield Chunk(name, partial(_load, part, picked, line, name))
             line += part.height
@@ -103,19 +95,22 @@ def _parse_in_child(data: bytes, source: str, named: Sequence[str]) -> tuple[lis
     return answer
 
 
-def _chosen(data: bytes, source: str, reading: Reading) -> list[_Sheet]:
-    named = [name for name in reading.sheets if name != EVERY_SHEET]
-    sheets = []
-    for name, cells in _sheets(data, source, named).items():
-        head = cells.head(SAMPLE_ROWS).select(pl.all().str.strip_chars().fill_null(""))
-        sheets.append(_Sheet(name, cells, find_header(head.rows(), reading.columns)))
-    if named or not reading.columns.needs_urls:
-        return sheets
+def _header(cells: pl.DataFrame, reading: Reading) -> Header:
+    head = cells.head(SAMPLE_ROWS).select(pl.all().str.strip_chars().fill_null(""))
+    return find_header(head.rows(), reading.columns)
+
+
+def _listing_urls(headers: dict[str, Header], source: str, reading: Reading) -> list[str]:
+    """Return the titles of the sheets that list URLs, or else of the likeliest one."""
+
+    def urls(title: str) -> int:
+        return max((sum(map(is_url, cells)) for cells in headers[title].samples), default=0)
+
     # A sheet of notes may well mention the site's address.
-    lists = [sheet for sheet in sheets if sheet.urls > (0 if sheet.header.is_named else 1)]
+    lists = [title for title in headers if urls(title) > (0 if headers[title].is_named else 1)]
     if len(lists) > 1 and not reading.sheets:
         raise SourceError(
-            f"{source}: several sheets hold URLs ({', '.join(repr(each.name) for each in lists)}). "
+            f"{source}: several sheets hold URLs ({', '.join(map(repr, lists))}). "
             f"Pass --sheet for each one to list, or --sheet '{EVERY_SHEET}' for all."
         )
-    return lists or sorted(sheets, key=lambda sheet: -sheet.urls)[:1]
+    return lists or sorted(headers, key=urls, reverse=True)[:1]

@@ -277,12 +277,12 @@ def _filters(metadata: list[tuple[str, str]]) -> tuple[str | None, str | None]:
     if not metadata:
         return None, None
 
-    def likeness(row: tuple[str, str]) -> tuple[bool, bool]:
+    def sitemap_score(row: tuple[str, str]) -> tuple[bool, bool]:
         is_named = re.search(_SITEMAP_KEY, row[0]) or re.match("https?://", row[1])
         return bool(is_named), classify(row[1]) is None and not re.search(_ISSUE_KEY, row[0])
 
-    row = max(metadata, key=likeness)
-    if not any(likeness(row)):
+    row = max(metadata, key=sitemap_score)
+    if not any(sitemap_score(row)):
         return None, row[1]
     issue = next((value for key, value in metadata if (key, value) != row), None)
     if not re.search(_SITEMAP_VALUE, row[1]):
