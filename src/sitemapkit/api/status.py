@@ -1,6 +1,7 @@
 """What a search engine has made of each section's sitemaps."""
 
 import contextlib
+from collections.abc import Sequence
 
 from sitemapkit.core.addresses import Address
 from sitemapkit.core.fetching import Fetching
@@ -10,6 +11,7 @@ from sitemapkit.coverage.engines import engine_named
 from sitemapkit.coverage.engines.console import Access
 from sitemapkit.coverage.engines.status import StatusResult as StatusResult
 from sitemapkit.coverage.engines.status import tree_status
+from sitemapkit.coverage.engines.tree_sets import HostsResult, for_each_tree
 from sitemapkit.coverage.survey import Survey
 from sitemapkit.sections.selectors import SectionRules
 
@@ -21,12 +23,13 @@ def status(
     site: str | None = None,
     credentials: Address | None = None,
     base_url: str | None = None,
+    host: str | Sequence[str] = (),
     sections: SectionRules = (),
     fetching: Fetching | None = None,
     api: str | None = None,
     clock: Clock | None = None,
     progress: Progress = silent,
-) -> StatusResult:
+) -> StatusResult | HostsResult[StatusResult]:
     """Say when the engine last read each section, with its errors, warnings and count of URLs.
 
     A `tree` with `{host}` gives a `HostsResult`, for the hosts that `host` picks.
@@ -38,4 +41,4 @@ def status(
             with Survey(tree, base_url, sections, fetching, progress) as survey:
                 return tree_status(survey, engine, console, site)
 
-        return one(tree, base_url, site)
+        return for_each_tree(one, tree, base_url, site, host)

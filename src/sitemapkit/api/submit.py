@@ -1,6 +1,7 @@
 """Submit a tree's sitemaps, so that the engine reports on each section by itself."""
 
 import contextlib
+from collections.abc import Sequence
 
 from sitemapkit.core.addresses import Address
 from sitemapkit.core.fetching import Fetching
@@ -11,6 +12,8 @@ from sitemapkit.coverage.engines.console import Access
 from sitemapkit.coverage.engines.errors import NoCredentialsError
 from sitemapkit.coverage.engines.submission import SubmitResult as SubmitResult
 from sitemapkit.coverage.engines.submission import submit_tree
+from sitemapkit.coverage.engines.tree_sets import HostsResult as HostsResult
+from sitemapkit.coverage.engines.tree_sets import for_each_tree
 from sitemapkit.coverage.survey import Survey
 from sitemapkit.sections.selectors import SectionRules
 
@@ -24,12 +27,13 @@ def submit(
     dry_run: bool = False,
     withdraw: bool = False,
     base_url: str | None = None,
+    host: str | Sequence[str] = (),
     sections: SectionRules = (),
     fetching: Fetching | None = None,
     api: str | None = None,
     clock: Clock | None = None,
     progress: Progress = silent,
-) -> SubmitResult:
+) -> SubmitResult | HostsResult[SubmitResult]:
     """Submit the top index, and each section's own index or files, the largest section first.
 
     With `withdraw`, also take back the section indexes of ours that no longer exist. A `tree` with
@@ -45,4 +49,4 @@ def submit(
             with Survey(tree, base_url, sections, fetching, progress) as survey:
                 return submit_tree(survey, engine, console, site, dry_run, withdraw, progress)
 
-        return one(tree, base_url, site)
+        return for_each_tree(one, tree, base_url, site, host)
