@@ -5,7 +5,6 @@ import zipfile
 
 import polars as pl
 import pytest
-import stamina
 from support import BASE, pages
 
 from sitemapkit.core.errors import SourceError
@@ -18,24 +17,20 @@ from sitemapkit.coverage.engines.errors import (
 )
 from sitemapkit.coverage.engines.yandex import pages as listing
 from sitemapkit.coverage.engines.yandex import sitemaps
-from sitemapkit.coverage.engines.yandex.api import ATTEMPTS, Api
+from sitemapkit.coverage.engines.yandex.api import Api
 from sitemapkit.coverage.engines.yandex.hosts import find_host, list_hosts
 from sitemapkit.demo.google import PassingClock
-from sitemapkit.demo.yandex import SEARCHABLE, FakeYandex, host_entry, refusal
+from sitemapkit.demo.yandex import SEARCHABLE, host_entry, refusal
 
 INDEXED, WEAK = pages("shop", 250), pages("blog", 120)
 
 
 @pytest.fixture
-def yandex(monkeypatch):
-    states = dict.fromkeys(INDEXED, SEARCHABLE) | dict.fromkeys(WEAK, "LOW_QUALITY")
-    with (
-        FakeYandex(BASE, states, PassingClock(1_800_000_000)) as server,
-        stamina.set_testing(True, attempts=ATTEMPTS, cap=True),
-    ):
-        monkeypatch.setenv("SITEMAPKIT_YANDEX_TOKEN", f" {server.token}\n")
-        monkeypatch.setenv("SITEMAPKIT_YANDEX_API", server.url)
-        yield server
+def yandex(yandex, monkeypatch):
+    yandex.states = dict.fromkeys(INDEXED, SEARCHABLE) | dict.fromkeys(WEAK, "LOW_QUALITY")
+    yandex.clock, yandex.build_seconds = PassingClock(1_800_000_000), 10
+    monkeypatch.setenv("SITEMAPKIT_YANDEX_TOKEN", f" {yandex.token}\n")
+    return yandex
 
 
 def fetch(yandex, site=BASE):
@@ -78,6 +73,15 @@ def test_an_archive_on_another_host_gets_no_token_and_may_be_a_zip(yandex, site)
     assert found["indexed"].to_list() == [True, False, False, None]
     assert found.row(0) == (f"{BASE}%D1%8F", True, "SEARCHABLE", "2027-02-28", None)
     assert [headers["Authorization"] for _, headers in site.requests] == [None, None]
+
+
+def test_an_archive_may_come_in_parts_with_plain_words(yandex):
+    with zipfile.ZipFile(data := io.BytesIO(), "w") as archive:
+        archive.writestr("readme.txt", "Pages of the site")
+        archive.writestr("1.csv", f"url;status\n{BASE}a;IN_SEARCH\n")
+        archive.writestr("2.csv", f"url;status\n{BASE}b;Не в поиске\n")
+    yandex.archive = data.getvalue
+    assert verdicts(fetch(yandex).rows) == {f"{BASE}a": True, f"{BASE}b": False}
 
 
 def test_a_redirect_from_the_api_does_not_carry_the_token_along(site, yandex, tmp_path):

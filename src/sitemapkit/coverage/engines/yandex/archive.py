@@ -5,6 +5,7 @@ Yandex documents its columns, but not its container, separator or spelling of st
 
 import re
 import tempfile
+import zipfile
 from pathlib import Path
 from urllib.parse import quote
 
@@ -17,7 +18,7 @@ from sitemapkit.coverage.engines.yandex.api import Api, shaped
 from sitemapkit.coverage.engines.yandex.hosts import Host
 from sitemapkit.coverage.reasons import INDEXED, classify
 from sitemapkit.rules import dates
-from sitemapkit.tables.table import read_table
+from sitemapkit.tables.table import Table, read_tables, table_parts
 
 POLL_SECONDS = 5.0
 LONGEST_BUILD = 600.0  # Yandex says that it takes from 10 seconds to 3 minutes
@@ -27,6 +28,10 @@ _COLUMNS = {
     "http_code": "httpcode",
     "last_crawl": "lastaccess",
     "canonical": "relcanonical",
+}
+_PLAIN_WORDS = {
+    **dict.fromkeys(("впоиске", "insearch", "indexed"), True),
+    **dict.fromkeys(("невпоиске", "notinsearch", "notindexed", "notsearchable", "excluded"), False),
 }
 
 
@@ -46,18 +51,13 @@ def fetch_archive(api: Api, host: Host, clock: Clock) -> pl.DataFrame:
 
 def read_archive(path: Path) -> pl.DataFrame:
     """Read an archive by its documented columns."""
-    table = read_table(path)
-    names = {re.sub("[^a-z]", "", name.lower()): name for name in table.cells.columns}
-    if "status" not in names:
-        found = ", ".join(table.cells.columns[:12])[:200]
-        raise SourceError(f"{path} has no column named status. Its columns are {found}.")
-    rows = table.cells.select(
-        url=pl.col(table.fields["loc"]),
-        **{
-            field: pl.col(names[name]) if name in names else pl.lit(None, pl.String)
-            for field, name in _COLUMNS.items()
-        },
-    ).drop_nulls("url")
+    if zipfile.is_zipfile(path):  # it may hold several parts, and files that list no page
+        tables = [table for table in read_tables(path) if "loc" in table.fields]
+        with_status = [each for each in tables if "status" in map(_letters, each.cells.columns)]
+        parts = list(map(_rows, with_status or tables))
+    else:
+        parts = list(map(_rows, table_parts(path)))
+    rows = pl.concat(parts) if parts else pl.DataFrame()
     if rows.is_empty():
         raise SourceError(f"{path} lists no page.")
     rows = rows.with_columns(
@@ -73,6 +73,24 @@ def with_http_code(reason: pl.Expr, code: pl.Expr) -> pl.Expr:
     """Add its code to an HTTP error: a missing page and a failing server need different fixes."""
     has_code = (reason == "HTTP_ERROR") & code.str.contains(r"^[45]\d\d$")
     return pl.when(has_code).then(reason + " " + code).otherwise(reason)
+
+
+def _rows(table: Table) -> pl.DataFrame:
+    names = {_letters(name): name for name in table.cells.columns}
+    if "status" not in names:
+        found = ", ".join(table.cells.columns[:12])[:200]
+        raise SourceError(f"{table.name} has no column named status. Its columns are {found}.")
+    return table.cells.select(
+        url=pl.col(table.fields["loc"]),
+        **{
+            field: pl.col(names[name]) if name in names else pl.lit(None, pl.String)
+            for field, name in _COLUMNS.items()
+        },
+    ).drop_nulls("url")
+
+
+def _letters(text: str) -> str:
+    return re.sub(r"[\W_]", "", text.lower())
 
 
 def _build(api: Api, host: Host, clock: Clock) -> str:
@@ -95,8 +113,8 @@ def _verdicts(statuses: pl.Series) -> pl.Series:
     has_searchable = "SEARCHABLE" in distinct
 
     def verdict(status: str) -> bool | None:
-        if status.lower() in ("в поиске", "in search"):
-            return True
+        if _letters(status) in _PLAIN_WORDS:
+            return _PLAIN_WORDS[_letters(status)]
         if not status.isdecimal() and (cause := classify(status)):
             return cause == INDEXED
         return False if has_searchable and re.fullmatch("[A-Z][A-Z0-9_]+", status) else None
