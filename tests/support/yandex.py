@@ -11,7 +11,7 @@ import sitemapkit
 from sitemapkit.coverage.engines.yandex.api import ATTEMPTS
 from sitemapkit.demo.google import INDEXED, PassingClock
 from sitemapkit.demo.yandex import SEARCHABLE, FakeYandex, host_entry
-from support import BASE, write
+from support import BASE, urlset, write
 from support.google import TRUTH
 
 
@@ -33,7 +33,7 @@ def yandex(monkeypatch):
 
 
 @pytest.fixture
-def yandex_client(yandex):
+def yandex_client(yandex, google):
     write("urls.csv", "\n".join(["loc", *TRUTH]))
     sitemapkit.build("urls.csv", base_url=BASE, out="public")
     return {"y0_YOUR-TOKEN": yandex.token}
@@ -46,11 +46,10 @@ def fifteen_clients(yandex, google, tmp_path):
     google.sites = dict.fromkeys(sites, "siteFullUser")
     google.states = {f"{site}tea/{n}": INDEXED for site in sites for n in range(3)}
     yandex.hosts, yandex.states = list(map(host_entry, sites)), in_yandex_words(google.states)
-    for site in sites:
-        name = site.split("/")[2]
-        write(f"clients/{name}.toml", f'tree = "../sites/{name}"\nbase-url = "{site}"\n')
-        if name != "client07.example":
-            sitemapkit.build(
-                [f"{site}tea/{n}" for n in range(3)], base_url=site, out=f"sites/{name}"
-            )
-    return {"/srv/seo/venv/bin": str(Path(sys.executable).parent), "/srv/seo": str(tmp_path)}
+    for site in sites[:6] + sites[7:]:
+        write(f"sites/{site[8:]}sitemap.xml", urlset(f"{site}tea/{n}" for n in range(3)))
+    return {
+        "https://client": f"{tmp_path}/sites/client",
+        "/srv/seo/venv/bin": str(Path(sys.executable).parent),
+        "/srv/seo": str(tmp_path),
+    }
