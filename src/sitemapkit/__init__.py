@@ -39,6 +39,8 @@ if TYPE_CHECKING:
     from sitemapkit.api.note import DatedNote as DatedNote
     from sitemapkit.api.note import note as note
     from sitemapkit.api.notify import notify as notify
+    from sitemapkit.api.overview import OverviewResult as OverviewResult
+    from sitemapkit.api.overview import overview as overview
     from sitemapkit.api.split import split as split
     from sitemapkit.api.status import StatusResult as StatusResult
     from sitemapkit.api.status import status as status
@@ -69,6 +71,7 @@ if TYPE_CHECKING:
     from sitemapkit.sections.selectors import Section as Section
 
 _MODULES = {
+    "api.overview": ("overview", "OverviewResult"),
     "api.note": ("note", "DatedNote"),
     "api.experiment": (
         "experiment",
