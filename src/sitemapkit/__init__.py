@@ -44,6 +44,7 @@ if TYPE_CHECKING:
     from sitemapkit.api.split import split as split
     from sitemapkit.api.status import StatusResult as StatusResult
     from sitemapkit.api.status import status as status
+    from sitemapkit.api.submit import HostsResult as HostsResult
     from sitemapkit.api.submit import SubmitResult as SubmitResult
     from sitemapkit.api.submit import submit as submit
     from sitemapkit.api.urls import UrlsResult as UrlsResult
@@ -95,7 +96,7 @@ _MODULES = {
     "api.notify": ("notify",),
     "api.split": ("split",),
     "api.status": ("status", "StatusResult"),
-    "api.submit": ("submit", "SubmitResult"),
+    "api.submit": ("HostsResult", "submit", "SubmitResult"),
     "api.urls": ("urls", "UrlStream", "UrlsResult"),
     "core.errors": (
         "SitemapkitError",
