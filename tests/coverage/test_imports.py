@@ -281,9 +281,7 @@ def test_a_chart_that_a_spreadsheet_saved_reads_the_same(days):
 @pytest.mark.parametrize(
     ("content", "complaint"),
     [
-        (f"Address,Status Code,Status,Indexability\n{BLOG[0]},404,Not Found,Indexable", "opinion"),
         (f"url,status\n{BLOG[0]},404", "no column"),
-        (f"url,noindex\n{BLOG[0]},yes", "no column"),
         (f"URL,Last crawled\n{BLOG[0]},2026-03-01", "whole export"),
         ("Date,Not indexed,Indexed,Impressions\n2026-03-01,1,2,3", "--section"),
         (f"url,status,date\n{BLOG[0]},indexed,01/02/2026", "bad.csv:2"),
@@ -477,7 +475,15 @@ def test_another_reports_chart_never_gives_totals(members):
         take(as_zip(members, "export"), section="blog")
 
 
-@pytest.mark.parametrize("rows", [f"url,published\n{BLOG[0]},2026-03-01", "url,shop\n/a,tea\n/b,x"])
+@pytest.mark.parametrize(
+    "rows",
+    [
+        f"url,published\n{BLOG[0]},2026-03-01",
+        "url,shop\n/a,tea\n/b,x",
+        f"url,noindex\n{BLOG[0]},yes",
+        f"url,Status Code,Status,Indexability\n{BLOG[0]},404,Not Found,Indexable",
+    ],
+)
 def test_a_table_with_no_statuses_is_offered_for_its_other_columns(rows):
     [bundle], offered = bundles([write("own.csv", rows)]), []
     assert not exports(bundle, Faults(), False, lambda table, _: offered.append(table) or True)

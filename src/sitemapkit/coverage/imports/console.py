@@ -128,8 +128,7 @@ def _recognise(
         verb = "Add one" if cells.named(table, "status") is None else "Fill the one"
         raise SourceError(
             f"{table.name} has no column that says whether a URL is indexed (it has {names}). "
-            f"{verb} named status with indexed or not indexed. In Screaming Frog, turn on "
-            "URL Inspection and export the Search Console tab: Indexability is only its opinion."
+            f"{verb} named status with indexed or not indexed."
         )
     elif chart := _chart(table):
         members.charts.append(chart)
