@@ -5,14 +5,13 @@ The size is the number of lines. GoAccess is timed if it is on the PATH.
 
 import shutil
 import subprocess
-import sys
 from datetime import datetime
 from pathlib import Path
 
 import polars as pl
 from zlib_ng import gzip_ng
 
-from benchmarks.harness import BASE_URL, Bench, Command
+from benchmarks.harness import BASE_URL, Bench, Command, sitemapkit
 
 BY_NAME_ONLY = True
 DAYS = 14
@@ -33,21 +32,15 @@ _BROWSERS = tuple(
     for n in range(120, 140)
 )
 _FOLDERS = ("products/item", "products/model", "blog/post", "%D0%BA%D0%B0%D1%82/page")
-_READ = """
-import sys
-from sitemapkit.coverage.logs.reading import read_logs
-logs = read_logs([sys.argv[1]], site=sys.argv[2])
-assert not logs.broken and logs.hits.height > 0.09 * logs.files[0].lines
-logs.hits.write_parquet(sys.argv[3])
-"""
 
 
 def run(bench: Bench) -> None:
     log = bench.cached("access.log.gz", lambda path: write_log(path, bench.size))
-    ours = [sys.executable, "-c", _READ, log, BASE_URL, bench.scratch("hits.parquet")]
+    store = bench.scratch("logs.sqlite")
+    ours = sitemapkit("import", log, "--site", BASE_URL, "--store", store)
     commands = [
         Command("zcat | grep -c Googlebot", _piped(log, "grep -c Googlebot")),
-        Command("sitemapkit", ours),
+        Command("sitemapkit import", ours, lambda: store.unlink(missing_ok=True)),
     ]
     if shutil.which("goaccess"):
         version = subprocess.check_output(["goaccess", "--version"], text=True).split()[2]

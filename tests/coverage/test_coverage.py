@@ -200,7 +200,6 @@ def test_the_demo_finds_what_was_planted(demo):
     assert found["products"].change.urls_before < found["products"].urls
     page = html.parse(demo.report).getroot()
     assert "Sample data" in page.text_content()
-    assert page.xpath("//*[@class='summary']/p/text()") == list(demo.coverage.summary)
     assert re.search("/ru/blog/[a-z]+/[а-я]", page.text_content())
 
 

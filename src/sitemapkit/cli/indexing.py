@@ -1,18 +1,19 @@
 """Options and tables that the commands about indexing share."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
 import click
 
-from sitemapkit.cli import config, options, show
+from sitemapkit.cli import config, experiments, options, reach, show
 from sitemapkit.core.fetching import Fetching
 from sitemapkit.coverage.engines import ENGINES
 
 if TYPE_CHECKING:
     from sitemapkit import CoverageResult, ImportResult, SectionCoverage, StatusResult
 
-REASONS_SHOWN = 3
+REASONS_SHOWN = 5
 PARTS_SHOWN = 4
 
 store = click.option(
@@ -91,7 +92,6 @@ def shares(sections: Sequence["SectionCoverage"], by: str = "section") -> None:
 
 def coverage(result: "CoverageResult") -> None:
     """Print the summary, the table, and why each weak section is weak."""
-    from sitemapkit.coverage.report import wording
 
     marked = " (sample data)" if result.sample_data else ""
     show.data(f"{ENGINES[result.engine].title} indexing of {result.site}{marked}\n")
@@ -99,19 +99,45 @@ def coverage(result: "CoverageResult") -> None:
     rows = [*result.sections, result.total, *([result.whole_site] if result.whole_site else [])]
     shares(rows, result.by)
     for section in rows:
-        if section.notes or section.reasons:
-            show.data("\n" + show.plain(section.name))
-        for note in section.notes:
-            show.data(f"  {note}")
-        for reason in section.reasons[:REASONS_SHOWN]:
-            example = f", such as {reason.examples[0]}" if reason.examples else ""
-            said = f" ({reason.wordings[0]})" if reason.cause == "other" and reason.wordings else ""
-            pages = wording.pages(section, reason)
-            show.data(show.plain(f"  {reason.title}{said}: {pages}{example}"))
-        for by in dict.fromkeys(part.by for part in section.parts):
-            parts = [part for part in section.parts if part.by == by][:PARTS_SHOWN]
-            listed = (f"{p.name} {wording.percent(p.share)} ({wording.interval(p)})" for p in parts)
-            show.data(show.plain(f"  By {by}: {', '.join(listed)}"))
+        if lines := list(_explanation(section)):
+            _block(section.name, lines)
+    if result.crawl or result.logs:
+        reach.show_reach(result)
+    for experiment in result.experiments:
+        show.data("\n" + "\n".join(map(show.plain, experiments.experiment_lines(experiment))))
+    for note in result.dated_notes:
+        show.data("\n" + "\n".join(map(show.plain, experiments.note_lines(note))))
+
+
+def _block(title: str, lines: Iterable[str]) -> None:
+    show.data("\n" + show.plain(title))
+    for line in lines:
+        show.data(show.plain(f"  {line}"))
+
+
+def _explanation(section: "SectionCoverage") -> Iterator[str]:
+    from sitemapkit.coverage.report import wording
+
+    yield from section.notes
+    terms = [(term, reason) for reason in section.reasons for term in reason.terms]
+    for term, reason in sorted(terms, key=lambda each: -each[0].pages)[:REASONS_SHOWN]:
+        example = f", such as {term.examples[0]}" if term.examples else ""
+        said = f" ({reason.wordings[0]})" if term.code == "other" and reason.wordings else ""
+        pages = wording.pages(section, replace(reason, pages=term.pages))
+        yield f"{term.title}{said}: {pages}{example}"
+    for by in dict.fromkeys(part.by for part in section.parts if not part.relation):
+        parts = [part for part in section.parts if part.by == by][:PARTS_SHOWN]
+        listed = (f"{p.name} {wording.percent(p.share)} ({wording.interval(p)})" for p in parts)
+        yield f"By {by}: {', '.join(listed)}"
+    if section.splits:
+        yield "What goes with being unindexed (an association, not a proven cause):"
+    elif section.drivers_tried:
+        yield f"Nothing stands out among {', '.join(section.drivers_tried)}."
+    for driver in section.splits:
+        sides = (driver.weak, driver.rest)
+        ranges = ["{}–{}%".format(*wording.whole_ends(side.low, side.high)) for side in sides]
+        is_exact = all(side.low == side.high for side in sides)
+        yield f"  {wording.driver(driver)}" + ("" if is_exact else f" ({' against '.join(ranges)})")
 
 
 def status(result: "StatusResult") -> None:
@@ -141,7 +167,16 @@ def imports(result: "ImportResult") -> None:
             "totals": f"totals for {scope}",
             "statuses": f"status of {each.rows:,} URLs",
             "impressions": f"{each.rows:,} URLs with impressions",
+            "log": f"access log of {each.rows:,} lines",
         }.get(each.kind, f"{each.kind} of {each.rows:,} URLs")
         state = "imported" if each.new else "already there"
         rows.append((each.file, each.engine, what, each.date or "not given", state))
     show.table(("File", "Engine", "Holds", "Date", ""), rows, left=range(5))
+    for each in result.imports:
+        if each.columns:
+            show.data(show.plain(f"Kept of {each.file}: {', '.join(each.columns)}."))
+    if logs := result.logs:
+        visits = ", ".join(f"{crawler} {count:,}" for crawler, count in logs.visits.items())
+        show.data(f"Crawlers' visits on {show.count(logs.days, 'day')}: {visits or 'none'}.")
+        if logs.impostors:
+            show.data(f"Left out, as not from their crawler's addresses: {logs.impostors:,}.")

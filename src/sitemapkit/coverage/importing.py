@@ -2,21 +2,28 @@
 
 import datetime
 import hashlib
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
 from sitemapkit.core.addresses import Address
 from sitemapkit.core.errors import ConfigError
 from sitemapkit.core.faults import Faults, breach
-from sitemapkit.core.findings import Finding, Rule
+from sitemapkit.core.findings import Example, Finding, Rule
 from sitemapkit.coverage.clock import DAY, day_of
+from sitemapkit.coverage.crawls.importing import CrawlReader
+from sitemapkit.coverage.crawls.stored import ANY_ENGINE, as_export, shown_columns
 from sitemapkit.coverage.engines import engine_named
 from sitemapkit.coverage.engines.google import properties
 from sitemapkit.coverage.imports.bundles import bundles
-from sitemapkit.coverage.imports.console import exports
 from sitemapkit.coverage.keys import hosts
+from sitemapkit.coverage.logs.detection import is_access_log
+from sitemapkit.coverage.logs.ranges import read_ranges
+from sitemapkit.coverage.logs.reading import Logs, read_logs
+from sitemapkit.coverage.logs.requests import Site
+from sitemapkit.coverage.logs.stored import save_logs
 from sitemapkit.coverage.store import Export, Store
+from sitemapkit.coverage.store.location import run_lock
 
 UNFILTERED = Rule(
     "import-unfiltered",
@@ -30,14 +37,21 @@ FUTURE = Rule(
     "Dated in the future. A table's dates are then set aside, but those of totals stand",
     "Check the file's dates and this machine's clock.",
 )
+BROKEN_LINE = Rule(
+    "import-broken-line",
+    "warning",
+    "Line of a log passed over: it could not be read",
+    "A few are usual. If there are many, check that the file has one format throughout.",
+)
+_TABLE_SUFFIXES = (".csv", ".tsv", ".xls", ".xlsx", ".ods", ".zip")
 
 
 @dataclass(frozen=True)
 class Imported:
-    """One export. `rows` counts its URLs, or the days of its totals.
+    """One export. `rows` counts its URLs, the days of its totals, or a log's lines.
 
     `new` is false if the store had it already. Totals with neither a `sitemap` nor a `section`
-    count for the whole site.
+    count for the whole site. `columns` are those kept of a `crawl` or of any other `table`.
     """
 
     file: str
@@ -48,6 +62,20 @@ class Imported:
     sitemap: str | None
     section: str | None
     new: bool
+    columns: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True)
+class ImportedLogs:
+    """What the logs held together: each crawler's `visits`, on this many `days`.
+
+    `broken` lines were passed over. `impostors` came from outside their crawler's addresses.
+    """
+
+    visits: Mapping[str, int]
+    days: int
+    broken: int
+    impostors: int
 
 
 @dataclass(frozen=True)
@@ -57,6 +85,7 @@ class ImportResult:
     store: Path
     imports: tuple[Imported, ...]
     findings: tuple[Finding, ...]
+    logs: ImportedLogs | None = None
 
 
 def import_files(
@@ -67,15 +96,25 @@ def import_files(
     site: str | None,
     engine: str | None,
     date: datetime.date | None,
+    bot_ranges: Sequence[Address] = (),
 ) -> ImportResult:
     """Read every file, and only then save them all in the store at `path`."""
     if engine:
         engine_named(engine)
-    site, faults = site and properties.checked(site), Faults()
+    given_site, site, faults = site, site and properties.checked(site), Faults()
+    address = Site.parse(given_site) if given_site else None
     latest = day_of(now + DAY)  # it is tomorrow somewhere
     if date and date > latest:
         raise ConfigError(f"--date {date} is in the future. Give the day that the table was made.")
-    found = [each for bundle in bundles(paths) for each in exports(bundle, faults, bool(section))]
+    log_paths, table_paths = _logs_and_tables(paths)
+    ranges = [read_ranges(each) for each in bot_ranges if log_paths]
+    logs = read_logs(log_paths, site=given_site, ranges=ranges)
+    origin = f"{address.scheme}://{address.host}/" if address else None
+    reader = CrawlReader(faults, origin, bool(section))
+    large = {each: reader.read_large(each) for each in table_paths}
+    found = [export for read in large.values() for export in read or ()]
+    for bundle in bundles(each for each, read in large.items() if read is None):
+        found += reader.read(bundle)
 
     imported = []
     with Store(path) as saved:
@@ -101,7 +140,58 @@ def import_files(
             )
             figures = (e.kind, e.engine, e.rows.height, e.day, e.sitemap or None, e.section)
             imported.append(Imported(export.name, *figures, saved.add_export(digest, e)))
-    return ImportResult(path, tuple(imported), faults.findings())
+        for crawl in reader.crawls:
+            digest, e = as_export(crawl)
+            is_new = saved.add_export(digest, replace(e, name=_short(e.name), day=date, at=now))
+            kind, columns = "crawl" if crawl.is_crawl else "table", shown_columns(e)
+            imported.append(
+                Imported(e.name, kind, e.engine, e.rows.height, date, None, None, is_new, columns)
+            )
+        if not log_paths:
+            return ImportResult(path, tuple(imported), faults.findings())
+        with run_lock(path, "logs", lambda: None):  # a day's hits are read, added to and saved
+            is_new = save_logs(saved, logs, address.hostname if address else None, now)
+    for file in logs.files:
+        last = max(file.days, default=None)
+        imported.append(
+            Imported(file.name, "log", ANY_ENGINE, file.lines, last, None, None, is_new)
+        )
+    return ImportResult(path, tuple(imported), (*faults.findings(), *_broken(logs)), _summary(logs))
+
+
+def _logs_and_tables(paths: Iterable[Address]) -> tuple[list[Path], list[Path]]:
+    logs, tables = [], []
+    for given in dict.fromkeys(map(Path, paths)):
+        files = sorted([*given.glob("*"), *given.glob("*/*")]) if given.is_dir() else [given]
+        files = [each for each in files if each == given or not each.name.startswith((".", "~$"))]
+        found = [each for each in files if is_access_log(each)]
+        logs += found
+        if not found:
+            tables.append(given)
+        else:
+            tables += (x for x in files if x not in found and x.suffix.lower() in _TABLE_SUFFIXES)
+    return logs, tables
+
+
+def _summary(logs: Logs) -> ImportedLogs:
+    crawlers = logs.hits["crawler"].filter(logs.hits["verified"].ne_missing(False))
+    visits = dict(crawlers.value_counts(sort=True).rows())
+    return ImportedLogs(visits, len(logs.days), logs.broken, logs.impostors)
+
+
+def _broken(logs: Logs) -> Iterator[Finding]:
+    # A line is not shown, since it holds a visitor's address.
+    places = [Example(file.name, file.first_broken, "") for file in logs.files if file.broken]
+    if places:
+        rule = BROKEN_LINE
+        yield Finding(
+            rule=rule.id,
+            severity=rule.severity,
+            message=rule.message,
+            advice=rule.advice,
+            count=logs.broken,
+            examples=tuple(places[:5]),
+        )
 
 
 def _site(export: Export) -> str | None:
@@ -122,7 +212,9 @@ def _hosts(export: Export) -> dict[str, list[str]]:
 def _digest(export: Export) -> str:
     """Name an export by its content, so that a renamed or repacked copy is the same one."""
     facts = f"{export.kind} {export.engine} {export.day} {export.sitemap}\n"
-    tables = export.rows.sort(export.rows.columns).write_csv() + export.reasons.write_csv()
+    # Stores of format 1 hold tables without these, which must keep their names.
+    rows = export.rows.drop("last_crawl", "canonical", strict=False)
+    tables = rows.sort(rows.columns).write_csv() + export.reasons.write_csv()
     return hashlib.sha256((facts + tables).encode()).hexdigest()
 
 

@@ -1,18 +1,25 @@
 """The work of `coverage`: read the tree, judge it, and hold the result against the gates."""
 
 import datetime
+from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
 
 import ada_url
+import polars as pl
 
 from sitemapkit.core.errors import ConfigError
 from sitemapkit.coverage.assessment import assess, save_figures
 from sitemapkit.coverage.clock import DAY, day_of
+from sitemapkit.coverage.crawls.stored import ANY_ENGINE, CRAWL, Crawls
+from sitemapkit.coverage.drivers.sections import with_drivers
 from sitemapkit.coverage.engines import ENGINES, engine_named
 from sitemapkit.coverage.evidence.base import Context
 from sitemapkit.coverage.experiments.notes import site_notes
 from sitemapkit.coverage.experiments.stored import site_experiments
 from sitemapkit.coverage.headline import headline
+from sitemapkit.coverage.logs.stored import LOG, Visits
+from sitemapkit.coverage.reach import TOTAL, site_reach
 from sitemapkit.coverage.report import wording
 from sitemapkit.coverage.results import CoverageResult
 from sitemapkit.coverage.stats.draws import FRESH_DAYS
@@ -35,51 +42,87 @@ def report(
         raise ConfigError("`fail_under` is a share from 0 to 1.")
     start = _checked_date(since, now)
     with Store(path, create=False) as store:
-        # Only the URLs that have a status need their text and date kept.
-        has_tables = bool(store.exports("statuses", engine))
-        asked = None if has_tables else store.observed_keys(engine, now - FRESH_DAYS * DAY)
-        survey.read(keep=asked, dated=asked is None or len(asked) > 0)
-        context = Context(survey, store, engine, now, start)
-        found = assess(context)
-        # `inspect` saves those of samples, and exported totals bring their own trend.
-        save_figures(context, found, ("table", "mixed"))
-        notes = found.notes + _about_store(store, engine)
-        experiments = site_experiments(context)
-        dated_notes = site_notes(context, found.sections, found.total)
-        is_sample = store.is_sample()
-    if survey.excluded:
-        notes.append(f"Left out by [[exclude]]: {survey.excluded:,}.")
+        others = sorted(store.engines() & ENGINES.keys() - {engine})
+        _read(survey, store, [engine, *others], now)
+        crawls = Crawls(Context(survey, store, engine, now))
+        result, *other_results = (
+            _judged(Context(survey, store, name, now, start), crawls) for name in (engine, *others)
+        )
+    measured = tuple(
+        each for each in other_results if each.total.method != "not measured" or each.whole_site
+    )
+    notes = [*result.notes, *survey.notes({s.name: s.urls for s in result.sections})]
+    if not path.exists():
+        notes.append(f"There is no store at {path} yet.")
+    notes += (
+        f"The store also has {ENGINES[each.engine].title} data, which --engine {each.engine} shows."
+        for each in measured
+    )
+    result = replace(result, others=measured, notes=tuple(notes))
+    return _with_gates(result, fail_under, fail_on_drop)
 
-    by = "language" if survey.by_language else "section"
-    sections, total = found.sections, found.total
-    opening = headline(sections, total, found.whole_site, engine, by)
+
+def _read(survey: Survey, store: Store, engines: Sequence[str], now: float) -> None:
+    """Read the tree, keeping the text and date of only those URLs that something is known of."""
+    in_bulk = [*(("statuses", name) for name in engines), (CRAWL, ANY_ENGINE), (LOG, ANY_ENGINE)]
+    if any(store.exports(kind, name) for kind, name in in_bulk):
+        survey.read(keep=None, dated=True)
+    else:
+        asked = pl.concat(store.observed_keys(name, now - FRESH_DAYS * DAY) for name in engines)
+        survey.read(keep=asked.sort(), dated=len(asked) > 0)
+
+
+def _with_gates(
+    result: CoverageResult, fail_under: float | None, fail_on_drop: bool
+) -> CoverageResult:
+    sections = result.sections
+    rows = (*sections, result.total, *([result.whole_site] if result.whole_site else []))
     failing = tuple(s.name for s in sections if s.high is not None and s.high < (fail_under or 0))
-    rows = (*sections, total, *([found.whole_site] if found.whole_site else []))
     dropped = tuple(s.name for s in rows if s.change and s.change.verdict == "fall")
     # A gate that sees no share at all, or an outdated one, must not pass.
     is_blind = all(s.share is None for s in sections) or any(s.is_outdated for s in sections)
     fails_under = fail_under is not None and (bool(failing) or is_blind)
     fails_on_drop = fail_on_drop and (bool(dropped) or all(s.share is None for s in rows))
+    is_ok = result.complete and not (fails_under or fails_on_drop)
+    return replace(result, failing=failing, dropped=dropped, ok=is_ok)
+
+
+def _judged(context: Context, crawls: Crawls) -> CoverageResult:
+    """Return one engine's result."""
+    survey, engine = context.survey, context.engine
+    found = assess(context)
+    # `inspect` saves those of samples, and exported totals bring their own trend.
+    save_figures(context, found, ("table", "mixed"))
+    visits = Visits(context)
+    reach = site_reach(context, crawls, visits)
+    sections = [
+        replace(s, crawl=reach.crawled.get(s.name), visits=reach.visited.get(s.name))
+        for s in with_drivers(context, found.sections, found.chosen, crawls, visits)
+    ]
+    total = replace(found.total, crawl=reach.crawled.get(TOTAL), visits=reach.visited.get(TOTAL))
+
+    by = "language" if survey.by_language else "section"
+    opening = headline(sections, total, found.whole_site, engine, by)
     home = ada_url.URL(survey.home)
     return CoverageResult(
         site=(ada_url.idna.decode(home.hostname) + home.pathname).rstrip("/"),
         engine=engine,
         by=by,
-        date=day_of(now),
+        date=day_of(context.now),
         urls=total.urls,
         headline=opening,
         summary=tuple(map(wording.sentence, opening)),
         sections=tuple(sections),
         total=total,
         whole_site=found.whole_site,
-        failing=failing,
-        dropped=dropped,
-        ok=survey.tree.complete and not (fails_under or fails_on_drop),
+        failing=(),
         excluded=survey.excluded,
-        notes=tuple(notes),
-        experiments=experiments,
-        dated_notes=dated_notes,
-        sample_data=is_sample,
+        notes=tuple(found.notes),
+        crawl=reach.crawl,
+        logs=reach.logs,
+        experiments=site_experiments(context),
+        dated_notes=site_notes(context, sections, total),
+        sample_data=context.store.is_sample(),
         complete=survey.tree.complete,
         findings=survey.tree.faults.findings(),
     )
@@ -95,13 +138,3 @@ def _checked_date(since: datetime.date | str | None, now: float) -> datetime.dat
     if day > day_of(now + DAY):
         raise ConfigError(f"--since {day} is in the future. Give the day to compare with.")
     return day
-
-
-def _about_store(store: Store, engine: str) -> list[str]:
-    if not store.path.exists():
-        return [f"There is no store at {store.path} yet."]
-    others = sorted(store.engines() & ENGINES.keys() - {engine})
-    return [
-        f"The store also has {ENGINES[name].title} data, which --engine {name} shows."
-        for name in others
-    ]

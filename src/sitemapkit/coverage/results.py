@@ -91,7 +91,7 @@ class Group:
 class Driver:
     """Pages whose `by` has the `relation` to `value` are `weak`: less indexed than the `rest`.
 
-    `p_value` allows for all the cuts, columns and sections that were tried.
+    `p_value` allows for all the cuts and columns that were tried in its section.
     """
 
     by: str

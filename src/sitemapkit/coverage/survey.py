@@ -1,7 +1,7 @@
 """One reading of a tree, for the commands that ask how it is indexed."""
 
 from collections import Counter
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from typing import NamedTuple, Self
 from urllib.parse import quote
 
@@ -34,6 +34,7 @@ from sitemapkit.sections.trees import TreeLabeller
 NO_LANGUAGE = "default"
 _PAGES = pl.Schema({"key": pl.UInt64, "loc": pl.String, "lastmod": pl.String})
 _EXAMPLES = 200
+_NEARLY_ALL = 0.9
 _MANY_FOLDERS = 1_000
 
 
@@ -65,7 +66,7 @@ class Survey:
         sections_from: Address | None = None,
     ) -> None:
         self.section_table = SectionTable(sections_from) if sections_from else None
-        self.assigned = 0
+        self._entries = self.assigned = 0
         """The number of entries whose section the table gave."""
         self.tree = Tree(address, base_url=base_url, fetching=fetching, progress=progress)
         self._labels = TreeLabeller(self.tree, sections).labels
@@ -109,6 +110,7 @@ class Survey:
             self.excluded_keys.append(read.excluded)
             self._pages += [read.pages] if read.pages.height else []
             self.assigned += read.assigned
+            self._entries += read.rows.height + len(read.excluded)
         self.tree.require_readable()
         sections = census.sections()
         names: dict[int, str] = {}
@@ -128,6 +130,27 @@ class Survey:
         self.hosts = sorted(by_host)
         known = set(hosts(pl.Series(self.examples)))
         self.examples += [url for host, url in by_host.items() if host not in known][:_EXAMPLES]
+
+    def notes(self, sizes: Mapping[str, int]) -> list[str]:
+        """Say what a user should know of the sections, given the size of each."""
+        notes, urls = [], sum(sizes.values())
+        if self.excluded:
+            notes.append(f"Left out by [[exclude]]: {self.excluded:,}.")
+        if given := self.section_table:
+            if (rest := self._entries - self.assigned) > 0:
+                notes.append(f"Not in {given.name}, and left in their usual sections: {rest:,}.")
+            if given.conflicts:
+                notes.append(
+                    f"URLs with more than one section in {given.name}: {given.conflicts:,}. "
+                    "The first row counts."
+                )
+        elif not self.by_language and (len(sizes) == 1 or sizes.get(REST, 0) > _NEARLY_ALL * urls):
+            notes.append(
+                f"{'All' if len(sizes) == 1 else 'Nearly all'} URLs fall into one section. To "
+                "divide them, pass --sections-from FILE, a table of URL and section, or add "
+                "[[sections]] rules to sitemapkit.toml, by prefix, glob, regex or sitemap."
+            )
+        return notes
 
     def languages(self, urls: pl.Series) -> pl.Series:
         """Return the language that each URL's address names."""

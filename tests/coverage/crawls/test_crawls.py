@@ -6,7 +6,6 @@ import pytest
 from support import BASE, write
 
 from sitemapkit.core.errors import SourceError
-from sitemapkit.coverage.crawls.gaps import find_gaps
 from sitemapkit.coverage.crawls.reading import read_crawl
 from sitemapkit.tables.table import read_table, table_parts
 
@@ -73,7 +72,7 @@ def test_a_users_own_columns_become_numbers_dates_and_categories():
         (f"{BASE}b", None, 15, 1.234, -1.5, date(2027, 3, 1), "007", "old"),
         (f"{BASE}c", None, None, 2, None, None, None, None),
     ]
-    assert (crawl.is_crawl, crawl.skipped, crawl.first_skipped) == (False, 1, 4)
+    assert (crawl.is_crawl, crawl.skipped.rows()) == (False, [(4, "итого")])
 
 
 def test_paths_need_a_site():
@@ -101,21 +100,3 @@ def test_parts_are_joined_and_a_page_counts_once_at_its_least_depth():
     table = read_table(write("crawl.csv", f"url,depth,stock\n{BASE}a#x,5,1\n{BASE}a,2,2.5\n"))
     parts = [table.filter(table.lines == line) for line in table.lines]
     assert read_crawl(parts).rows.select("url", "depth", "stock").rows() == [(f"{BASE}a", 2, 2.5)]
-
-
-def test_gaps_are_unreached_sitemap_urls_and_unlisted_indexable_pages():
-    crawl = read(
-        "Address,Status Code,Content Type,Meta Robots 1,Crawl Depth\n"
-        f"{BASE}blog/%d1%8f,200,text/html,,1\n{BASE}blog/unlinked,200,text/html,,\n"
-        f"{BASE}shop/1,404,text/html,,1\n{BASE}forgotten,200,text/html,,2\n"
-        f"{BASE}cart,200,text/html,NOINDEX,1\n{BASE}logo.png,200,image/png,,1\n"
-        f"{BASE}old,301,text/html,,1\nhttps://other.org/,200,text/html,,1\n"
-    )
-    pages = pl.DataFrame({"loc": ["blog/я", "blog/unlinked", "shop/1", "blog/absent"]})
-    pages = pages.select(loc=BASE + pl.col("loc"), section=pl.col("loc").str.head(4))
-    gaps = find_gaps(pages.iter_slices(3), crawl.rows)
-    assert [(each.name, each.urls, each.missed, each.examples) for each in gaps.sections] == [
-        ("blog", 3, 2, (f"{BASE}blog/unlinked", f"{BASE}blog/absent")),
-        ("shop", 1, 0, ()),
-    ]
-    assert gaps.unlisted.to_list() == [f"{BASE}forgotten"]

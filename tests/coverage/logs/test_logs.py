@@ -13,7 +13,6 @@ from sitemapkit.core.errors import ConfigError, SourceError
 from sitemapkit.coverage.logs.detection import is_access_log
 from sitemapkit.coverage.logs.ranges import read_ranges
 from sitemapkit.coverage.logs.reading import merge, read_logs
-from sitemapkit.coverage.logs.visits import daily_visits, summarise, visits_by_url
 from sitemapkit.tables import lines as blocks
 
 GOOGLE = "Mozilla/5.0 (compatible; Googlebot/2.1; +http://www.google.com/bot.html)"
@@ -108,7 +107,8 @@ FORMATS = {
 
 
 def visits(hits):
-    return {(row[0], row[1].removeprefix(BASE[:-1])): row[3] for row in daily_visits(hits).rows()}
+    genuine = hits.filter(pl.col("verified").ne_missing(False)).select("crawler", "url")
+    return dict(Counter((crawler, url.removeprefix(BASE[:-1])) for crawler, url in genuine.rows()))
 
 
 def read(*texts, site=BASE, ranges=()):
@@ -289,24 +289,6 @@ def test_ranges_that_cannot_be_read_stop_the_import(site):
         read_ranges(write("ranges.json", "<html>12:30:45</html>"))
     with pytest.raises(SourceError, match="404"):
         read_ranges(f"{site.url}gone.json")
-
-
-def test_sections_are_set_against_the_visits():
-    paths = ["/blog/%d1%8f"] * 3 + ["/shop/1", "/robots.txt", "/sitemap-1.xml.gz"] + ["/?p=1"] * 2
-    text = "".join(map(line, paths)) + line("/blog/2", YANDEX) + "other.org:443 " + line("/a")
-    text += line("/shop/1", time="03/Mar/2027:10:00:00 +0000")
-    hits = read(text).hits
-    pages = pl.DataFrame({"loc": ["blog/я", "shop/1", "blog/2", "blog/3"]})
-    pages = pages.select(loc=BASE + pl.col("loc"), section=pl.col("loc").str.head(4))
-    found = summarise(pages.iter_slices(3), hits, "google")
-    blog, shop = found.sections
-    assert (blog.name, blog.share, blog.missed) == ("blog", 1 / 3, 2)
-    assert found.section_visits == {"blog": 3, "shop": 2}
-    assert (blog.examples, shop.examples) == ((f"{BASE}blog/2", f"{BASE}blog/3"), ())
-    assert (found.visits, found.outside, found.outside_urls) == (7, 2, 1)
-    assert (found.outside_examples, found.is_verified) == (((f"{BASE}?p=1", 2),), False)
-    assert (f"{BASE}shop/1", 2, date(2027, 3, 3)) in visits_by_url(hits, "google").rows()
-    assert summarise([pages], hits, "bing").sections[0].reached == 0
 
 
 def test_an_empty_file_is_a_log_only_by_its_name():

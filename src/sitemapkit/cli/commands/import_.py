@@ -13,7 +13,13 @@ from sitemapkit.cli import indexing, options, show
 @click.command("import")
 @click.argument("files", nargs=-1, required=True, type=click.Path(), metavar="FILE...")
 @click.option("--section", metavar="NAME", help="The section that exported totals are for.")
-@click.option("--site", metavar="PROPERTY", help="The site, for totals that name none.")
+@click.option("--site", metavar="URL", help="The site, for logs, paths and totals that name none.")
+@click.option(
+    "--bot-ranges",
+    multiple=True,
+    metavar="FILE|URL",
+    help="A crawler's addresses, to verify its visits in logs. yandex=FILE says whose they are.",
+)
 @click.option(
     "--engine",
     type=indexing.engine_names,
@@ -29,11 +35,12 @@ from sitemapkit.cli import indexing, options, show
 @options.formats("text", "json")
 @options.configurable
 def command(style: str, date: datetime | None, **given: Any) -> None:
-    """Take exports of index status into the store, with no credentials.
+    """Take exports, crawls and access logs into the store, with no credentials.
 
     A FILE is a Page indexing or Performance export from Search Console (zip, folder or xlsx, in
-    any language), Screaming Frog's Search Console tab, Yandex Webmaster's pages, or any table of
-    URL and status.
+    any language), Screaming Frog's Search Console tab, Yandex Webmaster's pages, a crawl from
+    Screaming Frog, Sitebulb or Ahrefs, any table of URLs with a status or further columns, or a web
+    server's access log, plain or compressed.
     """
     result = sitemapkit.import_(date=date.date() if date else None, **given)
     if style == "json":

@@ -16,6 +16,9 @@ _NO_VALUE = r"(?i)^(?:[-–—?]|#?n/?a|#?н/д|#.+[!?]|null|none|nan|not set)$"
 _OUTCOMES = (
     r"(?:url |organic )?(?:clicks|impressions|ctr|position|traffic)|клики|показы|позиция"
     r"|(?:is )?indexed|в индексе|в поиске|coverage(?: state)?|summary|verdict"
+    # URL Inspection's other answers, as Screaming Frog names them.
+    r"|(?:days since )?last crawl(?:ed)?|crawled as|(?:crawl|indexing) allowed|page fetch"
+    r"|(?:user-declared|google-selected) canonical|(?:mobile usability|amp|rich results).*"
 )
 
 

@@ -28,6 +28,7 @@ CRAWL = pl.Schema(
     }
 )
 MAX_CATEGORIES = 200  # a crawler's column of text with more values is a title or the like
+_SAMPLE = 1_000
 _COUNTS = ("depth", "inlinks", "words")
 _KEPT_AS_OWN = ("response_time", "near_duplicates")
 
@@ -36,15 +37,14 @@ _KEPT_AS_OWN = ("response_time", "near_duplicates")
 class Crawl:
     """`rows` has one row for each URL: the columns of `CRAWL`, and then the table's own.
 
-    Only a crawler's export, `is_crawl`, says anything of the URLs that it lacks. `skipped` rows
-    had no web address; the first of them is on line `first_skipped`.
+    Only a crawler's export, `is_crawl`, says anything of the URLs that it lacks. `skipped` has the
+    `line` and `url` of each row with no web address.
     """
 
     name: str
     rows: pl.DataFrame
     is_crawl: bool
-    skipped: int = 0
-    first_skipped: int | None = None
+    skipped: pl.DataFrame
 
     @property
     def own_columns(self) -> list[str]:
@@ -54,30 +54,40 @@ class Crawl:
 
 def read_crawl(parts: Iterable[Table], site: str | None = None) -> Crawl:
     """Read a table, whole or in parts. Paths are resolved against `site`."""
-    name, frames, skipped, fields = "The table", [], [], set[str]()
+    name, frames, skipped, is_export = "The table", [], [], False
+    free_text: set[str] = set()
     for table in parts:
-        name = table.name
-        known = _known_columns(table)
-        fields |= known.keys()
-        rows = _rows(table, known, site or NOWHERE)
+        name, is_export = table.name, is_export or is_crawl(table)
+        rows = _rows(table, _known_columns(table), site or NOWHERE)
+        if is_export:  # titles and descriptions would fill the memory
+            free_text |= {
+                c.name for c in rows.drop(*CRAWL, *free_text, strict=False) if _is_free_text(c)
+            }
         is_url = ~rows["url"].str.starts_with(NOWHERE).fill_null(True)
-        frames.append(rows.filter(is_url))
-        skipped.append(table.lines.filter(~is_url))
+        frames.append(rows.drop(free_text, strict=False).filter(is_url))
+        skipped.append(pl.DataFrame({"line": table.lines, "url": table["loc"]}).filter(~is_url))
     if not any(map(len, frames)) and not any(map(len, skipped)):
         raise SourceError(f"{name} has no rows. Export it again.")
     if not any(map(len, frames)):
         raise SourceError(f"{name} has no full URL. If it lists paths, pass --site.")
-    rows = pl.concat(frames, how="diagonal")
+    rows = pl.concat(frames, how="diagonal").drop(free_text, strict=False)
     if rows["url"].hash().n_unique() < rows.height:
         # Two spellings of a URL are one page, which is as deep as the nearer of them.
         rows = rows.sort("depth", nulls_last=True, maintain_order=True)
         rows = rows.unique("url", keep="first", maintain_order=True)
-    is_crawl = bool(fields & {"status_code", "indexability", "depth"})
     own = (typed(column) for column in rows.drop(CRAWL.names()) if column.count())
-    own = (c for c in own if not is_crawl or c.dtype != pl.String or c.n_unique() <= MAX_CATEGORIES)
-    lines = pl.concat(skipped)
-    first = lines[0] if len(lines) else None
-    return Crawl(name, rows.select(*CRAWL, *own), is_crawl, len(lines), first)
+    own = (column for column in own if not (is_export and _is_free_text(column)))
+    return Crawl(name, rows.select(*CRAWL, *own), is_export, pl.concat(skipped))
+
+
+def is_crawl(table: Table) -> bool:
+    """Tell whether a table's columns are those of a crawler's export."""
+    return not _known_columns(table).keys().isdisjoint(("status_code", "indexability", "depth"))
+
+
+def _is_free_text(column: pl.Series) -> bool:
+    is_varied = column.dtype == pl.String and column.n_unique() > MAX_CATEGORIES
+    return is_varied and typed(column.drop_nulls().head(_SAMPLE)).dtype == pl.String
 
 
 def _known_columns(table: Table) -> dict[str, str]:

@@ -9,7 +9,7 @@ from sitemapkit.coverage.drivers.splits import SUMS, Split, Sums, splits
 from sitemapkit.coverage.results import Driver, Group
 from sitemapkit.coverage.stats.estimator import wilson_low
 
-FALSE_ALARMS = 0.05  # the chance of naming a driver in any section when there is none
+FALSE_ALARMS = 0.05  # the chance of naming a driver in a section that has none
 MIN_GAP = 0.05  # on a million pages, a gap that nobody would act on is still no accident
 USUAL_COLUMNS = ("depth", "inlinks", "words", "visits", "age", "subfolder")
 _Z_OF_ITS_OWN = 2.58  # what a driver must keep once the stronger ones are held fixed
@@ -20,14 +20,13 @@ def find_drivers(
     columns: pl.DataFrame,
     *,
     weights: pl.Series | None = None,
-    sections: int = 1,
     is_sample: bool = True,
 ) -> list[Driver]:
     """Return one section's drivers, strongest first, or none if nothing stands out.
 
     `indexed` and `columns` have a row for each URL of a random sample, or of the whole section.
     Numbers and dates are cut in two, and any other value is set against the rest. `weights` say
-    how many URLs each answer stands for. `sections` is how many sections the report searches.
+    how many URLs each answer stands for.
     """
     answers = pl.DataFrame({"indexed": indexed}).with_columns(
         weight=pl.lit(1.0) if weights is None else weights.cast(pl.Float64)
@@ -47,7 +46,7 @@ def find_drivers(
 
     drivers: list[Driver] = []
     sides: list[pl.Series] = []
-    for p_value, name, split in _significant(tried, sections, inflation):
+    for p_value, name, split in _significant(tried, inflation):
         weak = values[name].to_frame("value").select(split.holds(pl.col("value"))).to_series()
         if not sides or _adds_to(sides, answers.with_columns(weak=weak), inflation):
             sides.append(weak.alias(f"side{len(sides)}"))
@@ -70,7 +69,7 @@ def _comparable(column: pl.Series) -> pl.Series:
 
 
 def _significant(
-    tried: Mapping[str, list[Split]], sections: int, inflation: float
+    tried: Mapping[str, list[Split]], inflation: float
 ) -> list[tuple[float, str, Split]]:
     """Return each column's best split, if it passes Bonferroni's correction, strongest first."""
     names = [name for name, candidates in tried.items() if candidates]
@@ -83,7 +82,7 @@ def _significant(
         if best := max(wide, key=Split.deviance, default=None):
             chance = erfc(sqrt(max(best.deviance(), 0) / inflation / 2))
             columns = sum(allowance.values()) / allowance[name]
-            p_value = chance * len(candidates) * columns * sections
+            p_value = chance * len(candidates) * columns
             if p_value <= FALSE_ALARMS:
                 found.append((p_value, name, best))
     # On a large table every p-value rounds to 0.

@@ -13,7 +13,7 @@ MAX_CUTS = 19  # one at every twentieth of the pages
 MAX_CATEGORIES = 50  # the most common ones
 MIN_ANSWERS = 15  # on each side of a split, at equal weights
 
-_OPPOSITE: dict[Relation, Relation] = {"<=": ">", "=": "!=", "missing": "present"}
+OPPOSITE: dict[Relation, Relation] = {"<=": ">", "=": "!=", "missing": "present"}
 
 _weight, _indexed = pl.col("weight"), pl.col("indexed")
 SUMS = {
@@ -107,7 +107,7 @@ def splits(rows: pl.DataFrame) -> list[Split]:
     return [
         Split(relation, value, part, rest)
         if part.share <= rest.share
-        else Split(_OPPOSITE[relation], value, rest, part)
+        else Split(OPPOSITE[relation], value, rest, part)
         for relation, value, part, rest in sides
         if all(side.answers and round(side.effective) >= MIN_ANSWERS for side in (part, rest))
     ]

@@ -1,0 +1,98 @@
+"""Searches each weak section for drivers, among all that is known of its pages."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+
+import polars as pl
+
+from sitemapkit.core import urltext
+from sitemapkit.coverage import breakdown
+from sitemapkit.coverage.clock import day_of
+from sitemapkit.coverage.crawls.stored import Crawls
+from sitemapkit.coverage.drivers.search import find_drivers
+from sitemapkit.coverage.drivers.splits import MIN_ANSWERS, OPPOSITE
+from sitemapkit.coverage.evidence.base import Context, Evidence
+from sitemapkit.coverage.logs.stored import Visits
+from sitemapkit.coverage.results import WEAK_SHARE, Driver, Part, SectionCoverage
+
+MOST_ANSWERS = 50_000  # of a section's table; more would not find a smaller gap than is named
+
+
+def with_drivers(
+    context: Context,
+    sections: Sequence[SectionCoverage],
+    chosen: Mapping[str, Evidence],
+    crawls: Crawls,
+    visits: Visits,
+) -> list[SectionCoverage]:
+    """Add drivers to the weak sections that rest on a random sample or on a nearly full table."""
+    weak = [
+        s
+        for s in sections
+        if s.method in ("sample", "table") and s.share is not None and s.share < WEAK_SHARE
+        if s.sample >= 2 * MIN_ANSWERS
+    ]
+    if not weak:
+        return list(sections)
+    # Keys are hashes, so the smallest are a random sample.
+    answers = pl.concat(
+        chosen[s.name]
+        .rows.bottom_k(MOST_ANSWERS, by="key")
+        .select("key", "indexed", "weight", section=number)
+        for number, s in enumerate(weak)
+    )
+    wanted = answers["key"].unique().sort()
+    rows = answers.join(context.survey.pages(wanted), "key").sort("section", "key")
+    columns = _columns(context, rows, crawls, wanted, visits)
+
+    found = {}
+    for number, section in enumerate(weak):
+        is_own = rows["section"] == number
+        own, values = rows.filter(is_own), columns.filter(is_own)
+        values = pl.DataFrame([column for column in values if column.n_unique() > 1])
+        drivers = find_drivers(
+            own["indexed"],
+            values,
+            weights=own["weight"] if own["weight"].n_unique() > 1 else None,
+            is_sample=own.height < section.sample
+            or not (section.exact or section.method == "table"),
+        )
+        broken_down = {part.by for part in section.parts}
+        sides = [p for d in drivers if d.by not in broken_down for p in _sides(d, section.urls)]
+        found[section.name] = replace(
+            section,
+            drivers=tuple(driver.by for driver in drivers),
+            splits=tuple(drivers),
+            drivers_tried=tuple(values.columns),
+            parts=(*section.parts, *sides),
+        )
+    return [found.get(section.name, section) for section in sections]
+
+
+def _columns(
+    context: Context, rows: pl.DataFrame, crawls: Crawls, wanted: pl.Series, visits: Visits
+) -> pl.DataFrame:
+    pages = rows.select("key", loc="url")
+    columns = [c for c in crawls.columns(wanted).of(pages) if c.name != "declared_canonical"]
+    columns = [c.cast(pl.String) if c.name == "http_status" else c for c in columns]  # no scale
+    if visits:
+        columns.append(visits.of(pages)["visits"])
+    folders = breakdown.subfolders(rows.with_columns(context.survey.languages(rows["url"])))
+    age = breakdown.age_in_days(day_of(context.now))
+    return rows.select(*columns, age=age, subfolder=urltext.readable(folders))
+
+
+def _sides(driver: Driver, urls: int) -> list[Part]:
+    relations = OPPOSITE | {second: first for first, second in OPPOSITE.items()}
+    sides = ((driver.relation, driver.weak), (relations[driver.relation], driver.rest))
+    return [
+        Part(
+            driver.by,
+            relation if driver.value is None else f"{relation} {driver.value}",
+            round(group.part * urls),
+            *(group.share, group.low, group.high, group.answers),
+            relation,
+            driver.value,
+        )
+        for relation, group in sides
+    ]

@@ -1,0 +1,143 @@
+"""Crawlers' hits in the store: a table for each day and domain, in which a hit stands once.
+
+A visit explains and is never a status. "Never visited" holds only for the days that logs cover.
+"""
+
+from collections.abc import Iterable, Iterator
+from datetime import date, timedelta
+
+import polars as pl
+
+from sitemapkit.coverage.clock import DAY, day_of
+from sitemapkit.coverage.crawls.stored import ANY_ENGINE
+from sitemapkit.coverage.evidence.base import Context
+from sitemapkit.coverage.keys import among, hosts, keys
+from sitemapkit.coverage.logs.reading import HITS, Logs, merge
+from sitemapkit.coverage.matching import Lookup, bare_hosts, on_hosts
+from sitemapkit.coverage.store import Export, Store, StoredExport
+
+LOG = "log"
+LOG_DAYS = 90  # a report reads this many days, up to the newest in the logs
+_ROWS_BEFORE_ADDING = 2_000_000
+# Every crawler must read these, so a visit to them is no waste.
+_FOR_CRAWLERS = r"/robots\.txt$|sitemap[^/]*\.xml(?:\.gz)?$"
+_DOMAIN = r"[^.]*\.?[^.]*$"
+_VISITS = pl.Schema(
+    {"key": pl.UInt64, "visits": pl.UInt32, "last_visit": pl.Date, "is_page": pl.Boolean}
+)
+
+
+def save_logs(store: Store, logs: Logs, site_host: str | None, now: float) -> bool:
+    """Add hits to those of their days, and tell whether that changed anything.
+
+    A day with no crawler's hit is saved too, since the logs do cover it.
+    """
+    hits = logs.hits.with_columns(hosts(logs.hits["url"]).cast(pl.Categorical)).drop_nulls("host")
+    logged = pl.Series(
+        "host", sorted({*hits["host"].unique(), *filter(None, [site_host])}), pl.String
+    )
+    domains = logged.to_frame().group_by(domain=pl.col("host").str.extract(_DOMAIN, 0)).agg("host")
+    stored = {each.digest: each for each in store.exports(LOG, ANY_ENGINE)}
+    is_new = False
+    for domain, names in domains.iter_rows():
+        own = hits.filter(pl.col("host").is_in(names))
+        by_day = own.partition_by("day", as_dict=True)
+        for day in logs.days:
+            digest, rows = f"{LOG} {day} {domain}", by_day.pop((day,), own.clear())
+            known = set(names)
+            if old := stored.get(digest):
+                before = store.rows(old, HITS.names()).cast(dict(HITS.items()))
+                rows = merge([before, rows])
+                known |= set(old.facts["hosts"])
+                if len(known) == len(old.facts["hosts"]) and rows.sort("id").equals(
+                    before.sort("id")
+                ):
+                    continue
+            facts = {"hosts": sorted(known)}
+            export = Export(
+                domain, LOG, _stored(rows), engine=ANY_ENGINE, day=day, at=now, facts=facts
+            )
+            is_new |= store.add_export(digest, export, replace=True)
+    return is_new
+
+
+def _stored(hits: pl.DataFrame) -> pl.DataFrame:
+    """Add what a report needs to know of each URL, so that it need not load the text."""
+    urls = hits["url"]
+    return hits.select(
+        *HITS,
+        keys(urls),
+        hosts(urls).str.strip_prefix("www.").cast(pl.Categorical),
+        is_page=~urls.str.contains(_FOR_CRAWLERS),
+    )
+
+
+def logged_days(store: Store, tree_hosts: Iterable[str], now: float) -> list[StoredExport]:
+    """Return the tables of a site's last `LOG_DAYS` days of logs."""
+    ours = bare_hosts(tree_hosts)
+    found = [e for e in store.exports(LOG, ANY_ENGINE) if ours & bare_hosts(e.facts["hosts"])]
+    days = [day_of(each.moment) for each in found]
+    # One line with a wrong year must not push all the others out.
+    past = [day for day in days if day <= day_of(now + DAY)]
+    first = max(past or days, default=date.max) - timedelta(LOG_DAYS - 1)
+    return [each for each, day in zip(found, days, strict=True) if day >= first]
+
+
+class Visits:
+    """One engine's visits to each URL of a site. It is false if there are no logs."""
+
+    def __init__(self, context: Context) -> None:
+        self._store, self._crawler = context.store, context.engine
+        self._hosts = bare_hosts(context.survey.hosts)
+        self._exports = logged_days(context.store, self._hosts, context.now)
+        self._logged_hosts = bare_hosts(h for each in self._exports for h in each.facts["hosts"])
+        self.days = sorted({day_of(each.moment) for each in self._exports})
+        self.impostors = self.unverified = 0
+        counted = [_VISITS.to_frame()]
+        for export in self._exports:
+            counted += map(self._counted, self._hits(export, "key", "day", "is_page", "verified"))
+            if sum(map(len, counted[1:])) > max(_ROWS_BEFORE_ADDING, counted[0].height):
+                counted = [_added(counted)]
+        self._by_url = Lookup(_added(counted))
+        self._by_url.find(context.survey.excluded_keys)  # the sitemaps do list those
+
+    def __bool__(self) -> bool:
+        return bool(self._exports)
+
+    def of(self, pages: pl.DataFrame) -> pl.DataFrame:
+        """Return `visits` and `last_visit` for each `key` and `loc`; null on hosts with no logs."""
+        found = self._by_url.find(pages["key"]).select(pl.col("visits").fill_null(0), "last_visit")
+        if self._hosts <= self._logged_hosts:
+            return found
+        is_logged = on_hosts(pages["loc"], self._logged_hosts)
+        return found.with_columns(pl.when(is_logged).then("visits"))
+
+    def outside(self) -> pl.DataFrame:
+        """Return `key`, `visits` and `last_visit` of the URLs that `of` was never asked about."""
+        return self._by_url.unlisted().filter("is_page")
+
+    def with_urls(self, rows: pl.DataFrame) -> Iterator[pl.DataFrame]:
+        """Yield some of the rows of `outside` with their `url`, a day at a time."""
+        by_day = rows.sort("key").partition_by("last_visit", as_dict=True)
+        for export in self._exports:
+            if (wanted := by_day.get((export.day,))) is not None:
+                parts = self._hits(export, "key", "url")
+                urls = pl.concat(part.filter(among(part["key"], wanted["key"])) for part in parts)
+                yield wanted.join(urls.unique("key"), "key", maintain_order="left")
+
+    def _hits(self, export: StoredExport, *columns: str) -> Iterator[pl.DataFrame]:
+        is_ours = (pl.col("crawler") == self._crawler) & pl.col("host").is_in(list(self._hosts))
+        for part in self._store.parts(export, ["crawler", "host", *columns]):
+            yield part.filter(is_ours).select(columns)
+
+    def _counted(self, hits: pl.DataFrame) -> pl.DataFrame:
+        genuine = hits.filter(pl.col("verified").ne_missing(False))
+        self.impostors += hits.height - genuine.height
+        self.unverified += hits["verified"].null_count()
+        one = pl.lit(1, pl.UInt32).alias("visits")
+        return genuine.select("key", one, pl.col("day").alias("last_visit"), "is_page")
+
+
+def _added(counts: list[pl.DataFrame]) -> pl.DataFrame:
+    by_url = pl.concat(counts).group_by("key")
+    return by_url.agg(pl.sum("visits"), pl.max("last_visit"), pl.first("is_page")).sort("key")
