@@ -139,10 +139,17 @@ class Statuses(Source):
         both = now.join(then, "key", how="full", suffix="_then")
         counted = {(a, b): n for a, b, n in both.group_by("indexed_then", "indexed").len().rows()}
         moves = change.Moves(*(counted.get(statuses, 0) for statuses in change.STATUSES))
-        moved = change.compare([moves], then.height, now.height)
+        since = day_of(then.select(at.median()).item())
+        # URLs that left the tree have no section any more, but that day's figures counted them.
+        left_in = left_out = 0
+        if saved := next((point for point in evidence.trend if point.date == since), None):
+            yes = then["indexed"].arg_true().len()
+            left_in = max(saved.indexed - yes, 0)
+            left_out = max(saved.urls - saved.indexed - (then.height - yes), 0)
+        left = change.Moves(leavers_in=left_in, leavers_out=left_out)
+        moved = change.compare([moves, left], then.height + left_in + left_out, now.height)
         if moved is None:
             return evidence
-        since = day_of(then.select(at.median()).item())
         trend = list(evidence.trend)
         if not trend or since < trend[0].date:
             share = moved.before
