@@ -27,6 +27,8 @@ def among(keys: pl.Series, ordered: pl.Series) -> pl.Series:
     """Tell which keys are in a sorted series, without hashing that series for every batch."""
     if ordered.is_empty():
         return pl.repeat(False, len(keys), eager=True)
+    if len(ordered) < len(keys):  # then hashing it is quicker than searching it
+        return keys.is_in(ordered.implode())
     return ordered.gather(ordered.search_sorted(keys).clip(0, len(ordered) - 1)) == keys
 
 

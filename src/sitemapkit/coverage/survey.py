@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Callable, Iterator, Mapping
+from functools import lru_cache
 from typing import NamedTuple, Self
 from urllib.parse import quote
 
@@ -260,7 +261,7 @@ class Survey:
         else:  # a copy, or a few rows would keep the whole batch in memory
             entries = _copied(entries.filter(among(entries["key"], keep)))
         examples = urls.filter(rows["owner"].is_first_distinct()).to_list()
-        counts = _counted(labels)
+        counts = _counted(labels, rows["label"])
         pages = self._spill.put(entries)
         return _Read(batch.files, rows, counts, examples, _by_host(urls), excluded, pages, assigned)
 
@@ -302,15 +303,23 @@ def _by_host(urls: pl.Series) -> dict[str, str]:
     if urls.is_empty():
         return {}
     origin = "/".join(urls[0].split("/")[:3]) + "/"
-    others = urls.filter(~urls.str.starts_with(origin))
+    is_same = urls.str.starts_with(origin)
+    if is_same.all() and (host := _host(origin)):
+        return {host: urls[0]}
+    others = urls.filter(~is_same)
     others = others.filter(others.str.splitn("/", 4).struct[2].is_first_distinct())
     some = pl.concat([urls.head(1), others])
     return {host: url for host, url in zip(hosts(some), some, strict=True) if host}
 
 
-def _counted(labels: pl.Series) -> pl.DataFrame:
+@lru_cache(maxsize=16)
+def _host(origin: str) -> str | None:
+    host: str | None = hosts(pl.Series([origin])).item()
+    return host
+
+
+def _counted(labels: pl.Series, hashes: pl.Series) -> pl.DataFrame:
     """Count labels. On a flat site every page is a folder, and those are not worth carrying."""
-    hashes = labels.hash()
     if hashes.n_unique() > _MANY_FOLDERS:
         labels = labels.filter(hashes.is_duplicated() | is_named(labels))
     return _copied(Census.count(labels))
