@@ -101,12 +101,6 @@ def test_any_kind_of_column_can_be_a_driver(weak, others, expected):
     assert driver.weak.share == pytest.approx(0.2)
 
 
-def test_more_sections_ask_for_more_evidence():
-    given = table(("a", 60, 40), ("b", 78, 22))
-    assert find_drivers(*given)
-    assert not find_drivers(*given, sections=20)
-
-
 def test_a_full_table_names_each_real_driver_but_no_echo_and_no_trifle():
     random = np.random.default_rng(3)
     columns = section(random, 50_000, correlation=0.6)

@@ -94,7 +94,8 @@ def _known_columns(table: Table) -> dict[str, str]:
     # The table reader has also looked at the cells, so its choice of these columns is better.
     judged = {field: name for field, name in table.fields.items() if field in FIELDS}
     named = crawler_columns(table.cells.columns).items()
-    return {field: name for field, name in named if not judged or field not in FIELDS} | judged
+    by_name = {f: name for f, name in named if not judged or f not in FIELDS or f == "canonical"}
+    return by_name | judged
 
 
 def _rows(table: Table, known: dict[str, str], base: str) -> pl.DataFrame:
