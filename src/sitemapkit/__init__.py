@@ -41,6 +41,8 @@ if TYPE_CHECKING:
     from sitemapkit.api.notify import notify as notify
     from sitemapkit.api.overview import OverviewResult as OverviewResult
     from sitemapkit.api.overview import overview as overview
+    from sitemapkit.api.pages import PagesResult as PagesResult
+    from sitemapkit.api.pages import pages as pages
     from sitemapkit.api.split import split as split
     from sitemapkit.api.status import StatusResult as StatusResult
     from sitemapkit.api.status import status as status
@@ -72,6 +74,7 @@ if TYPE_CHECKING:
     from sitemapkit.sections.selectors import Section as Section
 
 _MODULES = {
+    "api.pages": ("pages", "PagesResult"),
     "api.overview": ("overview", "OverviewResult"),
     "api.note": ("note", "DatedNote"),
     "api.experiment": (
