@@ -19,7 +19,7 @@ from sitemapkit.coverage.report.messages import LANGUAGES
 
 SOURCE = Path(__file__).parents[1] / "src" / "sitemapkit" / "coverage"
 CATALOGUES = {code: SOURCE / f"report/locale/{code}.po" for code in LANGUAGES if code != "en"}
-KEYWORDS = {"_": None, "N_": None, "ngettext": (1, 2), "Plural": (1, 2)}
+KEYWORDS = {"_": None, "gettext": None, "N_": None, "ngettext": (1, 2), "Plural": (1, 2)}
 METHODS = [("**.py", "python"), ("**.html", "jinja2.ext:babel_extract")]
 OPTIONS = {"**.html": {"trimmed": "true", "newstyle_gettext": "true", "silent": "false"}}
 

@@ -1,12 +1,12 @@
-"""What the HTML reports share."""
+"""What the HTML pages share."""
 
 import jinja2
 
 
-def templates() -> jinja2.Environment:
-    """Return the reports' templates. Everything that goes into them is escaped."""
+def templates(package: str = __package__) -> jinja2.Environment:
+    """Return a package's templates. Everything that goes into them is escaped."""
     environment = jinja2.Environment(
-        loader=jinja2.PackageLoader(__package__),
+        loader=jinja2.PackageLoader(package),
         autoescape=True,
         undefined=jinja2.StrictUndefined,
         trim_blocks=True,

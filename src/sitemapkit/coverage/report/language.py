@@ -6,11 +6,10 @@ The .po catalogues are read as they are, so there is no compiled copy to go out 
 import datetime
 import gettext
 import io
-from collections.abc import Sequence
 from functools import cache
 from importlib import resources
 
-from babel import Locale, dates, lists, numbers
+from babel import Locale, dates, numbers
 from babel.messages import mofile, pofile
 
 from sitemapkit.core.errors import ConfigError
@@ -32,8 +31,8 @@ class Language:
         """Translate a message and fill it in. Whole numbers and dates are formatted."""
         if isinstance(message, Plural):
             count = values["count"]
-            assert isinstance(count, int)
-            found = self.translations.ngettext(*message, abs(count))
+            # In all three languages, a fraction takes the same form as 2.
+            found = self.translations.ngettext(*message, count if isinstance(count, int) else 2)
         else:
             found = self.translations.gettext(message)
         return found % {k: self._shown(v) for k, v in values.items()} if values else found
@@ -61,10 +60,6 @@ class Language:
         """Format a day. `skeleton` names its fields, in the Unicode standard's letters."""
         text = dates.format_skeleton(skeleton, day, locale=self.locale)
         return text.replace(" ", "\N{NO-BREAK SPACE}")
-
-    def listed(self, items: Sequence[str]) -> str:
-        """Join items as in "a, b and c"."""
-        return lists.format_list(items, locale=self.locale)
 
     def _shown(self, value: object) -> object:
         if isinstance(value, datetime.date):

@@ -69,8 +69,7 @@ def _check_svg(path: Address, content: bytes) -> None:
             f"The logo {path} is not a PNG, JPEG, GIF, WebP or SVG picture. Save it as one of them."
         )
     # An <img> runs no script, but a reader may open the picture by itself.
-    if root.xpath(
-        "//*[local-name() = 'script' or local-name() = 'iframe']"
-        " | //@*[starts-with(local-name(), 'on') or contains(., 'javascript:')]"
-    ):
+    active = "//*[local-name()='script' or local-name()='iframe'] | //@*[starts-with(name(), 'on')]"
+    values = ("".join(value.lower().split()) for value in root.xpath("//@*"))
+    if root.xpath(active) or any("javascript:" in value for value in values):
         raise ConfigError(f"The logo {path} holds a script. Save it as a plain SVG, or as a PNG.")

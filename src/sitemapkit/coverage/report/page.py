@@ -1,57 +1,130 @@
 """The report as one HTML file that needs no script and no network."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, replace
+from functools import partial
 
+from sitemapkit.check.results import CheckResult
 from sitemapkit.core.addresses import Address
-from sitemapkit.coverage.report import wording
-from sitemapkit.coverage.results import WEAK_SHARE, CoverageResult, Point
-from sitemapkit.output import html as reports
+from sitemapkit.coverage.engines import ENGINES
+from sitemapkit.coverage.reasons import TERMS
+from sitemapkit.coverage.report import actions
+from sitemapkit.coverage.report.advice import ADVICE
+from sitemapkit.coverage.report.chart import Chart, chart, scale
+from sitemapkit.coverage.report.figures import MAIN_LANGUAGE
+from sitemapkit.coverage.report.language import language_named
+from sitemapkit.coverage.report.letterhead import letterhead
+from sitemapkit.coverage.report.rendering import render
+from sitemapkit.coverage.results import CoverageResult, SectionCoverage
+from sitemapkit.coverage.survey import NO_LANGUAGE
 
-POOR_SHARE = 0.6
+SECTIONS_IN_FULL = 12  # the others are folded, and have less detail
+POINTS_IN_FULL, POINTS_FOLDED = 110, 22
+
+
+@dataclass(frozen=True)
+class Row:
+    """One section, with its figures in each engine."""
+
+    name: str
+    urls: int
+    engines: dict[str, SectionCoverage]
+
+    def has_details(self, is_whole_site: bool) -> bool:
+        """Tell whether there is more to say. The site's trend and reasons are said elsewhere."""
+        return any(
+            (s.remarks or s.splits or s.parts or s.crawl or s.visits)
+            or (not is_whole_site and (s.reasons or len(s.trend) > 1))
+            for s in self.engines.values()
+        )
 
 
 def html(
     coverage: CoverageResult,
-    health: object = None,
+    health: CheckResult | None = None,
     lang: str = "en",
     agency: str | None = None,
     logo: Address | None = None,
     comment: str | None = None,
 ) -> str:
     """Render the report. `health` is a result of `check`, for a part of its own."""
-    templates = reports.templates()
-    templates.filters |= {
-        "percent": wording.percent,
-        "interval": wording.interval,
-        "method": wording.method,
-        "dates": wording.dates,
-        "pages": wording.pages,
-        "change": wording.change,
-        "indexed_change": wording.indexed_change,
-        "rounded": wording.count,
-        "along": "{:.2%}".format,
-        "tone": _tone,
-        "plotted": _plotted,
-    }
-    return templates.get_template("coverage.html").render(coverage=coverage, health=health)
+    order = list(ENGINES)
+    results = sorted((coverage, *coverage.others), key=lambda each: order.index(each.engine))
+    if coverage.by == "language":
+        results = [_with_main_language_named(each, lang) for each in results]
+    # An engine with no evidence is named on the first screen, and fills no table with dashes.
+    measured = [each for each in results if _has_evidence(each)] or results[:1]
+    rows = _rows(measured)
+    is_whole_site = len(rows) == 1 and coverage.whole_site is None
+    detailed = [row for row in rows if row.has_details(is_whole_site)]
+    detailed.sort(key=lambda row: not _fell(row))
+    return render(
+        "coverage.html",
+        lang,
+        letterhead(agency, logo, comment),
+        coverage=coverage,
+        health=health,
+        results=results,
+        measured=measured,
+        rows=rows,
+        is_whole_site=is_whole_site,
+        in_full=detailed[:SECTIONS_IN_FULL],
+        folded=detailed[SECTIONS_IN_FULL:],
+        anchors={row.name: f"section-{number}" for number, row in enumerate(detailed, 1)},
+        actions=actions.actions(measured),
+        site_figures=actions.site_figures,
+        site_reasons=actions.site_reasons,
+        terms=actions.terms,
+        owner_of=lambda code: ADVICE[TERMS[code].advice].owner,
+        moved=_moved,
+        charts=partial(_charts, coverage),
+        sites=[actions.site_figures(each) for each in measured],
+    )
 
 
-def _tone(share: float | None) -> str:
-    if share is None:
-        return "none"
-    return "weak" if share < POOR_SHARE else "fair" if share < WEAK_SHARE else "good"
+def _with_main_language_named(result: CoverageResult, lang: str) -> CoverageResult:
+    name = language_named(lang).text(MAIN_LANGUAGE)
+    named = (replace(s, name=name) if s.name == NO_LANGUAGE else s for s in result.sections)
+    return replace(result, sections=tuple(named))
 
 
-def _plotted(trend: Sequence[Point]) -> dict[str, str]:
-    """Return the points of the line and of its band, in a box of 100 by 100."""
-    span = (trend[-1].date - trend[0].date).days
+def _has_evidence(result: CoverageResult) -> bool:
+    return result.whole_site is not None or any(each.low is not None for each in result.sections)
 
-    def points(name: str, order: Sequence[Point]) -> str:
-        return " ".join(
-            f"{(each.date - trend[0].date).days / span * 100:.1f},"
-            f"{100 - getattr(each, name) * 100:.1f}"
-            for each in order
-        )
 
-    band = f"{points('high', trend)} {points('low', trend[::-1])}"
-    return {"line": points("share", trend), "band": band}
+def _rows(results: Sequence[CoverageResult]) -> list[Row]:
+    """Join the engines' sections, those with the most pages missing in any engine first."""
+    rows: dict[str, Row] = {}
+    for result in results:
+        for section in result.sections:
+            row = rows.setdefault(section.name, Row(section.name, section.urls, {}))
+            row.engines[result.engine] = section
+    return sorted(rows.values(), key=lambda row: -max(s.missing or 0 for s in row.engines.values()))
+
+
+def _fell(row: Row) -> bool:
+    return any(each.change and each.change.verdict == "fall" for each in row.engines.values())
+
+
+def _moved(result: CoverageResult) -> list[SectionCoverage]:
+    """Return the sections that really fell, then those that rose, the largest moves first."""
+    real = [(each, each.change) for each in result.sections if each.change and each.change.real]
+    real.sort(key=lambda pair: (pair[1].shift > 0, -abs(pair[1].shift) * pair[0].urls))
+    is_the_total = len(result.sections) == 1 and result.total.change is not None
+    return [] if is_the_total else [section for section, _ in real]
+
+
+def _charts(
+    coverage: CoverageResult,
+    sections: Iterable[SectionCoverage],
+    name: str | None = None,
+    in_full: bool = True,
+) -> list[Chart | None]:
+    """Chart a section in each engine, on one scale. With no `name`, it is the whole site."""
+    trends = [each.trend for each in sections]
+    ends = scale([point for trend in trends if len(trend) > 1 for point in trend])
+    notes = [
+        note.date for note in coverage.dated_notes if name is None or note.section in (None, name)
+    ]
+    most = POINTS_IN_FULL if in_full else POINTS_FOLDED
+    return [chart(trend, notes, most, ends) for trend in trends]
