@@ -5,7 +5,7 @@ from sitemapkit.coverage.engines.base import Engine
 ENGINE = Engine(
     "yandex",
     "Yandex",
-    "run sitemapkit inspect --engine yandex, or import Yandex Webmaster's table of all pages",
+    "submit the sitemaps, and once Yandex has read them, run sitemapkit inspect --engine yandex",
     reasons={
         **dict.fromkeys(("UNKNOWN_URL", "NOTHING_FOUND"), "Unknown to the robot"),
         **dict.fromkeys(("LOW_DEMAND", "LOW_QUALITY", "BAD_QUALITY"), "Low-value or low-demand"),

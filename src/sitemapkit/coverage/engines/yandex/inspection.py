@@ -6,7 +6,7 @@ from dataclasses import replace
 import polars as pl
 
 from sitemapkit.core.errors import SitemapkitError, SourceError
-from sitemapkit.core.urltext import identity
+from sitemapkit.core.urltext import for_people, identity
 from sitemapkit.coverage.assessment import assess, save_figures
 from sitemapkit.coverage.clock import day_of
 from sitemapkit.coverage.engines.errors import AccessError
@@ -40,11 +40,12 @@ def inspect(request: Request) -> InspectResult:
         sizes = _origins(survey)
         adopt_notes(Context(survey, store, "yandex", clock.now()))
         for origin in hosts.chosen(list(sizes), request.site):
+            shown = for_people(pl.Series([f"{origin}/"])).item().removesuffix("/")
             try:
                 pages = fetch_pages(api, hosts.find_host(account, origin), clock, request.progress)
             except SitemapkitError as error:
                 errors.append(error)
-                notes.append(f"The {sizes[origin]:,} URLs of {origin} were not inspected. {error}")
+                notes.append(f"The {sizes[origin]:,} URLs of {shown} were not inspected. {error}")
                 outside += sizes[origin] if isinstance(error, AccessError) else 0
                 failed += 0 if isinstance(error, AccessError) else sizes[origin]
                 continue
@@ -54,7 +55,7 @@ def inspect(request: Request) -> InspectResult:
             known = rows.drop_nulls("indexed")["url"].is_in(urls.implode()).arg_true().len()
             answered += known
             sources[origin] = pages.source
-            notes += _notes(origin, pages, known, len(urls))
+            notes += _notes(shown, pages, known, len(urls))
             if isinstance(pages.archive_error, SourceError):
                 errors.append(pages.archive_error)
         if not sources:
@@ -117,8 +118,8 @@ def _save(store: Store, survey: Survey, origin: str, pages: Pages, now: float) -
     store.add_export(f"yandex {series} {export.day}", export, replace=True)
 
 
-def _notes(origin: str, pages: Pages, known: int, urls: int) -> list[str]:
-    notes = [f"{origin}: {known:,} of {urls:,} URLs have a status, from {_SOURCES[pages.source]}."]
+def _notes(site: str, pages: Pages, known: int, urls: int) -> list[str]:
+    notes = [f"{site}: {known:,} of {urls:,} URLs have a status, from {_SOURCES[pages.source]}."]
     if pages.archive_error:
         notes.append(f"The archive was not used: {str(pages.archive_error).rstrip('.')}.")
     if pages.events_error:
