@@ -14,3 +14,17 @@ def overview(*, store: Address | None = None, clock: Clock | None = None) -> Ove
     `coverage`, or else of its imports.
     """
     return summarise(store_path(store), (clock or Clock()).now())
+
+
+def overview_html(
+    result: OverviewResult,
+    *,
+    lang: str = "en",
+    agency: str | None = None,
+    logo: Address | None = None,
+    comment: str | None = None,
+) -> str:
+    """Return the overview as one HTML file."""
+    from sitemapkit.coverage.report import overview_page
+
+    return overview_page.overview_html(result, lang, agency, logo, comment)
