@@ -41,6 +41,7 @@ if TYPE_CHECKING:
     from sitemapkit.api.notify import notify as notify
     from sitemapkit.api.overview import OverviewResult as OverviewResult
     from sitemapkit.api.overview import overview as overview
+    from sitemapkit.api.overview import overview_html as overview_html
     from sitemapkit.api.pages import PagesResult as PagesResult
     from sitemapkit.api.pages import pages as pages
     from sitemapkit.api.split import split as split
@@ -75,7 +76,7 @@ if TYPE_CHECKING:
 
 _MODULES = {
     "api.pages": ("pages", "PagesResult"),
-    "api.overview": ("overview", "OverviewResult"),
+    "api.overview": ("overview_html", "overview", "OverviewResult"),
     "api.note": ("note", "DatedNote"),
     "api.experiment": (
         "experiment",
