@@ -75,6 +75,9 @@ class Calls:
                 self._hold(question, "no property holds this URL")
             return
 
+        if self._stopped or site in self.spent:
+            return
+
         def before_call() -> None:
             nonlocal tries
             self._wait_for_quota(site)
