@@ -52,6 +52,16 @@ def test_a_site_that_changes_daily_has_a_trend_and_only_real_changes(yandex, has
     assert [point.share for point in found["blog"].trend] == [0.8] * 4 + [0.4]
     assert (found["blog"].change.shift, found["blog"].change.real) == (pytest.approx(-0.4), True)
     assert (found["products"].share, found["products"].change.real) == (0.9, False)
+    assert found["products"].change.indexed_shift == 0
+
+
+def test_pruning_between_runs_is_no_gain(yandex, tree):
+    inspect(yandex)
+    yandex.clock.sleep(DAY)
+    sitemapkit.build(PRODUCTS + BLOG[:100], base_url=BASE, out=tree, allow_shrink=True)
+    inspect(yandex)
+    change = coverage(yandex)["blog"].change
+    assert (change.verdict, change.indexed_shift) == ("pruned", 0)
 
 
 def test_runs_that_find_the_same_are_all_kept(yandex, tree):

@@ -1,0 +1,1 @@
+from support.yandex import yandex  # noqa: F401
