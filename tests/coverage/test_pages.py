@@ -16,8 +16,8 @@ from support import BASE, index, pages, urlset, write
 from support.google import BLOG, DECLINED, PRODUCTS, TRUTH, asked, inspect, sections
 
 import sitemapkit
-from sitemapkit.api.pages import pages as list_pages
 from sitemapkit.coverage.crawls import importing
+from sitemapkit.coverage.matching import Lookup
 from sitemapkit.coverage.store import Store
 from sitemapkit.demo.google import INDEXED
 
@@ -49,7 +49,7 @@ def foreign(*files):
 
 
 def rows(tree="public", **options):
-    frame = list_pages(tree, store="store.db", **options).frame
+    frame = sitemapkit.pages(tree, store="store.db", **options).frame
     assert frame["loc"].is_unique().all()
     return {row["loc"]: row for row in frame.iter_rows(named=True)}
 
@@ -305,3 +305,14 @@ def test_a_sample_gives_a_drivers_shares_with_intervals_or_says_that_nothing_sta
     assert (unvisited.name, rest.name, rest.share) == ("<= 0", "> 0", 1)
     assert unvisited.low < 5 / 125 < unvisited.high < rest.low < 1
     assert "an association" in cli("coverage", tree, *STORE).stdout
+
+
+@pytest.mark.parametrize("size", [0, 1, 150_000])
+def test_a_lookup_agrees_with_a_dictionary(size):
+    rng = random.Random(size)
+    ends, crowd = [0, 2**64 - 1, 2**64 - 2], [2**63 + n for n in range(500)]
+    stored = sorted([*ends[1:], *crowd[::2], *(rng.getrandbits(64) for _ in range(size))][:size])
+    wanted = [*ends, *crowd, *stored[::50], *(rng.getrandbits(64) for _ in range(500))]
+    lookup = Lookup(pl.Series("key", stored, pl.UInt64).to_frame())
+    places = {key: place for place, key in enumerate(stored)}
+    assert lookup.places(pl.Series(wanted, dtype=pl.UInt64)).to_list() == [*map(places.get, wanted)]

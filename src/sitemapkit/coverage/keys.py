@@ -30,22 +30,3 @@ def among(keys: pl.Series, ordered: pl.Series) -> pl.Series:
     if len(ordered) < len(keys):  # then hashing it is quicker than searching it
         return keys.is_in(ordered.implode())
     return ordered.gather(ordered.search_sorted(keys).clip(0, len(ordered) - 1)) == keys
-
-
-def places(keys: pl.Series, ordered: pl.Series) -> pl.Series:
-    """Return where each key is in a sorted series of unique keys, or null.
-
-    A join would go through the whole series again for every batch of keys.
-    """
-    order = keys.arg_sort()  # a search in order reads memory in order
-    if ordered.is_empty() or keys.is_empty():
-        return order.clear(len(keys))
-    wanted = keys.gather(order)
-    found = ordered.search_sorted(wanted).clip(upper_bound=len(ordered) - 1)
-    found = pl.select(pl.when(ordered.gather(found) == wanted).then(found)).to_series()
-    return found.gather(order.clone().scatter(order, pl.int_range(len(order), eager=True)))
-
-
-def look_up(keys: pl.Series, rows: pl.DataFrame) -> pl.DataFrame:
-    """Return each key's row, or nulls, from a frame that is sorted by its unique `key`."""
-    return rows.select(pl.all().gather(places(keys, rows["key"])))

@@ -7,7 +7,8 @@ import polars as pl
 from sitemapkit.core.addresses import NOWHERE, Address
 from sitemapkit.core.errors import SourceError
 from sitemapkit.core.urltext import identity, repair
-from sitemapkit.coverage.keys import keys, look_up
+from sitemapkit.coverage.keys import keys
+from sitemapkit.coverage.matching import Lookup
 from sitemapkit.tables.table import Table, table_parts
 
 MAX_SECTIONS = 10_000  # a column with more values holds titles or the like
@@ -34,15 +35,15 @@ class SectionTable:
         is_repeat = (pl.col("key") == pl.col("key").shift()).fill_null(False)
         differs = pl.col("section") != pl.col("section").shift()
         self.conflicts = rows.filter(is_repeat & differs)["key"].n_unique()
-        self._rows_by_key = rows.filter(~is_repeat).rechunk()
+        self._by_key = Lookup(rows.filter(~is_repeat))
         self._check_count(rows["section"])
 
     def sections(self, urls: pl.Series, url_keys: pl.Series) -> pl.Series:
         """Return each URL's section, or null if the table lacks it. Any thread may call it."""
-        found = look_up(url_keys, self._rows_by_key)["section"]
+        found = self._by_key.find(url_keys)["section"]
         if self._has_paths:  # a path stands for that path on any host
             paths = identity(urls).str.replace(r"^[^/]*//[^/]*/", NOWHERE)
-            found = found.fill_null(look_up(keys(paths), self._rows_by_key)["section"])
+            found = found.fill_null(self._by_key.find(keys(paths))["section"])
         return found.cast(pl.String)
 
     def _rows(self, table: Table) -> pl.DataFrame:

@@ -19,8 +19,9 @@ from sitemapkit.core.progress import Progress
 from sitemapkit.core.spill import Spill, Ticket
 from sitemapkit.core.urltext import identity
 from sitemapkit.coverage.engines.google import properties
-from sitemapkit.coverage.keys import NO_KEYS, among, hosts, keys, places
+from sitemapkit.coverage.keys import NO_KEYS, among, hosts, keys
 from sitemapkit.coverage.listings import Listing
+from sitemapkit.coverage.matching import Lookup
 from sitemapkit.coverage.population import Population
 from sitemapkit.coverage.section_table import SectionTable
 from sitemapkit.coverage.store import StoredExport
@@ -291,8 +292,9 @@ def _without_repeats(
 ) -> Iterator[pl.DataFrame]:
     """Keep the first row of each repeated URL, with the group that it belongs to."""
     was_seen = pl.zeros(repeats.height, pl.UInt8, eager=True)
+    by_key = Lookup(repeats)
     for rows in batches:
-        found = places(rows["key"], repeats["key"])
+        found = by_key.places(rows["key"])
         is_new = found.is_null() | (found.is_first_distinct() & (was_seen.gather(found) == 0))
         was_seen.scatter(found.drop_nulls(), 1)
         yield rows.with_columns(own_group=repeats["group"].gather(found)).filter(is_new)

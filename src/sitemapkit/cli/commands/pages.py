@@ -5,6 +5,7 @@ from typing import Any
 
 import click
 
+import sitemapkit
 from sitemapkit.cli import config, indexing, letterhead, show
 from sitemapkit.coverage.pages import FORMATS, LISTS, STATUSES
 
@@ -40,14 +41,12 @@ def command(output: str | None, **given: Any) -> None:
     It uses what `inspect` and `import` have stored, and calls no search engine. A URL that nothing
     was stored about is unknown.
     """
-    from sitemapkit.api.pages import pages
-
     to_file = output not in (None, "-")
     to_screen = not to_file and sys.stdout.isatty()
     if to_screen and given["format"] in ("parquet", "xlsx"):
         raise click.UsageError(f"{given['format']} is not for a terminal. Add --output FILE.")
     with show.progress(wanted=not to_screen) as progress:
-        result = pages(
+        result = sitemapkit.pages(
             **indexing.tree_options(given),
             exclude=config.rules("exclude"),
             output=output if to_file else sys.stdout.buffer,

@@ -5,11 +5,12 @@ from collections.abc import Iterator, Sequence
 from functools import cached_property
 
 import polars as pl
+import polars.selectors as cs
 
 from sitemapkit.coverage.crawls.reading import MAX_CATEGORIES, Crawl
 from sitemapkit.coverage.evidence.base import Context
-from sitemapkit.coverage.keys import among, hosts, keys, look_up
-from sitemapkit.coverage.matching import Lookup, bare_hosts, on_hosts
+from sitemapkit.coverage.keys import among, hosts, keys
+from sitemapkit.coverage.matching import Checklist, Lookup, bare_hosts, on_hosts
 from sitemapkit.coverage.pages.columns import COLUMNS
 from sitemapkit.coverage.store import Export, StoredExport
 
@@ -35,7 +36,7 @@ def as_export(crawl: Crawl) -> tuple[str, Export]:
         (canonical == url).alias(_IS_CANONICAL),
         *own,
     )
-    rows = pl.DataFrame([column for column in rows if column.count()]).sort("key")
+    rows = pl.DataFrame([_narrowed(column) for column in rows if column.count()]).sort("key")
     by_size = hosts(crawl.rows["url"]).drop_nulls().value_counts()
     facts = {
         "hosts": by_size.sort("count", "host", descending=True)["host"].to_list(),
@@ -51,6 +52,10 @@ def shown_columns(export: Export) -> tuple[str, ...]:
     """Return the names under which `pages` shows a table's columns."""
     names = (_CANONICAL if name == _IS_CANONICAL else name for name in export.facts["columns"])
     return tuple(name for name in dict.fromkeys(names) if name != "reached")
+
+
+def _narrowed(column: pl.Series) -> pl.Series:
+    return column.shrink_dtype() if column.dtype.is_signed_integer() else column
 
 
 def _compact(column: pl.Series, taken: Sequence[str]) -> pl.Series:
@@ -82,7 +87,11 @@ class Crawls:
 
     def reached(self, pages: pl.DataFrame) -> pl.Series:
         """Tell for each `key` and `loc` whether the crawl reached it; null on other hosts."""
-        reached = self._reach.find(pages["key"])["reached"].fill_null(False)
+        return self.on_crawled_hosts(pages, self._reach.find(pages["key"])["reached"])
+
+    def on_crawled_hosts(self, pages: pl.DataFrame, reached: pl.Series) -> pl.Series:
+        """Count the URLs that the crawl lacks as not reached, unless it was never on their host."""
+        reached = reached.fill_null(False)
         if self._hosts <= self._crawled_hosts:
             return reached
         return reached.set(~on_hosts(pages["loc"], self._crawled_hosts), None)
@@ -108,7 +117,7 @@ class Crawls:
         """Load the tables' columns for the sorted keys, or for all URLs."""
         layers = []
         for export in self.tables:
-            names = [name for name in export.facts["columns"] if name != "reached"]
+            names = [n for n in export.facts["columns"] if n != "reached" or export in self.crawls]
             dense, sparse = [], []
             for part in self._store.parts(export, ["key", *names]):
                 rows = part if wanted is None else part.filter(among(part["key"], wanted))
@@ -119,7 +128,7 @@ class Crawls:
         return CrawlColumns(layers)
 
     @cached_property
-    def _reach(self) -> Lookup:
+    def _reach(self) -> Checklist:
         parts = []
         for export in self.crawls:
             names = [name for name in ("reached", "indexable") if name in export.facts["columns"]]
@@ -130,28 +139,36 @@ class Crawls:
         if len(self.crawls) > 1:
             rows = rows.sort("key", "reached", descending=[False, True])
             rows = rows.filter(pl.col("key").ne_missing(pl.col("key").shift()))
-        return Lookup(rows)
+        return Checklist(rows)
 
 
 class CrawlColumns:
     """The columns of several tables. Where two have a value for a URL, the newer counts."""
 
     def __init__(self, layers: Sequence[pl.DataFrame]) -> None:
-        self._layers = layers
+        self._layers = [Lookup(rows) for rows in layers]
 
     def of(self, pages: pl.DataFrame) -> list[pl.Series]:
         """Return the columns for rows of `key` and `loc`. Any thread may call it."""
         found: dict[str, pl.Series] = {}
         for layer in self._layers:
-            rows = look_up(pages["key"], layer).drop("key")
-            for column in rows.with_columns(pl.col(pl.Categorical).cast(pl.String)):
+            rows = layer.find(pages["key"])
+            for column in rows.cast({cs.categorical(): pl.String, cs.integer(): pl.Int64}):
                 newer = found.setdefault(column.name, column)
                 if newer is not column:
-                    found[column.name] = newer.fill_null(column.cast(newer.dtype, strict=False))
+                    found[column.name] = _merged(newer, column)
         if (is_own := found.pop(_IS_CANONICAL, None)) is not None:
             other = found.get(_CANONICAL, pages["loc"].clear(pages.height))
             found[_CANONICAL] = pages["loc"].zip_with(is_own.fill_null(False), other)
         return [column.alias(name) for name, column in found.items()]
+
+
+def _merged(newer: pl.Series, older: pl.Series) -> pl.Series:
+    if newer.name == "reached":
+        return pl.select(pl.max_horizontal(newer, older)).to_series()
+    if newer.dtype != older.dtype and not (newer.dtype.is_numeric() and older.dtype.is_numeric()):
+        newer, older = newer.cast(pl.String), older.cast(pl.String)
+    return newer.fill_null(older)
 
 
 def _joined(parts: list[pl.DataFrame]) -> pl.DataFrame:

@@ -16,6 +16,7 @@ from sitemapkit.coverage.logs.stored import Visits
 from sitemapkit.coverage.results import WEAK_SHARE, Driver, Part, SectionCoverage
 
 MOST_ANSWERS = 50_000  # of a section's table; more would not find a smaller gap than is named
+_NOT_TRIED = ("declared_canonical", "reached")  # `indexable` and `depth` say the same
 
 
 def with_drivers(
@@ -49,7 +50,7 @@ def with_drivers(
     for number, section in enumerate(weak):
         is_own = rows["section"] == number
         own, values = rows.filter(is_own), columns.filter(is_own)
-        values = pl.DataFrame([column for column in values if column.n_unique() > 1])
+        values = pl.DataFrame([column for column in values if _can_tell(column)])
         drivers = find_drivers(
             own["indexed"],
             values,
@@ -73,13 +74,19 @@ def _columns(
     context: Context, rows: pl.DataFrame, crawls: Crawls, wanted: pl.Series, visits: Visits
 ) -> pl.DataFrame:
     pages = rows.select("key", loc="url")
-    columns = [c for c in crawls.columns(wanted).of(pages) if c.name != "declared_canonical"]
+    columns = [c for c in crawls.columns(wanted).of(pages) if c.name not in _NOT_TRIED]
     columns = [c.cast(pl.String) if c.name == "http_status" else c for c in columns]  # no scale
     if visits:
         columns.append(visits.of(pages)["visits"])
     folders = breakdown.subfolders(rows.with_columns(context.survey.languages(rows["url"])))
     age = breakdown.age_in_days(day_of(context.now))
     return rows.select(*columns, age=age, subfolder=urltext.readable(folders))
+
+
+def _can_tell(column: pl.Series) -> bool:
+    """Leave out a column with one value. That a crawl lacks a URL shows in `depth` already."""
+    is_flag = column.name in ("indexable", "http_status")
+    return (column.drop_nulls() if is_flag else column).n_unique() > 1
 
 
 def _sides(driver: Driver, urls: int) -> list[Part]:

@@ -13,7 +13,7 @@ from sitemapkit.coverage.crawls.stored import ANY_ENGINE
 from sitemapkit.coverage.evidence.base import Context
 from sitemapkit.coverage.keys import among, hosts, keys
 from sitemapkit.coverage.logs.reading import HITS, Logs, merge
-from sitemapkit.coverage.matching import Lookup, bare_hosts, on_hosts
+from sitemapkit.coverage.matching import Checklist, bare_hosts, on_hosts
 from sitemapkit.coverage.store import Export, Store, StoredExport
 
 LOG = "log"
@@ -98,7 +98,7 @@ class Visits:
             counted += map(self._counted, self._hits(export, "key", "day", "is_page", "verified"))
             if sum(map(len, counted[1:])) > max(_ROWS_BEFORE_ADDING, counted[0].height):
                 counted = [_added(counted)]
-        self._by_url = Lookup(_added(counted))
+        self._by_url = Checklist(_added(counted))
         self._by_url.find(context.survey.excluded_keys)  # the sitemaps do list those
 
     def __bool__(self) -> bool:

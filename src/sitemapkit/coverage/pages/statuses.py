@@ -6,7 +6,7 @@ from sitemapkit.core.table import conform
 from sitemapkit.coverage.clock import DAY
 from sitemapkit.coverage.evidence.base import Context
 from sitemapkit.coverage.evidence.statuses import needed_tables, stored_rows
-from sitemapkit.coverage.keys import look_up
+from sitemapkit.coverage.matching import Lookup
 from sitemapkit.coverage.reasons import cause_of
 
 ANSWER_DAYS = 180  # an older answer says little of a page today
@@ -34,18 +34,18 @@ class LatestStatuses:
             parts = stored_rows(context.store, export)
             marked = (_typed(part.with_columns(evidence=pl.lit("table"))) for part in parts)
             rows = _latest(pl.concat([rows, *marked]))
-        self._rows = rows.rechunk()
+        self._by_key = Lookup(rows)
         reasons = ["", *rows["reason"].drop_nulls().unique()]
         self._causes = {reason: cause_of(reason) for reason in reasons}
 
     def of(self, keys: pl.Series) -> pl.DataFrame:
         """Return the columns about indexing for these keys. Any thread may call it."""
-        if self._rows.is_empty():
+        if self._by_key.rows.is_empty():
             return pl.select(status=pl.repeat("unknown", len(keys)))
         indexed, reason = pl.col("indexed"), pl.col("reason").cast(pl.String)
         cause = reason.fill_null("").replace_strict(self._causes, return_dtype=pl.String)
         status = pl.when(indexed).then(pl.lit("indexed")).when(~indexed).then(pl.lit("not-indexed"))
-        return look_up(keys, self._rows).select(
+        return self._by_key.find(keys).select(
             "last_crawl",
             "canonical",
             pl.col("evidence").cast(pl.String),

@@ -36,8 +36,6 @@ class PageTable:
             raise ConfigError(f"--only {only} needs a crawl of this site. Import one first.")
         if only in ("unvisited", "outside") and not self._visits:
             raise ConfigError(f"--only {only} needs this site's access logs. Import them first.")
-        if self._crawls.crawls:
-            self._crawls.prepare()
         self._statuses, self._columns = LatestStatuses(context), self._crawls.columns()
         no_pages = pl.Schema({"key": pl.UInt64, "loc": pl.String}).to_frame()
         own = {c.name: c.dtype for c in self._columns.of(no_pages) if c.name not in COLUMNS}
@@ -67,6 +65,7 @@ class PageTable:
     def _others(self) -> Iterator[pl.DataFrame]:
         """Yield the URLs that are left once those of the sitemaps have been looked up."""
         if self._only == "unlisted":
+            self._crawls.prepare()
             deque(self._survey.map_pages(self._crawls.reached), 0)
             found = self._crawls.unlisted()
         else:
@@ -80,11 +79,11 @@ class PageTable:
         pages = pages.hstack(self._statuses.of(pages["key"]))
         if self._wanted:
             pages = pages.filter(pl.col("status").is_in(self._wanted))
-        facts = self._columns.of(pages)
+        rows = pages.hstack(self._columns.of(pages))
         if self._crawls.crawls:
-            facts.append(self._crawls.reached(pages))
+            rows = rows.with_columns(self._crawls.on_crawled_hosts(pages, rows["reached"]))
         if self._visits:
-            facts += self._visits.of(pages).get_columns()
-        rows = conform(pages.hstack(facts), self.schema)
+            rows = rows.hstack(self._visits.of(pages))
+        rows = conform(rows, self.schema)
         rows = rows.with_columns(pl.col("canonical").fill_null(pl.col("declared_canonical")))
         return rows.filter(_FILTERS[self._only]) if self._only in _FILTERS else rows
