@@ -96,4 +96,9 @@ def refuse_overwriting(source: object, output: object) -> None:
 
 def spreadsheet_safe(frame: pl.DataFrame) -> pl.DataFrame:
     """Put an apostrophe before text that a spreadsheet would run as a formula."""
-    return frame.with_columns(cs.string().str.replace(f"^{FORMULA_START}", "'$0"))
+    start = f"^{FORMULA_START}"
+    # Letters sort after every sign that starts a formula, so a column of URLs needs no search.
+    suspects = (texts for texts in frame.select(cs.string()) if str(texts.min()) < "A")
+    return frame.with_columns(
+        texts.str.replace(start, "'$0") for texts in suspects if texts.str.contains(start).any()
+    )
