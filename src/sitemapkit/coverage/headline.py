@@ -43,7 +43,7 @@ def headline(
     }
     found += [Remark("most-to-gain", values), *_cause(top)]
     if top.reasons:
-        return (*found, Remark("next-step", {"cause": top.reasons[0].cause}))
+        return (*found, Remark("next-step", _causes(top)[0][1]))
     return (*found, Remark("no-reason"))
 
 
@@ -130,17 +130,29 @@ def _changes(site: Sequence[SectionCoverage], sections: Sequence[SectionCoverage
     return found + [Remark("more-changes", {"count": more})] * (more > 0)
 
 
+def _causes(section: SectionCoverage) -> list[tuple[int, dict[str, str]]]:
+    """Return each cause's pages and codes, the largest first. A 404 and a redirect are apart."""
+    found = []
+    for reason in section.reasons:
+        if reason.cause == "blocked" and reason.terms:
+            found += [(t.pages, {"cause": reason.cause, "term": t.code}) for t in reason.terms]
+        else:
+            found.append((reason.pages, {"cause": reason.cause}))
+    return sorted(found, key=lambda pair: -pair[0])
+
+
 def _cause(section: SectionCoverage) -> list[Remark]:
     if not section.reasons:
         return []
-    main = section.reasons[0]
+    causes = _causes(section)
+    pages, main = causes[0]
     missing = max(sum(each.pages for each in section.reasons), 1)
     is_sample = section.method == "sample" and not section.exact
-    code = "no-main-cause" if main.cause == "other" else "main-cause"
+    code = "no-main-cause" if main["cause"] == "other" else "main-cause"
     if is_sample and code == "main-cause":
         answers_a_page = section.sample * (1 - (section.share or 0)) / missing
-        first, second, *_ = [each.pages * answers_a_page for each in section.reasons] + [0]
+        first, second, *_ = [count * answers_a_page for count, _ in causes] + [0]
         if first - second <= 2 * sqrt(first + second):  # a sign test on the two largest
             code = "several-causes"
-    values = {"cause": main.cause, "share": main.pages / missing, "is_sample": is_sample}
+    values = {**main, "share": pages / missing, "is_sample": is_sample}
     return [Remark(code, values)]

@@ -270,11 +270,14 @@ def test_400_sections_with_a_year_of_history_stay_small():
     assert len(page.find_class("trend")) == 401
     assert {link[1:] for link in page.xpath("//th/a/@href")} == set(page.xpath("//@id"))
     in_full = texts(page, "detail")
-    assert ["−19 points" in each for each in in_full] == [True] * 8 + [False] * 4
+    assert ["−19 points" in each for each in in_full] == [True] * 4 + [False] * 8
+    assert in_full[4].startswith("товары")
+    moved = [words(row).split()[0] for row in page.find_class("changes")[0]]
+    assert moved[1:3] == ["бренды", "блог"]  # small falls do not hide the large rise
 
 
 def test_the_overview_has_a_row_for_each_site():
     rows = [words(row) for row in parsed(overview_html(samples.overview())).find(".//tbody")]
     assert len(rows) == 4
-    assert rows[0].startswith("магазин.рф 55% (50–60%) −14 points since 7 Dec Fell: бренды")
+    assert rows[0].startswith("магазин.рф 55% (50–60%) −14 points (since 7 Dec) Fell: бренды")
     assert "52 days ago Newer data are not counted here yet." in rows[1]

@@ -8,9 +8,10 @@ import polars as pl
 import pytest
 
 import sitemapkit
+from sitemapkit.coverage.reasons import CAUSES
 from sitemapkit.coverage.report.language import language_named
 from sitemapkit.coverage.report.workbook_words import translated
-from sitemapkit.output.workbook import Sheet
+from sitemapkit.output.workbook import LONGEST_NAME, Sheet
 
 TOOL = runpy.run_path(str(Path(__file__).parents[3] / "tools" / "update_translations.py"))
 
@@ -56,6 +57,12 @@ def test_numbers_and_dates(code, expected):
     assert " ".join(" | ".join(shown).split()) == expected
 
 
+@pytest.mark.parametrize("code", ["ru", "az"])
+def test_each_cause_fits_a_sheets_name(code):
+    titles = [language_named(code).text(cause.title) for cause in CAUSES.values()]
+    assert [title for title in titles if len(title) > LONGEST_NAME] == []
+
+
 def test_an_unknown_language_is_refused():
     with pytest.raises(sitemapkit.ConfigError, match="en, ru, az"):
         language_named("de")
@@ -73,7 +80,7 @@ def test_a_sheet_is_translated_but_for_the_users_own_words():
     sheet = translated(Sheet("Not indexed", [rows]), "ru")
     assert (sheet.name, sheet.titles["loc"]) == ("Не в индексе", "Страница")
     assert pl.concat(sheet.frames).rows() == [
-        ("Page", "Не в индексе", "Не найдено (404)", "Ошибка, переадресация или noindex"),
-        ("indexed", "Не в индексе", "Moon", "Другая причина или причина не указана"),
+        ("Page", "Не в индексе", "Не найдено (404)", "Ошибка, редирект или noindex"),
+        ("indexed", "Не в индексе", "Moon", "Другое или причина не указана"),
         ("blog", "Неизвестно", None, None),
     ]

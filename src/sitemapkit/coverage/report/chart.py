@@ -8,6 +8,7 @@ from math import ceil, floor
 from sitemapkit.coverage.results import Point
 
 MOST_DOTS = 14  # more than this would merge into the line
+MIDDLE_TICK_LEEWAY = 8  # further from the centre, its label would touch an end's on a phone
 NOTE_LABEL_WIDTH = 19  # of the plot on a phone, in per cent
 
 
@@ -54,7 +55,11 @@ def chart(
         if not labels or labels[-1][0] - across(day) >= NOTE_LABEL_WIDTH:
             labels.append((across(day), day))
     middle = min(points, key=lambda point: abs(across(point.date) - 50))
-    ticks = [points[0], *[middle] * (abs(across(middle.date) - 50) < 18), points[-1]]
+    ticks = [
+        points[0],
+        *[middle] * (abs(across(middle.date) - 50) < MIDDLE_TICK_LEEWAY),
+        points[-1],
+    ]
     return Chart(
         line="M" + " ".join(line),
         band=f"M{' '.join(edge)}z" if any(p.high > p.low for p in points) else "",

@@ -87,10 +87,12 @@ class Figures:
             low, high = headline.to_margin(low, margin), headline.to_margin(high, margin)
         return f"{number(low)}–{number(min(high, section.urls))}"
 
-    def indexed_on(self, point: Point) -> str:
-        """Word the count of indexed pages on one day."""
-        margin = (point.high - point.low) / 2 * point.urls
-        return self.pages(headline.to_margin(point.indexed, margin))
+    def indexed_on(self, point: Point, is_end: bool) -> str:
+        """Word a day's count of indexed pages under a chart, where the middle has little room."""
+        count = headline.to_margin(point.indexed, (point.high - point.low) / 2 * point.urls)
+        if is_end:
+            return self.pages(count)
+        return self.language.number(count) if count < 1_000_000 else ""
 
     def shift(self, shift: float) -> str:
         """Word a change of a share in percentage points."""
@@ -112,7 +114,10 @@ class Figures:
 
     def evidence(self, section: SectionCoverage) -> str:
         """Word what a figure rests on, and from when."""
-        said, day = [self.text(remarks.METHODS[section.method])], self.language.date
+        mixed = (
+            each.values["methods"] for each in section.remarks if each.code == "mixed-evidence"
+        )
+        said = [self.text(remarks.METHODS[method]) for method in next(mixed, [section.method])]
         if section.method == "sample":
             checked = Plural("%(count)s page checked", "%(count)s pages checked")
             said.append(self.text(checked, count=section.sample))
@@ -120,7 +125,7 @@ class Figures:
             said.append(self.text(N_("received on %(date)s"), date=section.imported))
         elif section.date:
             days = dict.fromkeys((section.first_date or section.date, section.date))
-            said.append(" – ".join(map(day, days)))
+            said.append(" – ".join(map(self.language.date, days)))
         return ", ".join(said)
 
     def note(self, remark: Remark) -> str:

@@ -19,6 +19,7 @@ from sitemapkit.coverage.results import CoverageResult, SectionCoverage
 from sitemapkit.coverage.survey import NO_LANGUAGE
 
 SECTIONS_IN_FULL = 12  # the others are folded, and have less detail
+FALLS_FIRST = 4
 POINTS_IN_FULL, POINTS_FOLDED = 110, 22
 
 
@@ -57,7 +58,8 @@ def html(
     rows = _rows(measured)
     is_whole_site = len(rows) == 1 and coverage.whole_site is None
     detailed = [row for row in rows if row.has_details(is_whole_site)]
-    detailed.sort(key=lambda row: not _fell(row))
+    fell = sorted(filter(_pages_lost, detailed), key=_pages_lost, reverse=True)[:FALLS_FIRST]
+    detailed = fell + [row for row in detailed if row not in fell]
     return render(
         "coverage.html",
         lang,
@@ -99,19 +101,24 @@ def _rows(results: Sequence[CoverageResult]) -> list[Row]:
         for section in result.sections:
             row = rows.setdefault(section.name, Row(section.name, section.urls, {}))
             row.engines[result.engine] = section
+    if len(results) == 1:
+        return list(rows.values())
     return sorted(rows.values(), key=lambda row: -max(s.missing or 0 for s in row.engines.values()))
 
 
-def _fell(row: Row) -> bool:
-    return any(each.change and each.change.verdict == "fall" for each in row.engines.values())
+def _pages_lost(row: Row) -> float:
+    falls = (s.change for s in row.engines.values() if s.change and s.change.verdict == "fall")
+    return max((-change.shift * row.urls for change in falls), default=0)
 
 
 def _moved(result: CoverageResult) -> list[SectionCoverage]:
-    """Return the sections that really fell, then those that rose, the largest moves first."""
+    """Return the largest real fall, then the other real moves by their size in pages."""
+    if len(result.sections) == 1 and result.total.change:
+        return []
     real = [(each, each.change) for each in result.sections if each.change and each.change.real]
-    real.sort(key=lambda pair: (pair[1].shift > 0, -abs(pair[1].shift) * pair[0].urls))
-    is_the_total = len(result.sections) == 1 and result.total.change is not None
-    return [] if is_the_total else [section for section, _ in real]
+    real.sort(key=lambda pair: -abs(pair[1].shift) * pair[0].urls)
+    worst = next((section for section, change in real if change.shift < 0), None)
+    return sorted((section for section, _ in real), key=lambda section: section is not worst)
 
 
 def _charts(

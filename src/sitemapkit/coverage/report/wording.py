@@ -5,8 +5,9 @@ from typing import Any
 
 from sitemapkit.coverage.engines import ENGINES
 from sitemapkit.coverage.headline import rounded, rounded_shift
-from sitemapkit.coverage.reasons import CAUSES
+from sitemapkit.coverage.reasons import CAUSES, TERMS
 from sitemapkit.coverage.report import remarks
+from sitemapkit.coverage.report.advice import ADVICE
 from sitemapkit.coverage.report.messages import Plural
 from sitemapkit.coverage.results import Driver, Part, Reason, Remark, SectionCoverage
 
@@ -72,7 +73,10 @@ def sentence(remark: Remark) -> str:
         words["moved"] = moved if given["is_clear"] else "no clear change in indexed pages"
     if "cause" in given:
         cause = CAUSES[given["cause"]]
-        words |= {"clause": cause.clause, "advice": cause.advice[0].lower() + cause.advice[1:]}
+        clause, advice = cause.clause, cause.advice
+        if term := TERMS.get(given.get("term", "")):
+            clause, advice = f'have the reason "{term.title}"', ADVICE[term.advice].text
+        words |= {"clause": clause, "advice": advice[0].lower() + advice[1:]}
     if "engine" in given:
         words["how_to_measure"] = ENGINES[given["engine"]].how_to_measure
     return _SENTENCES[remark.code].format(**words)
