@@ -10,10 +10,19 @@ from sitemapkit.tables.columns import SourceColumns
 
 
 @dataclass(frozen=True)
+class SourceCount:
+    """How many rows a file or a query gave. Rows given as objects have the name "rows"."""
+
+    name: str
+    rows: int
+
+
+@dataclass(frozen=True)
 class Built(BuildResult):
-    """What `build` returns: also which columns of each source it used."""
+    """What `build` returns: also the rows of each source, and which of its columns were used."""
 
     columns: tuple[SourceColumns, ...]
+    sources: tuple[SourceCount, ...] = ()
 
 
 @signature_of(BuildOptions)
@@ -28,5 +37,9 @@ def build(options: BuildOptions) -> Built:
     If it raises, the published tree is valid, and unchanged unless the error is a
     `PartialPublishError`.
     """
-    result, columns = run_build(options)
-    return Built(**vars(result), columns=columns)
+    result, reading = run_build(options)
+    counts = dict(reading.row_counts)
+    if (unnamed := result.rows - sum(counts.values())) > 0:
+        counts["rows"] = unnamed
+    sources = tuple(SourceCount(name, rows) for name, rows in counts.items())
+    return Built(**vars(result), columns=tuple(reading.columns.sources.values()), sources=sources)

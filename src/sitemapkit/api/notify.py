@@ -4,6 +4,7 @@ from sitemapkit.build.indexnow.notices import Notifier
 from sitemapkit.build.indexnow.queue import PREFIX
 from sitemapkit.build.indexnow.settings import IndexNow, NotifyResult
 from sitemapkit.build.options import out_folder
+from sitemapkit.build.previous.published import Published
 from sitemapkit.build.publish.destination import holding
 from sitemapkit.core import mark
 from sitemapkit.core.addresses import Address
@@ -17,7 +18,7 @@ def notify(*, out: Address, indexnow: IndexNow, progress: Progress = silent) -> 
     A call that fails is a finding, and its URLs go on waiting.
     """
     place = out_folder(out)
-    if not (place.stats([mark.TOP_INDEX]) or place.names(PREFIX)):
+    if not (place.names(PREFIX) or place.stats([mark.TOP_INDEX]) or Published(place).tops):
         raise SourceError(
             f"{place.address()} holds no {mark.TOP_INDEX}. Give the --out of the build."
         )

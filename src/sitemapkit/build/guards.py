@@ -32,6 +32,7 @@ class Losses:
     news: Counter[str]
     added: int
     named: int
+    exempt_urls: int
 
     @classmethod
     def of(
@@ -48,7 +49,7 @@ class Losses:
                 named += matches.removed[id] - matches.unexplained[id]
         after = Counter({name: n for name, n in plan.sizes().items() if name not in may_be_empty})
         added = sum(plan.changes[section]["added"] for section in after)
-        return cls(before, after, lost, news, added, named)
+        return cls(before, after, lost, news, added, named, plan.sizes().total() - after.total())
 
     @property
     def net(self) -> int:
@@ -80,6 +81,8 @@ def refuse_shrinking(
         f"{source} gave no rows. If that is normal, set may-be-empty for it."
         for source in empty_sources
     ]
+    if not after and not losses.exempt_urls:
+        details.append("No URL would be left.")
     peak_day = max(sizes, key=sizes.__getitem__, default=None)
     if peak_day and losses.net > 0 and sizes[peak_day] >= max(2 * after, FEWEST_URLS):
         counts["recent_peak"] = sizes[peak_day]

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass
+from typing import Any
 
 import polars as pl
 
@@ -33,13 +34,23 @@ class NewTree:
     old_hashes: Buckets | None = None
     """Those of the previous tree, if it has been read already."""
     is_update: bool = False
+    is_partial: bool = False
+    """It replaces some sections only."""
+    in_other_sections: int = 0
+    """How many of the accepted rows were then left out for that reason."""
+    has_hashes: bool = False
+    """The source gave content hashes."""
     removals: pl.Series | None = None
     """The keys of the URLs that the user removes by name."""
     may_be_empty: Collection[str] = ()
     empty_sources: Sequence[str] = ()
 
-    def counts(self) -> dict[str, int]:
+    def counts(self) -> dict[str, Any]:
         """Return what became of the rows, and their sum."""
-        left_out = {name: getattr(self, name) for name in ("duplicates", "excluded", "rejected")}
-        rows = self.accepted + self.excluded + self.rejected
-        return {"rows": rows, "written": self.accepted - self.duplicates, **left_out}
+        return {
+            "rows": self.accepted + self.excluded + self.rejected,
+            "written": self.accepted - self.duplicates - self.in_other_sections,
+            "duplicates": self.duplicates,
+            "excluded": self.excluded + self.in_other_sections,
+            "rejected": self.rejected,
+        }

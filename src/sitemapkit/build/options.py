@@ -37,6 +37,7 @@ class PublishOptions:
     sections: SectionRules = ()
     search_console: bool = False
     cross_site: Sequence[str] = ()
+    index_name: str | None = None
     gzip: bool = True
     max_urls: int = protocol.MAX_URLS
     max_bytes: int = protocol.MAX_BYTES
@@ -44,6 +45,7 @@ class PublishOptions:
     dry_run: bool = False
     overwrite: bool = False
     repack: bool = False
+    wait: float = 0
     previous: Address | None = None
     update_robots: Address | None = None
     indexnow: IndexNow | None = None
@@ -59,6 +61,13 @@ class PublishOptions:
                 raise ConfigError(
                     f"{option} must be from 1 to the protocol's {most:,}, not {value:,}."
                 )
+        if not self.wait >= 0:
+            raise ConfigError("--wait takes a number of seconds, from 0.")
+        if self.index_name is not None and not mark.can_be_top_index(self.index_name):
+            raise ConfigError(
+                "--index-name takes a file's name that ends in .xml or .xml.gz, such as "
+                "sitemap_index.xml, and is unlike sitemap-NAME-1.xml. Its folder is --out."
+            )
         _ = self.scope, self.now  # a mistake in these is reported before the folder is locked
 
     @cached_property

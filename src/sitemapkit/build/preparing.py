@@ -1,26 +1,23 @@
 """The stages that `build` and `split` share, up to a change that has passed every guard."""
 
-import contextlib
-from collections.abc import Iterator, Sequence
+import os
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 from sitemapkit.build import guards
 from sitemapkit.build.new_tree import NewTree
-from sitemapkit.build.options import PublishOptions, out_folder
+from sitemapkit.build.options import PublishOptions
 from sitemapkit.build.plan.indexes import Indexes
 from sitemapkit.build.plan.placement import Placement, Plan
 from sitemapkit.build.previous.foreign import Foreign
 from sitemapkit.build.previous.matching import Matches, OldFile, match
-from sitemapkit.build.previous.old_tree import OldTree, old_tree
+from sitemapkit.build.previous.old_tree import OldTree
 from sitemapkit.build.publish import ownership
-from sitemapkit.build.publish.destination import Destination, holding
-from sitemapkit.build.spark.distributed import Distributed
-from sitemapkit.build.store.entry_store import EntryStore
 from sitemapkit.core import mark
 from sitemapkit.core.errors import SourceError
 from sitemapkit.core.faults import breach
 from sitemapkit.core.findings import Rule
-from sitemapkit.core.spill import Buckets, Spill
+from sitemapkit.core.spill import Buckets
 from sitemapkit.sections.labels import MAX_FOLDER_SECTIONS, REST
 
 ONE_SECTION = Rule(
@@ -34,8 +31,8 @@ OTHER_TREE = Rule(
     "other_tree",
     "warning",
     "Another tool's sitemap index is in the folder, and will go out of date",
-    "Turn that tool off, delete its files and redirect its address to sitemap.xml. Take it out of "
-    "robots.txt and Search Console too. To keep it, add it to our sitemap.xml by hand.",
+    "Turn that tool off. Then take its address over with --index-name, or delete its files and "
+    "take it out of robots.txt and Search Console. To keep it, add it to our index by hand.",
 )
 _ONE_SECTION_SHARE = 0.9
 _ONE_SECTION_FROM = 20
@@ -54,7 +51,7 @@ class Comparison:
 
 @dataclass(frozen=True)
 class Change:
-    """What is to be written, and the `stale` files to delete."""
+    """What is to be written, the `stale` files to delete, and another tool's `obsolete` ones."""
 
     old: OldTree
     new: NewTree
@@ -62,52 +59,67 @@ class Change:
     plan: Plan
     indexes: Indexes
     stale: list[str]
+    obsolete: list[str]
 
 
-@contextlib.contextmanager
-def opened(
-    options: PublishOptions, source: object = None
-) -> Iterator[tuple[Destination, OldTree, EntryStore]]:
-    """Lock the folder and look at what is published, before the first row is read."""
-    with (
-        holding(out_folder(options.out), options.dry_run, options.progress) as folder,
-        source.spill(folder) if isinstance(source, Distributed) else Spill() as spill,
-        old_tree(options, folder.place) as old,
-    ):
-        yield folder, old, EntryStore(spill, compare=bool(old.previous.files or old.foreign))
+def prepare(
+    options: PublishOptions, old: OldTree, new: NewTree, may_vanish: bool = False
+) -> Change:
+    """Compare, plan and apply the guards. It writes nothing in the folder.
 
-
-def prepare(options: PublishOptions, old: OldTree, new: NewTree) -> Change:
-    """Compare, plan and apply the guards. It writes nothing in the folder."""
+    A tree that `may_vanish` is one of several, and is deleted if it has no URLs left.
+    """
     base, previous = options.scope.base, old.previous
     for name in old.live.other_indexes:
-        if name != mark.TOP_INDEX and base + name not in previous.added_by_hand:
+        if name != old.index_name and base + name not in previous.added_by_hand:
             new.faults.add(breach(OTHER_TREE, old.live.place.address(name)))
     comparison = _compare(options, old, new)
     findings = new.faults.findings()  # advice about the plan would not explain a stop
     plan = _plan(options, old, new, comparison)
+    if not (plan.files or may_vanish):
+        raise SourceError(
+            "No URLs would be left, and an empty sitemap is an error. Nothing was changed."
+        )
     sizes: guards.Sizes = {}
     if comparison.matches and not options.allow_shrink:
         losses = guards.Losses.of(comparison.files, comparison.matches, plan, new.may_be_empty)
         sizes = guards.recent_sizes(previous.sizes, losses, options.now.date())
         guards.refuse_shrinking(losses, sizes, new.empty_sources, findings)
     indexed = previous.indexed_sections | old.live.indexed_sections
-    indexes = Indexes(plan.files, [*previous.listed], previous.added_by_hand, base, indexed, sizes)
+    indexes = Indexes(
+        plan.files, [*previous.listed], previous.added_by_hand, base, indexed, sizes, old.index_name
+    )
 
     live, names = old.live, [*(file.name for file in plan.files), *indexes.names()]
     ours = {*live.marks, *(file.name for file in live.files if file.name in live.damaged)}
-    replaceable = ours | {mark.TOP_INDEX} if comparison.replaces_input else ours
+    takes_over = old.takes_over
+    replaceable = ours | {old.index_name} if comparison.replaces_input or takes_over else ours
     written = [*names, *(bridge.name for bridge in plan.bridges)]
     ownership.refuse_foreign(live.place, written, replaceable, options.overwrite)
     stale = sorted(ours - set(names), key=lambda name: (bool(mark.PART_NAME.fullmatch(name)), name))
-    return Change(old, new, comparison, plan, indexes, stale)
+    obsolete = _obsolete(options, old, new, written) if takes_over else []
+    return Change(old, new, comparison, plan, indexes, stale, obsolete)
+
+
+def _obsolete(options: PublishOptions, old: OldTree, new: NewTree, written: list[str]) -> list[str]:
+    """Return the files of the tree that is taken over, as paths from the folder or as URLs."""
+    out = old.live.place
+    is_here = old.index_name in old.live.stats and old.index_name not in old.live.damaged
+    if not (address := out.address(old.index_name) if is_here else old.foreign):
+        return []
+    folder = os.fspath(address).removesuffix(old.index_name)
+    names = []
+    for file in Foreign(address, options.fetching, new.as_written).files():
+        name = file.removeprefix(folder) if "://" in file else os.path.relpath(file, folder)
+        names.append(name.lstrip("/"))
+    return sorted(set(names) - {*written, *old.live.marks})
 
 
 def _compare(options: PublishOptions, old: OldTree, new: NewTree) -> Comparison:
     hashes = new.old_hashes or old.previous.scan(new.store.spill, options.progress)
     files: Sequence[OldFile] = old.previous.files
     foreign, replaces_input = None, old.is_among(new.input_trees)
-    if old.foreign and not (files or replaces_input):
+    if old.foreign and not files and (old.takes_over or not replaces_input):
         foreign = Foreign(old.foreign, options.fetching, new.as_written)
         files = foreign.scan(hashes, must_be_whole=bool(options.previous))
     matches = match(new.store, hashes, new.removals) if files else None
@@ -121,14 +133,10 @@ def _plan(options: PublishOptions, old: OldTree, new: NewTree, comparison: Compa
     room = MAX_FOLDER_SECTIONS - len(published) if new.is_update else None
     sections = new.store.census.sections(sorted(published), room)
     plan = Placement(new.store, sections, files, matches, options, new.markup, new.is_update).plan()
-    if not plan.files:
-        raise SourceError(
-            "No URLs would be left, and an empty sitemap is an error. Nothing was changed."
-        )
     for id, count in matches.removed.items() if matches else ():
         plan.changes[files[id].section or REST]["removed"] += count
-    [(name, largest)], total = plan.sizes().most_common(1), plan.sizes().total()
+    [(name, largest)], total = plan.sizes().most_common(1) or [("", 0)], plan.sizes().total()
     is_most = total >= _ONE_SECTION_FROM and largest >= total * _ONE_SECTION_SHARE
-    if is_most and sections.is_automatic(name) and not new.is_update:
+    if is_most and sections.is_automatic(name) and not (new.is_update or new.is_partial):
         new.faults.add(breach(ONE_SECTION, name, None, f"{largest:,} of {total:,} URLs"))
     return plan

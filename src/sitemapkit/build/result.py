@@ -1,5 +1,6 @@
 """What `build` and `split` return. Importing this loads no engine."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 
 from sitemapkit.build.indexnow.settings import NotifyResult
@@ -28,6 +29,17 @@ class SectionSummary(SectionChanges):
 
 
 @dataclass(frozen=True)
+class HostSummary:
+    """One host's tree. A host whose tree was deleted has no `indexes`."""
+
+    name: str
+    urls: int
+    sections: tuple[SectionSummary, ...]
+    indexes: tuple[str, ...]
+    submit: tuple[str, ...]
+
+
+@dataclass(frozen=True)
 class BuildResult:
     """`rows` is always the sum of `written`, `duplicates`, `excluded` and `rejected`."""
 
@@ -48,6 +60,12 @@ class BuildResult:
     findings: tuple[Finding, ...]
     indexnow: NotifyResult | None = field(default=None, kw_only=True)
     """What was sent, if that was asked for. Its findings are among the run's."""
+    files_obsolete: tuple[str, ...] = field(default=(), kw_only=True)
+    """The files of another tool that nothing lists now that its index has been taken over."""
+    hosts: tuple[HostSummary, ...] = field(default=(), kw_only=True)
+    """With `{host}`, each host's part. The other fields are then the sums over all hosts."""
+    timings: Mapping[str, float] = field(default_factory=dict, kw_only=True, compare=False)
+    """The seconds that each stage took, and their `total`."""
 
     @property
     def ok(self) -> bool:

@@ -1,5 +1,6 @@
 """The stages of `split`, which copies each entry of a tree as it is."""
 
+import contextlib
 import threading
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -7,19 +8,24 @@ from pathlib import Path
 import polars as pl
 
 from sitemapkit.build.duplicates import merge_duplicates, repeated_rows
+from sitemapkit.build.finishing import LOG, finished
 from sitemapkit.build.new_tree import NewTree
 from sitemapkit.build.options import PublishOptions
-from sitemapkit.build.preparing import opened, prepare
-from sitemapkit.build.publish.release import publish
+from sitemapkit.build.preparing import prepare
+from sitemapkit.build.publish.publishing import Job, publish
 from sitemapkit.build.result import BuildResult
+from sitemapkit.build.site import opened
 from sitemapkit.build.store.entry_store import EntryStore, NewSegment, keys
 from sitemapkit.build.xml.markup import Markup
 from sitemapkit.build.xml.verbatim import declare_locally, root_namespaces, verbatim
-from sitemapkit.core import mark, table
+from sitemapkit.core import table
 from sitemapkit.core.addresses import Address
-from sitemapkit.core.errors import SourceError
+from sitemapkit.core.errors import ConfigError, SourceError
 from sitemapkit.core.faults import Faults, breach, breaches
 from sitemapkit.core.findings import Rule
+from sitemapkit.core.host_sets import is_set
+from sitemapkit.core.progress import Stopwatch
+from sitemapkit.core.spill import Spill
 from sitemapkit.read.batch import Batch
 from sitemapkit.read.sharing import any_files
 from sitemapkit.read.tree import Tree
@@ -53,21 +59,31 @@ class SplitOptions(PublishOptions):
 
     sitemap: Address
 
+    def __post_init__(self) -> None:
+        addresses = (self.out, self.base_url, self.site_url, self.update_robots, self.previous)
+        if any(map(is_set, addresses)):
+            raise ConfigError("split writes one tree. For {host}, give the sitemap to build.")
+        super().__post_init__()
+
 
 def run_split(options: SplitOptions) -> BuildResult:
     """Nothing published changes before the last stage."""
     faults, fetching, progress = Faults(), options.fetching, options.progress
-    with (
-        opened(options) as (folder, old, store),
-        Tree(
-            options.sitemap, fetching=fetching, oversize=True, found=faults, progress=progress
-        ) as tree,
-    ):
-        markup = _store_entries(options, tree, store)
+    watch = Stopwatch(LOG)
+    with contextlib.ExitStack() as stack:
+        with watch.stage("open"):
+            site = stack.enter_context(opened(options))
+        _, folder, old = site
+        store = site.new_store(stack.enter_context(Spill()))
+        tree = stack.enter_context(
+            Tree(options.sitemap, fetching=fetching, oversize=True, found=faults, progress=progress)
+        )
+        with watch.stage("read"):
+            markup = _store_entries(options, tree, store)
         tree.require_readable()
         inputs = [file.address for file in tree.files if not file.parent]
         in_place = any(_is_in(folder.place, address) for address in inputs)
-        has_tree = mark.TOP_INDEX in old.live.stats or old.previous.files
+        has_tree = old.index_name in old.live.stats or old.previous.files
         if not tree.lossless and (in_place or has_tree):
             raise SourceError(
                 "The sitemap is broken or could be read only in part, so nothing was changed. "
@@ -93,9 +109,14 @@ def run_split(options: SplitOptions) -> BuildResult:
             new = merge_duplicates(new, joins=False)
         elif copies := len(repeated_rows(store, first_too=False)):
             faults.add(breach(REPEATED, top.address, None, f"{copies:,} extra copies"))
-        if in_place and not (old.is_among(inputs) or options.overwrite or top.document.mark):
+        if in_place and not (
+            old.is_among(inputs) or old.takes_over or options.overwrite or top.document.mark
+        ):
             faults.add(breach(ORIGINAL_KEPT, top.address))
-        return publish(options, folder, prepare(options, old, new))
+        with watch.stage("plan"):
+            change = prepare(options, old, new)
+        [result] = publish([Job(options, folder, change)], watch)
+        return finished(result, watch)
 
 
 def _is_in(out: Place, address: str) -> bool:
@@ -129,4 +150,5 @@ def _store_entries(options: SplitOptions, tree: Tree, store: EntryStore) -> Mark
 
     for segment in tree.map(work, share=any_files):
         store.add(segment)
-    return Markup(namespaces, all_ours=False)
+    marks = filter(None, (file.document.mark for file in tree.files))
+    return Markup(namespaces, all_ours=False, has_digests=any(each.digests for each in marks))

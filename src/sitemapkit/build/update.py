@@ -1,17 +1,16 @@
 """Applies a delta to the published tree, without the whole list of URLs."""
 
 from collections import ChainMap
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from datetime import datetime
 
 import polars as pl
 
 from sitemapkit.build.new_tree import NewTree
-from sitemapkit.build.options import PublishOptions
 from sitemapkit.build.plan.filling import Load
-from sitemapkit.build.previous.published import Published
 from sitemapkit.build.previous.readback import PublishedFile
+from sitemapkit.build.site import Site
 from sitemapkit.build.store import revisions
 from sitemapkit.build.store.entry_store import Segment, keys
 from sitemapkit.build.xml import extensions
@@ -20,6 +19,7 @@ from sitemapkit.build.xml.markup import Markup
 from sitemapkit.build.xml.verbatim import declare_locally
 from sitemapkit.core import mark, urltext
 from sitemapkit.core.errors import ConfigError, SourceError
+from sitemapkit.core.spill import Buckets
 from sitemapkit.rules import dates, news
 from sitemapkit.sections.labels import Labeller
 
@@ -44,41 +44,51 @@ class UrlSet:
 
 
 def keep_untouched(
-    options: PublishOptions, previous: Published, new: NewTree, touched: UrlSet
-) -> NewTree:
-    """Keep the entries that the delta does not touch.
+    sites: Sequence[Site], new: NewTree, touched: UrlSet
+) -> tuple[NewTree, list[Buckets]]:
+    """Keep the entries that the delta does not touch. Also return each old tree's hashes.
 
     They enter the store only if their links or news may change, or if some may have to move.
     """
-    store, markup = new.store, new.markup
-    hashes = previous.scan(store.spill, options.progress, touched.contains)
-    _require_whole(options, previous)
-    files = previous.files
+    store, markup, options = new.store, new.markup, sites[0].options
+    trees = [site.old.previous for site in sites]
+    hashes = [tree.scan(store.spill, options.progress, touched.contains) for tree in trees]
+    require_whole(sites, "an update")
+    files = [file for tree in trees for file in tree.files]
     has_links = "xhtml" in markup.namespaces or any(file.has_links for file in files)
     has_news = any(file.load.news for file in files)
     markup = markup.with_extensions(["alternates"] * has_links + ["news"] * has_news)
-    markup = Markup(dict(ChainMap({**markup.namespaces}, *(file.namespaces for file in files))))
+    namespaces = dict(ChainMap({**markup.namespaces}, *(file.namespaces for file in files)))
+    has_digests = markup.has_digests or any(file.has_digests for file in files)
+    markup = Markup(namespaces, has_digests=has_digests)
     has_clash = any(markup.clashes(file.namespaces) for file in files)
     markup = replace(markup, all_ours=all(file.lines for file in files) and not has_clash)
+    new = replace(new, markup=markup)
 
     def overflows(file: PublishedFile) -> bool:
         name = mark.part_name(file.slug, file.number or 0, options.gzip)
         tags = Load(bytes=len(markup.header(name, file.section) + FOOTER))
         return not (file.load + tags).fits(options.limits)
 
-    may_change = has_links or has_news or has_clash or options.repack or previous.interrupted
-    if not (may_change or any(map(overflows, files))):
-        return replace(new, markup=markup, old_hashes=hashes)
-    labeller, segments, delta = Labeller(), store.segments, len(store.segments)
-    for file in files:
+    may_change = has_links or has_news or has_clash or options.repack
+    if not (may_change or any(tree.interrupted for tree in trees) or any(map(overflows, files))):
+        return new, hashes
+    segments, delta = store.segments, len(store.segments)
+    for site in sites:
+        _store_untouched(site, new)
+    segments[:] = segments[delta:] + segments[:delta]  # the order in which they are written
+    return new, [tree.scan(store.spill, options.progress) for tree in trees]
+
+
+def _store_untouched(site: Site, new: NewTree) -> None:
+    previous, store, labeller = site.old.previous, new.store, Labeller()
+    for file in previous.files:
         rows = previous.entries(file).with_columns(section=pl.lit(file.section, pl.String))
         rows = rows.filter(file.is_untouched(rows.height))
-        xml = declare_locally(rows["xml"], markup.clashes(file.namespaces))
-        labels = labeller.labels(rows, options.scope.section_base)
+        xml = declare_locally(rows["xml"], new.markup.clashes(file.namespaces))
+        labels = labeller.labels(rows, site.options.scope.section_base)
         store.add(store.new_segment(keys(rows["loc"], file.is_intact), xml, labels, rows["news"]))
         file.untouched = Load()
-    segments[:] = segments[delta:] + segments[:delta]  # the order in which they are written
-    return replace(new, markup=markup, old_hashes=previous.scan(store.spill, options.progress))
 
 
 def expire_news(new: NewTree, now: datetime) -> None:
@@ -97,25 +107,29 @@ def expire_news(new: NewTree, now: datetime) -> None:
     revisions.apply(store, store.spill.map(work, with_news))
 
 
-def _require_whole(options: PublishOptions, previous: Published) -> None:
-    if not previous.files:
+def require_whole(sites: Sequence[Site], run: str) -> None:
+    """Raise unless a run without the whole list can build on these trees, which have been read."""
+    if not any(site.old.previous.files for site in sites):
+        options, folder, _ = sites[0]
         raise SourceError(
-            f"{options.previous or previous.place.address()} holds no sitemaps of ours to update. "
+            f"{options.previous or folder.place.address()} holds no sitemaps of ours to update. "
             "Build from the whole list first."
         )
-    if previous.base_url not in (None, options.scope.base):
-        raise ConfigError(
-            f"The tree was published at {previous.base_url}, and an update cannot move it. "
-            "Give that as --base-url, or build from the whole list."
-        )
-    for file in previous.files:
-        if file.damaged:
-            raise SourceError(
-                f"{previous.place.address(file.name)} is missing or damaged, so an update would "
-                "lose its URLs. Build from the whole list."
+    for options, _, old in sites:
+        previous = old.previous
+        if previous.base_url not in (None, options.scope.base):
+            raise ConfigError(
+                f"The tree was published at {previous.base_url}, and {run} cannot move it. "
+                "Give that as --base-url, or build from the whole list."
             )
-    if not previous.is_complete:
-        raise SourceError(
-            f"{previous.place.address(mark.TOP_INDEX)} is missing or is not ours, so an update "
-            "cannot tell whether the tree is whole. Build from the whole list."
-        )
+        for file in previous.files:
+            if file.damaged:
+                raise SourceError(
+                    f"{previous.place.address(file.name)} is missing or damaged, so {run} would "
+                    "lose its URLs. Build from the whole list."
+                )
+        if not previous.is_complete:
+            raise SourceError(
+                f"{previous.place.address(old.index_name)} is missing or is not ours, so {run} "
+                "cannot tell whether the tree is whole. Build from the whole list."
+            )

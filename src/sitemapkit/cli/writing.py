@@ -17,6 +17,7 @@ if TYPE_CHECKING:
 _CHANGES = ("added", "removed", "changed", "moved")
 _TITLES = {"urls": "URLs", "bytes": "Size"}
 _FILES_NAMED = 12
+_HOSTS_NAMED = 3
 
 where = options.together(
     click.option("--base-url", required=True, metavar="URL", help="The public address of --out."),
@@ -34,6 +35,12 @@ where = options.together(
     ),
 )
 how = options.together(
+    click.option(
+        "--index-name",
+        metavar="NAME",
+        help="Name the top index so, in place of another tool's if there is one.  "
+        "[default: the name that it has, or sitemap.xml]",
+    ),
     click.option(
         "--gzip/--no-gzip", default=True, show_default=True, help="Compress the files of URLs."
     ),
@@ -70,6 +77,13 @@ how = options.together(
     ),
     click.option(
         "--overwrite", is_flag=True, help="Replace a sitemap.xml that sitemapkit did not write."
+    ),
+    click.option(
+        "--wait",
+        type=click.FloatRange(0),
+        default=0,
+        metavar="SECONDS",
+        help="Wait this long for another run to leave --out.",
     ),
     click.option("--repack", is_flag=True, help="Move URLs so that fewer files are needed."),
     click.option(
@@ -130,6 +144,9 @@ def _summary(result: BuildResult) -> None:
     changes_table(
         result.sections, ("urls", "files", "bytes", *(_CHANGES if result.had_previous else ()))
     )
+    if result.hosts:
+        show.data()
+        show.table(["Host", "URLs"], [(each.name, each.urls) for each in result.hosts])
     show.data(
         f"\n{show.count(result.rows, 'row')}: {result.written:,} written, "
         f"{show.count(result.duplicates, 'duplicate')}, "
@@ -148,11 +165,19 @@ def _summary(result: BuildResult) -> None:
             count = show.count(len(names), "file")
             listing = f": {', '.join(names)}" if named else "."
             show.data(f"{planned if result.dry_run else done} {count}{listing}")
+    if result.files_obsolete:
+        when = "would be listed" if result.dry_run else "are listed"
+        show.data(f"\nThe other tool's files that {when} no more, and can be deleted:")
+        for name in result.files_obsolete:
+            show.data(f"  {name}")
     if result.indexnow:
         notifying.summary(result.indexnow)
-    show.data("\nFor robots.txt:")
+    show.data("\nFor each host's robots.txt:" if result.hosts else "\nFor robots.txt:")
     for url in result.indexes:
         show.data(f"  Sitemap: {url}")
+    if len(result.hosts) > _HOSTS_NAMED:
+        show.data("To submit them all in Search Console, run `sitemapkit submit` on the same set.")
+        return
     each = ", to get a filter for each section" if result.submit != result.indexes else ""
     show.data(f"Submit in Search Console{each}:")
     for url in result.submit:

@@ -167,6 +167,11 @@ class Buckets:
             for number, ticket in tickets.items():
                 self._tickets.setdefault(number, []).append(ticket)
 
+    def park(self) -> None:
+        """Let the waiting rows leave memory, since many tables are open at once."""
+        for load in self._loads:
+            load[:] = [(self._spill.put(self._spill.get(rows)), more) for rows, more in load]
+
     def get(self, number: int) -> pl.DataFrame:
         """Return one bucket, its rows in the order they came; `numbers` says which exist."""
         if not self.is_split:

@@ -64,6 +64,18 @@ class Scope:
         return (own, *(f"{origin}/" for origin in self.origins[1:]))
 
 
+@dataclass(frozen=True)
+class HostsScope(Scope):
+    """The pages of many sites, each in the same `folder` of its host. A path is on none of them."""
+
+    folder: str = "/"
+
+    @property
+    def prefixes(self) -> tuple[str, ...]:
+        """A URL is in scope if it starts with one of these."""
+        return tuple(origin + self.folder for origin in self.origins)
+
+
 def _folder(address: str, option: str) -> tuple[str, str]:
     """Return a folder's origin, and its whole address with a slash at the end."""
     url = _parse(address, option)

@@ -17,7 +17,7 @@ from sitemapkit.output.files import FORMULA_START
 from sitemapkit.rules import dates, exclusions, fields, locs
 from sitemapkit.rules.entries import entry_rules
 from sitemapkit.rules.item_repairs import ItemScreen
-from sitemapkit.rules.scope import Scope
+from sitemapkit.rules.scope import HostsScope, Scope
 
 ROW_RAGGED = Rule(
     "row_ragged",
@@ -62,7 +62,7 @@ class Screen:
     ) -> None:
         dates.check_timezone(timezone)
         self.scope = scope
-        self._disallowed = disallowed
+        self.disallowed = disallowed
         self._timezone, self._now = timezone, now or datetime.now(UTC)
         self._repairs: dict[str, Callable[[pl.Series], pl.Series]] = {
             "lastmod": partial(dates.repair, timezone=timezone),
@@ -84,7 +84,9 @@ class Screen:
             rows = rows.filter(~pl.col("ragged")).drop("ragged")
 
         resolve = partial(urltext.repair, base=self.scope.pages)
-        if self._has_several_sites(rows["loc"]):
+        if isinstance(self.scope, HostsScope):
+            resolve = partial(_only_full, nowhere=self.scope.pages)
+        elif self._has_several_sites(rows["loc"]):
             resolve = partial(_without_paths, source=source, scope=self.scope)
             resolve(rows["loc"].filter(~rows["loc"].str.starts_with("http")))
         urls, suspect, unusual = locs.repair_and_classify(rows["loc"], self.scope)
@@ -104,8 +106,8 @@ class Screen:
             for rule in (*exclusions.EXCLUDING, exclusions.UNANSWERED):
                 found += breaches(rule, source, rows.filter(verdict=rule.id), "given")
             rows = without(rows, rows["verdict"] != exclusions.UNANSWERED.id)
-        if self._disallowed:
-            rows = without(rows, self._disallowed(rows["loc"]))
+        if self.disallowed:
+            rows = without(rows, self.disallowed(rows["loc"]))
             found += breaches(exclusions.DISALLOWED, source, aside[-1], "given")
         if present(rows, ("group", "alternates")) and rows["suspect"].any():
             rows = without(rows, self._is_outside_translation(rows), "outside")
@@ -201,6 +203,12 @@ class Screen:
             each for (n,), part in groups for each in breaches(rules[n], source, part, "given")
         ]
         return judged["place"], found
+
+
+def _only_full(given: pl.Series, nowhere: str) -> pl.Series:
+    """Repair URLs. A path is no address, since nothing tells its host."""
+    urls = urltext.repair(given, nowhere)
+    return patch(urls, urls.str.starts_with(nowhere), lambda paths: paths.clear(len(paths)))
 
 
 def _without_paths(given: pl.Series, source: str, scope: Scope) -> pl.Series:

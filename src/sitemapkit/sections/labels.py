@@ -113,9 +113,13 @@ def _paths(urls: pl.Series) -> pl.Series:
 
 
 class Labeller:
-    """Labels URLs by the `section` column, the user's rules and their folders."""
+    """Labels URLs by the `section` column, the user's rules and their folders.
 
-    def __init__(self, rules: Sequence[Section] = ()) -> None:
+    `below` is a path such as `shop/` that comes before the folders on every host.
+    """
+
+    def __init__(self, rules: Sequence[Section] = (), below: str = "") -> None:
+        self._below = below
         self._matcher = matcher(rules)
         self._globs = [(n, glob) for n, rule in enumerate(rules) for glob in rule.sitemap_globs()]
         self._names = pl.Series([_NAMED + rule.name.strip() for rule in rules], dtype=pl.String)
@@ -135,12 +139,12 @@ class Labeller:
         if (rule := self._first_rule(entries)) is not None:
             given.append(self._names.gather(rule))
         if not given:
-            return _folders(urls, base_url).alias("label")
+            return _folders(urls, base_url, self._below).alias("label")
         named = given[-1].fill_null(given[0]) if rules_first else given[0].fill_null(given[-1])
         unnamed = named.is_null()
-        return patch(named, unnamed, lambda _: _folders(urls.filter(unnamed), base_url)).alias(
-            "label"
-        )
+        return patch(
+            named, unnamed, lambda _: _folders(urls.filter(unnamed), base_url, self._below)
+        ).alias("label")
 
     @property
     def needs_sitemap(self) -> bool:
@@ -160,8 +164,9 @@ class Labeller:
         return next((n for n, glob in self._globs if fnmatch.filter(names, glob.lower())), None)
 
 
-def _folders(urls: pl.Series, base_url: str | None) -> pl.Series:
+def _folders(urls: pl.Series, base_url: str | None, below: str) -> pl.Series:
     path = paths_below(urls, base_url)
+    path = path.str.strip_prefix(below) if below else path
     folder = before(path, "/")
     odd = ~folder.str.contains(_ORDINARY)
     return patch(folder, odd, lambda few: _odd_folders(few, path.filter(odd))).fill_null("")

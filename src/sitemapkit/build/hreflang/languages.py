@@ -1,5 +1,6 @@
 """Sections by language. Each label carries its language until the sections are chosen."""
 
+import re
 from collections.abc import Collection
 from dataclasses import replace
 
@@ -38,10 +39,21 @@ def with_languages(
     return labels + _MARK + language.str.to_lowercase().fill_null("")
 
 
+def without_language(section: str) -> str:
+    """Return the section of which this one may be the part in one language."""
+    return re.sub(_SUFFIX, "", section)
+
+
+def label_parts(labels: pl.Series) -> tuple[pl.Series, pl.Series]:
+    """Return each label without its language, and what `with_languages` added to it."""
+    label, language = labels.str.splitn(_MARK, 2).struct.unnest().get_columns()
+    return label, (_MARK + language).fill_null("")
+
+
 def split_sections(store: EntryStore, published: Collection[str], is_update: bool) -> None:
     """Choose the sections as if there were one language, then divide each by language."""
     label = pl.col("label").str.splitn(_MARK, 2)
-    parts = label.struct[0].alias("label"), label.struct[1].alias("language")
+    parts = label.struct[0].alias("label"), label.struct[1].fill_null("").alias("language")
     spill = store.spill
 
     def count(segment: Segment) -> pl.DataFrame:

@@ -15,9 +15,11 @@ from sitemapkit.build.indexnow.changes import Changes
 from sitemapkit.build.indexnow.queue import Notice, Queue
 from sitemapkit.build.indexnow.sending import NOT_SENT, OVERFLOW, Sender
 from sitemapkit.build.indexnow.settings import DEFAULT_LIMIT, IndexNow, NotifyResult
+from sitemapkit.build.previous.published import Published
+from sitemapkit.build.previous.readback import content
 from sitemapkit.build.publish.destination import Destination
 from sitemapkit.build.xml import documents
-from sitemapkit.core import mark, table, urltext
+from sitemapkit.core import table, urltext
 from sitemapkit.core.errors import ConfigError, PublishError
 from sitemapkit.core.faults import Faults, breach
 from sitemapkit.core.findings import Rule
@@ -100,8 +102,7 @@ class Notifier:
         return Sender(self._queue, self._settings, self._faults).run(progress)
 
     def _tops(self) -> list[bytes]:
-        names = filter(mark.TOP_INDEX_NAME.fullmatch, self._place.names("sitemap"))
-        return [self._place.read(name) for name in names]
+        return [content(self._place, name) for name in sorted(Published(self._place).tops)]
 
     def _by_key_file(self, batches: Iterator[pl.Series], scope: Scope) -> Iterator[Notice]:
         """Our key file covers its own folder. Any other URL needs one at its site's root."""

@@ -10,7 +10,7 @@ import polars as pl
 from sitemapkit.build.hreflang import languages, link_lists
 from sitemapkit.build.hreflang.alternates import TARGET_LEFT_OUT, Notes
 from sitemapkit.build.store.entry_store import EntryStore, NewSegment, keys
-from sitemapkit.build.xml import entries
+from sitemapkit.build.xml import digests, entries
 from sitemapkit.core import urltext
 from sitemapkit.core.faults import Breach, Faults, Summary, breaches
 from sitemapkit.rules import hreflang, twins, waste
@@ -24,6 +24,7 @@ from sitemapkit.tables.nested import with_extensions
 from sitemapkit.tables.parameters import ParameterStripper
 
 Picker = Callable[[pl.Series], pl.Series]
+Screens = Callable[[pl.Series], Screen]
 
 
 class StoredChunk(NamedTuple):
@@ -37,20 +38,20 @@ class StoredChunk(NamedTuple):
     rejected: int
     extensions: list[str]
     touched: pl.Series | None
+    has_hashes: bool
 
 
 @dataclass(frozen=True, kw_only=True)
 class Intake:
-    """`excludes` picks the URLs that the user leaves out, and `disallowed` robots.txt's."""
+    """`excludes` picks the URLs that the user leaves out. `screens` gives the screen for URLs."""
 
     store: EntryStore
     faults: Faults
-    screen: Screen
+    screens: Screens
     labeller: Labeller
     strip: ParameterStripper
     day_order: DayOrder
     excludes: Picker | None
-    disallowed: Picker | None
     x_default: str | None
     split_languages: bool
     is_update: bool
@@ -64,34 +65,38 @@ class Intake:
         return self._store(self.strip(with_verdicts(with_extensions(rows))), chunk), signs
 
     def _store(self, rows: pl.DataFrame, chunk: Chunk) -> StoredChunk:
-        screened = self.screen(rows, chunk.source, self.excludes)
-        kept, items, base = screened.entries, screened.items, self.screen.scope.section_base
+        screen = self.screens(rows["loc"])
+        screened = screen(rows, chunk.source, self.excludes)
+        kept, items, base = screened.entries, screened.items, screen.scope.section_base
         identities = urltext.identity(kept["loc"], repaired=True)
         own_keys, aside = identities.hash().alias("key"), screened.aside
-        for rule, places in waste.wasteful(kept["loc"], kept["unusual"], self.screen.scope.pages):
+        for rule, places in waste.wasteful(kept["loc"], kept["unusual"], screen.scope.pages):
             screened.breaches.extend(
                 breaches(rule, chunk.source, kept["line", "loc"][places], "loc")
             )
         excluded = aside.filter(outcome="excluded")["loc"]
         rejected = aside.filter(outcome="rejected")["loc"]
-        gone = pl.concat([excluded, rejected.filter(self.screen.is_own(rejected))])
+        gone = pl.concat([excluded, rejected.filter(screen.is_own(rejected))])
         notes = Notes(gone=(keys(gone).to_frame()))
         if {"language", "group"} <= set(kept.columns):
-            notes = notes._replace(members=(self._members(screened, chunk.source)))
+            notes = notes._replace(members=(self._members(screen, screened, chunk.source)))
         if "alternates" in items:
-            items["alternates"] = self._links(screened, own_keys, chunk.source)
+            items["alternates"] = self._links(screen, screened, own_keys, chunk.source)
             edges = link_lists.edges(items["alternates"], own_keys)
             notes = notes._replace(edges=(edges))
 
         labels = self.labeller.labels(kept, base, rules_first=chunk.rules_first)
         if self.split_languages:
             labels = languages.with_languages(labels, kept, items.get("alternates"), base)
+        if has_hashes := "content_hash" in kept.columns:
+            kept = kept.with_columns(digests.of_hashes(identities, kept["content_hash"]))
+            has_hashes = bool(kept["digest"].count())
         xml = entries.render(kept, items=items)
         is_news = entries.has_news(xml) if "news" in items else None
         has_column = "section" in kept.columns and not chunk.rules_first
         from_column = kept["section"].is_not_null() if has_column else False
         return StoredChunk(
-            self.store.new_segment(own_keys, xml, labels, is_news, from_column),
+            self.store.new_segment(own_keys, xml, labels, is_news, from_column, has_hashes),
             notes,
             twins.variants(identities, kept["unusual"]),
             list(map(self.faults.summary, chunk.located(screened.breaches))),
@@ -99,14 +104,15 @@ class Intake:
             screened.rejected,
             [column for column, found in items.items() if found.height],
             pl.concat([kept["loc"], excluded]) if self.is_update else None,
+            has_hashes,
         )
 
-    def _members(self, screened: Screened, source: str) -> pl.DataFrame:
+    def _members(self, screen: Screen, screened: Screened, source: str) -> pl.DataFrame:
         """Return the pages that have a group. Those outside the tree are linked, not listed."""
         columns = ("line", "loc", "language", pl.col("group").str.strip_chars())
         has_group = pl.col("group").str.strip_chars() != ""
         hidden = screened.aside.filter(has_group, outcome="excluded")
-        hidden = hidden.filter(~self.screen.is_own(hidden["loc"]))
+        hidden = hidden.filter(~screen.is_own(hidden["loc"]))
         screened.breaches.extend(breaches(TARGET_LEFT_OUT, source, hidden, "loc"))
         linked = (screened.entries, screened.aside.filter(outcome="outside"))
         pages = pl.concat(each.filter(has_group).select(columns) for each in linked)
@@ -114,11 +120,13 @@ class Intake:
         screened.breaches.extend(faults)
         return members
 
-    def _links(self, screened: Screened, own_keys: pl.Series, source: str) -> pl.DataFrame:
+    def _links(
+        self, screen: Screen, screened: Screened, own_keys: pl.Series, source: str
+    ) -> pl.DataFrame:
         """Do to each entry's links all that needs no other entry."""
         kept = screened.entries
         links = screened.items["alternates"].select(link_lists.LINKS.names())
-        for picks in filter(None, (self.excludes, self.disallowed)):
+        for picks in filter(None, (self.excludes, screen.disallowed)):
             dead = picks(links["href"]).fill_null(False)
             found = links.with_columns(line=kept["line"].gather(links["entry"])).filter(dead)
             link = pl.format("{} {}", "hreflang", "href")

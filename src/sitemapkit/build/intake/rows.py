@@ -3,19 +3,19 @@
 import os
 from collections.abc import Iterator
 from dataclasses import replace
+from datetime import tzinfo
 from functools import partial
 from pathlib import Path
 
 import polars as pl
 
 from sitemapkit.build.hreflang.alternates import SiteLinks
-from sitemapkit.build.intake.chunks import Intake, StoredChunk
+from sitemapkit.build.intake.chunks import Intake, Screens, StoredChunk
 from sitemapkit.build.intake.options import BuildOptions
 from sitemapkit.build.intake.robots_txt import disallowed_pages, site_root
 from sitemapkit.build.new_tree import NewTree
-from sitemapkit.build.options import out_folder
+from sitemapkit.build.options import PublishOptions, out_folder
 from sitemapkit.build.sources.any import Rows, read_rows
-from sitemapkit.build.sources.cut_rows import refuse_cut_urls
 from sitemapkit.build.sources.inventory import Inventory
 from sitemapkit.build.spark.distributed import Distributed
 from sitemapkit.build.store.entry_store import EntryStore, Segment
@@ -27,6 +27,7 @@ from sitemapkit.core.addresses import Address
 from sitemapkit.core.errors import SourceError
 from sitemapkit.core.faults import PLACES, Breach, Faults, Summary
 from sitemapkit.core.findings import Rule
+from sitemapkit.core.progress import ROWS_READ
 from sitemapkit.core.spill import Buckets
 from sitemapkit.output.files import refuse_overwriting, replacing, spreadsheet_safe
 from sitemapkit.read.batch import Batch
@@ -41,9 +42,15 @@ from sitemapkit.tables.parameters import ParameterStripper
 
 
 def store_rows(
-    options: BuildOptions, source: Inventory | Distributed, store: EntryStore
+    options: BuildOptions,
+    source: Inventory | Distributed,
+    store: EntryStore,
+    screens: Screens | None = None,
 ) -> tuple[NewTree, SiteLinks, UrlSet, Reading]:
-    """Repair, screen and render every row. The set has the URLs that an update touches."""
+    """Repair, screen and render every row. The set has the URLs that an update touches.
+
+    `screens` are given for many hosts.
+    """
     faults = Faults(None if options.rejects is None else store.spill)
     reading = Reading(
         columns=Columns(options.columns),
@@ -53,11 +60,14 @@ def store_rows(
         out=out_folder(options.out).local,
         fetching=options.fetching,
         faults=faults,
+        hash_content=options.lastmod_from_content,
     )
     strip = ParameterStripper(options.strip_params)
-    touched = list(_removals(options.remove, strip, Screen(options.scope), reading))
+    plain = Screen(options.scope)
+    touched = list(_removals(options.remove, strip, screens or (lambda _: plain), reading))
     removals, may_be_empty = UrlSet(touched), reading.empty
-    intake = _intake(options, store, faults, removals)
+    intake = _intake(options, store, faults, removals, screens or _one_screen(options))
+    has_hashes = False
     links, markup, excluded, rejected = SiteLinks(store.spill), Markup(), 0, 0
     variants = Buckets(store.spill, twins.VARIANTS)
     links.gone.add(removals.keys.to_frame("key"))
@@ -67,14 +77,21 @@ def store_rows(
         store.add(chunk.segment)
         faults.merge(chunk.faults)
         markup = markup.with_extensions(chunk.extensions)
+        has_hashes |= chunk.has_hashes
         excluded, rejected = excluded + chunk.excluded, rejected + chunk.rejected
         if chunk.touched is not None:
             touched.append(chunk.touched)
-        options.progress("rows read", store.height + excluded + rejected)
+        options.progress(ROWS_READ, store.height + excluded + rejected)
     _report_twins(store, variants, faults)
     if not options.is_update:
         reading.columns.require_mapped()
-        refuse_cut_urls(reading, store.contains)
+    if options.lastmod_from_content and store.height and not (has_hashes or options.is_update):
+        raise SourceError(
+            "--lastmod-from-content needs a static site's folder, or a content_hash column with "
+            "values. Nothing was published."
+        )
+    store.has_digests |= has_hashes
+    markup = replace(markup, has_digests=has_hashes)
 
     given = options.may_be_empty
     names = [*may_be_empty, *([given] if isinstance(given, str | os.PathLike) else given)]
@@ -87,7 +104,8 @@ def store_rows(
         excluded=excluded,
         rejected=rejected,
         input_trees=reading.trees,
-        as_written=partial(_as_written, options),
+        as_written=partial(as_written, options, options.timezone),
+        has_hashes=has_hashes,
         is_update=options.is_update,
         removals=removals.keys,
         may_be_empty={each.name.strip() for each in options.section_rules if each.may_be_empty},
@@ -106,7 +124,7 @@ def judge_rows(options: BuildOptions, new: NewTree, reading: Reading) -> None:
     reading.require_unchanged()
     if new.rejected > written:
         reason = f"More rows were rejected ({new.rejected:,}) than accepted ({written:,})"
-    elif not written and not options.is_update:
+    elif not written and not (options.is_update or options.only):
         reason = "Every row was excluded" if new.excluded else "The source holds no URLs"
     elif options.strict and faults.has_errors:
         reason = "Some rows are faulty and --strict is on"
@@ -117,15 +135,26 @@ def judge_rows(options: BuildOptions, new: NewTree, reading: Reading) -> None:
     )
 
 
-def _as_written(options: BuildOptions, batch: Batch) -> pl.DataFrame:
+def as_written(
+    options: PublishOptions, timezone: str | tzinfo | None, batch: Batch
+) -> pl.DataFrame:
+    """Give another tool's entries the `loc` and `xml` that this run would write."""
     scope = replace(options.scope, implied_site="")
-    screen = Screen(scope, dates.zone_name(options.timezone), options.now)
+    screen = Screen(scope, dates.zone_name(timezone), options.now)
     kept = screen(batch.entries([*table.ENTRIES, "line"]), batch.file.address)
     return kept.entries.with_columns(entries.render(kept.entries, items=kept.items))
 
 
-def _intake(options: BuildOptions, store: EntryStore, faults: Faults, removals: UrlSet) -> Intake:
-    disallowed = disallowed_pages(options)
+def _one_screen(options: BuildOptions) -> Screens:
+    timezone = dates.zone_name(options.timezone)
+    screen = Screen(options.scope, timezone, options.now, disallowed_pages(options))
+    return lambda _: screen
+
+
+def _intake(
+    options: BuildOptions, store: EntryStore, faults: Faults, removals: UrlSet, screens: Screens
+) -> Intake:
+    below = options.sample_scope.section_base.split("/", 3)[3] if options.has_many_hosts else ""
     rules = matcher(parse_selectors(Match, "exclude", options.exclude))
 
     def excludes(urls: pl.Series) -> pl.Series:
@@ -135,12 +164,11 @@ def _intake(options: BuildOptions, store: EntryStore, faults: Faults, removals: 
     return Intake(
         store=store,
         faults=faults,
-        screen=Screen(options.scope, dates.zone_name(options.timezone), options.now, disallowed),
-        labeller=Labeller([each for each in options.section_rules if each.patterns()]),
+        screens=screens,
+        labeller=Labeller([each for each in options.section_rules if each.patterns()], below),
         strip=ParameterStripper(options.strip_params),
         day_order=DayOrder(options.date_format),
         excludes=excludes if rules or len(removals.keys) else None,
-        disallowed=disallowed,
         x_default=options.x_default,
         split_languages=options.split_languages,
         is_update=options.is_update,
@@ -177,12 +205,12 @@ def _report_twins(store: EntryStore, variants: Buckets, faults: Faults) -> None:
 
 
 def _removals(
-    rows: Rows | None, strip: ParameterStripper, screen: Screen, reading: Reading
+    rows: Rows | None, strip: ParameterStripper, screens: Screens, reading: Reading
 ) -> Iterator[pl.Series]:
     for chunk in () if rows is None else read_rows(rows, reading):
         loaded = chunk.load()
         urls = loaded.select(table.present(loaded, ("line", "loc", "ragged")))
-        screened = screen(strip(urls), chunk.source)
+        screened = screens(urls["loc"])(strip(urls), chunk.source)
         reading.faults.add(*chunk.located(screened.breaches))
         yield screened.entries["loc"]
 

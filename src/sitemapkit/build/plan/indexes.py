@@ -4,11 +4,13 @@ from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from datetime import date
 
+from isal import igzip
+
 from sitemapkit.build.plan.filling import PlannedFile
 from sitemapkit.build.xml import documents
 from sitemapkit.build.xml.documents import Listed
 from sitemapkit.core import mark, protocol
-from sitemapkit.core.errors import PublishError
+from sitemapkit.core.errors import ConfigError, PublishError
 
 
 class Indexes:
@@ -22,8 +24,9 @@ class Indexes:
         base_url: str,
         indexed_sections: Collection[str],
         sizes: Mapping[date, int],
+        name: str,
     ) -> None:
-        self._base_url, self._sizes = base_url, sizes
+        self._base_url, self._sizes, self._name = base_url, sizes, name
         self.capacity = documents.index_capacity(base_url)
         self._listed_before = listed_before
         ordered = sorted(files, key=lambda file: (file.slug, file.number))
@@ -44,6 +47,12 @@ class Indexes:
             for (section, slug), files in members.items()
             if len(members) > 1 or section in indexed_sections
         }
+        for section, indexes in self.by_section.items():
+            if indexes.keys() & self.tops:
+                raise ConfigError(
+                    f"{name} is also the name of the index of the section {section!r}. "
+                    "Rename that section with a [[sections]] rule, or change --index-name."
+                )
 
     def names(self) -> list[str]:
         """Return the name of every index."""
@@ -59,10 +68,9 @@ class Indexes:
         tops = self._tops(sorted(files), keep_order=True) if interim else self.tops
         for name, names in tops.items():
             listed = [files[each] for each in names]
-            sizes = self._sizes if name == mark.TOP_INDEX else None
-            rendered[name] = documents.index(
-                mark.Mark(name), self._base_url, listed, interim, sizes
-            )
+            sizes = self._sizes if name == self._name else None
+            text = documents.index(mark.Mark(name), self._base_url, listed, interim, sizes)
+            rendered[name] = igzip.compress(text, mtime=0) if name.endswith(".gz") else text
         return rendered
 
     def _tops(self, names: list[str], keep_order: bool = False) -> dict[str, list[str]]:
@@ -71,7 +79,7 @@ class Indexes:
             place = {name: number for number, name in enumerate(self._listed_before)}
             rank = {name: number for number, name in enumerate(self._names)}
             names = sorted(names, key=lambda n: (place.get(n, len(place)), rank.get(n, len(rank))))
-        return {mark.top_index_name(number): chunk for number, chunk in self._chunks(names)}
+        return {mark.top_index_name(n, self._name): chunk for n, chunk in self._chunks(names)}
 
     def _chunks(self, names: list[str]) -> Iterator[tuple[int, list[str]]]:
         starts = range(0, len(names), self.capacity)

@@ -176,6 +176,8 @@ class Placement:
                 intact = old.untouched.urls + unchanged[id] == old.load.urls
                 legal = Load(old.load.urls, old.size, old.load.news).fits(self._limits)
                 file.changed = old.stale or not (intact and legal and file.name == old.name)
+                if old.frozen:
+                    file.name, file.changed = old.name, False
         if self._repack:
             self._drop_emptiest_files(needs, largest)
         self._move_out_overflow(
@@ -184,7 +186,8 @@ class Placement:
 
     def _drop_emptiest_files(self, needs: dict[str, Load], largest: Counter[str]) -> None:
         """Drop each section's emptiest files, as long as the others have room for all."""
-        for section, files in _by_section(self._files.values()).items():
+        free = (file for file in self._files.values() if not self._old[file.id].frozen)
+        for section, files in _by_section(free).items():
             files.sort(key=lambda file: (-file.load.urls, file.number))
             room = Load()
             for file in files:

@@ -44,7 +44,18 @@ class Foreign:
                 )
         return old
 
-    def urls(self) -> Iterator[pl.Series]:
-        """Read it again."""
+    def entries(self) -> Iterator[pl.DataFrame]:
+        """Read it again, for the `loc` and `xml` of its entries."""
         with Tree(self.address, fetching=self.fetching) as tree:
-            yield from tree.map(lambda batch: self.as_written(batch)["loc"], share=any_files)
+            yield from tree.map(self.as_written, share=any_files)
+
+    def files(self) -> list[str]:
+        """Return the address of each of its files."""
+        with Tree(self.address, fetching=self.fetching) as tree:
+            for _ in tree.map(lambda _: None, share=any_files):
+                pass
+            return [file.address for file in tree.files]
+
+    def urls(self) -> Iterator[pl.Series]:
+        """Read it again, for its URLs."""
+        return (rows["loc"] for rows in self.entries())

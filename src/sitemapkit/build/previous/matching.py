@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 import polars as pl
 
 from sitemapkit.build.plan.filling import Load
-from sitemapkit.build.store.entry_store import EntryStore, Segment, keys
+from sitemapkit.build.store.entry_store import EntryStore, Segment, content_hashes, keys
 from sitemapkit.core.spill import Buckets, Spill, Ticket, numbers
 
 HASHES = pl.Schema({"key": pl.UInt64, "content": pl.UInt64, "old_file": pl.UInt32})
@@ -30,6 +30,8 @@ class OldFile:
     size: int = 0
     stale: bool = False
     """It must be written again whatever its entries are."""
+    frozen: bool = False
+    """It is in a section that the run leaves alone, and stays as it is whatever the options are."""
 
 
 @dataclass(frozen=True)
@@ -52,10 +54,12 @@ class Matches:
         return pl.concat(map(self.spill.get, self.tickets[segment.start]), rechunk=True)
 
 
-def old_hashes(entries: pl.DataFrame, repaired: bool = False) -> pl.DataFrame:
+def old_hashes(
+    entries: pl.DataFrame, repaired: bool = False, has_digests: bool = False
+) -> pl.DataFrame:
     """Return the `HASHES` of old entries that have `loc`, `xml` and `old_file`."""
     return entries.select(
-        keys(entries["loc"], repaired), content=pl.col("xml").hash(), old_file="old_file"
+        keys(entries["loc"], repaired), content_hashes(entries["xml"], has_digests), "old_file"
     )
 
 

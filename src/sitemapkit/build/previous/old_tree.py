@@ -12,6 +12,7 @@ from isal import igzip, isal_zlib
 
 from sitemapkit.build.options import PublishOptions
 from sitemapkit.build.previous.published import Published
+from sitemapkit.build.publish.ownership import head
 from sitemapkit.core import mark
 from sitemapkit.core.addresses import Address, is_live
 from sitemapkit.core.errors import SourceError
@@ -38,12 +39,16 @@ class OldTree:
     """The state to build on: `live`, unless the user named another."""
     foreign: Address | None
     """Another tool's tree, which counts if `previous` has no files."""
+    index_name: str
+    """The name that the new top index gets."""
+    takes_over: bool = False
+    """The user has named another tool's index as the one to replace."""
 
     def is_among(self, inputs: Iterable[str]) -> bool:
-        """Tell whether one of the run's inputs is the sitemap.xml that it will replace."""
+        """Tell whether one of the run's inputs is the top index that it will replace."""
         out = self.live.place
-        top = Path(out.address(mark.TOP_INDEX))
-        return mark.TOP_INDEX in self.live.stats and any(
+        top = Path(out.address(self.index_name))
+        return self.index_name in self.live.stats and any(
             path.exists() and path.samefile(top) if out.local else path == top
             for path in map(Path, inputs)
         )
@@ -52,26 +57,55 @@ class OldTree:
 @contextlib.contextmanager
 def old_tree(options: PublishOptions, out: Place) -> Iterator[OldTree]:
     """A live `--previous` is downloaded, and deleted at the end."""
-    live = Published(out)
+    given = options.index_name
+    live = Published(out, given)
+    takes_over = given in live.stats and given not in live.marks
     if options.previous:
-        with tempfile.TemporaryDirectory(prefix="sitemapkit-") as name:
-            scratch = Path(name)
-            found = _previous_folder(options.previous, scratch, options.fetching) or Disk(scratch)
-            yield OldTree(live, live if found == out else Published(found), options.previous)
+        with tempfile.TemporaryDirectory(prefix="sitemapkit-") as temporary:
+            scratch = Path(temporary)
+            address = _with_index(os.fspath(options.previous), given, options.fetching)
+            found = _previous_folder(address, given, scratch, options.fetching)
+            previous = live if found == out else Published(found or Disk(scratch), given)
+            name = given or live.index_name or previous.index_name or mark.TOP_INDEX
+            yield OldTree(live, previous, address, name, takes_over or bool(given and not found))
     else:
-        is_replaced = options.overwrite and mark.TOP_INDEX in live.stats
-        names = [mark.TOP_INDEX] if is_replaced else live.other_indexes
-        yield OldTree(live, live, out.address(min(names, key=len)) if names else None)
+        name = given or live.index_name or mark.TOP_INDEX
+        is_replaced = name not in live.damaged if takes_over else options.overwrite
+        names = [name] if is_replaced and name in live.stats else live.other_indexes
+        foreign = out.address(min(names, key=len)) if names else None
+        yield OldTree(live, live, foreign, name, takes_over)
 
 
-def _previous_folder(address: Address, scratch: Path, fetching: Fetching | None) -> Place | None:
+def _with_index(address: str, name: str | None, fetching: Fetching | None) -> str:
+    """Return the address of the named index, if `address` is a folder or a site that has it."""
+    if not name or mark.INDEX_NAME.fullmatch(address.rpartition("/")[2]):
+        return address
+    if not is_live(address):
+        place = place_at(address)
+        return place.address(name) if place.stats([name]) else address
+    with Tree(address, fetching=fetching) as tree:
+        if any(root.name == name for root in tree.site.roots()):
+            return address
+        url = f"{address.rstrip('/')}/{name}"
+        with contextlib.suppress(ReadingStopped):
+            if stream := tree.site.open(SitemapFile(url, url)):
+                stream.close()
+                return url
+    return address
+
+
+def _previous_folder(
+    address: str, index_name: str | None, scratch: Path, fetching: Fetching | None
+) -> Place | None:
     """Return a folder that holds the tree, or None if the tree is not ours."""
-    address = os.fspath(address)
     if not is_live(address):
         with Tree(address) as tree:  # refuses what is no tree
             folder, name = file_at(tree.site.roots()[0].address)
-        return folder if name == mark.TOP_INDEX or folder == place_at(address) else None
+        found = mark.find_mark(head(folder, name), folder.address(name))
+        is_top = name == mark.TOP_INDEX or (found and found.is_top_index)
+        return folder if is_top or folder == place_at(address) else None
 
+    is_ours = False
     with Tree(address, fetching=fetching) as tree:
 
         def download(file: SitemapFile) -> bytes:
@@ -89,13 +123,13 @@ def _previous_folder(address: Address, scratch: Path, fetching: Fetching | None)
                     found.findings(),
                 ) from error
             (scratch / file.name).write_bytes(_as_named(file.name, raw, content))
-            return content if mark.TOP_INDEX_NAME.fullmatch(file.name) else b""
+            return content if mark.can_be_top_index(file.name) else b""
 
-        tops = [root for root in tree.site.roots() if mark.TOP_INDEX_NAME.fullmatch(root.name)]
-        for top in tops:
+        for top in _likely_tops(tree.site.roots(), index_name):
             index = download(top)
-            if not mark.find_mark(index, top.address):
-                return None
+            if not ((found := mark.find_mark(index, top.address)) and found.is_top_index):
+                continue
+            is_ours = True
             # Our files are beside their index, whatever host it names: it may be a staging copy.
             names = [name.decode(errors="replace") for name in _LISTED.findall(index)]
             ours = [
@@ -111,7 +145,17 @@ def _previous_folder(address: Address, scratch: Path, fetching: Fetching | None)
                 for file in filter(None, tree.site.locate(top, [name])):
                     with contextlib.suppress(SourceError):
                         download(file)
-    return Disk(scratch) if tops else None
+    if not is_ours:
+        for path in scratch.iterdir():
+            path.unlink()
+    return Disk(scratch) if is_ours else None
+
+
+def _likely_tops(roots: list[SitemapFile], index_name: str | None) -> list[SitemapFile]:
+    for first in filter(None, (index_name, mark.TOP_INDEX)):
+        if tops := [root for root in roots if mark.top_index_number(root.name, first)]:
+            return tops
+    return [root for root in roots if mark.can_be_top_index(root.name)]
 
 
 def _as_named(name: str, raw: bytes, content: bytes) -> bytes:

@@ -1,7 +1,8 @@
 """Reads the state back from the published files."""
 
+import re
 from collections import Counter
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import replace
 from datetime import date
 from functools import partial
@@ -17,14 +18,15 @@ from sitemapkit.build.publish.ownership import head, is_damaged
 from sitemapkit.build.store.entry_store import sizes
 from sitemapkit.build.xml import documents
 from sitemapkit.core import mark
-from sitemapkit.core.parallel import bundled, ordered_map
-from sitemapkit.core.progress import Progress
+from sitemapkit.core.parallel import Result, bundled, ordered_map
+from sitemapkit.core.progress import PUBLISHED_URLS_READ, Progress, silent
 from sitemapkit.core.spill import Buckets, Spill
 from sitemapkit.read.batch import Batch
 from sitemapkit.read.transport.unpack import ReadingStopped
-from sitemapkit.storage.place import Place
+from sitemapkit.storage.place import Place, Stat
 
 _in_threads = partial(ordered_map, workers=8)
+_FURTHER_INDEX = re.compile(r"\.\d{1,3}\.xml")
 _BUNDLE_BYTES = 400_000  # compressed, as most are
 
 
@@ -32,13 +34,13 @@ class Published:
     """Our tree in a folder.
 
     It is what our top indexes list. Where they are gone or broken, as when a site generator has
-    just overwritten sitemap.xml, it is every file with our mark.
+    just overwritten sitemap.xml, it is every file with our mark. `index_name` is the top index to
+    prefer, if there are several.
     """
 
-    def __init__(self, place: Place) -> None:
+    def __init__(self, place: Place, index_name: str | None = None) -> None:
         self.place = place
-        names = [*place.names("sitemap"), "wp-sitemap.xml"]
-        self.stats = place.stats(name for name in names if ".xml" in name)
+        self.stats: dict[str, Stat] = {}
         self.marks: dict[str, mark.Mark] = {}
         """The files that we wrote, if they still have the names that we gave them."""
         self.damaged: set[str] = set()
@@ -46,7 +48,8 @@ class Published:
         """Sitemap indexes in the folder that another tool wrote."""
         self.sizes: dict[date, int] = {}
         self._sections_by_slug: dict[str, str | None] = {}
-        self._read_heads()
+        self.index_name = self._find_index(index_name)
+        """The name of our first top index, if there is one."""
         self.listed: dict[str, str | None] = {}
         self.added_by_hand: dict[str, str | None] = {}
         """Addresses that someone added to our index, with their dates."""
@@ -54,10 +57,7 @@ class Published:
         self.interrupted = False
         self._addresses: dict[str, str | None] = {}
         self._checksums: set[int] = set()
-        tops = {
-            int(n["number"] or 1): n[0] for n in map(mark.TOP_INDEX_NAME.fullmatch, self.marks) if n
-        }
-        self.is_live = 1 in tops and all(self._read_index(tops[n]) for n in sorted(tops))
+        self.is_live = bool(self.tops) and all(map(self._read_index, self.tops))
         if self.is_live:
             self._separate_own_files()
         else:
@@ -71,6 +71,19 @@ class Published:
             filter(None, map(self._file, names)), key=lambda f: (f.slug, f.number or 0)
         )
         self._drop_second_formats()
+
+    @property
+    def tops(self) -> list[str]:
+        """The names of our top indexes, in their order."""
+        if not self.index_name:
+            return []
+        numbers = {name: mark.top_index_number(name, self.index_name) or 0 for name in self.marks}
+        return sorted(filter(numbers.get, numbers), key=numbers.__getitem__)
+
+    @property
+    def has_digests(self) -> bool:
+        """Tell whether the tree tracks its pages' content."""
+        return any(file.has_digests for file in self.files)
 
     @property
     def sections(self) -> set[str]:
@@ -95,14 +108,10 @@ class Published:
         progress: Progress,
         touches: Callable[[pl.Series, bool], pl.Series] | None = None,
     ) -> Buckets:
-        """Read every file, and hash its entries; for an update, only those that it `touches`."""
+        """Hash the entries of the files that are not frozen; for an update, those it `touches`."""
+        has_digests = self.has_digests
 
-        def read(bundle: list[tuple[int, PublishedFile]]) -> tuple[Files, pl.DataFrame]:
-            files = {id: replace(file) for id, file in bundle}
-            rows = self._entries(files)
-            rows = rows.with_columns(sizes(rows["xml"]))
-            for id, load in _loads(rows).items():
-                files[id].load = load
+        def read(rows: pl.DataFrame, files: Files) -> pl.DataFrame:
             repaired = all(file.is_intact for file in files.values())
             if touches:
                 place = pl.int_range(pl.len(), dtype=pl.UInt32).over("old_file")
@@ -112,21 +121,41 @@ class Published:
                     file.untouched = file.load - loads.get(id, Load())
                 for (id,), own in rows.partition_by("old_file", as_dict=True).items():
                     files[id].touched = own["place"]
-            return files, old_hashes(rows, repaired)
+            return old_hashes(rows, repaired, has_digests)
+
+        found = Buckets(spill, HASHES)
+        for hashes in self.map(spill, read, lambda file: not file.frozen, progress):
+            found.add(hashes)
+        return found
+
+    def map(
+        self,
+        spill: Spill,
+        work: Callable[[pl.DataFrame, Files], Result],
+        wanted: Callable[[PublishedFile], bool],
+        progress: Progress = silent,
+    ) -> Iterator[Result]:
+        """Give `work` the entries of a few wanted files at a time. Note on each what it shows."""
+
+        def read(bundle: list[tuple[int, PublishedFile]]) -> tuple[Files, Result]:
+            files = {id: replace(file) for id, file in bundle}
+            rows = self._entries(files)
+            rows = rows.with_columns(sizes(rows["xml"]))
+            for id, load in _loads(rows).items():
+                files[id].load = load
+            return files, work(rows, files)
 
         def stored_size(item: tuple[int, PublishedFile]) -> int:
             return self.stats[item[1].name].size if item[1].name in self.stats else 0
 
-        found, count = Buckets(spill, HASHES), 0
-        bundles = bundled(enumerate(self.files), stored_size, _BUNDLE_BYTES)
-        for files, hashes in spill.map(read, bundles):
-            found.add(hashes)
+        chosen, count = [item for item in enumerate(self.files) if wanted(item[1])], 0
+        for files, result in spill.map(read, bundled(chosen, stored_size, _BUNDLE_BYTES)):
             for id, file in files.items():
                 self.files[id] = file
                 count += file.load.urls
                 self.interrupted |= file.lastmod is None
-            progress("published URLs read", count)
-        return found
+            progress(PUBLISHED_URLS_READ, count)
+            yield result
 
     def entries(self, file: PublishedFile) -> pl.DataFrame:
         """Return a file's `loc`, `xml` and `news`, and note on it what it shows."""
@@ -154,9 +183,22 @@ class Published:
         kept = xml.filter(file.is_untouched(len(xml))).append(pl.Series([""]))
         return bytes(kept.str.join("\n").cast(pl.Binary).item())
 
-    def _read_heads(self) -> None:
-        heads = (map if self.place.local else _in_threads)(partial(head, self.place), self.stats)
-        for name, start in zip(self.stats, heads, strict=True):
+    def _find_index(self, preferred: str | None) -> str | None:
+        """Read the heads of the files that may be ours. Other XML files are a last resort."""
+        names = [name for name in self.place.names("") if ".xml" in name]
+        usual = [n for n in names if "sitemap" in n or mark.top_index_number(n, preferred or "")]
+        self._read_heads(usual)
+        if mark.TOP_INDEX not in self.marks:
+            self._read_heads(sorted(filter(mark.can_be_top_index, set(names) - set(usual))))
+        tops = [name for name, found in self.marks.items() if found.is_top_index]
+        tops = [name for name in tops if name == preferred or not _FURTHER_INDEX.search(name)]
+        return min(tops, key=lambda name: (name != preferred, name != mark.TOP_INDEX), default=None)
+
+    def _read_heads(self, names: list[str]) -> None:
+        stats = self.place.stats(names)
+        self.stats |= stats
+        heads = (map if self.place.local else _in_threads)(partial(head, self.place), stats)
+        for name, start in zip(stats, heads, strict=True):
             found = mark.find_mark(start, self.place.address(name))
             if found and found.file == name:
                 self.marks[name] = found
@@ -164,19 +206,20 @@ class Published:
                     self._sections_by_slug[part["slug"]] = found.section
             elif is_damaged(start):
                 self.damaged.add(name)
-            elif not found and (b"<sitemapindex" in start or name == f"{mark.TOP_INDEX}.gz"):
+            elif not found and _is_other_index(name, start):
                 self.other_indexes.append(name)
 
     def _file(self, name: str) -> PublishedFile | None:
         found = self.marks.get(name, mark.Mark(name))
+        facts = partial(PublishedFile, lines=found.lines, has_digests=found.digests)
         if bridge := mark.BRIDGE_NAME.fullmatch(name):
-            return PublishedFile(name, None, "", int(bridge["number"]), lines=found.lines)
+            return facts(name, None, "", int(bridge["number"]))
         if not (part := mark.PART_NAME.fullmatch(name)):
             return None
         # A file that has lost its mark keeps its number, if another file names its section.
         section = found.section or self._sections_by_slug.get(part["slug"])
         number = int(part["number"]) if section else None
-        return PublishedFile(name, section, part["slug"], number, lines=found.lines)
+        return facts(name, section, part["slug"], number)
 
     def _separate_own_files(self) -> None:
         places = (address.rpartition("/") for address in self._addresses)
@@ -213,5 +256,15 @@ class Published:
         return all(batch.lossless for batch in batches)
 
 
+def _is_other_index(name: str, start: bytes) -> bool:
+    is_index = b"<sitemapindex" in start or name == f"{mark.TOP_INDEX}.gz"
+    return is_index and name.startswith(("sitemap", "wp-sitemap.xml"))
+
+
 def _loads(rows: pl.DataFrame) -> dict[int, Load]:
+    if (
+        rows.height
+        and (first := rows["old_file"][0]) == rows["old_file"].max() == rows["old_file"].min()
+    ):
+        return {first: Load.of(rows)}
     return {id: Load(*load) for id, *load in rows.group_by("old_file").agg(LOAD).iter_rows()}

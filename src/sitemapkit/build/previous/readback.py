@@ -33,6 +33,7 @@ class PublishedFile(OldFile):
     """Its date in the index, if that date is for this very content."""
     namespaces: dict[str, str] = field(default_factory=dict)
     lines: bool = False
+    has_digests: bool = False
     damaged: bool = False
     has_links: bool = False
     touched: pl.Series | None = None
@@ -127,7 +128,8 @@ def _parsed(files: Files, contents: Mapping[int, bytes]) -> pl.DataFrame:
         file.damaged |= not size  # we never write an empty file
         file.has_links = b"hreflang" in data
         if file.lines:  # after an edit by hand, that may no longer be true
-            header = documents.header(mark.Mark(file.name, file.section, True), file.namespaces)
+            own = mark.Mark(file.name, file.section, True, file.has_digests)
+            header = documents.header(own, file.namespaces)
             is_exact = (
                 data.startswith(header) and len(data) == len(header + documents.FOOTER) + size
             )

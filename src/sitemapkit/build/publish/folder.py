@@ -85,7 +85,8 @@ def locked(path: Path) -> Iterator[Folder]:
             stack.enter_context(_lock(path))
         except (BlockingIOError, TimeoutError):
             raise BusyError(
-                f"Another sitemapkit run is working in {path}. Wait for it to end, then run again."
+                f"Another sitemapkit run is working in {path}. "
+                "Run again when it has ended, or give it time with --wait."
             ) from None
         except OSError as error:
             raise PublishError(

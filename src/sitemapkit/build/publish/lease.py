@@ -13,7 +13,7 @@ import time
 from typing import TYPE_CHECKING, Self
 
 from sitemapkit.core.errors import BusyError, PublishError
-from sitemapkit.core.progress import Progress
+from sitemapkit.core.progress import WAITING, Progress
 from sitemapkit.storage.bucket import Bucket
 from sitemapkit.storage.place import Conflict, StoreError
 
@@ -69,11 +69,11 @@ class Lease:
                 if now[0] != first[0]:
                     raise BusyError(
                         f"Another sitemapkit run is working in {self._bucket.address()}. "
-                        "Wait for it to end, then run again."
+                        "Run again when it has ended, or give it time with --wait."
                     )
                 if waited >= DEAD_SECONDS and self._write(now[1]):
                     return
-                self._progress("s spent waiting for another run's lock", int(waited))
+                self._progress(WAITING, int(waited))
                 time.sleep(RENEW_SECONDS / 4)
 
     def _prove_conditions(self) -> None:

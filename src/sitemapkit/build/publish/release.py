@@ -1,4 +1,4 @@
-"""The last stage: writes a change's files, and puts them in place in an order that is always safe.
+"""Writes a change's files, and puts them in place in an order that is always safe.
 
 1. Files from which no URL moves to another, and bridges.
 2. If needed, interim indexes that list the old files and the new.
@@ -7,28 +7,17 @@
 5. Files that nothing lists any more are deleted.
 """
 
-import contextlib
 import time
-from collections import Counter, defaultdict
-from collections.abc import Iterator
 from datetime import UTC, datetime
 from pathlib import Path
 
-from sitemapkit.build.indexnow.changes import Changes
-from sitemapkit.build.indexnow.settings import NotifyResult
-from sitemapkit.build.options import PublishOptions, fixed_clock
+from sitemapkit.build.options import fixed_clock
 from sitemapkit.build.preparing import Change
 from sitemapkit.build.previous.readback import PublishedFile
-from sitemapkit.build.publish import robots
 from sitemapkit.build.publish.destination import Destination, Staged
 from sitemapkit.build.publish.writing import write_files
-from sitemapkit.build.result import BuildResult, SectionSummary
 from sitemapkit.build.xml.documents import Listed
-from sitemapkit.core.errors import PartialPublishError, PublishError
-from sitemapkit.core.progress import Progress
-from sitemapkit.storage.place import StoreError
-
-_COUNTED = ("urls", "added", "removed", "changed", "moved", "files", "bytes")
+from sitemapkit.core.progress import FILES_WRITTEN, Progress
 
 
 class Release:
@@ -62,8 +51,11 @@ class Release:
             name for name, content in indexes.items() if not self._is_live(name, content)
         ]
 
-    def stage(self, progress: Progress) -> None:
-        """Write and sync everything, so that a full disk is met before the first rename."""
+    def stage(self, progress: Progress) -> int:
+        """Write and sync everything, so that a full disk is met before the first rename.
+
+        Return how many files of URLs were written.
+        """
         self._stage_files(progress)
         plan, previous = self._plan, self._previous
         live = previous.is_live and previous is self._live
@@ -85,6 +77,7 @@ class Release:
             self._steps.append({name: self._drafts[name] for name in losing_urls})
         self._steps += self._stage_indexes(self._indexes.render(self._listed), current, "")
         self._folder.seal((path for step in self._steps for path in step.values()), self._now_ns)
+        return len(self._drafts)
 
     def commit(self) -> list[str]:
         """Put the staged files in place, and return the names of those that stay."""
@@ -126,7 +119,7 @@ class Release:
                 name = changed[id].name
                 self._drafts[name] = draft
                 self._listed[name] = Listed(name, self._date(self._now_ns), checksum)
-                progress(f"of {len(changed):,} files written", count)
+                progress(FILES_WRITTEN, count)
         assert len(self._drafts) == len(changed), "a file did not get the bytes planned for it"
         self._drafts = {file.name: self._drafts[file.name] for file in changed.values()}
         self._copy_unchanged()
@@ -147,12 +140,13 @@ class Release:
         """Stage those that differ from what will be live by then. Each top index is a step."""
         sections: dict[str, Staged] = {}
         steps = [sections]
+        of_sections = {name for each in self._indexes.by_section.values() for name in each}
         for name, content in indexes.items():
             if not (current[name] == content if name in current else self._is_live(name, content)):
                 current[name] = content
                 draft = self._folder.stage / (name + suffix)
                 draft.write_bytes(content)
-                if name.startswith("sitemap-"):
+                if name in of_sections:
                     sections[name] = draft
                 else:
                     steps.append({name: draft})
@@ -170,85 +164,3 @@ class Release:
     def _date(self, time_ns: int) -> str:
         seconds = min(time_ns, self._now_ns) // 10**9 if self._epoch is None else self._epoch
         return datetime.fromtimestamp(seconds, UTC).isoformat()
-
-
-def publish(options: PublishOptions, folder: Destination, change: Change) -> BuildResult:
-    """In a dry run, only report."""
-    release, files = Release(folder, change), change.plan.files
-    if options.dry_run:
-        return _result(options, change, release.preview(), {f.name: f.size for f in files}, None)
-
-    base, notifier = options.scope.base, None
-    if options.indexnow:
-        from sitemapkit.build.indexnow.notices import Notifier  # it loads an HTTP client
-
-        notifier = Notifier(folder, options.indexnow)
-    tops = [base + name for name in change.indexes.tops]
-    with _explaining_failure(release, folder.place.address()):
-        release.stage(options.progress)
-        with robots.updating(options.update_robots, base, tops):
-            if notifier:
-                # A sitemap that is split in place has no changes to tell of.
-                is_same = change.comparison.replaces_input and not change.comparison.matches
-                notifier.prepare(None if is_same else Changes(change), options.scope)
-            written = release.commit()
-        release.remove_old_files()
-        stats = folder.place.stats(file.name for file in files)
-    sizes = {name: stat.size for name, stat in stats.items()}
-    notified = notifier.send(options.progress) if notifier else None
-    return _result(options, change, written, sizes, notified)
-
-
-@contextlib.contextmanager
-def _explaining_failure(release: Release, out: str) -> Iterator[None]:
-    try:
-        yield
-    except Exception as error:
-        is_disk = isinstance(error, OSError) and not isinstance(error, StoreError)
-        reason = f"Cannot write in {out}: {error}." if is_disk else str(error) or repr(error)
-        remedy = " Free some space or fix the permissions." if is_disk else ""
-        if release.has_changed():
-            raise PartialPublishError(
-                f"{reason} Publishing stopped midway: the sitemaps are still valid, but only "
-                f"partly new.{remedy} Run again to finish.",
-                counts={"files_published": release.published},
-            ) from error
-        if isinstance(error, OSError):
-            raise PublishError(
-                f"{reason} Nothing was changed, and the sitemaps are still valid.{remedy}"
-            ) from error
-        raise
-
-
-def _result(
-    options: PublishOptions,
-    change: Change,
-    written: list[str],
-    sizes: dict[str, int],
-    notified: NotifyResult | None,
-) -> BuildResult:
-    base, indexes = options.scope.base, change.indexes
-    totals = defaultdict(Counter, {name: each.copy() for name, each in change.plan.changes.items()})
-    for file in change.plan.files:
-        totals[file.section or ""].update(urls=file.load.urls, files=1, bytes=sizes[file.name])
-    sections = tuple(
-        SectionSummary(
-            name,
-            **{key: each[key] for key in _COUNTED},
-            indexes=tuple(base + index for index in indexes.by_section.get(name, ())),
-        )
-        for name, each in sorted(totals.items(), key=lambda item: (-item[1]["urls"], item[0]))
-    )
-    tops = tuple(base + name for name in indexes.tops)
-    return BuildResult(
-        **change.new.counts(),
-        sections=sections,
-        indexes=tops,
-        submit=tuple(url for each in sections for url in each.indexes) or tops,
-        files_written=tuple(sorted(written)),
-        files_removed=tuple(change.stale),
-        had_previous=bool(change.comparison.files),
-        dry_run=options.dry_run,
-        findings=change.new.faults.findings() + (notified.findings if notified else ()),
-        indexnow=notified,
-    )

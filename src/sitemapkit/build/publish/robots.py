@@ -3,10 +3,11 @@
 import contextlib
 import os
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
 from pathlib import Path
 
 from sitemapkit.build.publish.folder import FILE_MODE
+from sitemapkit.core import mark
 from sitemapkit.core.addresses import Address
 from sitemapkit.core.errors import ConfigError, PublishError
 from sitemapkit.output.files import replacing
@@ -14,12 +15,18 @@ from sitemapkit.storage.addresses import file_at
 from sitemapkit.storage.place import Place
 
 
-def with_sitemaps(robots: bytes, base_url: str, urls: Sequence[str]) -> bytes:
-    """Add the lines that are missing, and drop those for top indexes that no longer exist."""
+def with_sitemaps(
+    robots: bytes, base_url: str, urls: Sequence[str], names: Collection[str] = (mark.TOP_INDEX,)
+) -> bytes:
+    """Add the lines that are missing, and drop those for top indexes that no longer exist.
+
+    `names` are those that our first top index has, and had before.
+    """
+    tops = "|".join(re.escape(name).replace(r"\.xml", r"(?:\.\d+)?\.xml") for name in names)
     folder = re.escape(base_url.partition("://")[2].encode())
     ours = re.compile(
-        rb"(\xef\xbb\xbf)?\s*(?i:sitemap)\s*:\s*(https?://%b%b)\s*(?:#.*\s*)?"
-        % (folder, rb"sitemap(?:\.\d+)?\.xml")
+        rb"(\xef\xbb\xbf)?\s*(?i:sitemap)\s*:\s*(https?://%b(?:%b))\s*(?:#.*\s*)?"
+        % (folder, tops.encode())
     )
     missing = [url.encode() for url in urls]
     kept = []
@@ -38,7 +45,7 @@ def with_sitemaps(robots: bytes, base_url: str, urls: Sequence[str]) -> bytes:
 
 
 @contextlib.contextmanager
-def updating(address: Address | None, base_url: str, urls: Sequence[str]) -> Iterator[None]:
+def updating(address: Address | None, edit: Callable[[bytes], bytes]) -> Iterator[None]:
     """Draft the new robots.txt before the block, and put it in place if the block ends well."""
     if not address:
         yield
@@ -51,7 +58,7 @@ def updating(address: Address | None, base_url: str, urls: Sequence[str]) -> Ite
             "Nothing was changed."
         )
     before = _read(place, name)
-    after = with_sitemaps(before, base_url, urls)
+    after = edit(before)
     if after == before:
         yield
     elif place.local:
@@ -70,7 +77,7 @@ def updating(address: Address | None, base_url: str, urls: Sequence[str]) -> Ite
     else:
         yield
         # Uploads take long, and the lock does not keep other folders' runs from this file.
-        place.write(name, with_sitemaps(_read(place, name), base_url, urls))
+        place.write(name, edit(_read(place, name)))
 
 
 def _read(place: Place, name: str) -> bytes:

@@ -10,7 +10,7 @@ from sitemapkit.build.publish.folder import STAGE
 from sitemapkit.build.publish.lease import Lease
 from sitemapkit.core.drafts import note_published
 from sitemapkit.core.parallel import ordered_map
-from sitemapkit.core.progress import Progress
+from sitemapkit.core.progress import FILES_UPLOADED, Progress
 from sitemapkit.storage.bucket import Bucket
 from sitemapkit.storage.place import Conflict
 
@@ -37,7 +37,7 @@ class Uploads:
         """Upload a step's files side by side, and return when all have arrived."""
         for _ in ordered_map(self._put, drafts.items(), UPLOADS_AT_ONCE):
             self._uploaded += 1
-            self._progress("files uploaded", self._uploaded)
+            self._progress(FILES_UPLOADED, self._uploaded)
 
     def remove(self, names: Iterable[str]) -> None:
         """Delete files that no index lists any more."""

@@ -7,6 +7,7 @@ from typing import NamedTuple
 import polars as pl
 
 from sitemapkit.build.store.texts import Texts
+from sitemapkit.build.xml import digests
 from sitemapkit.core import urltext
 from sitemapkit.core.errors import SourceError
 from sitemapkit.core.spill import Buckets, Spill, Ticket
@@ -18,6 +19,11 @@ MAX_ROWS = 2**32 - 1
 def keys(locs: pl.Series, repaired: bool = False) -> pl.Series:
     """Hash URLs. The hash is Polars' own, so it is good for one run only and is never stored."""
     return urltext.identity(locs, repaired).hash().alias("key")
+
+
+def content_hashes(xml: pl.Series, has_digests: bool) -> pl.Series:
+    """Hash entries, to tell whether they have changed."""
+    return (digests.without(xml) if has_digests else xml).hash().alias("content")
 
 
 def sizes(xml: pl.Series) -> pl.Series:
@@ -60,10 +66,13 @@ class Segment:
 
 
 class EntryStore:
-    """Takes entries in batches. With `compare`, it also hashes their content."""
+    """Takes entries in batches. With `compare`, it also hashes their content.
 
-    def __init__(self, spill: Spill, compare: bool) -> None:
-        self.spill = spill
+    If entries may have digests, `has_digests` must be set: they are no change of content.
+    """
+
+    def __init__(self, spill: Spill, compare: bool, has_digests: bool = False) -> None:
+        self.spill, self.has_digests = spill, has_digests
         self._compare = compare
         columns = {"key": pl.UInt64, "row": pl.UInt32} | ({"content": pl.UInt64} if compare else {})
         self.hashes = Buckets(spill, pl.Schema(columns))
@@ -79,11 +88,12 @@ class EntryStore:
         labels: pl.Series,
         news: pl.Series | None = None,
         from_column: pl.Series | bool = False,
+        has_digests: bool = False,
     ) -> NewSegment:
         """Do the heavy part of adding entries. `hashes` are `keys`. Any thread may call it."""
         facts = pl.DataFrame([labels.alias("label"), sizes(xml)])
         facts = facts.with_columns(news=False if news is None else news, from_column=from_column)
-        content = [xml.hash().alias("content")] if self._compare else []
+        content = [content_hashes(xml, has_digests or self.has_digests)] if self._compare else []
         counts = Census.count(labels)
         return NewSegment(
             Texts(self.spill, xml),

@@ -4,10 +4,11 @@ from collections.abc import Mapping
 
 import polars as pl
 
-from sitemapkit.build.xml import extensions
+from sitemapkit.build.xml import digests, extensions
 from sitemapkit.core import table, xmltext
 
 _START = "<url><loc>"
+_DIGEST = f"{digests.START}{{}}{digests.END}"
 
 
 def render(
@@ -15,9 +16,9 @@ def render(
 ) -> pl.Series:
     """Render a batch, with its extensions' `items`. Fields that are `checked` need no escaping."""
     template, values = _START + "{}</loc>", [pl.lit(xmltext.escape(entries["loc"]))]
-    for name in table.present(entries, table.FIELDS[1:]):
+    for name in table.present(entries, ("lastmod", "digest", *table.FIELDS[2:])):
         value = pl.lit(entries[name] if checked else xmltext.escape(entries[name]))
-        element = f"<{name}>{{}}</{name}>"
+        element = _DIGEST if name == "digest" else f"<{name}>{{}}</{name}>"
         if entries[name].has_nulls():
             element, value = "{}", pl.format(element, value).fill_null("")
         template += element

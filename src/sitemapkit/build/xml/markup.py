@@ -7,7 +7,7 @@ from typing import Any, Self
 import polars as pl
 from lxml import etree
 
-from sitemapkit.build.xml import documents, entries, extensions
+from sitemapkit.build.xml import digests, documents, entries, extensions
 from sitemapkit.core import protocol, table
 from sitemapkit.core.errors import SourceError
 from sitemapkit.core.mark import Mark
@@ -16,9 +16,8 @@ from sitemapkit.core.xmltext import declarations
 _NEWS = protocol.EXTENSION_NAMESPACES["news"]
 _TAG = r"""</?(?:lastmod|changefreq|priority|(?:image|news):\w+|video:\w+(?: \w+="[^"<>]*")?)>"""
 _LINK = f'{extensions.LINK_START}[^"<>\\s]*" href="[^"<>\\s]*"/>'
-_OURS = rf"^<url><loc>https?://[!-;=-~]+</loc>(?:{_TAG}|[^<\r\n])*(?:{_LINK})*</url>$".replace(
-    r"\w", "[a-z_]"
-)
+_START = rf"<url><loc>https?://[!-;=-~]+</loc>(?:(?:{digests.LASTMOD})?{digests.PATTERN})?"
+_OURS = rf"^{_START}(?:{_TAG}|[^<\r\n])*(?:{_LINK})*</url>$".replace(r"\w", "[a-z_]")
 
 
 def is_ours(xml: pl.Series) -> pl.Series:
@@ -32,6 +31,7 @@ class Markup:
 
     namespaces: Mapping[str, str] = field(default_factory=dict)
     all_ours: bool = True
+    has_digests: bool = False
 
     def with_extensions(self, columns: Iterable[str]) -> Self:
         """Also declare the namespaces of these extensions."""
@@ -45,7 +45,9 @@ class Markup:
 
     def header(self, name: str, section: str | None) -> bytes:
         """Return the lines that open a file."""
-        return documents.header(Mark(name, section, self.all_ours), self.namespaces)
+        return documents.header(
+            Mark(name, section, self.all_ours, self.has_digests), self.namespaces
+        )
 
     def editable(self, xml: pl.Series) -> pl.Series:
         """Return each entry on one line, with its `loc` first, its links last and our prefixes."""
@@ -92,7 +94,8 @@ def _respelt(xml: pl.Series, namespaces: Mapping[str, str]) -> pl.Series:
     schema = {"entry": pl.UInt32, "hreflang": pl.String, "href": pl.String}
     found = pl.DataFrame(links, schema, orient="row")
     found = found.with_columns(extensions.escaped(found["hreflang"]))
-    return extensions.with_links(starts + pl.Series(middles) + "</url>", found)
+    lines = extensions.with_links(starts + pl.Series(middles) + "</url>", found)
+    return digests.with_dates(lines, None, digests.read(xml))
 
 
 def _as_our_news(block: etree._Element) -> None:

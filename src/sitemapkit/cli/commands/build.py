@@ -26,6 +26,24 @@ from sitemapkit.core.fetching import Fetching
     click.option(
         "--remove", multiple=True, type=Place(), metavar="FILE", help="Take these URLs out."
     ),
+    click.option(
+        "--only",
+        multiple=True,
+        metavar="SECTION",
+        help="Replace this section, and leave the files of the others as they are.",
+    ),
+    click.option(
+        "--host",
+        multiple=True,
+        metavar="PATTERN",
+        help="With {host} in --out: a host of yours, or *.DOMAIN for its subdomains.  "
+        "[default: every host]",
+    ),
+    click.option(
+        "--lastmod-from-content",
+        is_flag=True,
+        help="Date a page by the run that sees its content change. A content_hash column does too.",
+    ),
     sourcing.options,
     click.option(
         "--strip-param",
