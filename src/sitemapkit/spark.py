@@ -25,7 +25,7 @@ def build(
 
     `out`, and `scratch` for temporary tables, must be within reach of every machine. By default
     the tables are in a private folder inside `out`; a bucket has none, and so needs `scratch`.
-    `options` are those of `sitemapkit.build`, except `update` and queries.
+    `options` are those of `sitemapkit.build`, except `update`, `only`, `{host}` and queries.
     It raises as `sitemapkit.build` does.
     """
     if not all(map(find_spec, ("pyspark", "pyarrow", "pandas"))):

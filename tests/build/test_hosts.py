@@ -1,5 +1,6 @@
 """Many hosts in one run."""
 
+import tomllib
 from pathlib import Path
 
 import pytest
@@ -169,3 +170,19 @@ def test_a_bucket_needs_its_hosts_named(s3):
     assert len(build(ALL, out="s3://site/{host}", host=HOSTS).hosts) == 3
     with pytest.raises(sitemapkit.ShrinkError):
         build(urls(HOSTS[0]), out="s3://site/{host}", host=HOSTS)
+
+
+def test_init_proposes_a_tree_for_each_host():
+    cities = [url for n in range(5) for url in urls(f"c{n}.example.ru")]
+    write("urls.txt", "\n".join([*ALL, *cities, "https://stray.example/", ""]))
+    result = sitemapkit.init("urls.txt")
+    assert result.sections == {"shop": 96}
+    config = tomllib.loads(Path("sitemapkit.toml").read_text())
+    assert (config["out"], config["base-url"]) == ("public/{host}", "https://{host}/")
+    assert config["host"] == ["*.example.ru", "example.de", "example.fr"]
+    assert config["sections"] == [{"name": "shop", "prefix": ["/shop/"]}]
+
+
+def test_init_takes_no_twin_for_a_second_site():
+    write("urls.txt", "\n".join([*urls("example.de", 30), *urls("www.example.de"), ""]))
+    assert sitemapkit.init("urls.txt").base_url == "https://example.de/"

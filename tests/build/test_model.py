@@ -98,9 +98,9 @@ def published():
     return sorted(found)
 
 
-def edit_by_hand(rng):
+def edit_by_hand(rng, out="out", index="sitemap.xml"):
     """Respell one file without changing what it means."""
-    path = Path("out", rng.choice(sorted(listing("out"))))
+    path = Path(out, rng.choice(sorted(listing(out, index))))
     data = content(path)
     root = etree.fromstring(data)
     kind = rng.choice(["blank", "indent", "crlf", "pretty", "order", "cdata", "prefix", "comment"])
@@ -156,3 +156,107 @@ def test_the_tree_follows_the_site(monkeypatch, seed):
         once = snapshot("out")
         run(**options)
         assert snapshot("out") == once, (night, kind)
+
+
+HOSTS = ("a.example", "b.example")
+
+
+class Shops:
+    """Two hosts, dated by content. `pages` maps a URL to its row, and `dates` to its lastmod."""
+
+    def __init__(self, seed):
+        self.rng, self.made, self.now = random.Random(seed), 0, START
+        self.pages = {row["loc"]: row for section in "ab" * 6 for row in self.new_group(section)}
+        self.dates = dict.fromkeys(self.pages)
+
+    def new_group(self, section):
+        self.made += 1
+        row = {"section": section, "group": str(self.made), "content_hash": "0"}
+        return [
+            row | {"loc": f"https://{host}/{self.made}", "language": code}
+            for host, code in zip(HOSTS, CODES, strict=False)
+        ]
+
+    def change(self, section):
+        """Change one section, and return the rows that were saved and the URL that is gone."""
+        self.now += DAY
+        own = sorted(url for url, row in self.pages.items() if row["section"] == section)
+        gone, *saved = self.rng.sample(own, 4)
+        del self.pages[gone]
+        rows = [self.pages[url] | {"content_hash": self.rng.choice("01")} for url in saved]
+        rows += self.new_group(section)
+        for row in rows:
+            if row != self.pages.get(row["loc"]):
+                self.dates[row["loc"]] = datetime.fromtimestamp(self.now, UTC).isoformat()
+            self.pages[row["loc"]] = row
+        groups = {row["group"] for row in rows}
+        return [row for row in self.pages.values() if row["group"] in groups], gone
+
+    def expected(self):
+        rows = self.pages.values()
+        return sorted(
+            (
+                url,
+                row["section"],
+                self.dates[url],
+                sorted(x["loc"] for x in rows if x["group"] == row["group"]),
+            )
+            for url, row in self.pages.items()
+        )
+
+
+def published_on_hosts(index):
+    return sorted(
+        (
+            url.findtext("s:loc", None, NS),
+            name.split("-")[1],
+            url.findtext("s:lastmod", None, NS),
+            sorted(link.get("href") for link in url.iterfind("xhtml:link", PREFIXES)),
+        )
+        for host in HOSTS
+        for name in listing(f"out/{host}", index)
+        for url in etree.fromstring(content(Path("out", host, name))).iterfind("s:url", NS)
+    )
+
+
+@pytest.mark.parametrize("seed", range(1))
+def test_hosts_sections_and_content_dates_follow_the_site(monkeypatch, seed):
+    shops = Shops(seed)
+    rng, index = shops.rng, "all.xml"
+    common = {
+        "base_url": "https://{host}/",
+        "out": "out/{host}",
+        "index_name": index,
+        "max_urls": 4,
+    }
+    sitemapkit.build(list(shops.pages.values()), **common)
+    kinds = ["build", "update", "only"] * 3
+    rng.shuffle(kinds)
+    for night, kind in enumerate(kinds):
+        section, other = rng.sample("ab", 2)
+        staying = set(shops.pages)
+        saved, gone = shops.change(section)
+        monkeypatch.setenv("SOURCE_DATE_EPOCH", str(shops.now))
+        rows = list(shops.pages.values())
+        options = (
+            common
+            | {
+                "build": {"rows": rows},
+                "update": {"update": saved, "remove": [gone]},
+                "only": {
+                    "rows": [row for row in rows if row["section"] == section],
+                    "only": section,
+                },
+            }[kind]
+        )
+        if rng.random() < 0.5:
+            edit_by_hand(rng, f"out/{rng.choice(HOSTS)}", index)
+        untouched = {path: path.read_bytes() for path in Path("out").glob(f"*/*-{other}-*")}
+        if rng.random() < 0.6:
+            with contextlib.suppress(Crash), crashing_at(rng.randrange(10)):
+                sitemapkit.build(**options)
+            assert staying - {gone} <= {each[0] for each in published_on_hosts(index)}
+        sitemapkit.build(**options)
+        assert published_on_hosts(index) == shops.expected(), (night, kind)
+        if kind == "only":
+            assert untouched == {path: path.read_bytes() for path in untouched}, night

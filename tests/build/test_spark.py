@@ -339,3 +339,21 @@ def test_without_the_extra_the_error_says_what_to_install():
     done = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True)
     assert "ConfigError" in done.stderr
     assert "pip install 'pyspark[sql]'" in done.stderr
+
+
+def test_a_cluster_dates_by_content_and_refuses_what_it_cannot_do(spark):
+    options = {**OPTIONS, "index_name": "all.xml", "wait": 1}
+    before = shop(400).with_columns(content_hash=pl.lit("1"))
+    after = shop(410).with_columns(content_hash=pl.col("loc").str.contains("page-1").cast(pl.Int8))
+    for out in ("local", "cluster"):
+        sitemapkit.build(before, out=out, **options)
+    sitemapkit.build(after, out="local", **options)
+    frame = spread(spark, after)
+    sitemapkit.spark.build(frame, out="cluster", **options)
+    for name, text in contents("local").items():
+        assert name.endswith(".xml") or sorted(text.split()) == sorted(
+            contents("cluster")[name].split()
+        )
+    for more in ({"only": "blog"}, {"out": "{host}", "base_url": "https://{host}/"}):
+        with pytest.raises(sitemapkit.ConfigError, match="Spark builds one whole tree"):
+            sitemapkit.spark.build(frame, **{"out": "cluster", **options, **more})

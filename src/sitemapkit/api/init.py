@@ -4,19 +4,25 @@ import json
 import os
 import re
 import tempfile
+from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import polars as pl
 
 from sitemapkit.api.build import Built, build
+from sitemapkit.build.hosts.proposal import count_origins, patterns_for, sites_among
+from sitemapkit.build.hosts.screens import HostScreens
+from sitemapkit.build.intake.chunks import Screens
+from sitemapkit.build.intake.options import BuildOptions
 from sitemapkit.build.sources.any import Files
 from sitemapkit.build.sources.inventory import Inventory
 from sitemapkit.core.addresses import Address
 from sitemapkit.core.errors import ConfigError, PublishError
 from sitemapkit.core.fetching import Fetching
 from sitemapkit.core.findings import Finding
+from sitemapkit.core.host_sets import PLACEHOLDER, is_set
 from sitemapkit.core.parallel import ordered_map
 from sitemapkit.core.progress import Progress, silent
 from sitemapkit.output.files import refuse_overwriting, replacing
@@ -49,6 +55,8 @@ class InitResult:
     left_over: int
     columns: tuple[SourceColumns, ...]
     findings: tuple[Finding, ...]
+    hosts: tuple[str, ...] = ()
+    """The `host` patterns, if a tree for each host is proposed."""
 
 
 def init(
@@ -69,7 +77,8 @@ def init(
 ) -> InitResult:
     """Propose sections for the sources, count them in a dry run, and write the config `output`.
 
-    By default `base_url` is the site that most URLs are on. No password is ever written.
+    By default `base_url` is the site that most URLs are on; for several sites, it has `{host}`.
+    No password is ever written.
     """
     path = Path(output)
     places = Files(_listed(sources))
@@ -91,23 +100,39 @@ def init(
         )
         return inventory.chunks(reading)
 
-    screen = Screen(Scope.of(base_url or _usual_site(chunks(Reading.base_url))))
-    base = screen.scope.base
+    sites = [] if base_url and not is_set(base_url) else _sites(chunks(Reading.base_url))
+    hosts = patterns_for(sites) if len(sites) > 1 or is_set(base_url) or is_set(out) else []
+    screens: Screens
+    if hosts:
+        base = base_url or f"{sites[0].partition('//')[0]}//{PLACEHOLDER}/"
+        out = out if is_set(out) else f"{os.fspath(out).rstrip('/')}/{PLACEHOLDER}"
+        options = BuildOptions(base_url=base, out=out, host=hosts)
+        screens, pages = HostScreens(options), options.sample_scope.section_base
+    else:
+        screen = Screen(Scope.of(base_url or sites[0]))
+        screens, base, pages = (lambda _: screen), screen.scope.base, screen.scope.base
 
     def without_section(chunk: Chunk) -> pl.Series:
         rows = with_verdicts(chunk.load())
         rows = rows.select(pl.selectors.by_name(*_NEEDED, require_all=False))
-        kept = screen(rows, chunk.source).entries
-        return (kept.filter(pl.col("section").is_null()) if "section" in kept.columns else kept)[
-            "loc"
-        ]
+        kept = screens(rows["loc"])(rows, chunk.source).entries
+        if "section" in kept.columns:
+            kept = kept.filter(pl.col("section").is_null())
+        # Rules pick by path, so those for many hosts are found as if there were one.
+        origin = "/".join(pages.split("/")[:3])
+        return kept["loc"].str.replace("^[^/]*//[^/]*", origin) if hosts else kept["loc"]
 
-    proposal = propose(ordered_map(without_section, chunks(base)), base)
+    proposal = propose(ordered_map(without_section, chunks(pages)), pages)
+    if hosts:
+        proposal = replace(
+            proposal, examples=["/" + url.split("/", 3)[3] for url in proposal.examples]
+        )
     with tempfile.TemporaryDirectory(prefix="sitemapkit-") as nowhere:
         built = build(
             places or None,
             base_url=base,
-            out=nowhere,
+            out=Path(nowhere, PLACEHOLDER) if hosts else nowhere,
+            host=hosts,
             dry_run=True,
             sql=sql,
             database=database,
@@ -139,21 +164,25 @@ def init(
         lines.append(f"# Put the database's URL, with its password, in {VARIABLES[0]}.")
     lines += ["", "# The folder to publish in, and its public address."]
     lines += [f"out = {_toml(_from(path, out))}", f"base-url = {_toml(base)}", ""]
+    if hosts:
+        lines += ["# Each of these hosts gets a tree of its own. Rows on others are rejected."]
+        lines += [f"host = {_toml(hosts)}", ""]
     counts = {each.name: each.urls for each in built.sections}
     with replacing(path) as file:
         file.write("\n".join([*lines, *_sections(proposal, counts, built), _HINTS]).encode())
     left_over = counts.pop(REST, 0)
-    return InitResult(str(path), base, counts, left_over, built.columns, built.findings)
+    return InitResult(
+        str(path), base, counts, left_over, built.columns, built.findings, tuple(hosts)
+    )
 
 
-def _usual_site(chunks: Iterator[Chunk]) -> str:
-    for chunk in chunks:
-        locs = chunk.load()["loc"].str.strip_chars()
-        origins = locs.str.extract(r"(?i)^https?://[^/?#@\s]+", 0).str.to_lowercase().drop_nulls()
-        known = origins.filter(origins + "/" != Reading.base_url)
-        if len(known):
-            return str(known.mode().min())
-    raise ConfigError("No URL names the site. Pass --base-url, such as https://example.com/.")
+def _sites(chunks: Iterator[Chunk]) -> list[str]:
+    origins: Counter[str] = Counter()
+    for counts in ordered_map(lambda chunk: count_origins(chunk.load()["loc"]), chunks):
+        origins.update(counts)
+    if not origins:
+        raise ConfigError("No URL names the site. Pass --base-url, such as https://example.com/.")
+    return sites_among(origins)
 
 
 def _sections(proposal: Proposal, counts: Mapping[str, int], built: Built) -> Iterator[str]:

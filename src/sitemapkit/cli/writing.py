@@ -26,7 +26,8 @@ where = options.together(
         required=True,
         type=Place(),
         metavar="DIR",
-        help="The folder to publish in: a path, or s3://, gs:// or az://BUCKET/FOLDER.",
+        help="The folder to publish in: a path, or s3://, gs:// or az://BUCKET/FOLDER. "
+        "In build, {host} gives each host its own.",
     ),
     click.option(
         "--site-url",

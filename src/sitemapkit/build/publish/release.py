@@ -159,7 +159,8 @@ class Release:
     def _as_before(self, file: PublishedFile) -> Listed:
         """If no index has a date for this content, use the file's own time."""
         lastmod = file.lastmod or self._date(self._previous.stats[file.name].modified_ns)
-        return Listed(file.name, lastmod, file.checksum)
+        # With its checksum listed, the next run would take a file edited by hand for intact.
+        return Listed(file.name, lastmod, 0 if file.stale else file.checksum)
 
     def _date(self, time_ns: int) -> str:
         seconds = min(time_ns, self._now_ns) // 10**9 if self._epoch is None else self._epoch

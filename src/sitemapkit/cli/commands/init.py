@@ -15,7 +15,7 @@ from sitemapkit.core.fetching import Fetching
 @click.option(
     "--base-url",
     metavar="URL",
-    help="The public address of --out.  [default: the site that most URLs are on]",
+    help="The public address of --out.  [default: the site that the URLs are on]",
 )
 @click.option(
     "--out",
@@ -52,6 +52,8 @@ def command(sources: tuple[str, ...], style: str, **given: Any) -> None:
         show.table(["Section", "URLs"], [*result.sections.items(), ("left over", result.left_over)])
         named = "" if result.path == str(DEFAULT_FILE) else f" --config {result.path}"
         show.data(f"\nWrote {result.path}, for {result.base_url}")
+        if result.hosts:
+            show.data(f"Each host gets a tree of its own: {', '.join(result.hosts)}")
         show.data(f"Look it over, then run: sitemapkit build{named}")
     show.findings(result.findings)
     raise SystemExit(1 if any(each.severity == "error" for each in result.findings) else 0)
