@@ -56,6 +56,7 @@ if TYPE_CHECKING:
     from sitemapkit.build.indexnow.settings import IndexNow as IndexNow
     from sitemapkit.build.indexnow.settings import NotifyResult as NotifyResult
     from sitemapkit.build.result import BuildResult as BuildResult
+    from sitemapkit.build.result import HostSummary as HostSummary
     from sitemapkit.check.results import CheckFinding as CheckFinding
     from sitemapkit.check.results import CheckResult as CheckResult
     from sitemapkit.check.results import Explanation as Explanation
@@ -116,7 +117,10 @@ _MODULES = {
     "sections.selectors": ("Section", "Match"),
     "coverage.results": ("CoverageResult", "SectionCoverage"),
     "build.indexnow.settings": ("IndexNow", "NotifyResult"),
-    "build.result": ("BuildResult",),
+    "build.result": (
+        "HostSummary",
+        "BuildResult",
+    ),
     "coverage.engines.errors": ("AccessError",),
 }
 
