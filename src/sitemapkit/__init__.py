@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING
 if TYPE_CHECKING:
     from sitemapkit import spark as spark
     from sitemapkit.api.build import Built as Built
+    from sitemapkit.api.build import SourceCount as SourceCount
     from sitemapkit.api.build import build as build
     from sitemapkit.api.check import check as check
     from sitemapkit.api.check import check_html as check_html
@@ -87,7 +88,7 @@ _MODULES = {
         "ExperimentResult",
         "StartResult",
     ),
-    "api.build": ("build", "Built"),
+    "api.build": ("SourceCount", "build", "Built"),
     "api.coverage": ("coverage", "coverage_csv", "coverage_html"),
     "api.demo": ("demo", "DemoResult"),
     "api.check": ("check", "check_html"),
