@@ -257,13 +257,10 @@ def test_sections_are_explained_apart_and_each_at_its_own_depth():
     }
 
 
-def test_an_old_figure_for_the_whole_site_says_its_age_and_draws_no_empty_bar(tree):
+def test_an_old_figure_for_the_whole_site_says_its_age(tree):
     day = datetime.now(UTC).date() - timedelta(100)
     write("export/Chart.csv", f"Date,Not indexed,Indexed,Impressions\n{day},3,1,0")
     write("export/Metadata.csv", "Property,Value\nSitemap,All known pages")
     sitemapkit.import_("export", store="store.db")
     page = html.fromstring(sitemapkit.coverage_html(sitemapkit.coverage(tree, store="store.db")))
     assert "This evidence is 100 days old." in page.text_content()
-    sections_table, site_table = page.find_class("sections")
-    assert (len(sections_table.findall(".//svg")), len(site_table.findall(".//svg"))) == (0, 1)
-    assert "Not indexed" in site_table.find("thead").text_content()

@@ -64,7 +64,9 @@ def test_a_table_divides_a_flat_site_and_without_it_the_report_says_how(cli):
     tree = foreign(urls[:20], urls[20:])
     assert "--sections-from" in cli("coverage", tree, *STORE).stderr
     given = [(url, "Title", "goods") for url in urls[:25]] + [(urls[0], "", "posts")]
-    given += [(f"/page-{n}", "", "posts") for n in range(25, 38)] + [(f"{BASE}чай", "", "чай")]
+    given += [(f"/page-{n}", "", "posts" if n % 5 else "POSTS") for n in range(25, 38)] + [
+        (f"{BASE}чай", "", "чай")
+    ]
     table("s.csv", ("Address", "Title", "Segments"), *given, (urls[39], "", ""))
     result = cli("coverage", tree, *STORE, "--sections-from", "s.csv", "--format", "json")
     sizes = {each["name"]: each["urls"] for each in json.loads(result.stdout)["sections"]}
@@ -218,7 +220,7 @@ def test_logs_count_each_request_once_and_keep_no_address(tree, cli):
     write("logs/access.log.1.gz", gzip.compress("".join(lines[:7]).encode()))
     write("access.log", "".join(lines[2:]))
     assert "--site" in cli("import", "logs", *STORE).stderr
-    first = cli("import", "logs", "--site", BASE, *STORE)
+    first = cli("import", "logs", "--site", "example.com", *STORE)
     assert (first.exit_code, "access.log.1.gz:7" in first.stderr) == (0, True)
     assert [take("access.log", site=BASE).imports[0].new for _ in range(2)] == [True, False]
 

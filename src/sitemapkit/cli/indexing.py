@@ -120,11 +120,14 @@ def _explanation(section: "SectionCoverage") -> Iterator[str]:
 
     yield from section.notes
     terms = [(term, reason) for reason in section.reasons for term in reason.terms]
-    for term, reason in sorted(terms, key=lambda each: -each[0].pages)[:REASONS_SHOWN]:
+    terms.sort(key=lambda each: -each[0].pages)
+    for term, reason in terms[:REASONS_SHOWN]:
         example = f", such as {term.examples[0]}" if term.examples else ""
         said = f" ({reason.wordings[0]})" if term.code == "other" and reason.wordings else ""
         pages = wording.pages(section, replace(reason, pages=term.pages))
         yield f"{term.title}{said}: {pages}{example}"
+    if rest := sum(term.pages for term, _ in terms[REASONS_SHOWN:]):
+        yield f"All further reasons: {wording.pages(section, replace(terms[0][1], pages=rest))}"
     for by in dict.fromkeys(part.by for part in section.parts if not part.relation):
         parts = [part for part in section.parts if part.by == by][:PARTS_SHOWN]
         listed = (f"{p.name} {wording.percent(p.share)} ({wording.interval(p)})" for p in parts)

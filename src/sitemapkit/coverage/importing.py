@@ -2,6 +2,7 @@
 
 import datetime
 import hashlib
+import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -101,6 +102,8 @@ def import_files(
     """Read every file, and only then save them all in the store at `path`."""
     if engine:
         engine_named(engine)
+    if site and re.fullmatch(r"[\w-]+(?:\.[\w-]+)+/?", site.strip()):  # a bare host
+        site = properties.DOMAIN + site.strip().rstrip("/")
     given_site, site, faults = site, site and properties.checked(site), Faults()
     address = Site.parse(given_site) if given_site else None
     latest = day_of(now + DAY)  # it is tomorrow somewhere

@@ -32,11 +32,12 @@ class SectionTable:
         rows = pl.concat(frames).sort("key", maintain_order=True)
         if rows.is_empty():
             raise SourceError(f"{self.name} has no row with both a URL and a section.")
+        self._check_count(rows["section"])
+        rows = rows.with_columns(_in_one_case(rows["section"]))
         is_repeat = (pl.col("key") == pl.col("key").shift()).fill_null(False)
         differs = pl.col("section") != pl.col("section").shift()
         self.conflicts = rows.filter(is_repeat & differs)["key"].n_unique()
         self._by_key = Lookup(rows.filter(~is_repeat))
-        self._check_count(rows["section"])
 
     def sections(self, urls: pl.Series, url_keys: pl.Series) -> pl.Series:
         """Return each URL's section, or null if the table lacks it. Any thread may call it."""
@@ -61,6 +62,18 @@ class SectionTable:
                 f"{self.name} names more than {MAX_SECTIONS:,} sections. Give the column that "
                 "holds the sections the name section."
             )
+
+
+def _in_one_case(names: pl.Series) -> pl.Series:
+    """Give names that differ only by letter case their most common spelling."""
+    counts = names.value_counts().cast({names.name: pl.String})
+    spellings = counts.sort("count", names.name, descending=True)[names.name].to_list()
+    usual = {name.casefold(): name for name in reversed(spellings)}
+    if len(usual) == len(spellings):
+        return names
+    return names.replace_strict(
+        {n: usual[n.casefold()] for n in spellings}, return_dtype=names.dtype
+    )
 
 
 def _candidates(titles: list[str]) -> list[str]:

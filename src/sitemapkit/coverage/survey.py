@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Callable, Iterator, Mapping
-from functools import lru_cache
+from functools import lru_cache, partial
 from typing import NamedTuple, Self
 from urllib.parse import quote
 
@@ -119,9 +119,7 @@ class Survey:
         for counts in map(self._spill.get, counted):
             named = counts.select("key", sections.of(counts["label"]))
             names |= dict(named.filter(pl.col("section") != REST).iter_rows())
-        self.population.section_of = lambda labels: labels.replace_strict(
-            names, default=REST, return_dtype=pl.String
-        )
+        self.population.section_of = partial(_sections_of, names)
         self._find_home(examples)
         if self.section_table and not self.assigned:
             raise ConfigError(
@@ -285,6 +283,12 @@ class Survey:
         self.examples = sorted(urls, key=lambda url: _origin(url) != origin)
         base = self.tree.site.base_url
         self.home = base if base and all(url.startswith(base) for url in urls) else f"{origin}/"
+
+
+def _sections_of(names: Mapping[int, str], labels: pl.Series) -> pl.Series:
+    if len(labels) and labels.min() == labels.max():  # as in one of our own files
+        return pl.Series(labels.name, [names.get(labels[0], REST)]).new_from_index(0, len(labels))
+    return labels.replace_strict(names, default=REST, return_dtype=pl.String)
 
 
 def _without_repeats(

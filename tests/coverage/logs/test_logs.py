@@ -183,6 +183,10 @@ def test_overlaps_count_once_across_imports_while_servers_and_repeats_add_up(mon
     assert visits(merge(read(part).hits for part in parts)) == visits(together)
 
 
+def test_a_request_that_two_formats_hold_counts_once():
+    assert visits(read(line(), cloudflare(GOOGLE, SECONDS)).hits) == {("google", PAGE): 1}
+
+
 def test_only_page_crawlers_count_and_only_by_their_user_agent():
     agents = ("Googlebot-Image/1.0", "YandexImages/3.0", "Bot (like Googlebot)", "bingbot/2.0")
     text = "".join(line("/a", agent) for agent in agents) + line("/Googlebot/2.1", PERSON)

@@ -1,7 +1,7 @@
 """Reads access logs into hits: the requests of crawlers, with no visitor's address.
 
-A hit's `id` is a hash of its line. A line that two files share therefore counts once, whenever
-each file is imported, while the different lines of two servers add up.
+A hit's `id` is a hash of its crawler, second, address and URL. A request that two files share
+therefore counts once, in any format and whenever each is imported, while two servers add up.
 """
 
 import codecs
@@ -22,7 +22,7 @@ from sitemapkit.coverage.logs.detection import HEAD_BYTES, format_of, w3c_format
 from sitemapkit.coverage.logs.formats import FIELDS_LINE, W3C, Format
 from sitemapkit.coverage.logs.ranges import Ranges, require_some_genuine, verified
 from sitemapkit.coverage.logs.requests import Site, urls_of
-from sitemapkit.coverage.logs.times import days_of
+from sitemapkit.coverage.logs.times import seconds_of
 from sitemapkit.tables.lines import line_blocks
 from sitemapkit.tables.streams import open_bytes, source_name
 
@@ -131,7 +131,7 @@ def _read_file(
     )
     hits = pl.concat(block.hits for block in blocks)
     if hits["id"].n_unique() < hits.height:
-        # A crawler can ask twice in one second. Equal lines of one file are separate requests.
+        # A crawler can ask twice in one second. Equal hits of one file are separate requests.
         hits = hits.with_columns(pl.col("id") + pl.int_range(pl.len(), dtype=pl.UInt64).over("id"))
     return file, hits
 
@@ -164,7 +164,8 @@ def _read_block(
     line = pl.col("line")
     rows = pl.read_lines(block or b"\n", row_index_name="number", row_index_offset=first_line)
     rows = rows.filter(line.str.contains(r"^\s*[^\s#]"))  # not blank, and no comment
-    rows = rows.with_columns(day=days_of(rows.select(layout.times()).to_series()))
+    seconds = seconds_of(rows.select(layout.times()).to_series())
+    rows = rows.with_columns(seconds, day=(seconds // 86_400).cast(pl.Int32).cast(pl.Date))
     is_read = pl.col("day").is_not_null()
     hits = _hits(rows.filter(is_read & line.str.contains(SCREEN)), layout, site, ranges)
     if site is None and hits["lacks_host"].any() and not hits["url"].count():
@@ -187,15 +188,20 @@ def _hits(
     absent = (name for name in ("address", "status") if name not in fields.columns)
     fields = fields.with_columns(
         *(pl.lit(None, pl.String).alias(name) for name in absent),
-        rows.select(id=polars_hash.col("line").nchash.xxh3_64(seed=_SEED)).to_series(),
+        rows["second"],
         rows["day"],
         crawler=crawler_of(pl.col("agent")),
     ).drop_nulls("crawler")
+    urls = urls_of(fields, site)
+    # The scheme and www are left out, since a later import may be made to correct them in --site.
+    page = urls["url"].str.replace(r"^https?://(?:www\.)?", "")
+    request = pl.concat_str("crawler", "second", "address", page, separator=" ", ignore_nulls=True)
+    requests = fields.select(request=request)
     return fields.select(
-        "id",
+        requests.select(id=polars_hash.col("request").nchash.xxh3_64(seed=_SEED)).to_series(),
         "crawler",
         "day",
         pl.col("status").str.head(3).cast(pl.Int16, strict=False),
-        *urls_of(fields, site),
+        *urls,
         *(each.holds(fields["address"]).alias(f"in_{n}") for n, each in enumerate(ranges)),
     )

@@ -32,18 +32,18 @@ def save_logs(store: Store, logs: Logs, site_host: str | None, now: float) -> bo
 
     A day with no crawler's hit is saved too, since the logs do cover it.
     """
-    hits = logs.hits.with_columns(hosts(logs.hits["url"]).cast(pl.Categorical)).drop_nulls("host")
+    hits = logs.hits
+    host = _hosts(hits["url"])
     logged = pl.Series(
-        "host", sorted({*hits["host"].unique(), *filter(None, [site_host])}), pl.String
+        "host", sorted({*host.drop_nulls().unique(), *filter(None, [site_host])}), pl.String
     )
     domains = logged.to_frame().group_by(domain=pl.col("host").str.extract(_DOMAIN, 0)).agg("host")
     stored = {each.digest: each for each in store.exports(LOG, ANY_ENGINE)}
     is_new = False
     for domain, names in domains.iter_rows():
-        own = hits.filter(pl.col("host").is_in(names))
-        by_day = own.partition_by("day", as_dict=True)
+        is_own = host.is_in(names)
         for day in logs.days:
-            digest, rows = f"{LOG} {day} {domain}", by_day.pop((day,), own.clear())
+            digest, rows = f"{LOG} {day} {domain}", hits.filter(is_own & (hits["day"] == day))
             known = set(names)
             if old := stored.get(digest):
                 before = store.rows(old, HITS.names()).cast(dict(HITS.items()))
@@ -67,9 +67,17 @@ def _stored(hits: pl.DataFrame) -> pl.DataFrame:
     return hits.select(
         *HITS,
         keys(urls),
-        hosts(urls).str.strip_prefix("www.").cast(pl.Categorical),
+        _hosts(urls).cast(pl.String).str.strip_prefix("www.").cast(pl.Categorical),
         is_page=~urls.str.contains(_FOR_CRAWLERS),
     )
+
+
+def _hosts(urls: pl.Series) -> pl.Series:
+    """Return each URL's host. Most logs have one, which a prefix test shows."""
+    origin = urls.head(1).str.extract("^[^/]*//[^/]+/", 0).drop_nulls()
+    if len(origin) and urls.str.starts_with(origin[0]).all():
+        return hosts(origin).cast(pl.Categorical).new_from_index(0, len(urls))
+    return hosts(urls).cast(pl.Categorical)
 
 
 def logged_days(store: Store, tree_hosts: Iterable[str], now: float) -> list[StoredExport]:

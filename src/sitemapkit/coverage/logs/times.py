@@ -1,26 +1,26 @@
-"""The day, in UTC, of a time as web servers write it."""
+"""Times as web servers write them."""
 
-from datetime import date
+from datetime import UTC, datetime
 
 import polars as pl
 
+_EARLIEST = int(datetime(1995, 1, 1, tzinfo=UTC).timestamp())
 _text = pl.col("time")
 _ISO = r"^(\d{4}-\d\d-\d\d)[T ](\d\d:\d\d:\d\d)(?:[.,]\d+)? ?(Z|[+-]\d\d:?\d\d|)$"
 # Ten digits are the seconds, whether milliseconds, nanoseconds or a fraction follow.
 _EPOCH = r"^(\d{10})(?:\d{3}){0,3}(?:\.\d+)?$"
 
 
-def days_of(times: pl.Series) -> pl.Series:
-    """Return each time's day, or null. A time with no zone is taken as UTC."""
+def seconds_of(times: pl.Series) -> pl.Series:
+    """Return each time in whole seconds since 1970, or null. One with no zone is taken as UTC."""
     # Neighbouring lines mostly share their second.
     runs = times.rle().struct.unnest().rename({"value": "time"})
-    day = pl.lit(None, pl.Date)
-    days = runs.with_columns(day=day)
+    runs = runs.with_columns(second=pl.lit(None, pl.Int64))
+    second = pl.col("second")
     for moment in (_common_log(), _iso(), _epoch()):
-        if days["day"].null_count() > days["time"].null_count():
-            days = days.with_columns(day=pl.col("day").fill_null(moment.dt.date()))
-    plausible = pl.when(pl.col("day") >= date(1995, 1, 1)).then("day")
-    return days.select(plausible).to_series().gather(times.rle_id())
+        if runs["second"].null_count() > runs["time"].null_count():
+            runs = runs.with_columns(second.fill_null(moment.dt.epoch("s")))
+    return runs.select(pl.when(second >= _EARLIEST).then(second)).to_series().gather(times.rle_id())
 
 
 def _common_log() -> pl.Expr:

@@ -45,15 +45,21 @@ class LatestStatuses:
         indexed, reason = pl.col("indexed"), pl.col("reason").cast(pl.String)
         cause = reason.fill_null("").replace_strict(self._causes, return_dtype=pl.String)
         status = pl.when(indexed).then(pl.lit("indexed")).when(~indexed).then(pl.lit("not-indexed"))
-        return self._by_key.find(keys).select(
+        # Most URLs of a large site have no status, so only the others are worded.
+        found = self._by_key.places(keys)
+        known = self._by_key.rows[found.drop_nulls()].select(
             "last_crawl",
             "canonical",
             pl.col("evidence").cast(pl.String),
-            status=status.otherwise(pl.lit("unknown")),
+            status=status,
             reason=pl.when(indexed.is_not_null() & (reason != "")).then(reason),
             cause=pl.when(~indexed).then(cause),
             checked=pl.when("dated").then((pl.col("at") // DAY).cast(pl.Int32).cast(pl.Date)),
         )
+        is_known = found.is_not_null()
+        places = pl.select(pl.when(is_known).then(is_known.cum_sum() - 1)).to_series()
+        rows = pl.DataFrame([column.gather(places) for column in known])
+        return rows.with_columns(pl.col("status").fill_null("unknown"))
 
 
 def _answers(context: Context) -> pl.DataFrame:
