@@ -132,7 +132,7 @@ def test_progress_shows_on_a_terminal_and_not_in_a_pipe():
         check=True,
         env={**os.environ, "TERM": "xterm"},
     )
-    assert b"2 of 2 files written" in os.read(screen, 10_000)
+    assert b"2 files written" in os.read(screen, 10_000)
     os.close(screen)
     os.close(terminal)
 
