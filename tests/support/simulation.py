@@ -1,7 +1,7 @@
 """Living sites with a known truth, run through the real sampler, store and estimator.
 
-`python tests/support/simulation.py living 10` prints the table in docs/coverage-method.md;
-`first_week`, `weekly`, `zipf` and `equal` print the rest. Sites are seeded by their number.
+`python tests/support/simulation.py SCENARIO SITES` prints the figures in docs/coverage-method.md.
+Sites are seeded by their number.
 """
 
 import random
@@ -154,11 +154,13 @@ def check_estimates(site, outcome):
         outcome["width"].append((e.high - e.low) / (panel.high - panel.low))
 
 
+def section_sizes(sections):
+    return [10_000 if sections == 5 else 4_000] * sections
+
+
 def living(seed, sections, turnover, outcome, looks=90, after=21):
     """Look at an unchanged site every day. Then every section falls by 15 points."""
-    site = Site(
-        f"living-{seed}", [10_000 if sections == 5 else 4_000] * sections, turnover=turnover
-    )
+    site = Site(f"living-{seed}", section_sizes(sections), turnover=turnover)
     false_alarm = False
     for day in range(looks):
         site.live()
@@ -198,14 +200,11 @@ def one_week(site):
     return site.estimates()
 
 
-def first_week(seed, outcome):
-    """Five sections with 0.2 or 1% daily turnover, each of which gives one interval."""
-    site = Site(
-        f"first-week-{seed}", [10_000] * 5, turnover=random.Random(seed).choice((0.002, 0.01))
-    )
-    for e, truth in one_week(site).values():
-        outcome["held"].append(e.low <= truth <= e.high)
-        outcome["error"].append(e.share - truth)
+def intervals(seed, sections, turnover, outcome):
+    """One interval for each section of a new site. Those of later weeks would repeat its URLs."""
+    site = Site(f"intervals-{seed}", section_sizes(sections), turnover=turnover)
+    one_week(site)
+    check_estimates(site, outcome)
 
 
 def zipf(seed, outcome):
@@ -244,12 +243,13 @@ def simulate(scenario, seeds, *arguments, **options):
     return outcome
 
 
-def main(name, sites, first=0):
-    seeds = range(int(first), int(first) + int(sites))
-    rows = [(n, turnover) for n in (5, 20) for turnover in (0, 0.002, 0.01)]
-    for row in rows if name == "living" else [()]:
-        place = rows.index(row) if row else 0
-        outcome = simulate(globals()[name], [f"{seed}-{place}" for seed in seeds], *row)
+def main(name, sites, *places):
+    """`places` choose rows of a table, counting from 0."""
+    has_rows = name in ("intervals", "living")
+    rows = [(n, turnover) for n in (5, 20) for turnover in (0, 0.002, 0.01)] if has_rows else [()]
+    for place in map(int, places or range(len(rows))):
+        row = rows[place]
+        outcome = simulate(globals()[name], [f"{seed}-{place}" for seed in range(int(sites))], *row)
         figures = (f"{key}: {mean(each):.4f} of {len(each)}" for key, each in outcome.items())
         print(name, *row, *figures, sep=" | ", flush=True)
 
