@@ -204,6 +204,7 @@ def test_a_count_is_outdated_once_its_list_is_replaced():
     site.add("blog", 800, 0)
     blog = site.section()
     assert [each.code for each in blog.remarks] == ["totals-outdated"]
+    assert not site.report(fail_under=0.8).ok
     assert (blog.share, blog.low) == (0.95, pytest.approx(0.55, abs=0.05))
     site.import_totals((0, 1140, 860))
     assert site.section().remarks == ()

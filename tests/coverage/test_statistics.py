@@ -58,6 +58,16 @@ def test_on_different_urls_it_is_at_least_as_strict_as_the_test_of_two_proportio
     assert not change.compare([moves], 1000, 1000).exceeds(2)
 
 
+@pytest.mark.parametrize("steady_urls", [2_000, 20_000])
+def test_new_urls_that_age_do_not_turn_pruning_into_a_gain(steady_urls):
+    steady = change.Difference(0.84, 0.84, 0.001, steady_urls, steady_urls, 1500, paired_shift=0.07)
+    pruned = change.Difference(0.4, 0.8, 0.001, 500, 250, 250)
+    assert change.add_up([steady, pruned], 2).verdict(2) in ("pruned", "none")
+    both = change.Difference(0.8, 0.9, 0.001, 900, 800, 600, paired_shift=0.07)
+    fixed = change.Difference(0.39, 0.72, 0.001, 1000, 700, 600, paired_shift=0.33)
+    assert (both.verdict(1), fixed.verdict(1)) == ("pruned", "rise")
+
+
 def test_more_sections_need_stronger_proof():
     fell = change.compare([change.Moves(80, 0, gained=0, lost=16)], 1000, 1000)
     assert (fell.verdict(1), fell.verdict(100)) == ("fall", "none")

@@ -114,6 +114,9 @@ class Difference:
         Then neither the count of indexed pages nor the URLs that stayed move by half as much.
         """
         by_count = self.indexed_shift / self.urls_after
+        # URLs that stay also gain just by ageing, so they cannot make a rise with few pages gained.
+        if self.has_size_moved and self.shift > 0 and by_count < self.shift / 4:
+            return True
         return all(part / self.shift < 0.5 for part in (by_count, self.paired_shift))
 
 
@@ -173,6 +176,12 @@ def add_up(parts: Sequence[Difference], sections: int) -> Difference:
     # Sampling errors partly cancel, but calls may fail in the same way in every section.
     chance = sum((part.error**2 - part.unknown_error**2) * part.urls_after**2 for part in parts)
     unknown = sum(part.unknown_error * part.urls_after for part in parts)
+    # The URLs that stay in a steady section gain by ageing, which says nothing of the total.
+    paired = sum(
+        part.paired_shift * part.urls_after
+        for part in parts
+        if part.paired_shift < 0 or part.verdict(sections) == "rise"
+    )
     total = Difference(
         before=sum(part.before * part.urls_before for part in parts) / urls_before,
         after=sum(part.after * part.urls_after for part in parts) / urls_after,
@@ -180,7 +189,7 @@ def add_up(parts: Sequence[Difference], sections: int) -> Difference:
         urls_before=urls_before,
         urls_after=urls_after,
         pairs=sum(part.pairs for part in parts),
-        paired_shift=sum(part.paired_shift * part.urls_after for part in parts) / urls_after,
+        paired_shift=paired / urls_after,
     )
     # Sections whose change is real make the total's real, if they account for most of it.
     real = [part for part in parts if part.verdict(sections) in ("rise", "fall")]
