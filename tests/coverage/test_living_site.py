@@ -160,6 +160,15 @@ def test_pruning_a_little_every_day_is_no_gain():
     assert site.section().indexed == pytest.approx(1950, abs=150)
 
 
+def test_the_totals_trend_goes_on_when_an_export_joins_the_sample():
+    site = Site(blog=(1000, 0.4), shop=(1000, 0.9))
+    for _ in range(3):
+        site.run(100)
+    site.import_totals((0, 400, 600))
+    total = site.report().total
+    assert (total.method, len(total.trend)) == ("mixed", 3)
+
+
 def test_the_total_counts_sections_that_came_or_went():
     site = Site(blog=(3000, 0.9), junk=(2000, 0.05))
     for _ in range(3):

@@ -216,7 +216,7 @@ def _total(
         sample=sum(each.sample for each in chosen),
         unknown=sum(each.unknown for each in chosen),
         exact=all(each.exact for each in sections),
-        trend=_summed_trend(measured) if method == "totals" else context.trend(TOTAL, method),
+        trend=_summed_trend(measured) if method == "totals" else _saved_trend(context, method),
         remarks=remarks,
     )
     total = _section(_with_change(context, evidence, measured, len(sections)), len(sections))
@@ -253,6 +253,13 @@ def _with_change(
     if sum(each.estimate.size for each, _ in compared) < LEAST_COMPARED * urls:
         return total
     return replace(total, difference=moved, since=since)
+
+
+def _saved_trend(context: Context, method: str) -> list[Point]:
+    """Return the total's figure for each day: by today's method, or else by another."""
+    methods = ("sample", "table", "mixed", method)
+    by_day = {point.date: point for each in methods for point in context.trend(TOTAL, each)}
+    return [by_day[day] for day in sorted(by_day)]
 
 
 def _summed_trend(counted: Sequence[Evidence]) -> list[Point]:
