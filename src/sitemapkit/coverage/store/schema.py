@@ -5,7 +5,7 @@ Kinds of observation, export and record are open sets of names, so a new one nee
 
 import io
 import sqlite3
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from itertools import chain
 from typing import Any
 
@@ -57,14 +57,29 @@ def upgrade(db: sqlite3.Connection) -> None:
     db.execute(f"PRAGMA user_version = {FORMAT}")
 
 
-def insert_observations(db: sqlite3.Connection, engine: str, rows: Sequence[Observation]) -> None:
-    """Save observations under their host and key."""
-    urls = pl.Series([each.url for each in rows], dtype=pl.String)
+def places(urls: Sequence[str]) -> dict[str, tuple[str | None, int]]:
+    """Return the host and the signed key that each URL is saved under."""
+    if not urls:
+        return {}
+    texts = pl.Series(urls, dtype=pl.String)
+    found = zip(urls, hosts(texts), keys(texts), strict=True)
+    return {url: (host, key - SIGN) for url, host, key in found}
+
+
+def insert_observations(
+    db: sqlite3.Connection,
+    engine: str,
+    rows: Sequence[Observation],
+    known: Mapping[str, tuple[str | None, int]],
+) -> None:
+    """Save observations under their host and key, some of which may be `known` already."""
+    new = places([each.url for each in rows if each.url not in known])
     db.executemany(
         f"INSERT INTO observations VALUES ({'?, ' * 13}?)",
         (
-            (engine, host, key - SIGN, *row[:-2], (row.start or 0) - SIGN, row.seen)
-            for host, key, row in zip(hosts(urls), keys(urls), rows, strict=True)
+            (engine, *place, *row[:-2], (row.start or 0) - SIGN, row.seen)
+            for row in rows
+            for place in [known.get(row.url) or new[row.url]]
         ),
     )
 
@@ -90,7 +105,7 @@ def parquet_parts(
 def _migrate_format_1(db: sqlite3.Connection) -> None:
     answers = db.execute("SELECT url, indexed, at, reason FROM answers ORDER BY at, rowid")
     panel = [Observation(url, "panel", *rest) for url, *rest in answers.fetchall()]
-    insert_observations(db, "google", panel)
+    insert_observations(db, "google", panel, {})
     db.execute(
         "INSERT INTO figures SELECT 'google', site, section, day, 'sample', urls, share, low, high,"
         " CAST(round(urls * share) AS INT) FROM estimates"

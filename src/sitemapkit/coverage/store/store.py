@@ -34,6 +34,7 @@ class Store:
     def __init__(self, path: Path, create: bool = True) -> None:
         self.path = path
         self._lock = threading.Lock()
+        self._places: dict[str, tuple[str | None, int]] = {}
         if create and not path.exists():
             path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
             path.touch(mode=0o600)
@@ -76,10 +77,14 @@ class Store:
 
     # Answers about single URLs
 
+    def expect_answers(self, urls: Sequence[str]) -> None:
+        """Work out the keys of many URLs at once. One at a time, that costs as much as the call."""
+        self._places = schema.places(urls)
+
     def add_observations(self, engine: str, observations: Sequence[Observation]) -> None:
         """Save what an engine said. Earlier observations of the same URLs stay."""
         with self._writing() as db:
-            schema.insert_observations(db, engine, observations)
+            schema.insert_observations(db, engine, observations, self._places)
 
     def observations(
         self, engine: str, hosts: Collection[str], kinds: Collection[str], since: float
