@@ -71,6 +71,16 @@ def test_the_first_screen_has_both_engines_their_changes_and_three_actions():
     ]
 
 
+def test_a_move_that_is_not_real_is_shown_but_not_as_a_fall():
+    found = samples.section("other", 320, 0.43, days=30, sample=0)
+    found = replace(found, change=replace(found.change, shift=-0.07, indexed_shift=33))
+    result = samples.result([found], total=replace(found, name="total"))
+    page = render(result)
+    assert texts(page, "changes") == ["Whole site +33 pages; −7 points, which may be chance"]
+    assert not page.find_class("fall")
+    assert "other" not in words(render(result, lang="ru")).split()  # but it is in the examples
+
+
 def test_each_advice_is_given_once():
     text = words(render(samples.everything()))
     counts = {code: text.count(each.text) for code, each in ADVICE.items() if each.text in text}

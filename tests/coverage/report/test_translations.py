@@ -75,11 +75,14 @@ def test_a_sheet_is_translated_but_for_the_users_own_words():
             "status": ["not-indexed", "not-indexed", "unknown"],
             "reason": ["Not found (404)", "Moon", None],
             "cause": ["blocked", "other", None],
+            "evidence": ["sample", "sample", "table"],
         }
     )
     sheet = translated(Sheet("Not indexed", [rows]), "ru")
     assert (sheet.name, sheet.titles["loc"]) == ("Не в индексе", "Страница")
-    assert pl.concat(sheet.frames).rows() == [
+    cells = pl.concat(sheet.frames)
+    assert cells["evidence"][1:].to_list() == ["случайная выборка", "загруженный список"]
+    assert cells.drop("evidence").rows() == [
         ("Page", "Не в индексе", "Не найдено (404)", "Ошибка, редирект или noindex"),
         ("indexed", "Не в индексе", "Moon", "Другое или причина не указана"),
         ("blog", "Неизвестно", None, None),

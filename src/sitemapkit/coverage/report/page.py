@@ -14,9 +14,11 @@ from sitemapkit.coverage.report.chart import Chart, chart, scale
 from sitemapkit.coverage.report.figures import MAIN_LANGUAGE
 from sitemapkit.coverage.report.language import language_named
 from sitemapkit.coverage.report.letterhead import letterhead
+from sitemapkit.coverage.report.messages import N_
 from sitemapkit.coverage.report.rendering import render
 from sitemapkit.coverage.results import CoverageResult, SectionCoverage
 from sitemapkit.coverage.survey import NO_LANGUAGE
+from sitemapkit.sections.labels import REST
 
 SECTIONS_IN_FULL = 12  # the others are folded, and have less detail
 FALLS_FIRST = 4
@@ -49,12 +51,10 @@ def html(
     comment: str | None = None,
 ) -> str:
     """Render the report. `health` is a result of `check`, for a part of its own."""
-    order = list(ENGINES)
-    results = sorted((coverage, *coverage.others), key=lambda each: order.index(each.engine))
-    if coverage.by == "language":
-        results = [_with_main_language_named(each, lang) for each in results]
+    coverage, *others = (_with_rest_named(each, lang) for each in (coverage, *coverage.others))
+    results = sorted((coverage, *others), key=lambda each: list(ENGINES).index(each.engine))
     # An engine with no evidence is named on the first screen, and fills no table with dashes.
-    measured = [each for each in results if _has_evidence(each)] or results[:1]
+    measured = [each for each in results if _has_evidence(each)] or [coverage]
     rows = _rows(measured)
     is_whole_site = len(rows) == 1 and coverage.whole_site is None
     detailed = [row for row in rows if row.has_details(is_whole_site)]
@@ -84,10 +84,15 @@ def html(
     )
 
 
-def _with_main_language_named(result: CoverageResult, lang: str) -> CoverageResult:
-    name = language_named(lang).text(MAIN_LANGUAGE)
-    named = (replace(s, name=name) if s.name == NO_LANGUAGE else s for s in result.sections)
-    return replace(result, sections=tuple(named))
+def _with_rest_named(result: CoverageResult, lang: str) -> CoverageResult:
+    """Translate the one name that is ours: that of the pages with no section or no language."""
+    ours, title = (NO_LANGUAGE, MAIN_LANGUAGE) if result.by == "language" else (REST, N_("other"))
+    name = language_named(lang).text(title)
+    if any(each.name == name for each in result.sections):
+        return result
+    named = (replace(s, name=name) if s.name == ours else s for s in result.sections)
+    notes = (replace(n, section=name) if n.section == ours else n for n in result.dated_notes)
+    return replace(result, sections=tuple(named), dated_notes=tuple(notes))
 
 
 def _has_evidence(result: CoverageResult) -> bool:

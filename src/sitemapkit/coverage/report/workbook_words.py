@@ -8,7 +8,7 @@ import polars as pl
 from sitemapkit.coverage.reasons import CAUSES, TERMS, term_of
 from sitemapkit.coverage.report.language import Language, language_named
 from sitemapkit.coverage.report.messages import N_
-from sitemapkit.coverage.report.remarks import COLUMNS
+from sitemapkit.coverage.report.remarks import COLUMNS, METHODS
 from sitemapkit.output.workbook import Sheet
 
 _HEADERS = {
@@ -32,10 +32,16 @@ _STATUSES = {
     "not-indexed": N_("Not indexed"),
     "unknown": N_("Unknown"),
 }
+_EVIDENCE = {
+    "sample": METHODS["sample"],
+    "table": N_("imported list"),
+    "experiment": N_("experiment"),
+    "listed": N_("checked on request"),
+}
 
 
 def translated(sheet: Sheet, lang: str) -> Sheet:
-    """Translate a sheet's name, headers, statuses, reasons and causes. English stays as it is.
+    """Translate a sheet's name, headers, and the codes in its cells. English stays as it is.
 
     A name or a title that is marked with `N_` is translated; any other is kept.
     """
@@ -52,7 +58,8 @@ def translated(sheet: Sheet, lang: str) -> Sheet:
 
 def _frames(sheet: Sheet, language: Language) -> Iterator[pl.DataFrame]:
     for frame in sheet.frames:
-        words = {"status": _STATUSES, "cause": {code: each.title for code, each in CAUSES.items()}}
+        causes = {code: each.title for code, each in CAUSES.items()}
+        words = {"status": _STATUSES, "cause": causes, "evidence": _EVIDENCE}
         if "reason" in frame.columns:
             terms = {text: term_of(text) for text in frame["reason"].drop_nulls().unique()}
             words["reason"] = {text: TERMS[t].title for text, t in terms.items() if t != "other"}
