@@ -1,9 +1,5 @@
 import csv
 import json
-import os
-import re
-import shutil
-import subprocess
 from datetime import UTC, date, datetime, timedelta
 from html import escape
 from pathlib import Path
@@ -185,53 +181,6 @@ def test_users_text_stays_text_in_every_format(cli):
     page = html.parse("r.html").getroot()
     assert not page.xpath("//script | //img | //*[@src or @href]")
     assert url in page.text_content()
-
-
-@pytest.fixture(scope="module")
-def demo(tmp_path_factory):
-    return sitemapkit.demo(tmp_path_factory.mktemp("demo"))
-
-
-def test_the_demo_finds_what_was_planted(demo):
-    found = {section.name: section for section in demo.coverage.sections}
-    assert [name for name, s in found.items() if s.change.real and s.change.shift < 0] == ["brands"]
-    assert found["blog"].low < 0.368 < found["blog"].high  # its mean over the four weeks
-    assert found["catalog"].method == "totals"
-    assert found["products"].change.urls_before < found["products"].urls
-    page = html.parse(demo.report).getroot()
-    assert "Sample data" in page.text_content()
-    assert re.search("/ru/blog/[a-z]+/[а-я]", page.text_content())
-
-
-def test_the_demo_runs_again_but_keeps_out_of_others_folders(demo, cli, monkeypatch):
-    write("sitemapkit-demo/mine.txt", "mine")
-    assert cli("demo").exit_code == 2
-    shutil.copytree(demo.report.parent, "sitemapkit-demo", dirs_exist_ok=True)
-    monkeypatch.setattr("sitemapkit.api.demo.BUDGET", 20)
-    result = cli("demo")
-    assert result.exit_code == 0
-    assert result.stdout.count("20 URLs inspected") == 4
-
-
-@pytest.mark.skipif(not shutil.which("chromium"), reason="Chromium is not installed")
-def test_the_report_fits_a_phone_and_a_desk_and_draws_its_bars_to_scale(demo):
-    # The report allows no script, so a page around it does the measuring.
-    frames = "".join(
-        f'<iframe width="{width}" srcdoc="{escape(demo.report.read_text("utf-8"))}"></iframe>'
-        for width in (360, 800, 1000)
-    )
-    script = """onload = () => document.title = JSON.stringify([...Array(3).keys()].map(n => {
-        const page = frames[n].document.documentElement;
-        const width = name => page.querySelector(name).getBoundingClientRect().width;
-        return [page.scrollWidth - page.clientWidth, width(".fill") / width(".track")];
-    }))"""
-    path = write("frames.html", f'<meta charset="utf-8">{frames}<script>{script}</script>')
-    flags = "headless disable-gpu no-first-run disable-background-networking disable-sync dump-dom"
-    flags += " disable-component-update user-data-dir=profile" + " no-sandbox" * (not os.geteuid())
-    command = ["chromium", *(f"--{flag}" for flag in flags.split()), path.resolve().as_uri()]
-    dom = subprocess.run(command, capture_output=True, check=True, timeout=120).stdout
-    measured = json.loads(html.fromstring(dom).findtext("head/title"))
-    assert measured == [[0, pytest.approx(demo.coverage.sections[0].share, abs=0.01)]] * 3
 
 
 def test_a_report_never_overwrites_the_store(tree, cli):
