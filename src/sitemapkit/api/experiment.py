@@ -2,6 +2,7 @@
 
 import datetime
 from dataclasses import replace
+from pathlib import Path
 from typing import Any, Literal, overload
 
 from sitemapkit.core.addresses import Address
@@ -20,6 +21,8 @@ from sitemapkit.coverage.survey import Survey
 from sitemapkit.output.files import refuse_overwriting
 from sitemapkit.output.tables import write_table
 from sitemapkit.sections.selectors import ExcludeRules, SectionRules
+
+_OTHER_FORMATS = (".gz", ".json", ".jsonl", ".ods", ".parquet", ".xls", ".xlsx", ".xml", ".zip")
 
 
 def experiment_start(
@@ -54,8 +57,7 @@ def experiment_start(
         tree, base_url, sections, fetching, progress, exclude, sections_from=sections_from
     )
     with survey, Store(path) as saved:
-        for source in (urls, sections_from, path):
-            refuse_overwriting(source, output)
+        _check_output(output, path, urls, sections_from)
         survey.read(keep=NO_KEYS if section is None else None)
         context = Context(survey, saved, stored.ENGINE, now)
         return starting.start(
@@ -75,7 +77,7 @@ def experiment_show(
     with Store(store_path(store), create=False) as saved:
         found = stored.named(saved, name, site)
         if output is not None:
-            refuse_overwriting(saved.path, output)
+            _check_output(output, saved.path)
             rows = starting.to_fix(found.pairs(saved, whole=True))
             write_table(iter([rows]), rows.schema, output, "csv")
         return found.result(saved, (clock or Clock()).now())
@@ -111,3 +113,10 @@ def experiment(
     if action == "stop":
         return experiment_stop(name, **options)
     raise ConfigError("`action` is start (with a tree), show or stop.")
+
+
+def _check_output(output: Address, *inputs: Address | None) -> None:
+    for source in inputs:
+        refuse_overwriting(source, output)
+    if Path(output).suffix.lower() in _OTHER_FORMATS:
+        raise ConfigError(f"The list is a CSV file. End its name in .csv, not as {output} does.")

@@ -181,6 +181,7 @@ def test_a_section_may_come_from_a_table(google, tree):
         ("start a public --section blog -o store.db", "is the input"),
         ("start a public --urls few.txt -o fix.csv", "at least 40"),
         ("start a public --urls foreign.txt -o fix.csv", "foreign.txt:201"),
+        ("start a public --section blog -o fix.xlsx", "End its name in .csv"),
         ("stop a", "no experiment 'a'"),
         ("show a --section blog", "takes no --section"),
     ],
