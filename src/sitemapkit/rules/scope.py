@@ -1,10 +1,12 @@
 """Which URLs a sitemap at a given address may list."""
 
+import re
 from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Self
 
 import ada_url
+import polars as pl
 
 from sitemapkit.core import urltext
 from sitemapkit.core.errors import ConfigError
@@ -63,12 +65,26 @@ class Scope:
         own = f"{self.origin}/" if self.any_folder else self.base
         return (own, *(f"{origin}/" for origin in self.origins[1:]))
 
+    @property
+    def pattern(self) -> str:
+        """A regex for the start of a URL that is in scope."""
+        return "|".join(map(pl.escape_regex, self.prefixes))
+
 
 @dataclass(frozen=True)
 class HostsScope(Scope):
     """The pages of many sites, each in the same `folder` of its host. A path is on none of them."""
 
     folder: str = "/"
+    has_every_host: bool = False
+    """`origins` has every host of the URLs that will be tested, as they spell it."""
+
+    @property
+    def pattern(self) -> str:
+        """A regex that names hundreds of hosts is slow, so it names none if it need not."""
+        if not self.has_every_host:
+            return super().pattern
+        return f"{self.origin.partition('//')[0]}//[a-z0-9._:-]+{pl.escape_regex(self.folder)}"
 
     @property
     def prefixes(self) -> tuple[str, ...]:
@@ -84,7 +100,9 @@ def _folder(address: str, option: str) -> tuple[str, str]:
             f"{option} is the address of the folder, not of a sitemap: "
             f"give {ada_url.join_url(url.href, '.')}"
         )
-    return url.origin, url.origin + urltext.encode_one(url.pathname.rstrip("/") + "/")
+    path = url.pathname.rstrip("/") + "/"
+    is_encoded = re.fullmatch(f"[{urltext.SAFE}]*", path)  # a run may make thousands of scopes
+    return url.origin, url.origin + (path if is_encoded else urltext.encode_one(path))
 
 
 def _parse(address: str, option: str) -> ada_url.URL:
