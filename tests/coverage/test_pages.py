@@ -203,12 +203,13 @@ def test_a_crawl_of_another_site_that_links_to_ours_is_not_ours(tree):
 
 def test_users_tables_add_columns_and_a_new_one_replaces_its_like(tree):
     take(table("a.csv", ("url", "stock"), (BLOG[0], 1), (BLOG[1], 2)))
+    take(table("odd.csv", ("url", "*", "^a$"), (BLOG[0], 1, 2)))
     take(table("b.csv", ("path", "author", "visits"), ("/blog/0", "Аня", 7)), site=BASE)
     take(table("c.csv", ("url", "stock"), (BLOG[0], 5)))
     take(table("d.csv", ("url", "status", "depth"), (BLOG[0], 404, 3)))
     found, names = rows(), ("stock", "author", "visits", "visits (2)", "http_status", "status")
     assert [found[BLOG[0]][name] for name in names] == [5, "Аня", None, 7, 404, "unknown"]
-    assert found[BLOG[1]]["stock"] is None
+    assert (found[BLOG[1]]["stock"], found[BLOG[0]]["(*)"]) == (None, 1)
     odd = take(table("e.csv", ("url", "status", "price"), (BLOG[0], "sold", 3)))
     assert [finding.rule for finding in odd.findings] == ["import-no-status"]
 

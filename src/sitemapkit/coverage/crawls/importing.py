@@ -43,6 +43,7 @@ class CrawlReader:
 
     def read(self, bundle: Bundle) -> list[Export]:
         """Read the tables of one download."""
+        bundle = replace(bundle, tables=list(map(_with_plain_names, bundle.tables)))
         found = exports(bundle, self._faults, self._has_section, self._take)
         for table in bundle.tables:  # a crawl that also has impressions
             if table.name not in self._offered and "loc" in table.fields and is_crawl(table):
@@ -55,7 +56,7 @@ class CrawlReader:
             return None
         if path.stat().st_size < _LARGE_BYTES:
             return None
-        parts = map(_with_http_status, table_parts(path))
+        parts = (_with_http_status(_with_plain_names(part)) for part in table_parts(path))
         try:
             first = next(parts)
         except SourceError:  # the usual reading says what is wrong
@@ -113,6 +114,16 @@ class CrawlReader:
             self._faults.add(*breaches(NOT_URL, crawl.name, crawl.skipped, "url"))
         self.crawls.append(crawl)
         return True
+
+
+def _with_plain_names(table: Table) -> Table:
+    """Put in brackets the names of columns that Polars would read as patterns."""
+    names = {n: f"({n})" for n in table.cells.columns if re.fullmatch(r"(?s)\*|\^.*\$", n)}
+    if not names:
+        return table
+    columns = [column.alias(names.get(column.name, column.name)) for column in table.cells]
+    fields = {field: names.get(name, name) for field, name in table.fields.items()}
+    return replace(table, cells=pl.DataFrame(columns), fields=fields)
 
 
 def _with_http_status(table: Table) -> Table:
