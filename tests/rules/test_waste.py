@@ -10,7 +10,7 @@ from support import BASE, index, rules, urlset, write
 
 import sitemapkit
 from sitemapkit.core import spill, urltext
-from sitemapkit.rules import locs, waste
+from sitemapkit.rules import locs, twins, waste
 from sitemapkit.rules.scope import Scope
 
 FAULTY = {
@@ -158,3 +158,29 @@ def test_the_fix_list_names_the_other_twin_in_any_alphabet():
 def test_an_ampersand_escaped_as_a_number_and_then_again():
     write("sitemap.xml", urlset([f"{BASE}a?b=1&amp;#038;c=2", f"{BASE}b?b=1&#038;c=2"]))
     assert rules(sitemapkit.check("sitemap.xml"))["url_escaped_twice"] == 1
+
+
+ENDINGS = ["", "/", "/index.php", "?q=/", "/?q=/", "/index.html?q=/"]
+
+
+@given(st.lists(st.tuples(st.sampled_from("aAbяЯ"), st.sampled_from(ENDINGS)), min_size=1))
+def test_twins_do_not_depend_on_the_usual_ending(parts):
+    given = BASE + pl.Series(["".join(each) for each in parts])
+    urls, _, unusual = locs.repair_and_classify(given, Scope.of(BASE))
+    first, seen, expected = {}, set(), set()
+    for row, (name, ending) in enumerate(parts):
+        twin = first.setdefault((name.lower(), "?" in ending), row)
+        if twin != row and (name, ending) not in seen:
+            expected.add((row, twin))
+        seen.add((name, ending))
+    results = []
+    for slash in (False, True):
+        with spill.Spill() as kept:
+            keys = urls.hash().to_frame("key").with_row_index("row")
+            found, listed = spill.Buckets(kept, twins.VARIANTS), spill.Buckets(kept, keys.schema)
+            found.add(twins.variants(urls, unusual, slash))
+            listed.add(keys)
+            pairs = twins.twin_pairs(kept, found, listed, slash)
+            results.append({pair: rule for rule, x in pairs for pair in x["row", "twin"].rows()})
+    assert results[0] == results[1]
+    assert results[0].keys() == expected

@@ -74,8 +74,9 @@ class Misplaced:
 
 def repaired(given: pl.Series, scope: Scope) -> tuple[pl.Series, pl.Series, pl.Series]:
     """Return the URLs absolute and encoded, which needed a closer look, and which are unusual."""
-    sample = (_PLAIN_ORIGIN.match(url) for url in given.head(_SAMPLE_ROWS).drop_nulls())
-    seen = list(dict.fromkeys(found[0] for found in sample if found))[:_SAMPLE_ORIGINS]
+    sample = given.head(_SAMPLE_ROWS).str.extract("^https?://[^/]*/", 0).drop_nulls()
+    origins = map(_PLAIN_ORIGIN.match, sample.unique(maintain_order=True))
+    seen = [found[0] for found in origins if found][:_SAMPLE_ORIGINS]
     # Wherever the URLs point, those that are correctly encoded need no repair.
     anywhere = replace(
         scope, origins=tuple(dict.fromkeys([*scope.origins, *seen])), any_folder=True

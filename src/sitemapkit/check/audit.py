@@ -22,7 +22,7 @@ from sitemapkit.core.spill import Spill
 from sitemapkit.read.batch import Batch, SitemapFile
 from sitemapkit.read.transport.folders import FolderSite
 from sitemapkit.read.tree import Tree
-from sitemapkit.rules import locs, twins, waste
+from sitemapkit.rules import locs, waste
 from sitemapkit.sections.labels import Census, Matcher
 from sitemapkit.sections.selectors import SectionRules
 from sitemapkit.sections.trees import TreeLabeller
@@ -144,7 +144,7 @@ class Audit:
         counts = checked.by_file(pl.len(), pl.sum("news"), news=news).fill_null(0).rows()
         return _BatchSummary(
             *self._seen.url_table.store(checked, urls),
-            twins.variants(urls, unusual),
+            self._seen.url_table.variants(urls, unusual),
             links.check_alternates(checked, urls, scope),
             [
                 files.Totals(entries, articles, each, file.address not in damaged)

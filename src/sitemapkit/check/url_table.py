@@ -1,5 +1,6 @@
 """Every URL of a tree, kept in flat memory for the rules that span files."""
 
+import threading
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from itertools import pairwise
@@ -72,6 +73,8 @@ class UrlTable:
         self._variants = Buckets(spill, twins.VARIANTS)
         self.batches: list[StoredBatch] = []
         self.starts = [0]
+        self._slash: bool | None = None
+        self._lock = threading.Lock()
         self._files: dict[SitemapFile, int] = {}
 
     def store(self, checked: CheckedBatch, urls: pl.Series) -> tuple[StoredBatch, pl.DataFrame]:
@@ -95,6 +98,13 @@ class UrlTable:
             normalised = urls.fill_null("").set(urls.eq_missing(rows["loc"]), None)
             kept = kept.with_columns(*_texts(checked), normalised=normalised)
         return StoredBatch(checked.batch.files, self.spill.put(kept), rows.height), keys
+
+    def variants(self, urls: pl.Series, unusual: pl.Series) -> pl.DataFrame:
+        """Prepare a batch's twins for `add`. The first batch shows how most URLs end."""
+        with self._lock:
+            if self._slash is None:
+                self._slash = urls.str.ends_with("/").sum() > len(urls) / 2
+        return twins.variants(urls, unusual, self._slash)
 
     def add(self, stored: StoredBatch, keys: pl.DataFrame, variants: pl.DataFrame) -> int:
         """Take a batch, and return the number of its first entry."""
@@ -161,7 +171,9 @@ class UrlTable:
 
     def twins(self) -> Iterator[Breach]:
         """Yield every URL that has an earlier twin."""
-        for rule, pairs in twins.twin_pairs(self.spill, self._variants, self.keys):
+        for rule, pairs in twins.twin_pairs(
+            self.spill, self._variants, self.keys, bool(self._slash)
+        ):
             if rule not in self._collector.active:
                 continue
             for some in pairs.iter_slices(_TWINS_AT_ONCE):

@@ -41,47 +41,49 @@ URL_TWIN_CASE = Rule(
 )
 TWIN_RULES = (URL_TWIN_CASE, URL_TWIN_SLASH, URL_TWIN_INDEX)
 
-# `key` hashes a URL's simplest form and `own` the URL. `ending` is what its path has beyond that
-# form: nothing (0), a slash (1) or an index file (2).
+# `key` hashes a URL's usual form and `own` the URL. `ending` is how its path ends: in a name (0),
+# a slash (1) or an index file (2).
 VARIANTS = pl.Schema({"key": pl.UInt64, "own": pl.UInt64, "ending": pl.UInt8, "row": pl.UInt32})
+_PAIRS = pl.Schema({"row": pl.UInt32, "twin": pl.UInt32, "rule": pl.UInt8})
 _INDEX_FILE = r"/(?:index\.(?:s?html?|php|aspx?|jsp)|default\.aspx?)$"
-_NOT_SIMPLEST = (
-    rf"^(?:[^?%]|%..)*(?:[A-Z]|{letter_case.ESCAPED_CAPITAL}|/(?:index\.|default\.|\?|$))"
-)
+_CAPITAL = rf"^(?:[^?%]|%..)*(?:[A-Z]|{letter_case.ESCAPED_CAPITAL})"
+_INDEX_NAME = r"^[^?]*/(?:index|default)\."
 
 
-def variants(urls: pl.Series, unusual: pl.Series) -> pl.DataFrame:
-    """Return `VARIANTS` for the URLs that are not in their simplest form. `row` counts from 0.
+def variants(urls: pl.Series, unusual: pl.Series, slash: bool = False) -> pl.DataFrame:
+    """Return `VARIANTS` for the URLs that are not in the usual form. `row` counts from 0.
 
-    `urls` come from `urltext.identity`. `unusual` is as for `waste.wasteful`.
+    `urls` come from `urltext.identity`. `unusual` is as for `waste.wasteful`. `slash` says whether
+    the usual form ends in one. It changes only the speed, but must be the same for a whole run.
     """
-    odd = unusual.arg_true()
-    odd = odd.filter(urls.gather(odd).str.contains(_NOT_SIMPLEST))
-    slashed = (urls.str.ends_with("/") & ~unusual).arg_true()
-    found = [VARIANTS.to_frame()]
-    for rows, simplify in ((slashed, _without_slash), (odd, _simplest)):
-        if len(rows):
-            own = urls.gather(rows)
-            simplest, ending = simplify(own)
-            part = rows.to_frame("row").select(
-                key=simplest.hash(), own=own.hash(), ending=ending, row="row"
-            )
-            found.append(part.filter(pl.col("key") != pl.col("own")))
-    return pl.concat(found)
+    url = pl.col("url")
+    rows = pl.DataFrame({"url": urls, "unusual": unusual}).with_row_index("row")
+    other_ending = rows.filter(~pl.col("unusual"), url.str.ends_with("/") != slash).select(
+        key=(url + "/" if slash else url.str.strip_suffix("/")).hash(),
+        own=url.hash(),
+        ending=pl.lit(int(not slash), pl.UInt8),
+        row="row",
+    )
+    ends_otherwise = r"^[^?]*[^/?](?:\?|$)" if slash else r"^[^?]*/(?:\?|$)"
+    odd = rows.filter("unusual")
+    odd = odd.filter(url.str.contains(f"{_CAPITAL}|{_INDEX_NAME}|{ends_otherwise}"))
+    return other_ending.vstack(_with_usual_form(odd, slash)) if odd.height else other_ending
 
 
-def _without_slash(urls: pl.Series) -> tuple[pl.Series, pl.Expr]:
-    return urls.str.strip_suffix("/"), pl.lit(1, pl.UInt8)
-
-
-def _simplest(urls: pl.Series) -> tuple[pl.Series, pl.Series]:
+def _with_usual_form(rows: pl.DataFrame, slash: bool) -> pl.DataFrame:
     """A query keeps its letter case, since it often holds an id."""
-    path, query = urls.str.splitn("?", 2).struct.unnest()
-    path = letter_case.lower(path)
+    paths, queries = rows["url"].str.splitn("?", 2).struct.unnest()
+    paths = patch(paths, paths.str.contains(_CAPITAL), letter_case.lower)
+    path = pl.col("path")
     has_index = path.str.contains(_INDEX_FILE)
-    ending = path.str.ends_with("/").cast(pl.UInt8) + has_index.cast(pl.UInt8) * 2
-    path = patch(path, has_index, lambda few: few.str.replace(_INDEX_FILE, ""))
-    return path.str.strip_suffix("/") + ("?" + query).fill_null(""), ending
+    usual = path.str.replace(_INDEX_FILE, "").str.strip_suffix("/") + "/" * slash
+    found = rows.with_columns(path=paths, query=queries).select(
+        key=pl.concat_str(usual, "query", separator="?", ignore_nulls=True).hash(),
+        own=pl.col("url").hash(),
+        ending=path.str.ends_with("/").cast(pl.UInt8) + has_index.cast(pl.UInt8) * 2,
+        row="row",
+    )
+    return found.filter(pl.col("key") != pl.col("own"))
 
 
 def find_twins(spill: Spill, found: Buckets, listed: Buckets) -> Iterator[tuple[Rule, pl.Series]]:
@@ -90,7 +92,7 @@ def find_twins(spill: Spill, found: Buckets, listed: Buckets) -> Iterator[tuple[
 
 
 def twin_pairs(
-    spill: Spill, found: Buckets, listed: Buckets
+    spill: Spill, found: Buckets, listed: Buckets, slash: bool = False
 ) -> Iterator[tuple[Rule, pl.DataFrame]]:
     """Yield each broken rule with each `row` that breaks it, sorted, and its earlier `twin`.
 
@@ -99,15 +101,17 @@ def twin_pairs(
 
     def later(number: int) -> pl.DataFrame:
         rows = found.get(number)
-        if rows.height:
-            simplest = listed.get(number).filter(pl.col("key").is_in(rows["key"].implode()))
-            simplest = simplest.select("key", own="key", ending=0, row="row").cast(VARIANTS)
-            rows = pl.concat([rows, simplest]).filter(pl.col("key").is_duplicated())
+        usual = listed.get(number) if rows.height else rows
+        usual = usual.filter(pl.col("key").is_in(rows["key"].implode()))
+        if usual.is_empty() and rows["key"].n_unique() == rows.height:
+            return _PAIRS.to_frame()
+        usual = usual.select("key", own="key", ending=int(slash), row="row").cast(VARIANTS)
+        rows = pl.concat([rows, usual]).filter(pl.col("key").is_duplicated())
         rows = rows.sort("row").filter(pl.col("own").is_first_distinct())
         ending, first = pl.col("ending"), pl.col("ending").first().over("key")
         rule = pl.when(ending == first).then(0).otherwise(pl.max_horizontal(ending, first))
         pairs = rows.select("row", twin=pl.col("row").first().over("key"), rule=rule)
-        return pairs.filter(pl.col("row") != pl.col("twin"))
+        return pairs.filter(pl.col("row") != pl.col("twin")).cast(_PAIRS)
 
     twins = spill.concat(later, numbers(found, listed)).sort("row")
     for number, rule in enumerate(TWIN_RULES):

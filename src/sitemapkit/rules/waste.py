@@ -247,9 +247,10 @@ def wasteful(urls: pl.Series, unusual: pl.Series, base: str) -> Iterator[tuple[R
     `urls` are absolute and encoded. `unusual` is true for those that are not of `ordinary_form`,
     and `base` is the address of the site's pages.
     """
-    base_again, regexes = _for_site(base)
+    repeats, regexes = _for_site(base)
     url = pl.first()
-    hints = (url.str.contains(_ENDS_LIKE_A_TOP_PAGE), url.str.contains(f"^{base_again}"))
+    below_site = url.str.strip_prefix("/".join(base.split("/", 3)[:3]))  # a short text is quicker
+    hints = (url.str.contains(_ENDS_LIKE_A_TOP_PAGE), below_site.str.contains(f"^{repeats}"))
     places = urls.to_frame().select(pl.any_horizontal(unusual, *hints).arg_true()).to_series()
     if places.is_empty():
         return
@@ -265,7 +266,7 @@ def wasteful(urls: pl.Series, unusual: pl.Series, base: str) -> Iterator[tuple[R
 
 @lru_cache
 def _for_site(base: str) -> tuple[str, dict[PatternRule, str]]:
-    """Return a regex for the start of a URL that repeats the site's address, and each rule's."""
+    """Return a regex for the start of a path that repeats the site's address, and each rule's."""
     scheme, _, host, folder = base.split("/", 3)
     name = host.removeprefix("www.")
     repeats = [name, f"www.{name}", *(f"{each}/{each}" for each in _NEVER_TWICE)]
@@ -273,9 +274,10 @@ def _for_site(base: str) -> tuple[str, dict[PatternRule, str]]:
         repeats.append(folder * 2)
     either = "|".join(pl.escape_regex(each.rstrip("/")) for each in repeats)
     in_folder = f"(?:{pl.escape_regex(folder)})?"
-    base_again = f"{scheme}//{pl.escape_regex(host)}/{in_folder}(?:{either})"
+    path = f"/{in_folder}(?:{either})"
+    base_again = f"{scheme}//{pl.escape_regex(host)}{path}"
     root = f"https?://[^/]*/{in_folder}"
-    return base_again, {rule: rule.regex(root, base_again) for rule in _RULES}
+    return path, {rule: rule.regex(root, base_again) for rule in _RULES}
 
 
 def _is_numbered_page(suspects: pl.Series, urls: pl.Series) -> pl.Series:

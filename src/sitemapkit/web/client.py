@@ -6,13 +6,15 @@ import tempfile
 import threading
 import time
 import zlib
-from collections.abc import Callable, Mapping
-from concurrent.futures import ThreadPoolExecutor, wait
+from collections import defaultdict
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from email.utils import parsedate_to_datetime
 from functools import cache
+from http.cookiejar import CookieJar
 from importlib.metadata import version
+from itertools import chain
 from typing import IO, Any
 
 import httpx2
@@ -23,7 +25,6 @@ from sitemapkit.web.errors import FetchError, Refused, TooSlow
 SLOWEST_BYTES_PER_SECOND = 10_000
 NETWORK_ERRORS = (httpx2.HTTPError, httpx2.InvalidURL, UnicodeError)
 _LONGEST_DEADLINE = 4  # in timeouts; so a fast start cannot pay for an endless trickle
-_MOST_THREADS = 1000  # each starts only when no other is free
 
 SizeCheck = Callable[[int, int], None]
 """Takes a body's decoded and transferred size so far, and raises if that is too much."""
@@ -80,58 +81,82 @@ class _Deadline:
         self._timeout = timeout
         self._end = time.monotonic() + 2 * timeout
 
-    def seconds_left(self) -> float:
-        left = self._end - time.monotonic()
-        if left <= 0:
+    def has_passed(self) -> bool:
+        return time.monotonic() > self._end
+
+    def require_time_left(self) -> None:
+        if self.has_passed():
             raise TooSlow(f"arrives at under {SLOWEST_BYTES_PER_SECOND:,} bytes a second")
-        return left
 
     def extend(self, size: int) -> None:
-        earned = self.seconds_left() + size / SLOWEST_BYTES_PER_SECOND
-        self._end = time.monotonic() + min(earned, self._timeout * _LONGEST_DEADLINE)
+        self.require_time_left()
+        latest = time.monotonic() + self._timeout * _LONGEST_DEADLINE
+        self._end = min(self._end + size / SLOWEST_BYTES_PER_SECOND, latest)
 
 
 class Downloader:
-    """Downloads for any thread, under a deadline. Each host has its own cookies."""
+    """Downloads for any thread, under a deadline. Each host has its own cookies.
+
+    httpx times each read alone, so a server could send its headers slowly for ever. Each request
+    therefore has a client to itself, and a watching thread closes those that are overdue.
+    """
 
     def __init__(self, timeout: float) -> None:
-        self.is_closed = False
+        self.closed = threading.Event()
         self._timeout = timeout
-        self._clients: dict[str, httpx2.Client] = {}
-        self._threads = ThreadPoolExecutor(_MOST_THREADS)
+        self._tls = httpx2.create_ssl_context()
+        self._cookies: defaultdict[str, CookieJar] = defaultdict(CookieJar)
+        self._idle: defaultdict[str, list[httpx2.Client]] = defaultdict(list)
+        self._busy: dict[httpx2.Client, _Deadline] = {}
         self._lock = threading.Lock()
+        threading.Thread(target=self._close_overdue, daemon=True).start()
 
     def get(self, url: str, headers: Mapping[str, str], limit: int | SizeCheck) -> Reply:
         """Send one request. A number as `limit` asks for only about so much of the body."""
-        client, deadline = self._client_for(url), _Deadline(self._timeout)
-
-        def request() -> Reply:
-            with client.stream("GET", url, headers=headers) as response:
+        deadline = _Deadline(self._timeout)
+        try:
+            with (
+                self._client(url.split("/")[2], deadline) as client,
+                client.stream("GET", url, headers=headers) as response,
+            ):
                 return Reply(response, _save(response, limit, deadline))
-
-        # httpx times each read alone, so a server could send its headers slowly for ever. Such a
-        # request is left behind in its thread, and ends when the client is closed.
-        reply = self._threads.submit(request)
-        while not reply.done():
-            wait([reply], deadline.seconds_left())
-        return reply.result()
+        except httpx2.TransportError:
+            deadline.require_time_left()
+            raise
 
     def close(self) -> None:
         """Stop any downloads that are under way."""
         with self._lock:
-            self.is_closed = True
-            for client in self._clients.values():
+            self.closed.set()
+            for client in chain(self._busy, *self._idle.values()):
                 client.close()
-        self._threads.shutdown(wait=False)
 
-    def _client_for(self, url: str) -> httpx2.Client:
-        host = url.split("/")[2]
+    @contextlib.contextmanager
+    def _client(self, host: str, deadline: _Deadline) -> Iterator[httpx2.Client]:
         with self._lock:
-            if self.is_closed:
+            if self.closed.is_set():
                 raise FetchError("the run has ended")
-            if host not in self._clients:
-                self._clients[host] = new_client({"Accept-Encoding": "gzip"}, timeout=self._timeout)
-            return self._clients[host]
+            idle = self._idle[host]
+            client = idle.pop() if idle else self._new_client(host)
+            self._busy[client] = deadline
+        try:
+            yield client
+        finally:
+            with self._lock:
+                del self._busy[client]
+                if not client.is_closed:
+                    idle.append(client)
+
+    def _new_client(self, host: str) -> httpx2.Client:
+        headers, cookies = {"Accept-Encoding": "gzip"}, self._cookies[host]
+        return new_client(headers, cookies=cookies, timeout=self._timeout, verify=self._tls)
+
+    def _close_overdue(self) -> None:
+        while not self.closed.wait(self._timeout / 4):
+            with self._lock:
+                for client, deadline in self._busy.items():
+                    if deadline.has_passed():
+                        client.close()
 
 
 def _save(response: httpx2.Response, limit: int | SizeCheck, deadline: _Deadline) -> IO[bytes]:

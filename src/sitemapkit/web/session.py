@@ -40,11 +40,14 @@ class Session:
         start.username = start.password = start.hash = ""
         self.start = start
         """The address, without its password."""
+        self._root = f"{start.origin}/"
         self._allowed = {_host(host) for host in fetching.allow_hosts}
         self._downloader = Downloader(fetching.timeout)
 
     def may_fetch(self, address: str) -> bool:
         """Tell whether an address is on this site or on an allowed host."""
+        if address.startswith(self._root):
+            return True
         url = ada_url.URL(address)
         return url.host == self.start.host or bool({url.host, url.hostname} & self._allowed)
 
@@ -81,6 +84,8 @@ class Session:
 
     def _headers(self, address: str) -> dict[str, str]:
         """Return the user's headers for an address: none elsewhere, no secrets over plain HTTP."""
+        if address.startswith(self._root):
+            return self._private
         url = ada_url.URL(address)
         if url.host != self.start.host:
             return {}
@@ -112,7 +117,7 @@ class Session:
         raise AssertionError("the last attempt returns or raises")
 
     def _worth_retrying(self, error: BaseException) -> bool | float:
-        if self._downloader.is_closed:
+        if self._downloader.closed.is_set():
             return False
         if isinstance(error, Refused):
             is_temporary = error.status in _TEMPORARY and error.wait <= LONGEST_RETRY_AFTER

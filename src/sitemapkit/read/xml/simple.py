@@ -36,6 +36,7 @@ class SimpleElements(Elements):
 
     _codes: pl.Series
     _unescaped: pl.Series
+    _is_plain: bool
     _found: dict[int, pl.Series]
 
     @classmethod
@@ -52,13 +53,16 @@ class SimpleElements(Elements):
         if codes.has_nulls() or codes[-1] != _ENTRY_END:
             return None
         pairs = (codes.shift(fill_value=_ENTRY_END) * _CODES + codes).unique()
-        if not set(pairs) <= set(_NEIGHBOURS) or _has_unusual_bytes(xml):
-            return None
-        unescaped = _unescaped(tokens["text"] if b"&" in xml else tokens["text"].clear())
+        data = pl.Series([xml]).cast(pl.List(pl.UInt8)).explode()
+        if not set(pairs) <= set(_NEIGHBOURS) or b"\xef" in xml or _has_controls(data):
+            return None  # control characters and U+F000 to U+FFFF are left to lxml
+        has_other = b"&" in xml and not _has_only_amp(data)
+        unescaped = _unescaped(tokens["text"]) if has_other else pl.Series(dtype=pl.UInt32)
         if unescaped is None or (len(unescaped) and b"<!" in xml):
             return None
         made = cls(xml, tokens, first_line, document)
         made._codes, made._unescaped, made._found = codes, unescaped, {}
+        made._is_plain = not (has_other or b"\r" in xml or (b"!" in xml and b"<!" in xml))
         made.names = {names[pair % _CODES // 2] for pair in pairs}
         return made
 
@@ -76,7 +80,8 @@ class SimpleElements(Elements):
 
     def field(self, name: str) -> pl.Series:
         token = self.tokens_of(name)
-        values = xmltext.content(self.texts(token))
+        texts = self.texts(token)
+        values = _plain_content(texts) if self._is_plain else xmltext.content(texts)
         if self._is_one_each(token):
             return values
         return self.spread(self._entry_numbers.gather(token - 1), values)
@@ -131,10 +136,24 @@ class SimpleElements(Elements):
         return self._found[code]
 
 
-def _has_unusual_bytes(xml: bytes) -> bool:
-    """Control characters and U+F000 to U+FFFF are left to lxml."""
-    data = pl.Series([xml]).cast(pl.List(pl.UInt8)).explode()
-    return b"\xef" in xml or not set(data.filter(data < ord(" ")).unique()) <= set(b"\t\n\r")
+def _plain_content(raw: pl.Series) -> pl.Series:
+    """Do what `xmltext.content` does, to texts in which nothing but &amp; needs decoding."""
+    has_amp = raw.str.contains("&", literal=True)
+    texts = patch(raw, has_amp, lambda few: few.str.replace_all("&amp;", "&", literal=True))
+    texts = texts.str.strip_chars(" \t\n")
+    return patch(texts, texts == "", lambda empty: empty.clear(len(empty)))
+
+
+def _has_controls(data: pl.Series) -> bool:
+    return not set(data.filter(data < ord(" ")).unique()) <= set(b"\t\n\r")
+
+
+def _has_only_amp(data: pl.Series) -> bool:
+    """Tell whether every & starts an &amp;, which spares a search of each text."""
+    is_ampersand = data == ord("&")
+    following = enumerate(b"amp;", start=1)
+    found = ((data.slice(n).filter(is_ampersand.head(-n)), byte) for n, byte in following)
+    return all(each.min() == each.max() == byte for each, byte in found)
 
 
 def _unescaped(texts: pl.Series) -> pl.Series | None:
