@@ -8,10 +8,10 @@ from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from typing import Any
 
-import ada_url
 from lxml import etree
 
 from sitemapkit.robots.parse import agent_names
+from sitemapkit.web.links import join
 
 _DECLARES_ENCODING = re.compile(rb"(?i)<meta[^>]+charset")
 # Any delay of ten seconds or more leaves time to read the page.
@@ -34,11 +34,11 @@ class Page:
     def __init__(self, data: bytes, url: str, encoding: str | None = None) -> None:
         self.root = _parse(data, encoding)
         self._url = url
-        self._base = _join(url, next((x.get("href", "") for x in self._elements("base")), ""))
+        self._base = join(url, next((x.get("href", "") for x in self._elements("base")), "")) or url
 
     def resolve(self, href: str) -> str:
         """Return the absolute address of a link on the page."""
-        return _join(self._base, href.strip())
+        return join(self._base, href.strip()) or href.strip()
 
     def json_ld(self, on_object: Callable[[dict[str, Any]], object] | None = None) -> Iterator[Any]:
         """Yield each block of structured data that is valid JSON. `on_object` may edit objects."""
@@ -109,10 +109,3 @@ def _parse(data: bytes, encoding: str | None) -> etree._Element:
             parser = etree.HTMLParser(encoding="utf-8", huge_tree=True)
     root = etree.fromstring(data, parser) if data.strip() else None
     return etree.Element("html") if root is None else root
-
-
-def _join(base: str, href: str) -> str:
-    try:
-        return ada_url.join_url(base, href)
-    except ValueError:
-        return href

@@ -9,13 +9,13 @@ from typing import IO, Literal
 import polars as pl
 
 from sitemapkit.check import catalogue, fix_list
-from sitemapkit.check.audit import Options, Seen
 from sitemapkit.check.collector import Collector
 from sitemapkit.check.engines import AGENTS
 from sitemapkit.check.pages import Sampling
 from sitemapkit.check.results import CheckResult
 from sitemapkit.check.run import Run
 from sitemapkit.check.targets import targets
+from sitemapkit.check.tree_checks import Options, Seen
 from sitemapkit.core.addresses import NOWHERE, Address, is_live
 from sitemapkit.core.errors import ConfigError
 from sitemapkit.core.faults import without_passwords

@@ -1,7 +1,8 @@
 """How the addresses in a sitemap are written, and whether it may list them."""
 
 import re
-from dataclasses import dataclass, replace
+from collections.abc import Sequence
+from dataclasses import replace
 from functools import lru_cache
 
 import polars as pl
@@ -61,15 +62,6 @@ _PLAIN_ORIGIN = re.compile(
 _SAMPLE_ROWS = 200
 _SAMPLE_ORIGINS = 8
 _PLACEMENT = (locs.LOC_OTHER_HOST, locs.LOC_OTHER_SCHEME, locs.LOC_OUTSIDE_FOLDER)
-
-
-@dataclass(frozen=True)
-class Misplaced:
-    """Which URLs a scope does not cover. Each is in one of the masks at most."""
-
-    host: pl.Series
-    scheme: pl.Series
-    folder: pl.Series
 
 
 def repaired(given: pl.Series, scope: Scope) -> tuple[pl.Series, pl.Series, pl.Series]:
@@ -143,8 +135,10 @@ def origins(urls: pl.Series) -> list[str]:
     return [first, *others.str.extract(_ORIGIN, 0).drop_nulls().unique(maintain_order=True)]
 
 
-def misplaced(urls: pl.Series, scope: Scope) -> Misplaced:
-    """Say why each URL is out of scope, if it is."""
+def check_placement(
+    checked: CheckedBatch, urls: pl.Series, scope: Scope, rules: Sequence[Rule] = _PLACEMENT
+) -> None:
+    """Note the URLs on another host, scheme or folder than the scope's, under a rule for each."""
     other_host, other_scheme, _ = (rule.test(scope) for rule in _PLACEMENT)
     # A password is a fault of its own, and says nothing about the host.
     urls = patch(
@@ -155,11 +149,5 @@ def misplaced(urls: pl.Series, scope: Scope) -> Misplaced:
         scheme=~other_host & other_scheme,
         folder=~other_scheme & pl.lit(outside(urls, scope)),
     )
-    return Misplaced(*masks.fill_null(False))
-
-
-def check_placement(checked: CheckedBatch, urls: pl.Series, scope: Scope) -> None:
-    """Note the pages that the sitemap may not list."""
-    found = misplaced(urls, scope)
-    for rule, mask in zip(_PLACEMENT, (found.host, found.scheme, found.folder), strict=True):
+    for rule, mask in zip(rules, masks.fill_null(False), strict=True):
         checked.flag(rule, "loc", mask)

@@ -77,7 +77,7 @@ def _matching(patterns: Sequence[str]) -> set[Rule]:
     rules = check_rules()
     found: set[Rule] = set()
     for pattern in " ".join(patterns).replace(",", " ").split():
-        names = fnmatch.filter(rules, pattern.replace("-", "_").lower())
+        names = fnmatch.filter(rules, normal_id(pattern))
         if not names:
             raise no_such_rule(pattern, rules)
         found.update(rules[name] for name in names)

@@ -42,8 +42,6 @@ class Collector(Faults):
             super().add(each)
             if LABEL in places.columns:
                 self._by_label[rule].append(self._store.put(places[LABEL].value_counts()))
-            elif places.height == 1:
-                self._by_file[rule][places["file"][0]] += 1
             else:
                 self._by_file[rule].update(dict(places["file"].value_counts().iter_rows()))
 

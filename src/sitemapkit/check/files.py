@@ -1,6 +1,6 @@
 """Rules about a whole file, and about what an index lists."""
 
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 from datetime import datetime, timedelta
 
@@ -65,7 +65,7 @@ TOO_MANY_URLS = Rule(
 FILE_TOO_LARGE = Rule(
     "file_too_large",
     "error",
-    f"The file is over {protocol.MAX_BYTES:,} bytes unpacked",
+    f"The file is over {protocol.MAX_BYTES:,} bytes uncompressed",
     "gzip does not help. Divide it under an index; `sitemapkit split` does that.",
     group=Group.FILES,
     bad=times(_LONG, 42_000),
@@ -75,7 +75,7 @@ GZIP_TWICE = Rule(
     "gzip_twice",
     "error",
     "The file is compressed with gzip twice",
-    "An engine unpacks a file once. Leave .gz files out of any later step that compresses.",
+    "An engine decompresses a file once. Leave .gz files out of any later step that compresses.",
     group=Group.FILES,
     bad=files({"sitemap.xml, gzip twice": PAGE}),
     good=files({"sitemap.xml, gzip": PAGE}),
@@ -144,6 +144,7 @@ CHILD_OUTSIDE_FOLDER = Rule(
     bad=child("https://example.com/shopping/a.xml"),
     good=INDEX,
 )
+CHILD_PLACEMENT = (CHILD_OTHER_SITE, CHILD_OTHER_SITE, CHILD_OUTSIDE_FOLDER)
 CHILD_REPEATED = Rule(
     "child_repeated",
     "warning",
@@ -190,11 +191,6 @@ def check_files(totals: Mapping[SitemapFile, Totals], now: datetime) -> Iterator
     }
     yield from stamped(ranges, now, any_day=True)
     yield from _check_index_dates(sitemaps)
-
-
-def check_compression(local: Iterable[SitemapFile]) -> Iterator[Breach]:
-    """A server may compress a compressed file again, so only local files are reported."""
-    return (breach(GZIP_TWICE, file.address) for file in local if file.gzip_layers > 1)
 
 
 def _check_limits(file: SitemapFile, total: Totals) -> Iterator[Breach]:

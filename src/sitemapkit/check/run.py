@@ -5,7 +5,6 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 from sitemapkit.check import catalogue
-from sitemapkit.check.audit import Audit, Options, Seen
 from sitemapkit.check.collector import Collector
 from sitemapkit.check.locations import Locations, some_of
 from sitemapkit.check.pages import PageChecker
@@ -13,6 +12,7 @@ from sitemapkit.check.results import CheckFinding, counted
 from sitemapkit.check.robots import origin_of
 from sitemapkit.check.search_console import messages_for
 from sitemapkit.check.targets import Target
+from sitemapkit.check.tree_checks import Options, Seen, TreeChecks
 from sitemapkit.check.url_table import URL_DUPLICATE
 from sitemapkit.core.addresses import is_live
 from sitemapkit.core.errors import SourceError
@@ -112,12 +112,12 @@ class Run:
             progress=options.progress,
         ) as tree:
             locations = Locations(tree, target, verified, options.search_console)
-            audit = Audit(tree, locations, options, seen)
-            audit.run()
-            notes = list(audit.unchecked())
+            checks = TreeChecks(tree, locations, options, seen)
+            checks.run()
+            notes = list(checks.unchecked())
             if options.sampling:
                 pages = PageChecker(locations.robots, options.sampling, options.progress)
-                sections, origins = seen.census.sections(), list(audit.origins)
+                sections, origins = seen.census.sections(), list(checks.origins)
                 self._collector.extend(pages.run(seen.url_table, first_batch, sections, origins))
                 notes += pages.unchecked()
             else:
@@ -126,7 +126,7 @@ class Run:
                     f"The pages themselves: status, noindex and canonical. Pass --pages N{where}."
                 )
         self.files += tree.files
-        self._origins.update(audit.origins)
+        self._origins.update(checks.origins)
         host = target.host or PLACEHOLDER
         for note in notes:
             self._hosts_by_note[note.replace(f"/{host}", f"/{PLACEHOLDER}")].append(host)

@@ -2,7 +2,7 @@
 
 import re
 
-from sitemapkit.check import addresses, files, links, pages, robots, structure, values
+from sitemapkit.check import addresses, extensions, files, pages, robots, structure, values
 from sitemapkit.core.findings import Rule
 from sitemapkit.read import faults
 from sitemapkit.rules import fields, hreflang, images, locs, news, video
@@ -42,7 +42,7 @@ MESSAGES: dict[str, tuple[Rule, ...] | str] = {
     ),
     "Invalid URL": (
         *(locs.LOC_NOT_URL, addresses.LOC_UNESCAPED, locs.LOC_TOO_LONG, faults.TEXT_NOT_URL),
-        *(images.IMAGE_NOT_URL, video.VIDEO_NOT_URL, links.LINK_UNESCAPED),
+        *(images.IMAGE_NOT_URL, video.VIDEO_NOT_URL, extensions.LINK_UNESCAPED),
     ),
     "Invalid URL in sitemap index file: incomplete URL": (files.CHILD_RELATIVE,),
     "Invalid XML: too many tags": (
@@ -68,7 +68,7 @@ MESSAGES: dict[str, tuple[Rule, ...] | str] = {
     "Thumbnail too large": "Images are not downloaded, and Google states no upper limit.",
     "Thumbnail too small": "Images are not downloaded. A thumbnail needs 60 by 30 pixels.",
     "Video location and play page location are the same": (video.VIDEO_SAME_AS_PAGE,),
-    "Video location URL appears to be a play page URL": (links.VIDEO_CONTENT_IS_PAGE,),
+    "Video location URL appears to be a play page URL": (extensions.VIDEO_CONTENT_IS_PAGE,),
     "Too many News URLs": (files.TOO_MANY_NEWS,),
     "Missing <publication> tag": (news.NEWS_INCOMPLETE,),
     "Sitemap contains URLs which are blocked by robots.txt": (robots.URL_DISALLOWED,),

@@ -147,14 +147,10 @@ class UrlTable:
         suspects = pl.concat(ordered_map(shared, numbers(self.keys))).sort()
 
         def describe(run: tuple[int, int, int]) -> pl.DataFrame:
-            number, stored, rows = run[0], self.batches[run[0]], suspects.slice(*run[1:])
-            return self.entries(stored, rows - self.starts[number]).select(
-                "key",
-                "second_key",
-                "purpose",
-                row=rows,
-                file=pl.col("owner") + self._files[stored.files[0]],
-            )
+            rows = suspects.slice(*run[1:])
+            file = pl.col("owner") + self._files[self.batches[run[0]].files[0]]
+            entries = self.entries_of(suspects, run)
+            return entries.select("key", "second_key", "purpose", row=rows, file=file)
 
         candidates = Buckets(self.spill, _CANDIDATES)
         for found in ordered_map(describe, self.runs(suspects)):
@@ -182,10 +178,11 @@ class UrlTable:
 
     def _urls(self, rows: pl.Series) -> pl.Series:
         wanted = rows.unique().sort()
-        urls = pl.concat(self._entries_of(wanted, run)["url"] for run in self.runs(wanted))
+        urls = pl.concat(self.entries_of(wanted, run)["url"] for run in self.runs(wanted))
         return urls.gather(wanted.search_sorted(rows))
 
-    def _entries_of(self, rows: pl.Series, run: tuple[int, int, int]) -> pl.DataFrame:
+    def entries_of(self, rows: pl.Series, run: tuple[int, int, int]) -> pl.DataFrame:
+        """Return the `entries` of one of the `runs` of the rows."""
         number, offset, length = run
         return self.entries(self.batches[number], rows.slice(offset, length) - self.starts[number])
 
@@ -193,7 +190,7 @@ class UrlTable:
         self, rule: Rule, rows: pl.Series, targets: pl.Series | None = None
     ) -> Iterator[Breach]:
         def describe(run: tuple[int, int, int]) -> Breach:
-            entries = self._entries_of(rows, run)
+            entries = self.entries_of(rows, run)
             if targets is not None:
                 entries = entries.with_columns(target=targets.slice(*run[1:]))
             return as_breach(rule, entries)

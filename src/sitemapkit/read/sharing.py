@@ -12,7 +12,7 @@ from sitemapkit.core.faults import Breach
 from sitemapkit.read.batch import Batch, SitemapFile
 from sitemapkit.read.xml.blocks import Block
 from sitemapkit.read.xml.elements import Elements
-from sitemapkit.read.xml.salvage import salvage
+from sitemapkit.read.xml.recovery import recover
 from sitemapkit.read.xml.wellformed import first_fault
 
 SMALL_BYTES = 2 << 20
@@ -85,7 +85,7 @@ class SharedBatch(Batch):
         document, found = self.file.document, defaultdict(list)
         for number, line in enumerate(self._origins["first"]):
             if first_fault(document.wrap(body := self._bodies[number])):
-                self._bodies[number], faults = salvage(Block(body, line, ()), document, "", count())
+                self._bodies[number], faults = recover(Block(body, line, ()), document, "", count())
                 for each in faults:
                     found[each.rule].append(each.places)
         for rule, places in found.items():

@@ -138,7 +138,7 @@ class Tree:
         self, on_index: Callable[[Batch], None] | None = None
     ) -> Iterator[tuple[SitemapFile, Opened]]:
         """Yield each file that is not an index. Its content must be read before the next."""
-        level = self._admit(self.site.roots())
+        level = self._name_sections(self._admit(self.site.roots()))
         while level:
             below: list[SitemapFile] = []
             ahead = partial(ordered_map, workers=self.site.workers)
@@ -219,7 +219,7 @@ class Tree:
                 new.append(file)
             elif file.parent and first.document.kind == "sitemapindex":
                 self._note(faults.NESTED_INDEX, file.parent.address, file.line, file.address)
-        return new if new and new[0].parent else self._name_sections(new)
+        return new
 
     def _name_sections(self, files: list[SitemapFile]) -> list[SitemapFile]:
         """Names that differ only by a number say nothing about sections."""

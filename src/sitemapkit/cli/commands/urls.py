@@ -33,7 +33,7 @@ def command(output: str | None, **given: Any) -> None:
     """List the URLs in a tree of sitemaps.
 
     TREE is a sitemap or index file, a folder that holds sitemap.xml, a sitemap's URL, or a
-    site's URL. From a broken file every whole entry is salvaged, and the exit code is 1.
+    site's URL. From a broken file every whole entry is recovered, and the exit code is 1.
     """
     to_screen = output in (None, "-") and sys.stdout.isatty()
     if to_screen and given["format"] == "parquet":

@@ -5,8 +5,6 @@ from collections import Counter
 from collections.abc import Collection, Iterator, Sequence
 from urllib.parse import quote, unquote
 
-import ada_url
-
 from sitemapkit.core.addresses import NOWHERE
 from sitemapkit.core.errors import ConfigError, SourceError
 from sitemapkit.core.mark import TOP_INDEX, TOP_INDEX_NAME
@@ -15,6 +13,7 @@ from sitemapkit.read.batch import SitemapFile
 from sitemapkit.read.naming import USUAL_NAMES
 from sitemapkit.read.transport.unpack import ReadingStopped
 from sitemapkit.storage.place import Place
+from sitemapkit.web.links import join
 
 
 class FolderSite(ABC):
@@ -25,7 +24,7 @@ class FolderSite(ABC):
 
     def __init__(self, place: Place, starts: Sequence[str], base_url: str | None) -> None:
         self.place, self._starts = place, starts
-        self.base_url = base_url and _join(base_url.rstrip("/") + "/", ".")
+        self.base_url = base_url and join(base_url.rstrip("/") + "/", ".")
         if base_url and not self.base_url:
             raise ConfigError("--base-url must be a full address, such as https://example.com/.")
 
@@ -42,7 +41,7 @@ class FolderSite(ABC):
             self.base_url = self._guess_base(parent, locs)
         base = self.base_url
         for loc in locs:
-            url = _join(parent.url or base, loc)
+            url = join(parent.url or base, loc) or ""
             address, known = self._under(base, url), not url.startswith(NOWHERE)
             yield SitemapFile(address, url if known else None) if address else None
 
@@ -63,7 +62,7 @@ class FolderSite(ABC):
     def _guess_base(self, parent: SitemapFile, locs: Sequence[str]) -> str:
         """Take the address under which the most listed files exist; the shortest on a tie."""
         hits: Counter[str] = Counter()
-        for url in (_join(NOWHERE, loc) for loc in locs[: self.guess_from]):
+        for url in (join(NOWHERE, loc) or "" for loc in locs[: self.guess_from]):
             parts = url.partition("?")[0].split("/")
             for length in range(3, len(parts) if url.startswith("http") else 0):
                 base = "/".join(parts[:length]) + "/"
@@ -90,10 +89,3 @@ def unread(file: SitemapFile, error: OSError) -> ReadingStopped:
     reason = error.strerror or str(error).removeprefix(f"{file.address}: ")
     listed = f" (listed as {file.url})" if file.parent and file.url else ""
     return ReadingStopped(faults.FILE_UNREAD, reason + listed)
-
-
-def _join(base: str, loc: str) -> str:
-    try:
-        return ada_url.join_url(base, loc)
-    except ValueError:
-        return ""

@@ -28,7 +28,7 @@ _MANY_NAMESPACES = 100
 Places = list[tuple[int, str]]
 
 
-def salvage(
+def recover(
     block: Block, document: Document, address: str, counter: Iterator[int]
 ) -> tuple[bytes, list[Breach]]:
     """Return the repaired block and what was wrong with it. `counter` counts its file's faults."""

@@ -221,21 +221,18 @@ class ReturnLinks:
             listed = pl.col("key").is_in(url_table.keys.get(number)["key"].implode())
             return one_way.get(number).select("row", "link", listed=listed)
 
-        links = pl.concat(ordered_map(looked_up, numbers(one_way, url_table.keys))).sort(
-            "row", "link"
-        )
-        for number, start, length in url_table.runs(links["row"]):
-            yield from self._describe(number, links.slice(start, length), sorted(origins))
+        links = url_table.spill.concat(looked_up, numbers(one_way, url_table.keys))
+        links = links.sort("row", "link")
+        for run in url_table.runs(links["row"]):
+            entries = url_table.entries_of(links["row"], run)
+            yield from self._describe(run[0], entries, links.slice(*run[1:]), sorted(origins))
 
-    def _describe(self, number: int, links: pl.DataFrame, origins: Sequence[str]) -> list[Breach]:
-        url_table = self._url_table
-        target = url_table.spill.get(self._targets[number])["target"].gather(links["link"])
-        entries = url_table.entries(
-            url_table.batches[number], links["row"] - url_table.starts[number]
-        )
-        entries = entries.with_columns(
-            value=pl.col("value") + " → " + pl.lit(target), target=target
-        )
+    def _describe(
+        self, number: int, entries: pl.DataFrame, links: pl.DataFrame, origins: Sequence[str]
+    ) -> list[Breach]:
+        target = self._url_table.spill.get(self._targets[number])["target"].gather(links["link"])
+        value = pl.col("value") + " → " + pl.lit(target)
+        entries = entries.with_columns(value=value, target=target)
         here = target.str.extract("^https?://[^/]*", 0).is_in(origins)
         self.unknown += int((~links["listed"] & ~here).sum())
         return [

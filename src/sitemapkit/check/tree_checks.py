@@ -1,4 +1,4 @@
-"""Runs every check over a tree, reading it once."""
+"""Runs every check of one tree, reading it once."""
 
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
@@ -7,14 +7,14 @@ from datetime import datetime
 
 import polars as pl
 
-from sitemapkit.check import addresses, engines, files, links, robots, structure, values
+from sitemapkit.check import addresses, engines, extensions, files, robots, structure, values
 from sitemapkit.check.checked_batch import CheckedBatch
 from sitemapkit.check.collector import Collector
 from sitemapkit.check.locations import Locations
 from sitemapkit.check.pages import Sampling
 from sitemapkit.check.url_table import StoredBatch, UrlTable
 from sitemapkit.core import urltext
-from sitemapkit.core.faults import Breach
+from sitemapkit.core.faults import Breach, breach
 from sitemapkit.core.fetching import Fetching
 from sitemapkit.core.findings import Rule
 from sitemapkit.core.progress import Progress
@@ -49,7 +49,7 @@ class Seen:
     def __init__(self, spill: Spill, collector: Collector) -> None:
         self.collector = collector
         self.url_table = UrlTable(spill, collector)
-        self.return_links = links.ReturnLinks(self.url_table)
+        self.return_links = extensions.ReturnLinks(self.url_table)
         self.census = Census(spill)
         self.excluded = 0
 
@@ -61,14 +61,14 @@ class _BatchSummary:
     stored: StoredBatch
     keys: pl.DataFrame
     variants: pl.DataFrame
-    links: links.Links | None
+    links: extensions.Links | None
     totals: Sequence[files.Totals]
     census: pl.DataFrame | None
     origins: Sequence[str]
     excluded: int
 
 
-class Audit:
+class TreeChecks:
     """The checks of one tree."""
 
     def __init__(self, tree: Tree, locations: Locations, options: Options, seen: Seen) -> None:
@@ -94,7 +94,7 @@ class Audit:
             if summary.census is not None:
                 seen.census.add(summary.census)
             for file, totals in zip(summary.stored.files, summary.totals, strict=True):
-                self._totals[file] = self._totals[file] + totals if file in self._totals else totals
+                self._totals[file] += totals
             seen.excluded += summary.excluded
             self.origins |= dict.fromkeys(summary.origins)
         self._check_indexes()
@@ -133,7 +133,7 @@ class Audit:
             checked.flag(engines.YANDEX_OUT_OF_SCOPE, "loc", waived)
         dates = values.check_dates(checked, self._now)
         values.check_changefreq_and_priority(checked)
-        links.check_items(checked, scope, self._robots, self._now)
+        extensions.check_items(checked, scope, self._robots, self._now)
         if self._engines:
             engines.check_entries(checked, urls)
         origins = [each for each in scope.origins if urls.str.starts_with(f"{each}/").any()]
@@ -145,7 +145,7 @@ class Audit:
         return _BatchSummary(
             *self._seen.url_table.store(checked, urls),
             self._seen.url_table.variants(urls, unusual),
-            links.check_alternates(checked, urls, scope),
+            extensions.check_alternates(checked, urls, scope),
             [
                 files.Totals(entries, articles, each, file.address not in damaged)
                 for file, (entries, articles), each in zip(batch.files, counts, dates, strict=True)
@@ -173,30 +173,27 @@ class Audit:
             for rule, entries in waste.wasteful(urls, unusual, scope.base):
                 if rule in waste.MISTAKES:
                     checked.flag_entries(rule, "loc", entries)
-            found = addresses.misplaced(urls, self._locations.granted(batch, scope, urls)[0])
-            checked.flag(files.CHILD_OTHER_SITE, "loc", found.host | found.scheme)
-            checked.flag(files.CHILD_OUTSIDE_FOLDER, "loc", found.folder)
+            scope, _ = self._locations.granted(batch, scope, urls)
+            addresses.check_placement(checked, urls, scope, files.CHILD_PLACEMENT)
             checked.flag(
                 files.CHILD_REPEATED, "loc", urls.is_not_null() & ~urls.is_first_distinct()
             )
             self._collector.add(*batch.breaches[reported:])
 
     def _whole_tree(self) -> Iterator[Breach]:
-        yield from files.check_files(
-            {file: self._totals[file] for file in self._read_files()}, self._now
-        )
-        if isinstance(self._tree.site, FolderSite):
-            yield from files.check_compression(self._tree.files)
-        for file in self._tree.files if self._engines else ():
-            yield from engines.check_file(file)
+        totals = {file: self._totals[file] for file in self._tree.files if file in self._totals}
+        yield from files.check_files(totals, self._now)
+        for file in self._tree.files:
+            # A server may compress a compressed file again, so only local files are reported.
+            if file.gzip_layers > 1 and isinstance(self._tree.site, FolderSite):
+                yield breach(files.GZIP_TWICE, file.address)
+            if self._engines:
+                yield from engines.check_file(file)
         urls = {file: url for file in self._tree.files if (url := self._locations.url(file))}
         for rule, agent in self._crawlers(robots.SITEMAP_DISALLOWED):
             yield from self._robots.blocked_files(rule, urls, agent)
         yield from self._locations.undeclared(self.origins)
         yield from self._robots.faults()
-
-    def _read_files(self) -> Iterator[SitemapFile]:
-        return (file for file in self._tree.files if file in self._totals)
 
     def _crawlers(self, for_google: Rule) -> list[tuple[Rule, str]]:
         others = ((engines.DISALLOWED[name], engines.AGENTS[name]) for name in self._engines)
