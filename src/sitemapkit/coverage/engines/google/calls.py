@@ -49,6 +49,7 @@ class Calls:
     def ask(self, questions: Sequence[Observation], workers: int) -> None:
         """Answer questions in order, and save each answer as it arrives."""
         waiting = list(questions)
+        self._store.expect_answers([each.url for each in questions])
         while waiting and not (self.calls or self.spent):  # one call shows if the account may ask
             self._ask(first := waiting.pop(0))
             if self.error and (site := self._property_of(first.url)):
