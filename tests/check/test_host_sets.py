@@ -49,7 +49,7 @@ def test_what_is_not_checked_is_said_once(cli):
         publish(CDN, host, page(host, "a"))
     write("sitemapkit.toml", f'out = "out/{{host}}"\nbase_url = "{CDN}"')
     done = cli("check")
-    assert (done.exit_code, done.stdout.count("The robots.txt of https://{host}:")) == (0, 1)
+    assert (done.exit_code, done.stdout.count(f"--robots. The same holds for {FR}.")) == (0, 1)
     assert f"robots.txt of https://{DE}:" in cli("check", f"out/{DE}", "--host", DE).stdout
     assert cli("check", f"out/{DE}").exit_code == 2
 
@@ -73,3 +73,24 @@ def test_a_tree_built_with_a_site_url_passes_with_it(base):
     sitemapkit.build(["/a", "/cart"], base_url=base, site_url=BASE, out="out")
     assert not sitemapkit.check("out", base_url=base).ok
     assert rules(sitemapkit.check("out", base_url=base, site_url=BASE)) == {"url_cart": 1}
+
+
+@pytest.mark.parametrize("name", ["all.xml", "maps2.xml.gz", "sitemap_index.xml"])
+def test_a_folder_is_read_from_an_index_of_any_name(name):
+    sitemapkit.build(["/a", "/b"], base_url=BASE, out="out", index_name=name)
+    write("out/feed.xml", urlset([f"{BASE}old"]))
+    assert sorted(sitemapkit.urls("out").frame["loc"]) == [f"{BASE}a", f"{BASE}b"]
+
+
+def test_a_folder_is_read_through_its_robots_txt():
+    sitemapkit.build(["/a"], base_url=f"{BASE}maps/", site_url=BASE, out="www/maps")
+    write("outside.xml", urlset([f"{BASE}secret"]))
+    paths = ("maps/sitemap.xml", "../outside.xml", "gone/a.xml")
+    write("www/robots.txt", "".join(f"Sitemap: {BASE}{path}\n" for path in paths))
+    assert sitemapkit.urls("www").frame["loc"].to_list() == [f"{BASE}a"]
+    assert rules(sitemapkit.check("www", base_url=BASE, site_url=BASE)) == {}
+
+
+def test_urls_says_that_it_reads_one_tree(cli):
+    done = cli("urls", "out/{host}")
+    assert (done.exit_code, "reads one tree" in done.stderr) == (2, True)

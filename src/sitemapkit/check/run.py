@@ -92,11 +92,9 @@ class Run:
         if unknown := self._seen.return_links.unknown:
             count = counted(unknown, "hreflang link")
             yield f"The return of {count} to pages that these sitemaps were not seen to list."
-        for note, hosts in self._hosts_by_note.items():
-            if len(hosts) == 1:
-                yield note.replace(PLACEHOLDER, hosts[0])
-            else:
-                yield f"{note} Hosts: {some_of(hosts)}."
+        for note, (first, *others) in self._hosts_by_note.items():
+            likewise = f" The same holds for {some_of(others)}." if others else ""
+            yield note.replace(PLACEHOLDER, first) + likewise
 
     def _check_tree(self, target: Target) -> None:
         options, seen = self._options, self._seen

@@ -105,7 +105,7 @@ class TreeChecks:
         yield from self._locations.unchecked(self.origins)
         ours = {file.section for file in self._tree.files if file.parent and file.document.mark}
         if len(ours) > 1:
-            yield "The sections' indexes, which sitemap.xml does not list. Name one to check it."
+            yield "The sections' indexes, which the top index does not list. Name one to check it."
 
     def _check_batch(self, batch: Batch) -> _BatchSummary:
         damaged = batch.damaged_files()

@@ -8,10 +8,11 @@ from itertools import takewhile
 from typing import IO, Protocol, Self, TypeVar
 
 from sitemapkit.core.addresses import Address, is_live
-from sitemapkit.core.errors import SourceError
+from sitemapkit.core.errors import ConfigError, SourceError
 from sitemapkit.core.faults import Breach, Faults, breach
 from sitemapkit.core.fetching import Fetching
 from sitemapkit.core.findings import Rule
+from sitemapkit.core.host_sets import is_set
 from sitemapkit.core.parallel import ordered_map
 from sitemapkit.core.progress import Progress, silent
 from sitemapkit.read import faults
@@ -60,6 +61,8 @@ class Tree:
         progress: Progress = silent,
     ) -> None:
         address = os.fspath(address)
+        if is_set(address):
+            raise ConfigError("This command reads one tree. Put a host in the place of {host}.")
         self.site: Site
         if is_live(address):
             from sitemapkit.read.transport.live import LiveSite

@@ -14,12 +14,12 @@ GIVEN, VALUE = pl.col("given"), pl.col("value")
 
 def is_clean(locs: pl.Series, scope: Scope) -> pl.Series:
     """Prove most URLs right with one regex, so that only the rest need a closer look."""
-    return locs.str.contains(urltext.clean_form(_prefixes(scope))).fill_null(False) & _fits(locs)
+    return locs.str.contains(urltext.clean_form(scope.pattern)).fill_null(False) & _fits(locs)
 
 
 def classify(given: pl.Series, scope: Scope) -> tuple[pl.Series, pl.Series]:
     """Tell which URLs need no repair, and which are of `waste.ordinary_form`."""
-    form = waste.ordinary_form(_prefixes(scope), urltext.LETTERS)
+    form = waste.ordinary_form(scope.pattern, urltext.LETTERS)
     ordinary = given.str.contains(form).fill_null(False)
     clean = ordinary & _fits(given) & (given.str.len_chars() == given.str.len_bytes())
     return patch(clean, ~ordinary, lambda _: is_clean(given.filter(~ordinary), scope)), ordinary
@@ -29,17 +29,13 @@ def repair_and_classify(given: pl.Series, scope: Scope) -> tuple[pl.Series, pl.S
     """Return the URLs repaired, which URLs may still break a rule, and which are unusual."""
     clean, ordinary = classify(given, scope)
     suspect, tried = ~clean, ~clean & ~ordinary
-    form = urltext.clean_form(_prefixes(scope), urltext.LETTERS)
+    form = urltext.clean_form(scope.pattern, urltext.LETTERS)
     lettered = patch(suspect, tried, lambda _: given.filter(tried).str.contains(form))
     # Encoding would harm the brackets of an IPv6 host, so such a URL is left to the full repair.
     lettered &= "[" not in "".join(scope.origins)
     urls = patch(given, lettered, urltext.encode_letters)
     suspect &= ~(lettered & _fits(urls)).fill_null(False)
     return patch(urls, suspect, lambda odd: urltext.repair(odd, scope.pages)), suspect, ~ordinary
-
-
-def _prefixes(scope: Scope) -> str:
-    return "|".join(map(pl.escape_regex, scope.prefixes))
 
 
 def _fits(locs: pl.Series) -> pl.Series:
@@ -123,8 +119,9 @@ LOC_OUTSIDE_FOLDER = EntryRule(
     "loc_outside_folder",
     "error",
     "The URL is outside the sitemaps' folder",
-    "A sitemap covers only its own folder and below. Publish at the site's root. Or, if you "
-    "submit the sitemaps in Search Console, where Google lifts this rule, pass --search-console.",
+    "A sitemap covers only its own folder and below. Publish at the site's root. Or name the "
+    "sitemaps in robots.txt and pass --site-url, or submit them in Search Console, where Google "
+    "lifts this rule, and pass --search-console.",
     column="loc",
     test=lambda scope: (
         ~VALUE.str.contains(f"^(?:{'|'.join(map(_any_escape_case, scope.prefixes))})")

@@ -2,15 +2,13 @@
 
 from abc import ABC, abstractmethod
 from collections import Counter
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from urllib.parse import quote, unquote
 
 from sitemapkit.core.addresses import NOWHERE
-from sitemapkit.core.errors import ConfigError, SourceError
-from sitemapkit.core.mark import TOP_INDEX, TOP_INDEX_NAME
+from sitemapkit.core.errors import ConfigError
 from sitemapkit.read import faults
 from sitemapkit.read.batch import SitemapFile
-from sitemapkit.read.naming import USUAL_NAMES
 from sitemapkit.read.transport.unpack import ReadingStopped
 from sitemapkit.storage.place import Place
 from sitemapkit.web.links import join
@@ -69,19 +67,6 @@ class FolderSite(ABC):
                 address = self._under(base, url)
                 hits[base] += bool(address and self._is_another_file(address, parent))
         return max(hits, key=lambda base: (hits[base], -len(base)), default=NOWHERE)
-
-
-def top_indexes(place: Place, names: Collection[str]) -> list[str]:
-    """Return those of a folder's files that its tree starts from."""
-    if TOP_INDEX in names:
-        tops = filter(None, map(TOP_INDEX_NAME.fullmatch, names))
-        numbered = sorted((int(name["number"] or 1), name[0]) for name in tops)
-        ours = numbered[1:] and b"<!-- sitemapkit " in place.read(TOP_INDEX, size=200)
-        return [name for _, name in numbered] if ours else [TOP_INDEX]
-    for name in USUAL_NAMES:
-        if name in names:
-            return [name]
-    raise SourceError(f"{place.address()} holds no {TOP_INDEX}. Name the sitemap itself.")
 
 
 def unread(file: SitemapFile, error: OSError) -> ReadingStopped:

@@ -7,7 +7,8 @@ from typing import IO
 from sitemapkit.core.errors import SourceError
 from sitemapkit.core.fetching import Fetching
 from sitemapkit.read.batch import SitemapFile
-from sitemapkit.read.transport.folders import FolderSite, top_indexes, unread
+from sitemapkit.read.transport.folders import FolderSite, unread
+from sitemapkit.read.transport.top_indexes import top_indexes
 from sitemapkit.storage.bucket import Bucket
 from sitemapkit.storage.place import StoreError
 
