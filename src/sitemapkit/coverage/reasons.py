@@ -126,7 +126,9 @@ _COPY = (
     r"duplicate|canonical|канонич|каноніч|копией|kanoni|canónic|canônic|canoniq|duplikat|kopya"
     r"|重複|代替ページ|중복|대체 페이지"
 )
-_REDIRECT = r"redirec|переадресац|weiterleitung|umleitung|yönlendirme|リダイレクト|리디렉션"
+_REDIRECT = (
+    r"redirec|переадресац|редирект|weiterleitung|umleitung|yönlendirme|リダイレクト|리디렉션"
+)
 _ERROR = r"error|ошибк|помилк|fehler|erreur|erro\b|hata|エラー|오류"
 
 
@@ -146,13 +148,20 @@ _WORDINGS = {
     r"|keşfedildi|検出|발견됨|виявлено|strona wykryta)",
     "crawled": r"^(?:crawled|страница просканирована|gecrawlt|rastreada|explorée|tarandı"
     r"|pagina scansionata|クロール済み|크롤링됨|проскановано|strona zeskanowana)",
+    "unknown-to-robot": "неизвестна роботу",
+    "low-value": r"малоценн|маловостребован|недостаточно качествен|^low.(?:value|demand)",
+    "not-canonical": r"^неканонич|^non.canonical",
+    "clean-param": r"clean.param",
+    "mirror": r"неглавн|secondary mirror",
+    "host-error": "не удалось соединиться",
+    "parse-error": "не удалось получить содержимое",
     "alternate": _both(_COPY, r"alternat|^вариант|^варіант|autre page|代替|대체"),
     "other-canonical": _both(_COPY, "google"),
     "no-canonical": _both(
         _COPY,
         r"user|пользовател|користувач|nutzer|usu[aá]rio|utilisateur|kullanıcı|ユーザー|사용자",
     ),
-    "duplicate": _COPY,
+    "duplicate": f"{_COPY}|^дубл",
     "noindex": "noindex",
     "robots": r"robots\.txt",
     "soft-404": _both("404", r"soft|ложная|ソフト"),
@@ -163,8 +172,8 @@ _WORDINGS = {
     "server-error": r"5xx|^http_error 5|^server error",
     "redirect-error": _both(_REDIRECT, _ERROR),
     "redirect": _REDIRECT,
-    "http-error": "^http_error",
-    "blocked": "^blocked",
+    "http-error": "^http_error|^ошибка http",
+    "blocked": "^blocked|^заблокировано",
 }
 
 

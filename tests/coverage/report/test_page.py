@@ -81,6 +81,17 @@ def test_a_move_that_is_not_real_is_shown_but_not_as_a_fall():
     assert "other" not in words(render(result, lang="ru")).split()  # but it is in the examples
 
 
+def test_what_visitors_typed_stays_out_of_the_report():
+    result = samples.everything(days=30)
+    typed = ((f"{SITE}/search?q=ivan&mail=ivan@mail.example&ivan", 9),)
+    silent = replace(result.others[0], logs=replace(result.logs, visits=0, outside_examples=()))
+    result = replace(result, logs=replace(result.logs, outside_examples=typed), others=(silent,))
+    text = sitemapkit.coverage_html(result)
+    assert "ivan" not in text
+    assert "https://магазин.рф/search?q=&mail=" in parsed(text).xpath("//@href")
+    assert words(parsed(text)).count("no visit by this crawler") == 1
+
+
 def test_each_advice_is_given_once():
     text = words(render(samples.everything()))
     counts = {code: text.count(each.text) for code, each in ADVICE.items() if each.text in text}

@@ -8,7 +8,7 @@ import polars as pl
 import pytest
 
 import sitemapkit
-from sitemapkit.coverage.reasons import CAUSES
+from sitemapkit.coverage.reasons import CAUSES, TERMS, term_of
 from sitemapkit.coverage.report.language import language_named
 from sitemapkit.coverage.report.workbook_words import translated
 from sitemapkit.output.workbook import LONGEST_NAME, Sheet
@@ -61,6 +61,11 @@ def test_numbers_and_dates(code, expected):
 def test_each_cause_fits_a_sheets_name(code):
     titles = [language_named(code).text(cause.title) for cause in CAUSES.values()]
     assert [title for title in titles if len(title) > LONGEST_NAME] == []
+
+
+def test_each_reason_is_recognised_by_its_russian_name():
+    text = language_named("ru").text
+    assert [term_of(text(term.title)) for term in TERMS.values()] == list(TERMS)
 
 
 def test_an_unknown_language_is_refused():

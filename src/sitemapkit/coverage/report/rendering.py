@@ -30,6 +30,7 @@ def render(template: str, lang: str, letterhead: Letterhead, /, **values: object
         "along": lambda share: f"{share * 100:.1f}%",
         "tone": _tone,
         "readable": _readable,
+        "without_values": _without_values,
         "file_name": lambda place: re.split(r"[/\\]", place.partition("?")[0])[-1],
     }
     environment.tests["web_address"] = _WEB_ADDRESS.fullmatch
@@ -41,6 +42,12 @@ def _tone(share: float | None) -> str:
     if share is None:
         return "none"
     return "weak" if share < POOR_SHARE else "fair" if share < WEAK_SHARE else "good"
+
+
+def _without_values(url: str) -> str:
+    page, _, query = url.partition("#")[0].partition("?")
+    names = re.findall(r"(?:^|&)([\w\[\].-]+=)", query)
+    return f"{page}?{'&'.join(names)}" if names else page
 
 
 def _readable(urls: Iterable[str]) -> list[str]:

@@ -5,7 +5,7 @@ from dataclasses import replace
 
 import polars as pl
 
-from sitemapkit.coverage.reasons import CAUSES, TERMS, term_of
+from sitemapkit.coverage.reasons import CAUSES, INDEXED, TERMS, classify, term_of
 from sitemapkit.coverage.report.language import Language, language_named
 from sitemapkit.coverage.report.messages import N_
 from sitemapkit.coverage.report.remarks import COLUMNS, METHODS
@@ -63,6 +63,9 @@ def _frames(sheet: Sheet, language: Language) -> Iterator[pl.DataFrame]:
         if "reason" in frame.columns:
             terms = {text: term_of(text) for text in frame["reason"].drop_nulls().unique()}
             words["reason"] = {text: TERMS[t].title for text, t in terms.items() if t != "other"}
+            words["reason"] |= {
+                text: _STATUSES[INDEXED] for text in terms if classify(text) == INDEXED
+            }
         yield frame.with_columns(
             pl.col(column)
             .cast(pl.String)
