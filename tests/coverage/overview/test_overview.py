@@ -128,3 +128,4 @@ def test_a_missing_store_is_named_and_not_made(cli):
     done = cli("overview", "--store", "none.db")
     assert (done.exit_code, done.stdout, Path("none.db").exists()) == (0, "", False)
     assert "no site" in done.stderr
+    assert cli("overview", "--store", "none.db", "--fail-on-drop").exit_code == 1

@@ -152,6 +152,12 @@ def test_a_strange_archive_is_named_and_the_lists_are_used(cli, yandex, tree):
     assert coverage(yandex)["blog"].share == 0.4
 
 
+def test_a_few_strange_statuses_are_named(cli, yandex, tree):
+    rows = [f"{url},{'В поиске' if n else 'Ждёт'}" for n, url in enumerate(BLOG)]
+    yandex.archive = lambda: "\n".join(["url,status", *rows]).encode()
+    assert "not known, such as Ждёт: 1." in cli("inspect", tree, *YANDEX).stderr
+
+
 def test_http_errors_are_counted_by_their_code(yandex, tree):
     rows = [f"{url},{404 if n < 150 else 503},HTTP_ERROR" for n, url in enumerate(BLOG)]
     yandex.archive = lambda: "\n".join(["url,httpCode,status", *rows]).encode()

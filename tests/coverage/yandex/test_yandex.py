@@ -1,10 +1,12 @@
 import io
 import logging
 import re
+import tarfile
 import zipfile
 
 import polars as pl
 import pytest
+import xlsxwriter
 from support import BASE, pages
 
 from sitemapkit.core.errors import SourceError
@@ -57,9 +59,9 @@ def test_the_archive_is_awaited_and_gives_every_status(yandex):
     assert yandex.clock.now() == 1_800_000_010
 
 
-def zipped(text):
+def zipped(text, name="pages.tsv"):
     with zipfile.ZipFile(data := io.BytesIO(), "w") as archive:
-        archive.writestr("pages.tsv", text)
+        archive.writestr(name, text)
     return data.getvalue()
 
 
@@ -82,6 +84,58 @@ def test_an_archive_may_come_in_parts_with_plain_words(yandex):
         archive.writestr("2.csv", f"url;status\n{BASE}b;Не в поиске\n")
     yandex.archive = data.getvalue
     assert verdicts(fetch(yandex).rows) == {f"{BASE}a": True, f"{BASE}b": False}
+
+
+def tarred(text):
+    with tarfile.open(fileobj=(data := io.BytesIO()), mode="w:gz") as tar:
+        for name, content in (("readme", b"Pages"), ("../pages.csv", text.encode())):
+            member = tarfile.TarInfo(name)
+            member.size = len(content)
+            tar.addfile(member, io.BytesIO(content))
+    return data.getvalue()
+
+
+def zipped_workbook(text):
+    with xlsxwriter.Workbook(data := io.BytesIO(), {"in_memory": True}) as book:
+        sheet = book.add_worksheet()
+        for number, line in enumerate(text.splitlines()):
+            sheet.write_row(number, 0, line.split(";"))
+    return zipped(data.getvalue(), "pages.xlsx")
+
+
+@pytest.mark.parametrize(
+    "pack",
+    [
+        tarred,
+        zipped_workbook,
+        lambda text: text.encode("windows-1251"),
+        lambda text: zipped(text.encode("windows-1251")),
+        lambda text: text.replace(BASE, "/").encode(),
+    ],
+)
+def test_other_forms_of_the_archive_give_the_same(yandex, pack):
+    yandex.archive = lambda: pack(f"url;status\n{BASE}я;В поиске\n{BASE};DUPLICATE\n")
+    assert verdicts(fetch(yandex).rows) == {f"{BASE}%D1%8F": True, BASE: False}
+
+
+@pytest.mark.parametrize(
+    ("content", "problem"),
+    [
+        (tarred("url,status\n" + "\n".join(INDEXED))[:-200], "is damaged or cut short."),
+        (b"<html>Captcha</html>", "is XML or HTML, not a table."),
+        (b"url,status\nhttps://other.example/,SEARCHABLE\n", f"lists no page of {BASE[:-1]}."),
+    ],
+    ids=["cut", "page", "other host"],
+)
+def test_a_refused_archive_brings_no_advice_that_cannot_be_followed(yandex, content, problem):
+    yandex.archive = lambda: content
+    found = fetch(yandex)
+    assert (found.source, str(found.archive_error)) == ("list", f"Yandex's archive {problem}")
+
+
+def test_a_message_shows_a_host_in_its_own_letters():
+    with pytest.raises(AccessError, match=r"does not have https://пример\.рф\."):
+        find_host([], "https://xn--e1afmkfd.xn--p1ai/")
 
 
 def test_a_redirect_from_the_api_does_not_carry_the_token_along(site, yandex, tmp_path):

@@ -19,7 +19,7 @@ NAMES_SHOWN = 3
 
 @click.command("overview")
 @reports.output(_FORMATS)
-@click.option("--fail-on-drop", is_flag=True, help="Exit 1 if any site had a real fall.")
+@click.option("--fail-on-drop", is_flag=True, help="Exit 1 after a real fall, or with no site.")
 @letterhead.options
 @indexing.store
 @options.configurable
@@ -41,7 +41,8 @@ def command(style: str | None, output: str, fail_on_drop: bool, **given: Any) ->
         show.message("The store has no site. Check --store, or run `inspect` or `import` first.")
     if output != "-":
         show.message(f"Written to {output}.")
-    if fail_on_drop and any(site.fell for site in result.sites):
+    # With a mistyped --store, the alarm would otherwise stay silent for ever.
+    if fail_on_drop and (not result.sites or any(site.fell for site in result.sites)):
         sys.exit(1)
 
 

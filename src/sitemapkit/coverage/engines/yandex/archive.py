@@ -5,24 +5,27 @@ Yandex documents its columns, but not its container, separator or spelling of st
 
 import re
 import tempfile
-import zipfile
 from pathlib import Path
 from urllib.parse import quote
 
 import polars as pl
 
 from sitemapkit.core.errors import SourceError
+from sitemapkit.core.urltext import identity
 from sitemapkit.coverage.clock import Clock
 from sitemapkit.coverage.engines.errors import CallError
 from sitemapkit.coverage.engines.yandex.api import Api, shaped
-from sitemapkit.coverage.engines.yandex.hosts import Host
+from sitemapkit.coverage.engines.yandex.hosts import Host, shown
+from sitemapkit.coverage.engines.yandex.unpacking import unpack
 from sitemapkit.coverage.reasons import INDEXED, classify
 from sitemapkit.rules import dates
-from sitemapkit.tables.table import Table, read_tables, table_parts
+from sitemapkit.tables.table import Table, table_parts
 
 POLL_SECONDS = 5.0
 LONGEST_BUILD = 600.0  # Yandex says that it takes from 10 seconds to 3 minutes
 _NAME = "Yandex's archive"
+# The table reader advises people who made the file themselves. Nobody can remake this one.
+_READERS_ADVICE = re.compile(r"\. (?!Its columns ).*", re.DOTALL)
 _COLUMNS = {
     "reason": "status",
     "http_code": "httpcode",
@@ -44,19 +47,24 @@ def fetch_archive(api: Api, host: Host, clock: Clock) -> pl.DataFrame:
     with tempfile.TemporaryDirectory() as folder:
         api.download(link, path := Path(folder, "archive"))
         try:
-            return read_archive(path)
+            return _on_host(read_archive(path, Path(folder)), host)
         except SourceError as error:
-            raise SourceError(str(error).replace(str(path), _NAME)) from None
+            problem = re.sub(rf"{re.escape(folder)}[/\\]\w+", _NAME, str(error))
+            raise SourceError(_READERS_ADVICE.sub(".", problem)) from None
 
 
-def read_archive(path: Path) -> pl.DataFrame:
-    """Read an archive by its documented columns."""
-    if zipfile.is_zipfile(path):  # it may hold several parts, and files that list no page
-        tables = [table for table in read_tables(path) if "loc" in table.fields]
-        with_status = [each for each in tables if "status" in map(_letters, each.cells.columns)]
-        parts = list(map(_rows, with_status or tables))
-    else:
-        parts = list(map(_rows, table_parts(path)))
+def read_archive(path: Path, folder: Path) -> pl.DataFrame:
+    """Read an archive by its documented columns. It is unpacked into `folder`."""
+    parts, errors = [], []
+    for file in unpack(path, folder):
+        try:
+            parts += _read_part(file)
+        except SourceError as error:
+            errors.append(error)
+    # Files that list no page, such as a readme, may lie beside the tables. If a real part is lost
+    # so, its pages are unknown, which `inspect` reports.
+    if errors and not parts:
+        raise errors[0]
     rows = pl.concat(parts) if parts else pl.DataFrame()
     if rows.is_empty():
         raise SourceError(f"{path} lists no page.")
@@ -73,6 +81,23 @@ def with_http_code(reason: pl.Expr, code: pl.Expr) -> pl.Expr:
     """Add its code to an HTTP error: a missing page and a failing server need different fixes."""
     has_code = (reason == "HTTP_ERROR") & code.str.contains(r"^[45]\d\d$")
     return pl.when(has_code).then(reason + " " + code).otherwise(reason)
+
+
+def _read_part(file: Path) -> list[pl.DataFrame]:
+    try:
+        return list(map(_rows, table_parts(file)))
+    except SourceError as error:
+        if "not UTF-8" not in str(error):
+            raise
+        return list(map(_rows, table_parts(file, encoding="windows-1251")))
+
+
+def _on_host(rows: pl.DataFrame, host: Host) -> pl.DataFrame:
+    """Make paths into URLs, as Yandex's screens show pages by their path."""
+    urls = identity(rows["url"].str.replace(r"^/([^/]|$)", f"{host.origin}/$1"))
+    if not urls.str.starts_with(f"{host.origin}/").any():
+        raise SourceError(f"{_NAME} lists no page of {shown(host.origin)}.")
+    return rows.with_columns(url=urls)
 
 
 def _rows(table: Table) -> pl.DataFrame:

@@ -40,6 +40,12 @@ def origin_of(url: str) -> str:
         raise ConfigError("The site is not a web address such as https://example.com/") from None
 
 
+def shown(origin: str) -> str:
+    """Return an origin with a non-Latin host in its own letters."""
+    host = ada_url.URL(origin).hostname
+    return origin.replace(host, ada_url.idna.decode(host))
+
+
 def chosen(origins: list[str], site: str | None) -> list[str]:
     """Return those of a tree's origins that `--site` picks.
 
@@ -54,8 +60,8 @@ def chosen(origins: list[str], site: str | None) -> list[str]:
         found = [each for each in origins if f".{_name(each)}".endswith(f".{domain}")]
     if not found:
         raise ConfigError(
-            f"--site {site} holds none of this tree's URLs, which are on {origins[0]}. Leave "
-            "--site out. To Yandex, http, https and www are different sites."
+            f"--site {site} holds none of this tree's URLs, which are on {shown(origins[0])}. "
+            "Leave --site out. To Yandex, http, https and www are different sites."
         )
     return found
 
@@ -66,16 +72,16 @@ def find_host(hosts: list[Host], url: str) -> Host:
     host = next((each for each in hosts if each.origin == origin), None)
     if host is None:
         alike = [each.origin for each in hosts if _bare(each.origin) == _bare(origin)]
-        others = ", ".join(sorted(alike or (each.origin for each in hosts))[:10])
+        others = ", ".join(map(shown, sorted(alike or (each.origin for each in hosts))[:10]))
         has = f" It has {others}." if others else ""
         raise AccessError(
-            f"The Yandex account does not have {origin}.{has} Add and verify that exact address "
-            "at https://webmaster.yandex.com/, or have its owner share the rights."
+            f"The Yandex account does not have {shown(origin)}.{has} Add and verify that exact "
+            "address at https://webmaster.yandex.com/, or have its owner share the rights."
         )
     if not host.is_verified:
         raise AccessError(
-            f"{origin} is not verified for this Yandex account. Verify it in Yandex Webmaster, "
-            "under Settings > Access rights."
+            f"{shown(origin)} is not verified for this Yandex account. Verify it in Yandex "
+            "Webmaster, under Settings > Access rights."
         )
     return host
 
@@ -84,9 +90,9 @@ def require_main_mirror(host: Host) -> None:
     """Raise for a secondary mirror. None of its URLs is in search, whatever the site's state."""
     if host.main_mirror:
         raise AccessError(
-            f"Yandex treats {host.origin} as a mirror of {host.main_mirror}, and shows only that "
-            "site's pages. List its URLs in the sitemaps, or change the main mirror in Yandex "
-            "Webmaster, under Indexing > Site move."
+            f"Yandex treats {shown(host.origin)} as a mirror of {shown(host.main_mirror)}, and "
+            "shows only that site's pages. List its URLs in the sitemaps, or change the main "
+            "mirror in Yandex Webmaster, under Indexing > Site move."
         )
 
 

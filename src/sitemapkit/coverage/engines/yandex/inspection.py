@@ -6,7 +6,7 @@ from dataclasses import replace
 import polars as pl
 
 from sitemapkit.core.errors import SitemapkitError, SourceError
-from sitemapkit.core.urltext import for_people, identity
+from sitemapkit.core.urltext import identity
 from sitemapkit.coverage.assessment import assess, save_figures
 from sitemapkit.coverage.clock import day_of
 from sitemapkit.coverage.engines.errors import AccessError
@@ -40,7 +40,7 @@ def inspect(request: Request) -> InspectResult:
         sizes = _origins(survey)
         adopt_notes(Context(survey, store, "yandex", clock.now()))
         for origin in hosts.chosen(list(sizes), request.site):
-            shown = for_people(pl.Series([f"{origin}/"])).item().removesuffix("/")
+            shown = hosts.shown(origin)
             try:
                 pages = fetch_pages(api, hosts.find_host(account, origin), clock, request.progress)
             except SitemapkitError as error:
@@ -124,7 +124,13 @@ def _notes(site: str, pages: Pages, known: int, urls: int) -> list[str]:
         notes.append(f"The archive was not used: {str(pages.archive_error).rstrip('.')}.")
     if pages.events_error:
         notes.append(f"Reasons are missing: {str(pages.events_error).rstrip('.')}.")
-    if known < urls and pages.source == "archive":
+    strange = pages.rows.filter(pl.col("indexed").is_null())["reason"].drop_nulls()
+    if not strange.is_empty():
+        notes.append(
+            f"Pages with a status that is not known, such as {strange.mode().min()!s:.60}: "
+            f"{len(strange):,}. They count as unknown."
+        )
+    if known + len(strange) < urls and pages.source == "archive":
         notes.append("The rest count as unknown. `status` shows if Yandex has read their sitemaps.")
     if known < urls and pages.source == "partial_list":
         notes.append("The rest count as unknown. The list is no random sample, so it gives bounds.")

@@ -18,7 +18,7 @@ from sitemapkit.coverage.engines.yandex.api import (
     shaped,
 )
 from sitemapkit.coverage.engines.yandex.archive import fetch_archive, with_http_code
-from sitemapkit.coverage.engines.yandex.hosts import Host, require_main_mirror
+from sitemapkit.coverage.engines.yandex.hosts import Host, require_main_mirror, shown
 
 PAGE_SIZE = 100
 LIST_CAP = 50_000
@@ -92,8 +92,8 @@ def _searchable(api: Api, host: Host) -> int | None:
     except CallError as error:
         if isinstance(error, YandexError) and error.code in NO_DATA_YET:
             raise AccessError(
-                f"Yandex Webmaster has no data on {host.origin} yet ({error.code}). Submit the "
-                "sitemap, and try again in a few days."
+                f"Yandex Webmaster has no data on {shown(host.origin)} yet ({error.code}). Submit "
+                "the sitemap, and try again in a few days."
             ) from None
         return None
 
