@@ -17,6 +17,7 @@ NOT_FOLLOWED = {
         "docs/benchmarks.md",
     ),
     *("docs/storage.md", "docs/indexnow.md", "docs/spark.md"),
+    "docs/guides/django.md",  # tests/django runs its command inside a project
 }
 EVERY_PAGE = ["README.md", *(p.relative_to(ROOT).as_posix() for p in ROOT.glob("docs/**/*.md"))]
 PAGES = sorted(page for page in EVERY_PAGE if page not in NOT_FOLLOWED and blocks(ROOT / page))
