@@ -147,7 +147,7 @@ def _statements(module: str) -> list[ast.stmt]:
 
 def _resolved(module: str, name: str) -> tuple[str, ast.stmt | None]:
     """Follow a name through our imports to the statement that defines it."""
-    for node in _statements(module):
+    for node in reversed(_statements(module)):  # a function comes after its overloads
         if isinstance(node, ast.ImportFrom) and node.module.startswith("sitemapkit."):
             if name in (alias.name for alias in node.names):
                 return _resolved(node.module, name)
