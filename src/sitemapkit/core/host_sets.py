@@ -35,7 +35,10 @@ def host_patterns(given: str | Sequence[str]) -> list[str]:
         name = pattern.strip().removeprefix("*.")
         host = ada_url.URL(f"http://{name}").host if ada_url.check_url(f"http://{name}") else ""
         if re.search(r"[/@?#*\\]", name) or not re.fullmatch(HOST, host):
-            raise ConfigError("--host takes a host, such as example.de or *.example.de.")
+            shown = re.sub(r"[^/]*@", "", pattern)  # a pasted address may hold a password
+            raise ConfigError(
+                f"--host takes a host, such as example.de or *.example.de, not {shown!r}."
+            )
         patterns.append("*." * pattern.strip().startswith("*.") + host)
     return patterns
 
