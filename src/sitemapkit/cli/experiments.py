@@ -27,6 +27,8 @@ def start_lines(result: "StartResult") -> list[str]:
     for each in result.forecasts:
         gain = f"a gain of {100 * (each.effect or 0):.1f} points or more"
         lines.append(f"  by {each.date}, {gain if each.effect else 'no gain of any size'}")
+    if len({each.effect for each in result.forecasts}) == 1 and result.forecasts[0].effect:
+        lines.append("The number of pages is the limit here, so more time would not help.")
     if result.overlaps:
         lines.append(
             f"Some of its URLs are also in {', '.join(result.overlaps)}. Each result stays valid "
@@ -44,8 +46,8 @@ def experiment_lines(result: "ExperimentResult") -> list[str]:
     }[result.state]
     lines = [
         f"Experiment {result.name}: {_VERDICTS[result.verdict]}.",
-        f"  {show.count(result.urls, 'URL')} of {result.section or 'a list'} on {result.site}, "
-        f"{state}.",
+        f"  {show.count(result.urls, 'URL')} of {result.section or 'a list'} on "
+        f"{site_name(result.site)}, {state}.",
     ]
     if result.effect is None:
         lines.append("  No pair of pages has been inspected.")
@@ -70,6 +72,15 @@ def note_lines(note: "DatedNote") -> list[str]:
     if not note.comparisons:
         return [*lines, "  There are no figures yet from both before and after it."]
     return [*lines, "  Before and after do not show the cause. Only an experiment can."]
+
+
+def site_name(site: str) -> str:
+    """Show a site's address with its own letters."""
+    import polars as pl
+
+    from sitemapkit.core.urltext import for_people
+
+    return str(for_people(pl.Series([site])).item())
 
 
 def _figure(point: "Point") -> str:

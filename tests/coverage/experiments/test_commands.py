@@ -267,3 +267,13 @@ def test_a_long_list_is_continued_by_the_next_run(cli, google, tree):
     assert sorted(asked(google)) == sorted(BLOG[:10])
     assert done.stdout.count(INDEXED) == 10
     assert "in no property" in done.stderr
+
+
+def test_the_terminal_names_the_site_the_limit_and_a_replaced_list(cli):
+    site = "https://чай.example/"
+    sitemapkit.build([f"{site}blog/{n}" for n in range(400)], base_url=site, out="tea")
+    words = ("tea", "--section", "blog", "-o", "fix.csv")
+    assert "number of pages is the limit" in cli("experiment", "start", "one", *words).stdout
+    assert "the list of one" in cli("experiment", "start", "two", *words).stderr
+    assert site in cli("experiment", "show", "one").stdout
+    assert site in cli("note", "today", "New menu").stdout

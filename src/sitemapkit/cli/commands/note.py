@@ -5,7 +5,7 @@ from typing import Any
 import click
 
 import sitemapkit
-from sitemapkit.cli import config, indexing, options, show
+from sitemapkit.cli import config, experiments, indexing, options, show
 from sitemapkit.core.fetching import Fetching
 
 
@@ -38,5 +38,5 @@ def command(style: str, **given: Any) -> None:
         show.as_json(note)
         return
     done = "Removed" if given["remove"] else "Saved"
-    site = note.site or "the first site that this store gets"
+    site = experiments.site_name(note.site) or "the first site that this store gets"
     show.data(show.plain(f"{done} the note of {note.date} for {site}: {note.text}"))

@@ -64,6 +64,11 @@ def start(
         started=context.now,
         live=start_of(live),
     )
+    if Path(output).is_file() and (going := [each for each in earlier if each.stopped is None]):
+        notes.append(
+            f"{output} was replaced. If it was the list of {' or '.join(e.name for e in going)}, "
+            "write that again with `sitemapkit experiment show NAME --output FILE`."
+        )
     rows = to_fix(pairs)
     with replacing(output) as file:  # the file appears only if the experiment was saved
         write_csv(iter([rows]), rows.schema, file)
