@@ -55,7 +55,8 @@ def report(
     if not path.exists():
         notes.append(f"There is no store at {path} yet.")
     notes += (
-        f"The store also has {ENGINES[each.engine].title} data, which --engine {each.engine} shows."
+        f"The store also has {ENGINES[each.engine].title} data, which the HTML report and "
+        f"--engine {each.engine} show."
         for each in measured
     )
     result = replace(result, others=measured, notes=tuple(notes))
