@@ -178,3 +178,11 @@ def test_the_state_survives_in_a_bucket(night, s3):
     build(rows(a="1", b="2"), out=out, only="other")
     build(rows(a="1", b="2"), previous=f"{out}/all.xml", index_name="sitemap.xml")
     assert dates() == {"a": None, "b": now}
+
+
+def test_a_source_that_stamps_today_on_every_url_is_reported(night):
+    today = [{"loc": f"/{number}", "lastmod": night(0)} for number in range(30)]
+    assert "lastmod_identical" in rules(build(today))
+    assert "lastmod_identical" not in rules(build(update=today))
+    night(5)
+    assert "lastmod_identical" not in rules(build(today))

@@ -171,3 +171,11 @@ def test_a_failed_rename_is_partial_only_after_a_change(monkeypatch, failing):
         build(pages("a", 21) + pages("b", 21))
     assert stopped.value.kind == ("partial" if failing else "publish")
     assert (snapshot("out") != before) == bool(failing)
+
+
+def test_a_section_may_turn_over_but_not_be_cut_to_a_tenth():
+    shop = pages("shop", 2000)
+    build(shop + pages("jobs", 300) + pages("blog", 90))
+    build(shop + pages("jobs", 300, 160) + pages("blog", 90))
+    with pytest.raises(sitemapkit.ShrinkError, match="blog: 89 of 90"):
+        build(shop + pages("jobs", 300, 160) + pages("blog", 1))

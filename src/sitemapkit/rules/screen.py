@@ -14,7 +14,7 @@ from sitemapkit.core.faults import Breach, breaches
 from sitemapkit.core.findings import Rule
 from sitemapkit.core.table import EXTENSIONS, FIELDS, patch, present
 from sitemapkit.output.files import FORMULA_START
-from sitemapkit.rules import dates, exclusions, fields, locs
+from sitemapkit.rules import dates, exclusions, fields, locs, waste
 from sitemapkit.rules.entries import entry_rules
 from sitemapkit.rules.item_repairs import ItemScreen
 from sitemapkit.rules.scope import HostsScope, Scope
@@ -91,6 +91,9 @@ class Screen:
             resolve(rows["loc"].filter(~rows["loc"].str.starts_with("http")))
         urls, suspect, unusual = locs.repair_and_classify(rows["loc"], self.scope)
         rows = rows.with_columns(urls, given="loc", suspect=suspect, unusual=unusual)
+        if suspect.any():
+            odd = rows.filter(suspect).filter(pl.col("given").str.contains(waste.NUMERIC_AMPERSAND))
+            found += breaches(waste.URL_ESCAPED_TWICE, source, odd, "given")
         readable, aside = rows.height, [rows.clear().with_columns(outcome=pl.lit(""))]
 
         def without(

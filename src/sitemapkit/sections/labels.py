@@ -26,6 +26,7 @@ DATED = "dated"
 REST = "other"
 
 _NAMED = "="
+_FEW_LABELS = 1000
 _ORDINARY = "^[a-z][a-z0-9]{2}[a-z0-9_-]*$"  # no language, no date, nothing to tidy
 _DATE = r"^(?:19|20)\d\d(?:[-_]?[01]\d(?:[-_]?[0-3]\d)?)?$"
 _RESPELT = re.compile(r"\\.|(\(\?P?<[\w.\[\]]+>)")
@@ -223,8 +224,9 @@ class Census:
         def total(number: int) -> pl.DataFrame:
             # A flat site has a label for every page, so hashes weed them out before any text.
             counts = self._counts.get(number)
-            sums = counts.group_by("key").agg(urls.sum()).filter(urls >= MIN_FOLDER_URLS)
-            counts = counts.filter(is_named | pl.col("key").is_in(sums["key"].implode()))
+            if counts.height > _FEW_LABELS:
+                sums = counts.group_by("key").agg(urls.sum()).filter(urls >= MIN_FOLDER_URLS)
+                counts = counts.filter(is_named | pl.col("key").is_in(sums["key"].implode()))
             enough = (is_named & (urls > 0)) | (urls >= MIN_FOLDER_URLS)
             return counts.group_by("label").agg(urls.sum()).filter(enough)
 
@@ -235,8 +237,12 @@ class Census:
         largest = folders.sort("urls", "label", descending=[True, False])["label"]
         largest = largest.head(MAX_FOLDER_SECTIONS if room is None else max(room, 0))
         known = pl.Series([*published, *named.values()], dtype=pl.String)
-        names = dict(zip(urltext.upper_escapes(urltext.encode(known)), known, strict=True))
-        return Sections(dict(zip(largest, urltext.readable(largest), strict=True)) | names | named)
+        # A run for many hosts comes here for each, and most names need no respelling.
+        is_plain = re.fullmatch(r"[a-z0-9_-]*", "".join([*known, *largest]))
+        encoded = known if is_plain else urltext.upper_escapes(urltext.encode(known))
+        readable = largest if is_plain else urltext.readable(largest)
+        names = dict(zip(encoded, known, strict=True))
+        return Sections(dict(zip(largest, readable, strict=True)) | names | named)
 
 
 class Sections:

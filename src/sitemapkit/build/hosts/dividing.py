@@ -12,50 +12,53 @@ import polars as pl
 from sitemapkit.build.hosts.screens import hosts_in
 from sitemapkit.build.new_tree import NewTree
 from sitemapkit.build.site import Site
-from sitemapkit.build.store.entry_store import EntryStore, NewSegment, Segment, keys
+from sitemapkit.build.store.entry_store import EntryStore, NewSegment, Segment, content_hashes, keys
+from sitemapkit.build.store.texts import Texts
 from sitemapkit.build.xml import entries
 from sitemapkit.core.errors import SourceError
 from sitemapkit.core.parallel import bundled
-from sitemapkit.core.spill import Ticket
+from sitemapkit.core.spill import Spill, Ticket
+from sitemapkit.sections.labels import Census
 
-_GROUPS = 32
-_BUNDLE_BYTES = 48 << 20
+_MOST_GROUPS = 32
+_ROWS_PER_GROUP = 600_000
+_BUNDLE_BYTES = 96 << 20
 
 
 def divide(new: NewTree, sites: Mapping[str, Site], start: str) -> dict[str, EntryStore]:
     """Return each host's store. Its URLs begin with `start` and the host."""
-    store, spill, markup, names = new.store, new.store.spill, new.markup, list(sites)
+    store, spill, markup = new.store, new.store.spill, new.markup
     stores = [site.new_store(spill) for site in sites.values()]
+    has_digests = any(each.has_digests for each in (store, *stores))
     for each in stores:
-        each.has_digests |= store.has_digests
-    hosts, is_compared = pl.Enum(names), [site.has_old_tree for site in sites.values()]
+        each.has_digests = has_digests
+    hosts, is_compared = pl.Enum(list(sites)), any(site.has_old_tree for site in sites.values())
+    groups = min(store.height // _ROWS_PER_GROUP + 1, _MOST_GROUPS)
 
     def cut(segment: Segment) -> dict[int, Ticket]:
+        """Make one row for each host: its entries as one text, and lists of their facts."""
         offsets = store.is_live(segment).arg_true()
         xml = segment.xml.get(offsets)
-        found = hosts_in(markup.editable(xml), f"<url><loc>{start}").cast(hosts, strict=False)
+        lines = markup.editable(xml)
+        found = hosts_in(lines, f"<url><loc>{start}").cast(hosts, strict=False)
         if found.has_nulls():
             raise SourceError(
                 "A published tree lists a URL that is on none of the hosts. "
                 "Build from the whole list."
             )
-        rows = spill.get(segment.facts)["label", "news"][offsets]
+        rows = spill.get(segment.facts)["label", "size", "news"][offsets]
         rows = rows.with_columns(xml, host=found.to_physical().cast(pl.UInt32))
-        groups = rows.with_columns(group=pl.col("host") % _GROUPS)
-        parts = groups.partition_by("group", as_dict=True, include_key=False)
+        if is_compared:
+            own_keys = keys(entries.loc_of(lines), markup.all_ours)
+            rows = rows.with_columns(own_keys, content_hashes(xml, has_digests))
+        by_host = rows.group_by("host").agg(pl.all())
+        by_host = by_host.with_columns(pl.col("xml").list.join("\n"), group=pl.col("host") % groups)
+        parts = by_host.partition_by("group", as_dict=True, include_key=False)
         return {group: spill.put(part) for (group,), part in parts.items()}
 
     def join(tickets: list[Ticket]) -> list[tuple[int, NewSegment]]:
-        made = []
-        rows = pl.concat(map(spill.get, tickets), rechunk=True)
-        for (host,), own in rows.partition_by("host", as_dict=True).items():
-            if is_compared[host]:
-                hashes = keys(entries.loc_of(markup.editable(own["xml"])), markup.all_ours)
-            else:  # nothing will look at them
-                hashes = pl.zeros(own.height, pl.UInt64, eager=True).alias("key")
-            segment = stores[host].new_segment(hashes, own["xml"], own["label"], own["news"])
-            made.append((host, segment._replace(hashes=spill.put(spill.get(segment.hashes)))))
-        return made
+        by_host = pl.concat(map(spill.get, tickets)).partition_by("host", as_dict=True)
+        return [(host, _segment(spill, own)) for (host,), own in by_host.items()]
 
     pieces = defaultdict(list)
     for parts in spill.map(cut, store.segments):
@@ -69,4 +72,15 @@ def divide(new: NewTree, sites: Mapping[str, Site], start: str) -> dict[str, Ent
     for made in spill.map(join, bundles):
         for host, segment in made:
             stores[host].add(segment)
-    return dict(zip(names, stores, strict=True))
+    return dict(zip(sites, stores, strict=True))
+
+
+def _segment(spill: Spill, pieces: pl.DataFrame) -> NewSegment:
+    rows = pl.DataFrame([each.explode() for each in pieces.drop("host", "xml")])
+    texts = Texts.of_lines(spill, pieces["xml"].str.join("\n"), rows["size"])
+    if "key" in rows.columns:
+        hashes = rows["key", "content"]
+    else:  # with no old tree, nothing looks at them
+        hashes = pl.zeros(rows.height, pl.UInt64, eager=True).alias("key").to_frame()
+    facts = spill.put(rows["label", "size", "news"], pack=True)
+    return NewSegment(texts, facts, spill.put(hashes), Census.count(rows["label"]))

@@ -15,6 +15,7 @@ from sitemapkit.core.errors import SourceError
 from sitemapkit.robots.disallow import Disallowed
 from sitemapkit.robots.fetch import read_robots
 from sitemapkit.rules import dates
+from sitemapkit.rules.scope import HostsScope
 from sitemapkit.rules.screen import Screen
 
 MAX_HOSTS = 5_000
@@ -30,6 +31,7 @@ class HostScreens:
     """Any thread may call it. `hosts` are ours, among those that have had a row."""
 
     def __init__(self, options: BuildOptions) -> None:
+        assert isinstance(options.scope, HostsScope)
         self._options, self._scope = options, options.scope
         self._patterns = host_sets.host_patterns(options.host)
         self.start = options.scope.origin.partition("//")[0] + "//"
@@ -40,7 +42,11 @@ class HostScreens:
 
     def __call__(self, urls: pl.Series) -> Screen:
         """Return the screen for these URLs, which are as the source gave them."""
-        hosts = sorted(filter(self._is_ours, self._hosts_of(urls)))
+        is_plain = urls.str.starts_with(self.start)
+        spellings = hosts_in(urls.filter(is_plain), self.start).unique()
+        # One URL stands for each spelling of a host. Those that start in another way are few.
+        samples = (self.start + spellings + "/").append(urls.filter(~is_plain))
+        hosts = sorted(filter(self._is_ours, self._hosts_of(samples)))
         with self._lock:
             self.hosts.update(hosts)
             if len(self.hosts) > MAX_HOSTS:
@@ -49,23 +55,26 @@ class HostScreens:
                     "or build them in several runs."
                 )
             disallowed = self._disallowed(hosts) if self._options.robots and hosts else None
-        return self.of(hosts, disallowed)
+        return self.of(hosts, disallowed, has_every_host=set(spellings) <= set(hosts))
 
     def of(
-        self, hosts: Collection[str], disallowed: Callable[[pl.Series], pl.Series] | None = None
+        self,
+        hosts: Collection[str],
+        disallowed: Callable[[pl.Series], pl.Series] | None = None,
+        has_every_host: bool = False,
     ) -> Screen:
         """Return the screen for these hosts."""
         origins = tuple(self.start + host for host in hosts) or self._scope.origins
         timezone = dates.zone_name(self._options.timezone)
         return Screen(
-            replace(self._scope, origins=origins), timezone, self._options.now, disallowed
+            replace(self._scope, origins=origins, has_every_host=has_every_host),
+            timezone,
+            self._options.now,
+            disallowed,
         )
 
     def _hosts_of(self, urls: pl.Series) -> list[str]:
-        """Repair one URL for each spelling of a host, and all that start in another way."""
-        is_plain = urls.str.starts_with(self.start)
-        samples = self.start + hosts_in(urls.filter(is_plain), self.start).unique() + "/"
-        repaired = urltext.repair(samples.append(urls.filter(~is_plain)), self._scope.pages)
+        repaired = urltext.repair(urls, self._scope.pages)
         repaired = repaired.filter(~repaired.str.starts_with(self._scope.pages))
         # A row with the wrong scheme names its host too, so that it is rejected for its scheme.
         return repaired.str.extract("^https?://([^/]*)").drop_nulls().unique().to_list()

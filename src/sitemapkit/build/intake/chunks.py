@@ -17,6 +17,7 @@ from sitemapkit.rules import hreflang, twins, waste
 from sitemapkit.rules.day_order import DayOrder, Signs
 from sitemapkit.rules.item_repairs import codes
 from sitemapkit.rules.screen import Screen, Screened
+from sitemapkit.rules.stamped_dates import DateRange
 from sitemapkit.sections.labels import Labeller
 from sitemapkit.tables.chunk import Chunk
 from sitemapkit.tables.crawls import with_verdicts
@@ -39,6 +40,8 @@ class StoredChunk(NamedTuple):
     extensions: list[str]
     touched: pl.Series | None
     has_hashes: bool
+    source: str
+    dates: DateRange
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -93,6 +96,7 @@ class Intake:
             has_hashes = bool(kept["digest"].count())
         xml = entries.render(kept, items=items)
         is_news = entries.has_news(xml) if "news" in items else None
+        has_dates = "lastmod" in kept.columns and not (has_hashes or "news" in items)
         has_column = "section" in kept.columns and not chunk.rules_first
         from_column = kept["section"].is_not_null() if has_column else False
         return StoredChunk(
@@ -105,6 +109,8 @@ class Intake:
             [column for column, found in items.items() if found.height],
             pl.concat([kept["loc"], excluded]) if self.is_update else None,
             has_hashes,
+            chunk.source,
+            DateRange.of(kept["lastmod"]) if has_dates else DateRange(),
         )
 
     def _members(self, screen: Screen, screened: Screened, source: str) -> pl.DataFrame:

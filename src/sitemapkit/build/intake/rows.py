@@ -1,6 +1,7 @@
 """Reads every source into the store, and judges whether the rows are fit to publish."""
 
 import os
+from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import replace
 from datetime import tzinfo
@@ -34,6 +35,7 @@ from sitemapkit.read.batch import Batch
 from sitemapkit.rules import dates, exclusions, twins
 from sitemapkit.rules.day_order import DayOrder
 from sitemapkit.rules.screen import REJECTING, Screen
+from sitemapkit.rules.stamped_dates import DateRange, stamped
 from sitemapkit.sections.labels import Labeller, matcher
 from sitemapkit.sections.selectors import Match, parse_selectors
 from sitemapkit.tables.chunk import Chunk, Reading
@@ -67,7 +69,7 @@ def store_rows(
     touched = list(_removals(options.remove, strip, screens or (lambda _: plain), reading))
     removals, may_be_empty = UrlSet(touched), reading.empty
     intake = _intake(options, store, faults, removals, screens or _one_screen(options))
-    has_hashes = False
+    has_hashes, dates_by_source = False, defaultdict[str, DateRange](DateRange)
     links, markup, excluded, rejected = SiteLinks(store.spill), Markup(), 0, 0
     variants = Buckets(store.spill, twins.VARIANTS)
     links.gone.add(removals.keys.to_frame("key"))
@@ -78,11 +80,14 @@ def store_rows(
         faults.merge(chunk.faults)
         markup = markup.with_extensions(chunk.extensions)
         has_hashes |= chunk.has_hashes
+        dates_by_source[chunk.source] += chunk.dates
         excluded, rejected = excluded + chunk.excluded, rejected + chunk.rejected
         if chunk.touched is not None:
             touched.append(chunk.touched)
         options.progress(ROWS_READ, store.height + excluded + rejected)
     _report_twins(store, variants, faults)
+    if not (options.is_update or options.only):  # their rows are meant to be fresh
+        faults.add(*stamped(dates_by_source, options.now))
     if not options.is_update:
         reading.columns.require_mapped()
     if options.lastmod_from_content and store.height and not (has_hashes or options.is_update):

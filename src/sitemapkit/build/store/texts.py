@@ -1,6 +1,7 @@
 """A segment's entries in little space. They are most of a run's temporary files."""
 
 from collections.abc import Iterator
+from typing import Self
 
 import polars as pl
 
@@ -14,7 +15,7 @@ class Texts:
     """Stores texts end to end, without the start and the end that they all share."""
 
     def __init__(self, spill: Spill, texts: pl.Series) -> None:
-        self._spill = spill
+        self._spill, self._gap = spill, 0
         sample = texts.gather_every(len(texts) // _SAMPLE + 1).to_list()
         start = _shared_start(sample)
         self._start = start if texts.str.starts_with(start).all() else ""
@@ -27,6 +28,15 @@ class Texts:
             {"whole": middles.str.join("").cast(pl.Binary), "sizes": sizes.implode()}
         )
         self._ticket = spill.put(stored, pack=int(sizes.sum()) > _REPETITIVE_FROM * len(texts))
+
+    @classmethod
+    def of_lines(cls, spill: Spill, lines: pl.Series, sizes: pl.Series) -> Self:
+        """Store texts that are joined by line breaks already. Each size counts a line break."""
+        texts = cls.__new__(cls)
+        texts._spill, texts._gap, texts._start, texts._end = spill, 1, "", ""
+        stored = pl.DataFrame({"whole": lines.cast(pl.Binary), "sizes": sizes.implode()})
+        texts._ticket = spill.put(stored, pack=int(sizes.sum()) > _REPETITIVE_FROM * len(sizes))
+        return texts
 
     def get(self, offsets: pl.Series) -> pl.Series:
         """Return some of the texts."""
@@ -51,7 +61,7 @@ class Texts:
         sizes = stored["sizes"][0]
         offsets, sizes = (sizes.cum_sum() - sizes).gather(offsets), sizes.gather(offsets)
         whole = stored["whole"].new_from_index(0, len(offsets)).to_frame()
-        cut = pl.col("whole").bin.slice(pl.lit(offsets), pl.lit(sizes))
+        cut = pl.col("whole").bin.slice(pl.lit(offsets), pl.lit(sizes - self._gap))
         return whole.select(middle=cut.cast(pl.String)).to_series()
 
 
