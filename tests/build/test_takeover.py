@@ -42,6 +42,12 @@ def test_it_takes_over_an_index(name):
     assert not Path("out/sitemap.xml").exists()
 
 
+def test_dates_that_would_be_lost_are_reported():
+    write("out/all.xml", urlset([f"<url><loc>{BASE}a</loc><lastmod>2020-01-01</lastmod></url>"]))
+    assert rules(build(["/a"], index_name="all.xml", dry_run=True)) == {"dates_not_taken_over": 1}
+    assert not build([("/a", "2021-01-01")], index_name="all.xml").findings
+
+
 def test_the_old_tree_can_be_the_source():
     old_tree("sitemap_index.xml")
     result = build("out/sitemap_index.xml", index_name="sitemap_index.xml")

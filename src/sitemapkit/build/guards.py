@@ -106,4 +106,4 @@ def _is_section_hit(losses: Losses, name: str) -> bool:
     if 2 * losses.news[name] > before:  # most news is replaced every day, and less on holidays
         return not after
     is_halved = 2 * after < before and losses.lost.total() >= LARGE_LOSS
-    return 10 * after <= before or is_halved or (lost == before and lost >= LARGE_LOSS)
+    return 10 * after < before or is_halved or (lost == before and lost >= LARGE_LOSS)

@@ -38,6 +38,7 @@ class NewTree:
     """It replaces some sections only."""
     in_other_sections: int = 0
     """How many of the accepted rows were then left out for that reason."""
+    has_dates: bool = True
     has_hashes: bool = False
     """The source gave content hashes."""
     removals: pl.Series | None = None

@@ -34,6 +34,13 @@ OTHER_TREE = Rule(
     "Turn that tool off. Then take its address over with --index-name, or delete its files and "
     "take it out of robots.txt and Search Console. To keep it, add it to our index by hand.",
 )
+DATES_LOST = Rule(
+    "dates_not_taken_over",
+    "warning",
+    "The other tool's tree has dates and the source has none, so the pages now have no lastmod",
+    "A kept date would become false when its page changes. To keep them, take the tree over with "
+    "a content_hash column or --lastmod-from-content. --dry-run shows this before they are lost.",
+)
 _ONE_SECTION_SHARE = 0.9
 _ONE_SECTION_FROM = 20
 
@@ -74,6 +81,10 @@ def prepare(
         if name != old.index_name and base + name not in previous.added_by_hand:
             new.faults.add(breach(OTHER_TREE, old.live.place.address(name)))
     comparison = _compare(options, old, new)
+    if (foreign := comparison.foreign) and old.takes_over and not new.has_dates:
+        dated = sum(rows["xml"].str.contains("<lastmod>").sum() for rows in foreign.entries())
+        if dated:
+            new.faults.add(breach(DATES_LOST, base + old.index_name, None, f"{dated:,} URLs"))
     findings = new.faults.findings()  # advice about the plan would not explain a stop
     plan = _plan(options, old, new, comparison)
     if not (plan.files or may_vanish):

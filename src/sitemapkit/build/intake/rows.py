@@ -110,6 +110,7 @@ def store_rows(
         rejected=rejected,
         input_trees=reading.trees,
         as_written=partial(as_written, options, options.timezone),
+        has_dates=has_hashes or any(each.count for each in dates_by_source.values()),
         has_hashes=has_hashes,
         is_update=options.is_update,
         removals=removals.keys,
