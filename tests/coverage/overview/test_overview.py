@@ -96,6 +96,20 @@ def test_imports_alone_give_a_total_only_for_the_whole_site():
     assert [s.age_days for s in found.values()] == [1, 1, 1, 0]
 
 
+def test_a_table_of_several_clients_gives_each_its_own_share():
+    urls = ["https://a.example/1", *(f"https://б.example/{n}" for n in range(4))]
+    import_table([*urls, "https://www.a.example/2"], 2)
+    shares = {site: engines["google"].parts[0].share for site, engines in rows().items()}
+    assert shares == {"a.example": 0.5, "б.example": 0.25}
+    assert "25%" in sitemapkit.overview_html(sitemapkit.overview(**STORE))
+
+
+def test_a_site_with_only_a_crawl_has_a_row():
+    crawl = write("crawl.csv", "Address,Status Code,Crawl Depth\nhttps://a.example/,200,0\n")
+    sitemapkit.import_([crawl], **STORE)
+    assert rows() == {"a.example": {}}
+
+
 def test_a_newer_import_sets_the_figures_aside_until_coverage_has_run(tree):
     import_table(PRODUCTS + BLOG, 720, date=TODAY - datetime.timedelta(7))
     sitemapkit.coverage(tree, **STORE)

@@ -2,7 +2,7 @@
 
 import datetime
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 
 import polars as pl
@@ -12,6 +12,7 @@ from sitemapkit.coverage.assessment import change_of
 from sitemapkit.coverage.clock import day_of
 from sitemapkit.coverage.evidence.base import point_at
 from sitemapkit.coverage.evidence.totals import difference, trend_of
+from sitemapkit.coverage.keys import hosts
 from sitemapkit.coverage.overview.results import EngineSummary, PartSummary
 from sitemapkit.coverage.results import Method, Point
 from sitemapkit.coverage.stats.change import PERIOD_DAYS
@@ -27,7 +28,9 @@ Imports = Sequence[tuple[str, StoredExport]]  # each with its kind, the oldest f
 _TOP_FILES = ("sitemap.xml", "sitemap_index.xml", "sitemap-index.xml", "wp-sitemap.xml")
 
 
-def summary_of_imports(store: Store, imports: Imports) -> EngineSummary:
+def summary_of_imports(
+    store: Store, imports: Imports, is_ours: Callable[[str], bool]
+) -> EngineSummary:
     """Give a total only from an export of the whole site. Other files may overlap or leave gaps."""
     by_filter = defaultdict(list)
     for kind, export in imports:
@@ -49,7 +52,7 @@ def summary_of_imports(store: Store, imports: Imports) -> EngineSummary:
     parts.sort(key=lambda part: (-part.urls, part.name))
 
     tables = [each for kind, each in imports if kind == "statuses" and not each.by_outcome]
-    listed = _table_part(store, tables[-1]) if tables else []
+    listed = _table_part(store, tables[-1], is_ours) if tables else []
     newest = max((part.date for part in (*parts, *listed)), default=None)
     whole = max(wholes, key=lambda each: (each.date, each.scope == "sitemaps"), default=None)
     if whole and whole.date:
@@ -87,11 +90,17 @@ def _fell(summary: EngineSummary) -> bool:
     return summary.change is not None and summary.change.verdict == "fall"
 
 
-def _table_part(store: Store, table: StoredExport) -> list[PartSummary]:
-    """Return the share among a table's own rows, which need not be the site's."""
-    counts = (
-        rows.select(known=pl.count("indexed"), yes=pl.sum("indexed"))
-        for rows in store.parts(table, ["indexed"])
-    )
+def _table_part(
+    store: Store, table: StoredExport, is_ours: Callable[[str], bool]
+) -> list[PartSummary]:
+    """Return the share among a table's rows on our hosts, which need not be the whole site."""
+    named = table.facts.get("hosts", [])
+    if len(named) > 1:
+        ours = list(filter(is_ours, named))
+        parts = store.parts(table, ["url", "indexed"])
+        parts = (rows.filter(hosts(rows["url"]).is_in(ours)) for rows in parts)
+    else:
+        parts = store.parts(table, ["indexed"])
+    counts = (rows.select(known=pl.count("indexed"), yes=pl.sum("indexed")) for rows in parts)
     known, yes = pl.concat(counts).sum().row(0)
     return [PartSummary(table.name, known, yes / known, day_of(table.moment))] if known else []
