@@ -30,13 +30,14 @@ COMPRESSORS = [gzip.compress, bz2.compress, lzma.compress]
         ("loc,lastmod\n/gr", "rows:2: .*only 1 of 2 cells"),
         (DATED + f"{BASE}green,2026-0", "its date"),
         (DATED + f"{BASE}green,", "its date"),
-        ("\n".join(pages("green-tea", 300))[:8192], "multiple of 4,096"),
+        ("\n".join([*URLS, f"{BASE}p"]).rjust(8192, "\n"), "multiple of 4,096"),
+        (("/tea/a.html\n" * 340 + "/tea/green-leaves.html")[:4096], "multiple of 4,096"),
         ("/a\n/b\0\0\0", "zero bytes"),
         ('{"loc": "/a"}\n' * 300 + '{"loc": "/gr', "rows:301"),
         ('{"loc": "/a"}\n' * 300 + '{"loc": "/green"', "rows:301"),
         *(("\n".join([*URLS, last]), "start of a URL") for last in ("htt", BASE[:12], "/%D1%87%D")),
     ],
-    ids=range(11),
+    ids=range(12),
 )
 def test_a_last_row_cut_short(data, words):
     with pytest.raises(SourceError, match=words):
@@ -57,8 +58,9 @@ def test_a_last_row_cut_short(data, words):
         ("\n".join([*URLS, BASE[:-1]]), 121),
         ("/a\n/sale-50%", 2),
         ('name\turl\n"Daisy" Ltd\t/a\nTV 55"\t/b', 2),
+        ("\n".join(f"/tea/{n:011}" for n in range(241)), 241),  # 4,096 bytes
     ],
-    ids=range(11),
+    ids=range(12),
 )
 def test_a_whole_file_needs_no_final_newline(data, count):
     assert build(write("rows", data)).written == count
@@ -132,6 +134,35 @@ def test_the_published_tree_shows_a_cut_url(last, is_cut):
     list(read_rows(write("rows", f"/tea\n{last}"), reading))
     with pytest.raises(SourceError, match="rows:2") if is_cut else contextlib.nullcontext():
         refuse_cut_urls(reading, lambda urls: urls == f"{BASE}tea", Published(Disk(Path("out"))))
+
+
+def test_a_cut_url_that_is_a_page_too_needs_the_size_as_a_sign():
+    build([*(f"/p/{n}" for n in range(100, 200)), "/p/1005"])
+    rows = "".join(f"/p/{n}\n" for n in range(101, 200)) + "/p/100"
+    with pytest.raises(SourceError, match=r"/p/1005.*multiple of 4,096"):
+        build(write("rows", rows.rjust(4096, "\n")))
+    assert build(write("rows", rows)).written == 100
+
+
+@pytest.mark.parametrize(
+    ("rows", "is_cut"),
+    [
+        ("/tea/green-", True),
+        ("/tea/black-leaves\n" * 12 + "/tea/gre", True),
+        ("/tea/green".rjust(4096, "\n"), True),
+        ("/tea/green", False),
+        ("/tea/black-leaves\n" * 12 + "/tea", False),
+        ("/tea/black-leaves\n" * 12 + "/tea/red", False),
+    ],
+    ids=range(6),
+)
+def test_a_delta_needs_two_signs_of_a_cut(rows, is_cut):
+    build(["/tea/green-leaves", "/tea/black-leaves"])
+    reading = Reading(base_url=BASE)
+    list(read_rows(write("rows", rows), reading))
+    previous = Published(Disk(Path("out")))
+    with pytest.raises(SourceError, match="green-leaves") if is_cut else contextlib.nullcontext():
+        refuse_cut_urls(reading, lambda urls: urls == "", previous, is_delta=True)
 
 
 def test_a_row_for_each_alternate():

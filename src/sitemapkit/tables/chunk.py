@@ -15,6 +15,7 @@ from sitemapkit.core.errors import ConfigError, SourceError
 from sitemapkit.core.faults import Breach, Faults
 from sitemapkit.core.fetching import Fetching
 from sitemapkit.tables.columns import Columns
+from sitemapkit.tables.damage import LastRow
 from sitemapkit.tables.nested import is_nested
 from sitemapkit.tables.streams import require_unchanged
 
@@ -58,6 +59,8 @@ class Reading:
     fetching: Fetching | None = None
     hash_content: bool = False
     """Whether a static site should give a `content_hash` column."""
+    only: Sequence[str] = ()
+    """If given, a source that is known to hold another section need not be read."""
     faults: Faults = field(default_factory=Faults)
     places: list[str] = field(default_factory=list)
     """The files and folders that were read, a database's file among them."""
@@ -65,8 +68,8 @@ class Reading:
     """The top files of the trees that were read."""
     opened: dict[str, os.stat_result] = field(default_factory=dict)
     """Each file's size and time when it was opened."""
-    unfinished: dict[str, str] = field(default_factory=dict)
-    """URLs that end a source with no line end after them, by their place. They may be cut."""
+    unfinished: dict[str, LastRow] = field(default_factory=dict)
+    """Last rows that end in their URL and have no line end, by their place. They may be cut."""
 
     chunk_heights: dict[str, list[int]] = field(default_factory=dict)
     may_be_empty: set[str] = field(default_factory=set)

@@ -68,9 +68,9 @@ def read_delimited(head: bytes, stream: Readable, source: str, reading: Reading)
             names = lines[skipped - 1].encode() + b"\n" if start == skipped + 1 > 1 else b""
             # Search Console ends none of its tables with a line break, so there size is no sign.
             size = size if reading.columns.needs_urls else 0
-            cells = unfinished_row(names + block[-_SAMPLE_BYTES:], size, separator, place)
-            if len(cells) == picked["loc"] + 1:
-                reading.unfinished[place] = cells[-1]
+            last = unfinished_row(names + block[-_SAMPLE_BYTES:], size, separator, place)
+            if last and len(last.cells) == picked["loc"] + 1:
+                reading.unfinished[place] = last
         yield Chunk(source, partial(parse_block, block, start, shape, source))
 
 
