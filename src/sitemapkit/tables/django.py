@@ -11,6 +11,7 @@ from typing import Any
 import polars as pl
 
 from sitemapkit.core import table
+from sitemapkit.core.addresses import NOWHERE
 from sitemapkit.core.errors import ConfigError, SitemapkitError, SourceError
 from sitemapkit.tables.chunk import Chunk, Reading
 from sitemapkit.tables.frames import numbered_chunks
@@ -25,7 +26,7 @@ _X_DEFAULT = "x-default"
 
 
 def is_django(rows: object) -> bool:
-    """Tell whether this is a `Sitemap`, a dict of them, or a queryset of pages."""
+    """Tell whether this is a `Sitemap`, a dict of them, or a queryset or manager of pages."""
     if isinstance(rows, str):
         return rows == PROJECT
     if isinstance(rows, Mapping):
@@ -37,13 +38,19 @@ def read_django(rows: Any, reading: Reading) -> Iterator[Chunk]:
     """Read what `is_django` accepts. Each key of a dict is a section, and a source of its own."""
     if isinstance(rows, str):
         rows = _project_sitemaps()
-    elif _is_queryset_of_pages(rows):
+    if isinstance(rows, Mapping):
+        for key, sitemap in rows.items():
+            if (name := str(key)).strip() in reading.only or not reading.only:
+                yield from reading.watched(name, _chunks(sitemap, name, name, reading.base_url))
+        return
+    name = (rows if isinstance(rows, type) else type(rows)).__name__
+    if _is_queryset_of_pages(rows):
         from django.contrib.sitemaps import GenericSitemap
 
-        rows = GenericSitemap({"queryset": rows})
-    for section, sitemap in rows.items() if isinstance(rows, Mapping) else [(None, rows)]:
-        source = str(section or "the Django sitemap")
-        yield from reading.watched(source, _chunks(sitemap, section, source, reading.base_url))
+        name, rows = rows.model.__name__, GenericSitemap({"queryset": rows.all()})
+    if name in reading.chunk_heights:  # each source is counted by itself, for the guards
+        name = f"{name} {len(reading.chunk_heights) + 1}"
+    yield from reading.watched(name, _chunks(rows, None, name, reading.base_url))
 
 
 def _is_sitemap(value: object) -> bool:
@@ -59,6 +66,8 @@ def _is_queryset(value: object) -> bool:
 
 def _is_queryset_of_pages(rows: Any) -> bool:
     """Rows from `values()`, and models that have a `loc`, are read as any other objects."""
+    models = sys.modules.get("django.db.models")
+    rows = rows.all() if models and isinstance(rows, models.Manager) else rows
     if not _is_queryset(rows) or rows.query.values_select or "loc" in rows.query.annotations:
         return False
     return hasattr(rows.model, "get_absolute_url") and not hasattr(rows.model, "loc")
@@ -94,12 +103,12 @@ def _view_arguments(pattern: Any) -> Iterator[Mapping[str, Any]]:
         yield from _view_arguments(inner)
 
 
-def _chunks(sitemap: Any, section: object, source: str, base_url: str) -> Iterator[Chunk]:
+def _chunks(sitemap: Any, section: str | None, source: str, base_url: str) -> Iterator[Chunk]:
     row = 1
     try:
         for frame in _frames(sitemap() if callable(sitemap) else sitemap, base_url):
             if section is not None:
-                frame = frame.with_columns(section=pl.lit(str(section)))
+                frame = frame.with_columns(section=pl.lit(section))
             yield from numbered_chunks(frame, row, source)
             row += frame.height
     except (SitemapkitError, MemoryError):
@@ -115,7 +124,9 @@ def _frames(sitemap: Any, base_url: str) -> Iterator[pl.DataFrame]:
     from django.contrib.sitemaps import Sitemap
 
     scheme, _, host = base_url.split("/")[:3]
-    site, scheme = SimpleNamespace(domain=host, name=host), scheme.removesuffix(":")
+    scheme = scheme.removesuffix(":")
+    # With many hosts the run has none of its own. Django then asks the sites framework.
+    site = None if NOWHERE.endswith(f"//{host}/") else SimpleNamespace(domain=host, name=host)
     if any(getattr(type(sitemap), name) is not getattr(Sitemap, name) for name in _URL_METHODS):
         return map(_from_url_dicts, _batches(_own_urls(sitemap, site, scheme)))
     origin = f"{sitemap.get_protocol(scheme)}://{sitemap.get_domain(site)}"

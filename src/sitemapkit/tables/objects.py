@@ -111,6 +111,8 @@ def _as_mapping(item: Any) -> Mapping[str, object]:
     if hasattr(item, "loc"):
         names = (*table.ENTRIES, "language", "group", "content_hash")
         return {name: getattr(item, name) for name in names if hasattr(item, name)}
+    if hasattr(item, "get_absolute_url"):  # a Django model
+        return {"loc": item.get_absolute_url()}
     if hasattr(item, "keys"):
         return dict(item)
     if isinstance(item, Sequence) and not isinstance(item, str | bytes):

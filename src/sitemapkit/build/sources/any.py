@@ -82,7 +82,7 @@ def _read_items(rows: Iterable[Any], reading: Reading) -> Iterator[Chunk]:
         for number, item in enumerate(chain(first, items), 1):
             chunks = read_rows(item, reading)
             # A stream of batches may well have an empty one. A list of frames is a list of sources.
-            is_watched = is_list and not isinstance(item, str | os.PathLike)
+            is_watched = is_list and not (isinstance(item, str | os.PathLike) or is_django(item))
             yield from reading.watched(f"frame {number}", chunks) if is_watched else chunks
     else:
         yield from read_objects(rows if is_list else chain(first, items), reading)
@@ -110,6 +110,8 @@ def _read_place(place: str, name: str, reading: Reading) -> Iterator[Chunk]:
 def _are_sources(items: list[Any]) -> bool:
     """Tell the names of files from the paths of pages, even if some of the files are missing."""
     if any(isinstance(item, os.PathLike | pl.DataFrame | pl.LazyFrame) for item in items):
+        return True
+    if any(not isinstance(item, str) and is_django(item) for item in items):
         return True
     if not all(isinstance(item, str) for item in items):
         return False
