@@ -131,6 +131,17 @@ def test_each_host_obeys_its_own_robots_txt():
     assert [each.urls for each in build(ALL, robots="example.fr.txt").hosts] == [11, 11, 11]
 
 
+def test_an_alternate_obeys_the_robots_txt_of_its_host_and_a_new_host_needs_none():
+    write("www/example.de/robots.txt", "User-agent: *\nDisallow: /secret\n")
+    row = {"loc": "https://example.fr/1", "language": "fr"}
+    row["alternates"] = [{"hreflang": "de", "href": "https://example.de/secret"}]
+    build([row], robots="www/{host}/robots.txt", update_robots="www/{host}/robots.txt")
+    assert "de" not in links("out/example.fr")[row["loc"]]
+    assert "Sitemap: https://example.fr/" in Path("www/example.fr/robots.txt").read_text()
+    with pytest.raises(sitemapkit.SourceError, match="No host has a file"):
+        build([row], robots="wrong/{host}/robots.txt")
+
+
 def test_only_updates_and_content_dates_work_on_each_host():
     def hashed(found, version):
         return [{"loc": url, "content_hash": version} for url in found]

@@ -11,6 +11,7 @@ from sitemapkit.build.finishing import LOG, finished
 from sitemapkit.build.hosts import totals
 from sitemapkit.build.hosts.dividing import divide
 from sitemapkit.build.hosts.folders import HostFolders
+from sitemapkit.build.hosts.robots_txt import make_robots_folders
 from sitemapkit.build.hosts.screens import HostScreens
 from sitemapkit.build.hreflang.alternates import Alternates, SiteLinks
 from sitemapkit.build.hreflang.languages import split_sections
@@ -54,8 +55,7 @@ def _one_site(
     store = site.new_store(stack.enter_context(spill))
     with watch.stage("read"):
         new, links, touched, reading = store_rows(options, source, store)
-        if not options.is_update:
-            refuse_cut_urls(reading, store.contains, site.old.previous)
+        refuse_cut_urls(reading, store.contains, site.old.previous, options.is_update)
     with watch.stage("merge"):
         new, [hashes] = _merge(options, [site], new, links, touched, Screen(options.scope))
         judge_rows(options, new, reading)
@@ -88,8 +88,7 @@ def _many_hosts(
         site, store = sites[host], stores[host]
         if not (store.height or site.old.previous.files):
             return None
-        if not options.is_update:
-            refuse_cut_urls(reading, store.contains, site.old.previous)
+        refuse_cut_urls(reading, store.contains, site.old.previous, options.is_update)
         own = replace(new, store=store, faults=Faults(), old_hashes=old_hashes)
         own = replace(own, as_written=partial(as_written, site.options, options.timezone))
         try:
@@ -104,6 +103,7 @@ def _many_hosts(
         if errors := {host: each for host, each in found.items() if isinstance(each, ShrinkError)}:
             raise totals.shrink_error(errors, new.faults.findings())
     jobs = {host: each for host, each in found.items() if isinstance(each, Job)}
+    make_robots_folders(options, jobs)
     results = publish(list(jobs.values()), watch)
     return totals.total(new, dict(zip(jobs, results, strict=True))), reading
 

@@ -1,19 +1,17 @@
 """Finds the hosts in each chunk of rows, and screens it for those of them that are ours."""
 
+import os
 import re
 import threading
-from collections import defaultdict
 from collections.abc import Callable, Collection
 from dataclasses import replace
-from functools import partial
 
 import polars as pl
 
+from sitemapkit.build.hosts.robots_txt import HostRobots
 from sitemapkit.build.intake.options import BuildOptions
 from sitemapkit.core import host_sets, table, urltext
 from sitemapkit.core.errors import SourceError
-from sitemapkit.robots.disallow import Disallowed
-from sitemapkit.robots.fetch import read_robots
 from sitemapkit.rules import dates
 from sitemapkit.rules.scope import HostsScope
 from sitemapkit.rules.screen import Screen
@@ -37,8 +35,7 @@ class HostScreens:
         self.start = options.scope.origin.partition("//")[0] + "//"
         self.hosts: set[str] = set()
         self._lock = threading.Lock()
-        self._by_address: dict[str, Disallowed] = {}
-        self._by_rules: dict[object, Disallowed] = {}
+        self._robots = HostRobots(options, self.start, self._may_ask) if options.robots else None
 
     def __call__(self, urls: pl.Series) -> Screen:
         """Return the screen for these URLs, which are as the source gave them."""
@@ -54,8 +51,7 @@ class HostScreens:
                     f"The rows are on over {MAX_HOSTS:,} hosts. Say which are yours with --host, "
                     "or build them in several runs."
                 )
-            disallowed = self._disallowed(hosts) if self._options.robots and hosts else None
-        return self.of(hosts, disallowed, has_every_host=set(spellings) <= set(hosts))
+        return self.of(hosts, self._robots, has_every_host=set(spellings) <= set(hosts))
 
     def of(
         self,
@@ -83,29 +79,7 @@ class HostScreens:
         is_name = len(host) <= _LONGEST_HOST and re.fullmatch(host_sets.HOST, host)
         return bool(is_name) and host_sets.is_ours(host, self._patterns)
 
-    def _disallowed(self, hosts: list[str]) -> Callable[[pl.Series], pl.Series]:
-        """Hosts with the same rules, as most have, are tested together."""
-        options, groups = self._options, defaultdict(list)
-        for host in hosts:
-            address = host_sets.fill(options.robots or "", host)
-            if address not in self._by_address:
-                robots = read_robots(address, options.fetching)
-                rules = tuple(robots.rules(options.robots_agent))
-                if rules not in self._by_rules:
-                    self._by_rules[rules] = Disallowed(robots, "", options.robots_agent)
-                self._by_address[address] = self._by_rules[rules]
-            groups[self._by_address[address]].append(host)
-        return partial(_is_disallowed, groups, self.start)
-
-
-def _is_disallowed(groups: dict[Disallowed, list[str]], start: str, urls: pl.Series) -> pl.Series:
-    rows = pl.DataFrame([hosts_in(urls, start), urls.alias("url")]).with_row_index("row")
-    numbers = {host: number for number, hosts in enumerate(groups.values()) for host in hosts}
-    rows = rows.with_columns(
-        group=pl.col("host").replace_strict(numbers, default=None),
-        path=pl.col("url").str.slice(pl.col("host").str.len_chars() + len(start)),
-    )
-    found, rules = pl.repeat(False, len(urls), eager=True), list(groups)
-    for (number,), own in rows.drop_nulls("group").partition_by("group", as_dict=True).items():
-        found.scatter(own["row"].filter(rules[number](own["path"])), True)
-    return found
+    def _may_ask(self, host: str) -> bool:
+        """An alternate may be on anyone's host, and only ours are asked for their robots.txt."""
+        is_remote = "://" in os.fspath(self._options.robots or "")
+        return host in self.hosts or (self._is_ours(host) and bool(self._patterns or not is_remote))

@@ -63,6 +63,7 @@ def store_rows(
         fetching=options.fetching,
         faults=faults,
         hash_content=options.lastmod_from_content,
+        only=options.only_sections,
     )
     strip = ParameterStripper(options.strip_params)
     plain = Screen(options.scope)

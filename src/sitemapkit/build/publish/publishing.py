@@ -46,7 +46,7 @@ def publish(jobs: Sequence[Job], watch: Stopwatch) -> list[BuildResult]:
         ]
 
     notifiers = list(map(_notifier, jobs))
-    out = os.path.commonprefix([job.folder.place.address() for job in jobs])  # noqa: RUF071
+    out = jobs[0].folder.place.address() if len(jobs) == 1 else "a host's folder"
     with _explaining_failure(releases, out):
         with watch.stage("write"):
             _stage(releases, options)
