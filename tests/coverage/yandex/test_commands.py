@@ -152,6 +152,17 @@ def test_a_strange_archive_is_named_and_the_lists_are_used(cli, yandex, tree):
     assert coverage(yandex)["blog"].share == 0.4
 
 
+def test_an_old_run_does_not_fill_the_gaps_of_an_archive(yandex, tree):
+    inspect(yandex)
+    yandex.clock.sleep(20 * DAY)
+    rows = [f"{url},NO_INDEX" for url in PRODUCTS + BLOG[:100]]
+    yandex.archive = lambda: "\n".join(["url,status", *rows]).encode()
+    inspect(yandex)
+    found = coverage(yandex)
+    assert (found["blog"].share, found["blog"].low, found["blog"].high) == (None, 0, 0.5)
+    assert found["products"].change.verdict == "fall"
+
+
 def test_a_few_strange_statuses_are_named(cli, yandex, tree):
     rows = [f"{url},{'В поиске' if n else 'Ждёт'}" for n, url in enumerate(BLOG)]
     yandex.archive = lambda: "\n".join(["url,status", *rows]).encode()

@@ -4,12 +4,16 @@ Each is stored as a table of statuses. Unlike an imported table, it replaces the
 """
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
 
-from sitemapkit.coverage.store import StoredExport
+import polars as pl
+
+from sitemapkit.coverage.store import Store, StoredExport
 
 SNAPSHOT_OF = "snapshot_of"
 """The fact that marks a run. Runs with the same value are of the same pages."""
+_REPLACED_BY = "replaced_by"  # never stored
 
 
 def without_replaced(exports: Sequence[StoredExport], start: float) -> list[StoredExport]:
@@ -21,10 +25,21 @@ def without_replaced(exports: Sequence[StoredExport], start: float) -> list[Stor
     for export in sorted(exports, key=lambda each: (each.moment, each.at)):
         if SNAPSHOT_OF in export.facts:
             series[export.facts[SNAPSHOT_OF]].append(export)
-    kept = set()
+    kept = {each.digest: each for each in exports if SNAPSHOT_OF not in each.facts}
     for *earlier, last in series.values():
-        kept.add(last.digest)
+        kept[last.digest] = last
         whole = [each for each in earlier if not each.by_outcome]
         if whole and not last.by_outcome:
-            kept.add(next((e for e in reversed(whole) if e.moment <= start), whole[0]).digest)
-    return [each for each in exports if SNAPSHOT_OF not in each.facts or each.digest in kept]
+            then = next((each for each in reversed(whole) if each.moment <= start), whole[0])
+            kept[then.digest] = replace(then, facts={**then.facts, _REPLACED_BY: last})
+    return [kept[each.digest] for each in exports if each.digest in kept]
+
+
+def usable_parts(store: Store, export: StoredExport) -> Iterator[pl.DataFrame]:
+    """Yield a table's rows. A replaced run must not fill the gaps of the last one."""
+    if not (last := export.facts.get(_REPLACED_BY)):
+        yield from store.parts(export)
+        return
+    known = store.rows(last, ["url", "indexed"]).drop_nulls("indexed")
+    for rows in store.parts(export):
+        yield rows.join(known, "url", how="semi", maintain_order="left")

@@ -6,7 +6,7 @@ from dataclasses import replace
 import polars as pl
 
 from sitemapkit.coverage.clock import DAY, day_of
-from sitemapkit.coverage.engines.snapshots import without_replaced
+from sitemapkit.coverage.engines.snapshots import usable_parts, without_replaced
 from sitemapkit.coverage.evidence.base import KNOWN, Context, Evidence, Source, end_of
 from sitemapkit.coverage.keys import among, keys
 from sitemapkit.coverage.population import Counts
@@ -205,7 +205,7 @@ def needed_tables(context: Context) -> list[StoredExport]:
 
 def stored_rows(store: Store, export: StoredExport) -> Iterator[pl.DataFrame]:
     """Yield a table's parts with a key in place of each URL, and the time of each status."""
-    for rows in store.parts(export):
+    for rows in usable_parts(store, export):
         at = pl.lit(export.moment, pl.Float64)
         if "day" in rows.columns:
             at = (pl.col("day").cast(pl.Float64) * DAY).fill_null(at)
