@@ -11,6 +11,7 @@ import pytest
 from support import BASE, locs, pages, write
 from support.written import build, links
 
+import sitemapkit
 from sitemapkit import SourceError
 from sitemapkit.build.previous.published import Published
 from sitemapkit.build.sources.any import read_rows
@@ -182,3 +183,10 @@ def test_rows_are_counted_once_for_each_source():
 def test_a_binary_content_hash_becomes_hex(given):
     [chunk] = read_rows(given([{"url": "/a", "Content-Hash": b"\xff\x01"}]), Reading())
     assert chunk.load()["content_hash"].item() == "ff01"
+
+
+def test_a_static_site_is_refused_for_many_hosts():
+    Path("site").mkdir()
+    write("site/index.html", "<title>Tea</title>")
+    with pytest.raises(sitemapkit.ConfigError, match="static site"):
+        sitemapkit.build("site", base_url="https://{host}/", out="www/{host}")

@@ -13,8 +13,9 @@ import polars as pl
 from lxml import etree
 
 from sitemapkit.build.sources.page_content import content_hash
-from sitemapkit.core.errors import SourceError
+from sitemapkit.core.errors import ConfigError, SourceError
 from sitemapkit.core.findings import Rule
+from sitemapkit.core.host_sets import is_set
 from sitemapkit.core.table import ENTRIES
 from sitemapkit.html import Page
 from sitemapkit.rules import exclusions
@@ -69,6 +70,10 @@ def is_site(folder: Path) -> bool:
 def read_site(place: str, reading: Reading) -> Iterator[Chunk]:
     """Read each page's head. The folder's address is `base_url`, less `out`'s place in it."""
     folder, root = Path(place), reading.base_url
+    if reading.out and is_set(reading.out):
+        raise ConfigError(
+            f"{place} is a static site, which has one host. Build it by itself, without {{host}}."
+        )
     if reading.out and reading.out.resolve().is_relative_to(folder.resolve()):
         inside = reading.out.resolve().relative_to(folder.resolve()).parts
         root = root.removesuffix("".join(f"{quote(part)}/" for part in inside))
