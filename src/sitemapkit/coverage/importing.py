@@ -25,6 +25,7 @@ from sitemapkit.coverage.logs.requests import Site
 from sitemapkit.coverage.logs.stored import save_logs
 from sitemapkit.coverage.store import Export, Store
 from sitemapkit.coverage.store.location import run_lock
+from sitemapkit.coverage.table_errors import own_remedies
 
 UNFILTERED = Rule(
     "import-unfiltered",
@@ -89,6 +90,7 @@ class ImportResult:
     logs: ImportedLogs | None = None
 
 
+@own_remedies()
 def import_files(
     paths: Iterable[Address],
     path: Path,

@@ -14,6 +14,7 @@ from sitemapkit.coverage.evidence.base import Context
 from sitemapkit.coverage.keys import hosts, keys
 from sitemapkit.coverage.results import UrlAnswer
 from sitemapkit.coverage.store import Observation
+from sitemapkit.coverage.table_errors import own_remedies
 from sitemapkit.tables.streams import source_name
 from sitemapkit.tables.table import table_parts
 
@@ -26,6 +27,7 @@ NOT_URL = Rule(
 )
 
 
+@own_remedies()
 def read_list(path: Address, home: str, faults: Faults) -> pl.DataFrame:
     """Return the `loc`, `key` and `line` of each page in a table, once and in the table's order."""
     parts = []
