@@ -3,6 +3,7 @@ import json
 from datetime import UTC, date, datetime, timedelta
 from html import escape
 from pathlib import Path
+from urllib.parse import unquote
 
 import pytest
 from lxml import html
@@ -179,8 +180,10 @@ def test_users_text_stays_text_in_every_format(cli):
     assert list(csv.reader(Path("r.csv").read_text("utf-8").splitlines()))[1][0] == f"'{MARKUP}"
     assert "\x1b" not in Path("r.txt").read_text("utf-8")
     page = html.parse("r.html").getroot()
-    assert not page.xpath("//script | //img | //*[@src or @href]")
-    assert url in page.text_content()
+    assert not page.xpath("//script | //img | //*[@src]")
+    links = {unquote(href) for href in page.xpath("//@href") if not href.startswith("#")}
+    assert links <= {url}
+    assert url in unquote(page.text_content())
 
 
 def test_a_report_never_overwrites_the_store(tree, cli):

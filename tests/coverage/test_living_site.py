@@ -413,8 +413,8 @@ def test_yandex_has_its_own_evidence_words_and_advice():
     sitemapkit.import_(shown, engine="yandex", store="store.db", clock=site.clock)
     result = site.report(engine="yandex")
     assert (site.section().method, result.sections[0].low) == ("not measured", 0.25)
-    assert "Yandex Webmaster" in result.summary[-1]
-    assert not re.search("inspect|Google", " ".join(result.summary))
+    assert "inspect --engine yandex" in result.summary[-1]
+    assert not re.search("inspect(?! --engine yandex)|Google", " ".join(result.summary))
     rows = (f"{url},{'SEARCHABLE' if yes else 'LOW_DEMAND'}" for url, yes in site.truth.items())
     table = write("all.csv", "\n".join(["url,status", *rows]))
     sitemapkit.import_(table, store="store.db", clock=site.clock)
