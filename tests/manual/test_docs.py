@@ -14,7 +14,7 @@ PAGES = [ROOT / "README.md", *ROOT.glob("docs/**/*.md")]
 FIGURES = [
     ("build.md", "sections.labels.MAX_FOLDER_SECTIONS", "The {} largest folders"),
     ("build.md", "sections.labels.MIN_FOLDER_URLS", "of at least {} URLs"),
-    ("nightly.md", "build.guards.FEWEST_URLS", "A section of {} URLs or more would vanish"),
+    ("nightly.md", "build.guards.FEWEST_URLS", "A section of {} URLs or more would fall"),
     ("nightly.md", "build.guards.SITE_SHARE", "or over {:.0%} and at least"),
     ("nightly.md", "build.guards.SLOW_LOSS_DAYS", "in the last {} days"),
     ("coverage-method.md", "coverage.stats.draws.FRESH_DAYS", "{} days"),

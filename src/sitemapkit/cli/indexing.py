@@ -144,15 +144,16 @@ def _explanation(section: "SectionCoverage") -> Iterator[str]:
 
 
 def status(result: "StatusResult") -> None:
-    """Print what Google made of each section."""
-    header = ("Section", "State", "Last read", "URLs", "Google counts", "Errors", "Warnings")
+    """Print what the engine made of each section's sitemaps."""
+    counts = f"{ENGINES[result.engine].title} counts"
+    header = ("Section", "State", "Last read", "URLs", counts, "Errors", "Warnings")
     rows = [
         (
             s.name,
             s.state,
             s.last_read and s.last_read[:10],
             s.urls,
-            s.google_urls,
+            s.found_urls,
             s.errors,
             s.warnings,
         )

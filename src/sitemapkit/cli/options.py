@@ -56,7 +56,7 @@ tree = click.argument("tree", type=Place())
 tree_base_url = click.option(
     "--base-url",
     metavar="URL",
-    help="The public address of a local tree's folder.  [default: told from the index]",
+    help="The public address of a local tree's folder.  [default: detected from the index]",
 )
 
 # These fill a `Fetching`; pass them on as `Fetching.take(options)`.

@@ -54,7 +54,7 @@ def _logs(logs: "LogFacts", unvisited: Sequence[str], outside_share: str) -> Non
         )
     else:
         show.data(
-            "  Crawlers are told by user agent, which anyone can fake. To verify them, import"
+            "  Crawlers are recognised by user agent, which anyone can fake. To verify them, import"
         )
         show.data("  the logs with --bot-ranges.")
     _list(

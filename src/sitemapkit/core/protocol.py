@@ -2,7 +2,7 @@
 
 # sitemaps.org/protocol.html
 MAX_URLS = 50_000
-MAX_BYTES = 52_428_800  # unpacked
+MAX_BYTES = 52_428_800  # uncompressed
 MAX_INDEX_FILES = 50_000
 MAX_LOC_LENGTH = 2_047
 CHANGEFREQS = ("always", "hourly", "daily", "weekly", "monthly", "yearly", "never")

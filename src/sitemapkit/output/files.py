@@ -69,7 +69,7 @@ def require_local(path: Address) -> None:
 
 
 def file_start(path: Path) -> bytes:
-    """Return a file's first bytes, unpacked; none if it is missing or cannot be unpacked."""
+    """Return a file's first bytes, decompressed; none if it is missing or damaged."""
     if not path.is_file():
         return b""
     with path.open("rb") as file:
@@ -77,7 +77,7 @@ def file_start(path: Path) -> bytes:
 
 
 def unpacked_start(start: bytes) -> bytes:
-    """Return what the first bytes of a file stand for, whether or not it is packed."""
+    """Return what the first bytes of a file stand for, whether or not it is compressed."""
     if not start.startswith(b"\x1f\x8b"):
         return start[:HEAD_BYTES]
     try:

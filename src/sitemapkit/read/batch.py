@@ -41,7 +41,7 @@ class SitemapFile:
     """From our mark, else from its name if the tree's names differ."""
     document: Document = field(default_factory=lambda: Document("text"))
     size: int = 0
-    """Unpacked bytes."""
+    """Uncompressed bytes."""
     gzip_layers: int = 0
     """How many layers of gzip it has."""
     malformed_places: Iterator[int] = field(default_factory=count, repr=False)

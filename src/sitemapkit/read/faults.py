@@ -11,7 +11,7 @@ MAX_FILE_BYTES = 64 << 30
 MAX_LIVE_FILE_BYTES = 1 << 30
 MAX_REPLY_BYTES = 2 << 30
 # Real sitemaps compress up to about 150 to 1, and bombs from 300 to 1. Each ratio is the most that
-# a file may reach once it has unpacked to that size.
+# a file may reach once it has decompressed to that size.
 MAX_PACKING_RATIOS = {64 << 20: 500, 512 << 20: 250}
 # A generator may compress each entry by itself, but no entry is this short.
 BYTES_PER_GZIP_MEMBER = 16

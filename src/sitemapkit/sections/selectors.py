@@ -5,7 +5,6 @@ from dataclasses import dataclass, fields
 from typing import Self, TypeVar
 
 from sitemapkit.core.errors import ConfigError
-from sitemapkit.core.regexes import joined as joined
 from sitemapkit.core.regexes import regex_mistake
 
 KINDS = ("prefix", "glob", "regex")

@@ -25,7 +25,7 @@ RETRIES = 5
 FIRST_RETRY = timedelta(seconds=1.1)
 SILENCE = timedelta(seconds=10)
 LONGEST_TRANSFER = timedelta(minutes=10)
-# A packed sitemap is a gzip file. With a Content-Encoding, clients would unpack it on the way.
+# A compressed sitemap is a gzip file. With a Content-Encoding, clients would decompress it on the way.
 CONTENT_TYPES = {
     ".xml": "application/xml",
     ".gz": "application/gzip",
@@ -75,7 +75,7 @@ class Bucket:
         return {name: listing[name] for name in names if name in listing}
 
     def listing(self) -> dict[str, Stat]:
-        """Describe every file that lies directly in the folder."""
+        """Describe every file that is directly in the folder."""
         with worded(self.address()):
             found = self._store.list_with_delimiter(self.prefix or None)["objects"]
         return {

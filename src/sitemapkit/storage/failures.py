@@ -76,7 +76,7 @@ def _cause(error: Exception, code: str, scheme: str) -> str:
     if _SIGN_IN.search(text):
         return f"no credentials were found or accepted. Set {_CREDENTIALS[scheme]}."
     if code in _NO_BUCKET or number == 404:
-        return f"there is no such bucket ({reply}). Mend its name, or create it first."
+        return f"there is no such bucket ({reply}). Fix its name, or create it first."
     if code in _WRONG_REGION or "redirect without LOCATION" in text:
         return "the bucket is in another region. Set AWS_REGION to the bucket's own."
     if code == "RequestTimeTooSkewed":

@@ -1,4 +1,4 @@
-"""What a run needs of a folder, wherever it lies."""
+"""What a run needs of a folder, wherever it is."""
 
 from collections.abc import Iterable
 from pathlib import Path

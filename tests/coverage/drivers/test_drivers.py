@@ -7,7 +7,7 @@ import numpy as np
 import polars as pl
 import pytest
 
-from sitemapkit.coverage.drivers.search import find_drivers, stratum_weights
+from sitemapkit.coverage.drivers.search import find_drivers
 
 TRIALS = int(os.environ.get("SIMULATION_TRIALS", 40))
 PLANTED = {
@@ -116,7 +116,8 @@ def test_a_full_table_names_each_real_driver_but_no_echo_and_no_trifle():
 def test_strata_are_weighed_by_their_sizes():
     indexed, columns = table((1, 100, 0), (1, 0, 100), (2, 200, 0))
     strata = pl.Series(["shown"] * 100 + ["other"] * 300)
-    weights = stratum_weights(strata, {"shown": 100, "other": 2_700})
+    sizes = strata.replace_strict({"shown": 100, "other": 2_700})
+    weights = sizes / strata.replace_strict(dict(strata.value_counts().iter_rows()))
     (driver,) = find_drivers(indexed, columns, weights=weights)
     assert driver.weak.share == pytest.approx(0.1)
     assert driver.weak.part == pytest.approx(1_000 / 2_800)

@@ -108,8 +108,6 @@ def zipped_workbook(text):
     [
         tarred,
         zipped_workbook,
-        lambda text: text.encode("windows-1251"),
-        lambda text: zipped(text.encode("windows-1251")),
         lambda text: text.replace(BASE, "/").encode(),
     ],
 )

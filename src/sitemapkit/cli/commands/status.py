@@ -6,7 +6,6 @@ import click
 
 import sitemapkit
 from sitemapkit.cli import engines, indexing, options, show
-from sitemapkit.coverage.engines import ENGINES
 
 if TYPE_CHECKING:
     from sitemapkit import StatusResult
@@ -29,21 +28,7 @@ def command(style: str, **given: Any) -> None:
 
 def _tables(result: "StatusResult") -> None:
     sections = (*result.sections, result.top)
-    counts = f"{ENGINES[result.engine].title} counts"
-    header = ("Section", "State", "Last read", "URLs", counts, "Errors", "Warnings")
-    rows = [
-        (
-            s.name,
-            s.state,
-            s.last_read and s.last_read[:10],
-            s.urls,
-            s.found_urls,
-            s.errors,
-            s.warnings,
-        )
-        for s in sections
-    ]
-    show.table(header, (["–" if cell is None else cell for cell in row] for row in rows), (0, 1, 2))
+    indexing.status(result)
     if links := [(each.name, link) for each in sections for link in each.links]:
         show.data()
         show.table(("Section", "Page indexing report"), links, left=(0, 1))

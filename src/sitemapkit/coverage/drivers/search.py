@@ -55,13 +55,6 @@ def find_drivers(
     return drivers
 
 
-def stratum_weights(strata: pl.Series, sizes: Mapping[str, int]) -> pl.Series:
-    """Return each answer's weight, given its stratum and the number of URLs in each stratum."""
-    stratum = pl.col("stratum")
-    size = stratum.replace_strict(dict(sizes), return_dtype=pl.Float64)
-    return strata.to_frame("stratum").select(weight=size / pl.len().over(stratum)).to_series()
-
-
 def _comparable(column: pl.Series) -> pl.Series:
     if column.dtype.is_float():
         return column.fill_nan(None)

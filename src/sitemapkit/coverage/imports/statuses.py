@@ -119,11 +119,6 @@ def statuses(table: Table, faults: Faults) -> Export | None:
     )
 
 
-def has_statuses(table: Table) -> bool:
-    """Tell whether a column says which URLs are indexed."""
-    return _status_column(table) is not None
-
-
 def whole_pages(rows: pl.DataFrame, name: str, faults: Faults) -> pl.DataFrame:
     """Normalise the URLs, and leave out those with a fragment that are not indexed."""
     is_fragment = ~pl.col("indexed") & pl.col("url").str.contains("#.")

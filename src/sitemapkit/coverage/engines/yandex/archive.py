@@ -58,10 +58,10 @@ def read_archive(path: Path, folder: Path) -> pl.DataFrame:
     parts, errors = [], []
     for file in unpack(path, folder):
         try:
-            parts += _read_part(file)
+            parts += list(map(_rows, table_parts(file)))
         except SourceError as error:
             errors.append(error)
-    # Files that list no page, such as a readme, may lie beside the tables. If a real part is lost
+    # Files that list no page, such as a readme, may be beside the tables. If a real part is lost
     # so, its pages are unknown, which `inspect` reports.
     if errors and not parts:
         raise errors[0]
@@ -81,15 +81,6 @@ def with_http_code(reason: pl.Expr, code: pl.Expr) -> pl.Expr:
     """Add its code to an HTTP error: a missing page and a failing server need different fixes."""
     has_code = (reason == "HTTP_ERROR") & code.str.contains(r"^[45]\d\d$")
     return pl.when(has_code).then(reason + " " + code).otherwise(reason)
-
-
-def _read_part(file: Path) -> list[pl.DataFrame]:
-    try:
-        return list(map(_rows, table_parts(file)))
-    except SourceError as error:
-        if "not UTF-8" not in str(error):
-            raise
-        return list(map(_rows, table_parts(file, encoding="windows-1251")))
 
 
 def _on_host(rows: pl.DataFrame, host: Host) -> pl.DataFrame:
