@@ -15,8 +15,8 @@ from sitemapkit.core.examples import PAGE, SHOP, files, page, times
 from sitemapkit.core.faults import Breach, breach
 from sitemapkit.core.findings import Group, Rule
 from sitemapkit.read.batch import SitemapFile
+from sitemapkit.read.transport.compression import ReadingStopped
 from sitemapkit.read.transport.folders import FolderSite
-from sitemapkit.read.transport.unpack import ReadingStopped
 from sitemapkit.read.tree import Tree
 from sitemapkit.robots.disallow import Disallowed
 from sitemapkit.robots.fetch import READ_BYTES, fetch_robots, read_robots

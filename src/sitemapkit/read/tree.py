@@ -19,8 +19,8 @@ from sitemapkit.read import faults
 from sitemapkit.read.batch import Batch, SitemapFile
 from sitemapkit.read.naming import section_from_name
 from sitemapkit.read.sharing import BatchKey, Part, batch_of, gathered
+from sitemapkit.read.transport.compression import ReadingStopped, decompressed
 from sitemapkit.read.transport.local import LocalSite
-from sitemapkit.read.transport.unpack import ReadingStopped, unpacked
 from sitemapkit.read.xml.blocks import Block, blocks
 from sitemapkit.read.xml.document import Opened, open_document
 from sitemapkit.storage.addresses import bucket_at, is_stored
@@ -168,7 +168,7 @@ class Tree:
             file.gzip_layers += 1
 
         def measured() -> Iterator[bytes]:
-            for chunk in unpacked(stream, self.site.size_limit, on_gzip):
+            for chunk in decompressed(stream, self.site.size_limit, on_gzip):
                 file.size += len(chunk)
                 yield chunk
 

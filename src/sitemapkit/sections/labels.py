@@ -16,8 +16,7 @@ from sitemapkit.core.mark import LONGEST_SECTION
 from sitemapkit.core.regexes import joined
 from sitemapkit.core.spill import Buckets, Spill, Ticket, numbers
 from sitemapkit.core.table import before, patch
-from sitemapkit.sections.languages import LANGUAGE as LANGUAGE
-from sitemapkit.sections.languages import paths_below
+from sitemapkit.sections.languages import LANGUAGE, paths_below
 from sitemapkit.sections.selectors import Match, Section
 
 MAX_FOLDER_SECTIONS = 20

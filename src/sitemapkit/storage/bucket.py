@@ -25,7 +25,7 @@ RETRIES = 5
 FIRST_RETRY = timedelta(seconds=1.1)
 SILENCE = timedelta(seconds=10)
 LONGEST_TRANSFER = timedelta(minutes=10)
-# A compressed sitemap is a gzip file. With a Content-Encoding, clients would decompress it on the way.
+# A .gz sitemap gets no Content-Encoding, or clients would decompress it on the way.
 CONTENT_TYPES = {
     ".xml": "application/xml",
     ".gz": "application/gzip",

@@ -20,7 +20,7 @@ from sitemapkit.core.faults import Faults, breach
 from sitemapkit.core.fetching import Fetching
 from sitemapkit.core.parallel import ordered_map
 from sitemapkit.read.batch import SitemapFile
-from sitemapkit.read.transport.unpack import GZIP_MAGIC, ReadingStopped, unpacked
+from sitemapkit.read.transport.compression import GZIP_MAGIC, ReadingStopped, decompressed
 from sitemapkit.read.tree import Tree
 from sitemapkit.storage.addresses import file_at, place_at
 from sitemapkit.storage.disk import Disk
@@ -113,7 +113,7 @@ def _previous_folder(
                 with tree.site.open(file) or Path(os.devnull).open("rb") as stream:
                     raw = stream.read()
                     stream.seek(0)
-                    content = b"".join(unpacked(stream, tree.site.size_limit))
+                    content = b"".join(decompressed(stream, tree.site.size_limit))
             except ReadingStopped as error:
                 found = Faults()
                 found.add(breach(error.rule, file.address, None, str(error)))

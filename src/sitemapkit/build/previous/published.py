@@ -22,7 +22,7 @@ from sitemapkit.core.parallel import Result, bundled, ordered_map
 from sitemapkit.core.progress import PUBLISHED_URLS_READ, Progress, silent
 from sitemapkit.core.spill import Buckets, Spill
 from sitemapkit.read.batch import Batch
-from sitemapkit.read.transport.unpack import ReadingStopped
+from sitemapkit.read.transport.compression import ReadingStopped
 from sitemapkit.storage.place import Place, Stat
 
 _in_threads = partial(ordered_map, workers=8)

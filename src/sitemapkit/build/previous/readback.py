@@ -13,7 +13,7 @@ from sitemapkit.build.xml.verbatim import verbatim
 from sitemapkit.core import mark
 from sitemapkit.read.batch import Batch, SitemapFile
 from sitemapkit.read.sharing import Part, any_files, batch_of, gathered
-from sitemapkit.read.transport.unpack import ReadingStopped, unpacked
+from sitemapkit.read.transport.compression import ReadingStopped, decompressed
 from sitemapkit.read.xml.blocks import blocks
 from sitemapkit.read.xml.document import open_document
 from sitemapkit.storage.place import Place
@@ -56,7 +56,7 @@ Files = Mapping[int, PublishedFile]
 def content(place: Place, name: str) -> bytes:
     """Return a file uncompressed, or nothing if it is missing or damaged."""
     try:
-        return b"".join(unpacked(io.BufferedReader(io.BytesIO(place.read(name)))))
+        return b"".join(decompressed(io.BufferedReader(io.BytesIO(place.read(name)))))
     except (ReadingStopped, FileNotFoundError):
         return b""
 

@@ -19,7 +19,7 @@ _CHECKSUMS = re.compile(rb"<!-- (interim )?checksums([ 0-9a-f]*) -->\s*\Z")
 
 @dataclass(frozen=True)
 class Listed:
-    """A file as an index lists it. `checksum` is the CRC-32 of its unpacked content.
+    """A file as an index lists it. `checksum` is the CRC-32 of its uncompressed content.
 
     Someone else's file has no checksum, and its whole address for a name.
     """

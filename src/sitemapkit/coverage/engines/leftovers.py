@@ -7,7 +7,7 @@ from sitemapkit.core.mark import PART_NAME
 from sitemapkit.coverage.listings import Listing, top_url
 from sitemapkit.coverage.survey import Survey
 from sitemapkit.read.batch import SitemapFile
-from sitemapkit.read.transport.unpack import ReadingStopped
+from sitemapkit.read.transport.compression import ReadingStopped
 from sitemapkit.read.tree import Site
 
 _OUR_NAME = re.compile(r"sitemap(?:-[a-z0-9_-]+)?(?:\.\d+)?\.xml")

@@ -9,7 +9,7 @@ from sitemapkit.core.addresses import NOWHERE
 from sitemapkit.core.errors import ConfigError
 from sitemapkit.read import faults
 from sitemapkit.read.batch import SitemapFile
-from sitemapkit.read.transport.unpack import ReadingStopped
+from sitemapkit.read.transport.compression import ReadingStopped
 from sitemapkit.storage.place import Place
 from sitemapkit.web.links import join
 

@@ -11,7 +11,7 @@ from sitemapkit.core.fetching import Fetching
 from sitemapkit.read import faults
 from sitemapkit.read.batch import SitemapFile
 from sitemapkit.read.naming import USUAL_NAMES
-from sitemapkit.read.transport.unpack import ReadingStopped, check_ratio, unpacked
+from sitemapkit.read.transport.compression import ReadingStopped, check_ratio, decompressed
 from sitemapkit.read.xml.document import open_document
 from sitemapkit.robots.fetch import fetch_robots
 from sitemapkit.web.errors import BadRedirect, FetchError, OtherSite, Refused, TooSlow
@@ -125,7 +125,7 @@ class LiveSite:
 def _is_sitemap(body: IO[bytes]) -> bool:
     """Many sites answer for a missing file with a page and 200."""
     try:
-        open_document(unpacked(body), "")
+        open_document(decompressed(body), "")
     except ReadingStopped as error:
         return error.rule not in (faults.HTML_PAGE, faults.NOT_A_SITEMAP)
     finally:

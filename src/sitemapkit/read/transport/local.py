@@ -13,9 +13,9 @@ from typing import IO
 from sitemapkit.core.errors import SourceError
 from sitemapkit.read import faults
 from sitemapkit.read.batch import SitemapFile
+from sitemapkit.read.transport.compression import ReadingStopped
 from sitemapkit.read.transport.folders import FolderSite, unread
 from sitemapkit.read.transport.top_indexes import top_indexes
-from sitemapkit.read.transport.unpack import ReadingStopped
 from sitemapkit.storage.disk import Disk
 
 

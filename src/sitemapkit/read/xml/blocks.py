@@ -8,7 +8,7 @@ from functools import lru_cache
 from sitemapkit.core.faults import Breach, breach
 from sitemapkit.read import faults
 from sitemapkit.read.transport import unpack
-from sitemapkit.read.transport.unpack import ReadingStopped
+from sitemapkit.read.transport.compression import ReadingStopped
 from sitemapkit.read.xml.document import MISC, Document, Opened
 from sitemapkit.read.xml.wellformed import first_fault
 

@@ -15,7 +15,7 @@ from sitemapkit.core.findings import Rule
 from sitemapkit.core.mark import Mark, find_mark
 from sitemapkit.core.xmltext import declarations
 from sitemapkit.read import faults
-from sitemapkit.read.transport.unpack import ReadingStopped
+from sitemapkit.read.transport.compression import ReadingStopped
 from sitemapkit.read.xml.wellformed import Fault, first_fault
 
 Kind = Literal["urlset", "sitemapindex", "rss", "feed", "text"]

@@ -26,7 +26,7 @@ class ReadingStopped(Exception):
         self.intact = intact
 
 
-def unpacked(
+def decompressed(
     file: IO[bytes], limit: int = faults.MAX_FILE_BYTES, on_gzip: Callable[[], None] = lambda: None
 ) -> Iterator[bytes]:
     """Yield the content. Where it breaks off, yield what is intact, then raise ReadingStopped."""
