@@ -21,7 +21,7 @@ from support import (
 )
 
 import sitemapkit
-from sitemapkit.read.transport import unpack
+from sitemapkit.read.transport import compression
 
 NEWS = ' xmlns:n="http://www.google.com/schemas/sitemap-news/0.9"'
 
@@ -59,8 +59,8 @@ def test_an_entry_inside_another_is_written_once():
 
 
 def test_entries_are_kept_byte_for_byte(monkeypatch):
-    monkeypatch.setattr(unpack, "CHUNK_BYTES", 400)
-    monkeypatch.setattr(unpack, "_PACKED_CHUNK_BYTES", 400)
+    monkeypatch.setattr(compression, "CHUNK_BYTES", 400)
+    monkeypatch.setattr(compression, "_COMPRESSED_CHUNK_BYTES", 400)
     entry = (
         "<url id='{0}'>\r\n  <priority>7</priority><!-- </url><url> -->\r\n  <loc><![CDATA["
         + BASE

@@ -18,7 +18,7 @@ import sitemapkit
 from sitemapkit.api.check import check
 from sitemapkit.core import spill
 from sitemapkit.core.protocol import EXTENSION_NAMESPACES
-from sitemapkit.read.transport import unpack
+from sitemapkit.read.transport import compression
 from sitemapkit.rules.extensions import ITEM_RULES
 from sitemapkit.rules.items import EXAMPLE_LOC
 
@@ -58,8 +58,8 @@ def places(result, rule):
 @pytest.fixture
 def small_memory(monkeypatch):
     """Cut files into many batches, and send every table to its buckets on disk."""
-    monkeypatch.setattr(unpack, "CHUNK_BYTES", 1 << 12)
-    monkeypatch.setattr(unpack, "_PACKED_CHUNK_BYTES", 1 << 12)
+    monkeypatch.setattr(compression, "CHUNK_BYTES", 1 << 12)
+    monkeypatch.setattr(compression, "_COMPRESSED_CHUNK_BYTES", 1 << 12)
     monkeypatch.setattr(spill, "MEMORY_BYTES", 1 << 10)
     monkeypatch.setattr(spill, "BUCKET_COUNT", 4)
 

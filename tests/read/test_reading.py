@@ -16,7 +16,7 @@ import sitemapkit
 from sitemapkit.read import batch, faults, sharing
 from sitemapkit.read.batch import SitemapFile
 from sitemapkit.read.naming import section_from_name
-from sitemapkit.read.transport import unpack
+from sitemapkit.read.transport import compression
 from sitemapkit.read.xml.document import Document
 from sitemapkit.read.xml.elements import Elements
 from sitemapkit.read.xml.simple import SimpleElements
@@ -39,8 +39,8 @@ DECLARATION = '<?xml version="1.0" encoding="UTF-8"?>\n'
 @pytest.fixture(params=["one block", "many blocks"])
 def blocks(request, monkeypatch):
     if request.param == "many blocks":
-        monkeypatch.setattr(unpack, "CHUNK_BYTES", 200)
-        monkeypatch.setattr(unpack, "_PACKED_CHUNK_BYTES", 200)
+        monkeypatch.setattr(compression, "CHUNK_BYTES", 200)
+        monkeypatch.setattr(compression, "_COMPRESSED_CHUNK_BYTES", 200)
 
 
 def read(data, **options):
@@ -132,7 +132,7 @@ def test_what_only_looks_like_the_start_of_a_comment_hides_nothing(blocks, monke
     urls = pages("p", 200)
     whole = urlset(urls).replace("</url>", f"<x>{opener}</x></url>", 1)
     assert found(read(whole.replace("</urlset>", "<!-- <url></url>"))) == urls
-    if len(whole) > unpack.CHUNK_BYTES:
+    if len(whole) > compression.CHUNK_BYTES:
         monkeypatch.setattr(faults, "MAX_ENTRY_BYTES", 2000)
     result = read(whole)
     assert (found(result), result.complete) == (urls, True)

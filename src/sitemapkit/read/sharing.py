@@ -110,7 +110,7 @@ class SharedBatch(Batch):
         return super()._read_xml(Block(self._repaired(block), 1, ()))
 
 
-def gathered(parts: Iterable[Part], batch_key: BatchKey) -> Iterator[list[Part]]:
+def batch_groups(parts: Iterable[Part], batch_key: BatchKey) -> Iterator[list[Part]]:
     """Group the parts that may share a batch, keeping their order."""
     group: list[Part] = []
     size, last = 0, None
@@ -132,7 +132,7 @@ def gathered(parts: Iterable[Part], batch_key: BatchKey) -> Iterator[list[Part]]
 
 
 def batch_of(parts: Sequence[Part]) -> Batch:
-    """Parse one of the groups that `gathered` yields."""
+    """Parse one of the groups that `batch_groups` yields."""
     return Batch(*parts[0]) if len(parts) == 1 else SharedBatch(parts)
 
 

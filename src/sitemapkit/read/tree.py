@@ -18,7 +18,7 @@ from sitemapkit.core.progress import Progress, silent
 from sitemapkit.read import faults
 from sitemapkit.read.batch import Batch, SitemapFile
 from sitemapkit.read.naming import section_from_name
-from sitemapkit.read.sharing import BatchKey, Part, batch_of, gathered
+from sitemapkit.read.sharing import BatchKey, Part, batch_groups, batch_of
 from sitemapkit.read.transport.compression import ReadingStopped, decompressed
 from sitemapkit.read.transport.local import LocalSite
 from sitemapkit.read.xml.blocks import Block, blocks
@@ -115,7 +115,7 @@ class Tree:
             for block in _blocks(file, opened)
         )
         count = 0
-        for result, height, broken, found in ordered_map(parse, gathered(parts, share or id)):
+        for result, height, broken, found in ordered_map(parse, batch_groups(parts, share or id)):
             self.faults.add(*found)
             self._broken |= broken
             count += height

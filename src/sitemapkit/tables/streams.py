@@ -103,7 +103,7 @@ class _Decompressed(io.BufferedIOBase):
             if self._size > max(RATIO_APPLIES_FROM, self._compressed_size * self._ratio):
                 raise SourceError(
                     f"{self._source} unpacks to over {self._ratio:,} times its size, as no list "
-                    "of URLs does. If you trust it, unpack it first."
+                    "of URLs does. If you trust it, decompress it first."
                 )
         return b"".join(pieces)
 

@@ -12,7 +12,7 @@ from sitemapkit.build.xml import documents, entries, markup
 from sitemapkit.build.xml.verbatim import verbatim
 from sitemapkit.core import mark
 from sitemapkit.read.batch import Batch, SitemapFile
-from sitemapkit.read.sharing import Part, any_files, batch_of, gathered
+from sitemapkit.read.sharing import Part, any_files, batch_groups, batch_of
 from sitemapkit.read.transport.compression import ReadingStopped, decompressed
 from sitemapkit.read.xml.blocks import blocks
 from sitemapkit.read.xml.document import open_document
@@ -117,7 +117,7 @@ def _parsed(files: Files, contents: Mapping[int, bytes]) -> pl.DataFrame:
         owners = pl.Series(ids, dtype=pl.UInt32).gather(batch.owners.head(rows.height))
         return rows.with_columns(old_file=owners).select(_ENTRIES.names())
 
-    found = [read(batch_of(group)) for group in gathered(all_parts(), any_files)]
+    found = [read(batch_of(group)) for group in batch_groups(all_parts(), any_files)]
     rows = pl.concat([_ENTRIES.to_frame(), *found])
     xml = pl.col("xml")
     by_file = rows.with_columns(ours=markup.is_ours(rows["xml"])).group_by("old_file")

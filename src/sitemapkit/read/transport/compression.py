@@ -13,7 +13,7 @@ from sitemapkit.read import faults
 
 CHUNK_BYTES = 8 << 20
 GZIP_MAGIC = b"\x1f\x8b"
-_PACKED_CHUNK_BYTES = 2 << 20
+_COMPRESSED_CHUNK_BYTES = 2 << 20
 _SMALL_BYTES = 1 << 16
 
 
@@ -34,8 +34,8 @@ def decompressed(
 
     def read() -> Iterator[bytes]:
         nonlocal compressed_size
-        chunk = file.read(_PACKED_CHUNK_BYTES)
-        size = _PACKED_CHUNK_BYTES if chunk.startswith(GZIP_MAGIC) else CHUNK_BYTES
+        chunk = file.read(_COMPRESSED_CHUNK_BYTES)
+        size = _COMPRESSED_CHUNK_BYTES if chunk.startswith(GZIP_MAGIC) else CHUNK_BYTES
         while chunk:
             compressed_size += len(chunk)
             yield chunk

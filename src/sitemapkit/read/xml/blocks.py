@@ -7,7 +7,7 @@ from functools import lru_cache
 
 from sitemapkit.core.faults import Breach, breach
 from sitemapkit.read import faults
-from sitemapkit.read.transport import unpack
+from sitemapkit.read.transport import compression
 from sitemapkit.read.transport.compression import ReadingStopped
 from sitemapkit.read.xml.document import MISC, Document, Opened
 from sitemapkit.read.xml.wellformed import first_fault
@@ -37,7 +37,7 @@ def blocks(opened: Opened, address: str) -> Iterator[Block]:
     is_whole = True
     try:
         for chunk in opened.content:
-            if len(rest) >= unpack.CHUNK_BYTES // 2 and (cut := last_boundary(rest, document)):
+            if len(rest) >= compression.CHUNK_BYTES // 2 and (cut := last_boundary(rest, document)):
                 yield Block(memoryview(rest)[:cut], line, found)
                 rest, line, found = rest[cut:], line + rest.count(b"\n", 0, cut), ()
                 is_whole = False
