@@ -20,8 +20,8 @@ TESTS = Path(__file__).parent
 def test_a_skip_gives_its_reason_and_fails_only_where_none_is_allowed(skipping, options, code):
     write("a/tests/test_passes.py", "def test(): pass")
     write("a/tests/test_skips.py", f"import pytest\n{skipping}")
-    for name in ("conftest.py", "support.py"):
-        shutil.copy(TESTS / name, "a/tests")
+    shutil.copy(TESTS / "conftest.py", "a/tests")
+    shutil.copy(TESTS / "support" / "__init__.py", "a/tests/support.py")
     shutil.copy(TESTS.parent / "pyproject.toml", "a")
     command = [sys.executable, "-m", "pytest", "-o", "addopts=-ra", *options]
     with pytest.MonkeyPatch.context() as patch:
