@@ -144,3 +144,11 @@ def test_a_shared_folder_keeps_its_group_and_robots_txt_its_owner():
     assert Path("www/maps").stat().st_mode & 0o7777 == 0o2755
     assert (robots.stat().st_uid, robots.stat().st_gid) == owner
     assert "Sitemap:" in robots.read_text()
+
+
+def test_a_crash_after_only_an_index_of_another_name_changed_is_3(cli, monkeypatch):
+    cli(*BUILD, "--index-name", "map.xml")
+    Path("out/map.xml").unlink()
+    monkeypatch.setattr(show, "table", lambda *_: 1 / 0)
+    assert cli(*BUILD, "--index-name", "map.xml").exit_code == 3
+    assert Path("out/map.xml").exists()

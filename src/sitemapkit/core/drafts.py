@@ -31,6 +31,6 @@ def discard() -> None:
 
 
 def note_published(name: str) -> None:
-    """Record that a file of the output folder has changed. Our hidden files do not count."""
-    if name.startswith("sitemap"):
+    """Record that a file of the output folder has changed. Only sitemaps and indexes count."""
+    if name.endswith((".xml", ".xml.gz")):
         published.set()
