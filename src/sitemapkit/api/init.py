@@ -18,7 +18,7 @@ from sitemapkit.build.intake.chunks import Screens
 from sitemapkit.build.intake.options import BuildOptions
 from sitemapkit.build.sources.any import Files
 from sitemapkit.build.sources.inventory import Inventory
-from sitemapkit.core.addresses import Address
+from sitemapkit.core.addresses import Address, origin_of
 from sitemapkit.core.errors import ConfigError, PublishError
 from sitemapkit.core.fetching import Fetching
 from sitemapkit.core.findings import Finding
@@ -119,7 +119,7 @@ def init(
         if "section" in kept.columns:
             kept = kept.filter(pl.col("section").is_null())
         # Rules pick by path, so those for many hosts are found as if there were one.
-        origin = "/".join(pages.split("/")[:3])
+        origin = origin_of(pages)
         return kept["loc"].str.replace("^[^/]*//[^/]*", origin) if hosts else kept["loc"]
 
     proposal = propose(ordered_map(without_section, chunks(pages)), pages)

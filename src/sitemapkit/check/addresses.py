@@ -9,6 +9,7 @@ import polars as pl
 
 from sitemapkit.check.checked_batch import CheckedBatch
 from sitemapkit.core import urltext
+from sitemapkit.core.addresses import origin_of
 from sitemapkit.core.examples import PAGE, page
 from sitemapkit.core.findings import Group, Rule
 from sitemapkit.core.table import patch
@@ -130,7 +131,7 @@ def origins(urls: pl.Series) -> list[str]:
     urls = urls.drop_nulls()
     if urls.is_empty():
         return []
-    first = "/".join(urls[0].split("/", 3)[:3])
+    first = origin_of(urls[0])
     others = urls.filter(~urls.str.starts_with(f"{first}/"))
     return [first, *others.str.extract(_ORIGIN, 0).drop_nulls().unique(maintain_order=True)]
 

@@ -6,7 +6,7 @@ from urllib.parse import quote, unquote
 import ada_url
 import polars as pl
 
-from sitemapkit.core.addresses import NOWHERE
+from sitemapkit.core.addresses import NOWHERE, origin_of
 from sitemapkit.core.table import patch
 
 # What RFC 3986 allows in a path or query. Brackets are left out: the schema refuses them.
@@ -118,7 +118,7 @@ def clean_form(start: str, letters: str = "") -> str:
 
 
 def _repair_odd(given: pl.Series, base: str) -> pl.Series:
-    origin = "/".join(base.split("/", 3)[:3])
+    origin = origin_of(base)
     text = given.str.strip_chars()
     text = patch(
         text, text.str.contains("[\u200b\ufeff]"), lambda t: t.str.replace_all(_PADDING, "")

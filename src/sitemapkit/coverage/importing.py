@@ -7,7 +7,7 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from sitemapkit.core.addresses import Address
+from sitemapkit.core.addresses import Address, origin_of
 from sitemapkit.core.errors import ConfigError
 from sitemapkit.core.faults import Faults, breach
 from sitemapkit.core.findings import Example, Finding, Rule
@@ -202,7 +202,7 @@ def _broken(logs: Logs) -> Iterator[Finding]:
 def _site(export: Export) -> str | None:
     url = export.sitemap or (export.rows["url"].first() if "url" in export.rows.columns else None)
     try:
-        return properties.checked(export.site or "/".join(str(url).split("/")[:3]))
+        return properties.checked(export.site or origin_of(str(url)))
     except ConfigError:
         return None
 

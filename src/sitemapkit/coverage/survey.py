@@ -10,7 +10,7 @@ import ada_url
 import polars as pl
 
 from sitemapkit.core import protocol, table
-from sitemapkit.core.addresses import Address
+from sitemapkit.core.addresses import Address, origin_of
 from sitemapkit.core.errors import ConfigError, SourceError
 from sitemapkit.core.fetching import Fetching
 from sitemapkit.core.mark import PART_NAME, section_index_name
@@ -308,7 +308,7 @@ def _by_host(urls: pl.Series) -> dict[str, str]:
     """Return one URL of each host. Most batches have one host, which a prefix test shows."""
     if urls.is_empty():
         return {}
-    origin = "/".join(urls[0].split("/")[:3]) + "/"
+    origin = origin_of(urls[0]) + "/"
     is_same = urls.str.starts_with(origin)
     if is_same.all() and (host := _host(origin)):
         return {host: urls[0]}

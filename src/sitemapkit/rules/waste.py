@@ -7,6 +7,7 @@ from urllib.parse import quote
 
 import polars as pl
 
+from sitemapkit.core.addresses import origin_of
 from sitemapkit.core.examples import PAGE, SHOP, page
 from sitemapkit.core.findings import RULES, Group, Rule
 from sitemapkit.rules import letter_case
@@ -249,7 +250,7 @@ def wasteful(urls: pl.Series, unusual: pl.Series, base: str) -> Iterator[tuple[R
     """
     repeats, regexes = _for_site(base)
     url = pl.first()
-    below_site = url.str.strip_prefix("/".join(base.split("/", 3)[:3]))  # a short text is quicker
+    below_site = url.str.strip_prefix(origin_of(base))  # a short text is quicker
     hints = (url.str.contains(_ENDS_LIKE_A_TOP_PAGE), below_site.str.contains(f"^{repeats}"))
     places = urls.to_frame().select(pl.any_horizontal(unusual, *hints).arg_true()).to_series()
     if places.is_empty():

@@ -2,6 +2,7 @@
 
 import polars as pl
 
+from sitemapkit.core.addresses import origin_of
 from sitemapkit.core.table import before, patch
 
 # ISO 639-1 codes that sites use, and the country codes that they use in their place.
@@ -27,7 +28,7 @@ def languages(urls: pl.Series, base_url: str | None = None) -> pl.Series:
     The subdomain of `base_url` itself tells no page from another, so it does not count.
     """
     codes = _codes(before(before(paths_below(urls, base_url), "/"), "?"))
-    origin = "/".join(base_url.split("/")[:3]) + "/" if base_url else "/"
+    origin = origin_of(base_url) + "/" if base_url else "/"
     elsewhere = codes.is_null() & ~urls.str.starts_with(origin)
     subdomains = urls.filter(elsewhere).str.extract(r"^[^/]*//([^./]+)\.[^./]+\.")
     return patch(codes, elsewhere, lambda _: _codes(subdomains)).alias("language")
