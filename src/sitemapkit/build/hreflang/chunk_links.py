@@ -1,0 +1,78 @@
+"""Does to the links of one chunk of rows all that needs no other chunk."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import polars as pl
+
+from sitemapkit.build.hreflang import link_lists
+from sitemapkit.build.hreflang.alternates import TARGET_LEFT_OUT, Notes
+from sitemapkit.build.store.entry_store import keys
+from sitemapkit.core.faults import Breach, breaches
+from sitemapkit.rules import hreflang
+from sitemapkit.rules.item_repairs import codes
+from sitemapkit.rules.screen import Screen, Screened
+
+
+@dataclass(frozen=True)
+class ChunkLinker:
+    """`excludes` picks the URLs that the user leaves out. `source` is named in faults."""
+
+    screen: Screen
+    excludes: Callable[[pl.Series], pl.Series] | None
+    x_default: str | None
+    source: str
+
+    def link(
+        self, screened: Screened, own_keys: pl.Series
+    ) -> tuple[dict[str, pl.DataFrame], Notes, list[Breach]]:
+        """Return the items to render, the notes for the whole site, and the faults found."""
+        items, aside = dict(screened.items), screened.aside
+        faults: list[Breach] = []
+        excluded = aside.filter(outcome="excluded")["loc"]
+        rejected = aside.filter(outcome="rejected")["loc"]
+        gone = pl.concat([excluded, rejected.filter(self.screen.is_own(rejected))])
+        notes = Notes(gone=keys(gone).to_frame())
+        if {"language", "group"} <= set(screened.entries.columns):
+            notes = notes._replace(members=self._members(screened, faults))
+        if "alternates" in items:
+            items["alternates"] = self._links(screened, own_keys, faults)
+            notes = notes._replace(edges=link_lists.edges(items["alternates"], own_keys))
+        return items, notes, faults
+
+    def _members(self, screened: Screened, faults: list[Breach]) -> pl.DataFrame:
+        """Return the pages that have a group. Those outside the tree are linked, not listed."""
+        columns = ("line", "loc", "language", pl.col("group").str.strip_chars())
+        has_group = pl.col("group").str.strip_chars() != ""
+        hidden = screened.aside.filter(has_group, outcome="excluded")
+        hidden = hidden.filter(~self.screen.is_own(hidden["loc"]))
+        faults += breaches(TARGET_LEFT_OUT, self.source, hidden, "loc")
+        linked = (screened.entries, screened.aside.filter(outcome="outside"))
+        pages = pl.concat(each.filter(has_group).select(columns) for each in linked)
+        return self._own_links(pages, faults)
+
+    def _links(self, screened: Screened, own_keys: pl.Series, faults: list[Breach]) -> pl.DataFrame:
+        kept = screened.entries
+        links = screened.items["alternates"].select(link_lists.LINKS.names())
+        for picks in filter(None, (self.excludes, self.screen.disallowed)):
+            dead = picks(links["href"]).fill_null(False)
+            found = links.with_columns(line=kept["line"].gather(links["entry"])).filter(dead)
+            link = pl.format("{} {}", "hreflang", "href")
+            faults += breaches(TARGET_LEFT_OUT, self.source, found, link)
+            links = links.filter(~dead)
+        if "language" in kept.columns:
+            lacking = link_lists.without_self(links, own_keys)
+            pages = kept.with_row_index("entry")[links["entry"].filter(lacking).unique()]
+            pages = pages.filter(pl.col("language").str.strip_chars() != "")
+            links = link_lists.appended(links, self._own_links(pages, faults))
+        return link_lists.with_default(links, self.x_default)
+
+    def _own_links(self, pages: pl.DataFrame, faults: list[Breach]) -> pl.DataFrame:
+        """Return each page's link to itself, by its `language`."""
+        rule = hreflang.HREFLANG_INVALID
+        links = pages.with_columns(
+            keys(pages["loc"], repaired=True), hreflang=codes(pages["language"]), href="loc"
+        )
+        known = links["hreflang"].str.contains(hreflang.CODE).fill_null(False)
+        faults += breaches(rule, self.source, links.filter(~known), rule.value)
+        return links.filter(known)
