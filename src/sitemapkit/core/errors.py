@@ -10,6 +10,7 @@ class SitemapkitError(Exception):
     """The job could not be done. The message names the cause and the remedy.
 
     `kind` is the name that `--format json` gives the error. `counts` holds the numbers behind it.
+    Where a `remedy` is given apart, a caller can put its own after the `problem`.
     """
 
     kind: ClassVar[str] = "internal"
@@ -20,8 +21,10 @@ class SitemapkitError(Exception):
         findings: Sequence[Finding] = (),
         *,
         counts: Mapping[str, int] | None = None,
+        remedy: str = "",
     ) -> None:
-        super().__init__(message)
+        super().__init__(f"{message} {remedy}" if remedy else message)
+        self.problem = message
         self.findings = tuple(findings)
         self.counts = dict(counts or {})
 

@@ -8,6 +8,9 @@ MAX_LOC_LENGTH = 2_047
 CHANGEFREQS = ("always", "hourly", "daily", "weekly", "monthly", "yearly", "never")
 NAMESPACE = "http://www.sitemaps.org/schemas/sitemap/0.9"
 
+# RFC 1952
+GZIP_MAGIC = b"\x1f\x8b"
+
 # sitemap.xsd
 MIN_LOC_LENGTH = 12
 

@@ -17,6 +17,7 @@ from sitemapkit.core import drafts
 from sitemapkit.core.addresses import Address
 from sitemapkit.core.errors import ConfigError, PublishError
 from sitemapkit.core.mark import HEAD_BYTES
+from sitemapkit.core.protocol import GZIP_MAGIC
 from sitemapkit.output.terminal import terminal_safe
 
 FORMULA_START = r"[=+\-@\t\r]"
@@ -78,7 +79,7 @@ def file_start(path: Path) -> bytes:
 
 def unpacked_start(start: bytes) -> bytes:
     """Return what the first bytes of a file stand for, whether or not it is compressed."""
-    if not start.startswith(b"\x1f\x8b"):
+    if not start.startswith(GZIP_MAGIC):
         return start[:HEAD_BYTES]
     try:
         return isal_zlib.decompressobj(31).decompress(start, HEAD_BYTES)

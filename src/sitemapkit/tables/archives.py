@@ -22,17 +22,23 @@ def open_zip(data: bytes, source: str) -> Iterator[zipfile.ZipFile]:
         with zipfile.ZipFile(io.BytesIO(data)) as archive:
             files = archive.infolist()
             if len(files) > MAX_MEMBERS:
-                raise SourceError(f"{source} holds more than {MAX_MEMBERS:,} files. Split it.")
+                raise SourceError(
+                    f"{source} holds more than {MAX_MEMBERS:,} files.", remedy="Split it."
+                )
             if sum(each.file_size for each in files) > MAX_BYTES:
                 raise SourceError(
-                    f"{source} unpacks to more than {MAX_BYTES >> 30} GiB. Give it as CSV files."
+                    f"{source} unpacks to more than {MAX_BYTES >> 30} GiB.",
+                    remedy="Give it as CSV files.",
                 )
             if {each.compress_type for each in files} - {zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED}:
-                raise SourceError(f"{source} is compressed in an unusual way. Zip it again.")
+                raise SourceError(
+                    f"{source} is compressed in an unusual way.", remedy="Zip it again."
+                )
             yield archive
     except _FAILURES as error:
         raise SourceError(
-            f"{source} is not a workbook or a zip that can be read ({error}). Export it again."
+            f"{source} is not a workbook or a zip that can be read ({error}).",
+            remedy="Export it again.",
         ) from error
 
 

@@ -94,7 +94,7 @@ class Columns:
         if "language" not in picked and "group" in picked:
             if "group" in self._mapping:
                 raise SourceError(
-                    f"{source}: a group needs a language. Pass --column language=NAME."
+                    f"{source}: a group needs a language.", remedy="Pass --column language=NAME."
                 )
             del picked["group"]
 
@@ -133,7 +133,8 @@ def refuse_too_wide(width: int, place: str) -> None:
     """Raise for a row with more cells than any table has."""
     if width > MAX_COLUMNS:
         raise SourceError(
-            f"{place}: a row has more than {MAX_COLUMNS:,} cells. Give each URL a row of its own."
+            f"{place}: a row has more than {MAX_COLUMNS:,} cells.",
+            remedy="Give each URL a row of its own.",
         )
 
 
@@ -210,13 +211,14 @@ def _urls_column(
         first = name.strip() if name.strip() and names.count(name) == 1 else choices[0] + 1
         listed = _listing([_title(names, place) for place in choices])
         raise SourceError(
-            f"{source}: several columns hold URLs ({listed}). "
-            f"Say which lists the pages, as in --column 'loc={first}'."
+            f"{source}: several columns hold URLs ({listed}).",
+            remedy=f"Say which lists the pages, as in --column 'loc={first}'.",
         )
     titles = [_title(names, place) for place in range(len(names))]
     raise SourceError(
         f"{source}: no column holds URLs (it has {_listing(titles)}). A URL starts with https://, "
-        "http:// or /. Name the column loc, or pass --column loc=NAME."
+        "http:// or /.",
+        remedy="Name the column loc, or pass --column loc=NAME.",
     )
 
 

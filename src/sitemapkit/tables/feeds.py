@@ -104,7 +104,8 @@ def read_feed(
     rest = pl.Series([rest]).str.replace_all(f"(?s){_COMMENT}|{_CDATA}", "").item()
     if not re.search(rf"</{feed.root}\s*>", rest) or re.search(rf"<{feed.item}[\s>]|<!\[", rest):
         raise SourceError(
-            f"{source}:{line}: the feed is broken or cut short after this line. Export it again."
+            f"{source}:{line}: the feed is broken or cut short after this line.",
+            remedy="Export it again.",
         )
 
 
@@ -128,7 +129,8 @@ def _items(feed: Feed, pieces: pl.Series, last_lines: pl.Series, source: str) ->
         wrong = last_lines.filter(~rows["item"].is_in(starts.filter(starts.is_unique()).implode()))
         raise SourceError(
             f"{source}:{wrong[0]}: the <{feed.item}> tags up to this line do not pair up, so "
-            "products would be lost. Export the feed again."
+            "products would be lost.",
+            remedy="Export the feed again.",
         )
     # What comes before an item's start belongs to the shop.
     inside = tokens.filter(is_start.cum_sum() > pl.col("item"), ~is_start)
@@ -155,7 +157,8 @@ def _refuse_entities(elements: pl.DataFrame, source: str) -> None:
     for line, entity in found.iter_rows():
         raise SourceError(
             f"{source}:{line}: a URL has the entity {entity}, and those of a DOCTYPE are never "
-            "expanded. Make the feed's generator write the URL in full."
+            "expanded.",
+            remedy="Make the feed's generator write the URL in full.",
         )
 
 

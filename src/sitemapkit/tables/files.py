@@ -16,6 +16,7 @@ from sitemapkit.core.errors import SourceError
 from sitemapkit.tables import archives
 from sitemapkit.tables.chunk import Chunk, Reading
 from sitemapkit.tables.delimited import read_delimited
+from sitemapkit.tables.errors import EncodingError
 from sitemapkit.tables.feeds import declared_encoding, feed_in, read_feed
 from sitemapkit.tables.frames import read_frame
 from sitemapkit.tables.jsonl import read_array, read_jsonl
@@ -23,18 +24,26 @@ from sitemapkit.tables.lines import BLOCK_BYTES, Readable, Recoded
 from sitemapkit.tables.streams import STDIN, open_bytes, source_name
 
 _UNREADABLE = {
-    b"\x28\xb5\x2f\xfd": "is compressed with zstd. Pipe it in: zstd -dc FILE | sitemapkit build -",
-    b"SQLite format 3\0": "is a database. Pass a query: --sql 'SELECT url FROM pages'",
+    b"\x28\xb5\x2f\xfd": (
+        "compressed with zstd",
+        "Pipe it in: zstd -dc FILE | sitemapkit build -.",
+    ),
+    b"SQLite format 3\0": ("a database", "Pass a query: --sql 'SELECT url FROM pages'."),
 }
 _ZIP, _XLS, _PARQUET = b"PK\x03\x04", b"\xd0\xcf\x11\xe0", b"PAR1"
 
 ReadXml = Callable[[], Iterator[Chunk]]
 
 
-def read_file(path: Address, reading: Reading, read_xml: ReadXml | None = None) -> Iterator[Chunk]:
-    """Read one file, or raise: a part is never taken for the whole. `read_xml` reads a sitemap."""
-    source = source_name(path)
-    with open_bytes(path) as stream:
+def read_file(
+    path: Address, reading: Reading, read_xml: ReadXml | None = None, name: str = ""
+) -> Iterator[Chunk]:
+    """Read one file, or raise: a part is never taken for the whole.
+
+    `read_xml` reads a sitemap. Messages call the file `name`, or else by its path.
+    """
+    source = name or source_name(path)
+    with open_bytes(path, name=source) as stream:
         on_disk = Path(path) if path != STDIN and Path(path).is_file() else None
         if on_disk:
             reading.opened[source] = on_disk.stat()
@@ -49,9 +58,9 @@ def read_stream(
     head: bytes, stream: Readable, source: str, reading: Reading, read_xml: ReadXml | None
 ) -> Iterator[Chunk]:
     """Read a decompressed stream whose `head` has been read."""
-    for magic, complaint in _UNREADABLE.items():
+    for magic, (kind, remedy) in _UNREADABLE.items():
         if head.startswith(magic):
-            raise SourceError(f"{source} {complaint}.")
+            raise SourceError(f"{source} is {kind}.", remedy=remedy)
     if head.startswith((_ZIP, _XLS)):
         yield from _read_container(head + stream.read(archives.MAX_BYTES), source, reading)
     elif head.startswith(_PARQUET):  # it is read from its end
@@ -69,7 +78,9 @@ def _read_container(data: bytes, source: str, reading: Reading) -> Iterator[Chun
             if not archives.is_workbook(archive):
                 names = archives.table_names(archive)
                 if not names or (len(names) > 1 and reading.columns.needs_urls):
-                    raise SourceError(f"{source} holds {len(names)} CSV files. Unpack it.")
+                    raise SourceError(
+                        f"{source} holds {len(names)} CSV files.", remedy="Unpack it."
+                    )
                 for name in names:
                     with archive.open(name) as member:
                         head = member.read(BLOCK_BYTES)
@@ -92,7 +103,8 @@ def _read_text(
     if start.startswith(b"<"):
         if read_xml is None:
             raise SourceError(
-                f"{source} is XML or HTML, not a table. Give a sitemap by its path or URL."
+                f"{source} is XML or HTML, not a table.",
+                remedy="Give a sitemap by its path or URL.",
             )
         return read_xml()
     if start.startswith(b"{"):
@@ -100,7 +112,9 @@ def _read_text(
     if re.match(rb'\[\s*(?:[\]{"\[]|$)', start):
         return read_array(head, text, source, reading)
     if re.match(rb'(?:(?:#|// |```).*\n\s*)+[\[{]\s*["{]', start):
-        raise SourceError(f"{source} is JSON below a comment or a code fence. Delete that line.")
+        raise SourceError(
+            f"{source} is JSON below a comment or a code fence.", remedy="Delete that line."
+        )
     return read_delimited(head, text, source, reading)
 
 
@@ -117,7 +131,8 @@ def _as_utf8(
         stream = Recoded(head, stream, encoding, source)
         head = stream.read(BLOCK_BYTES)
     if head.count(b"\0", 0, 200) > 3:
-        raise SourceError(
-            f"{source} is not text, or is UTF-16 with no mark. If so, pass --encoding utf-16-le."
+        raise EncodingError(
+            f"{source} is not text, or is UTF-16 with no mark.",
+            remedy="If so, pass --encoding utf-16-le.",
         )
     return head.removeprefix(codecs.BOM_UTF8), stream

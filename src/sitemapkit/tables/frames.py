@@ -39,7 +39,7 @@ def read_frame(
     except (pl.exceptions.PolarsError, pl.exceptions.PanicException) as error:
         reason = str(error).partition("\n")[0]
         raise SourceError(
-            f"Cannot read {source} from row {row}: {reason}. Export it again."
+            f"Cannot read {source} from row {row}: {reason}.", remedy="Export it again."
         ) from error
 
 

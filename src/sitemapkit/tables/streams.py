@@ -16,12 +16,13 @@ from isal import igzip_lib
 
 from sitemapkit.core.addresses import Address
 from sitemapkit.core.errors import SourceError
+from sitemapkit.core.protocol import GZIP_MAGIC
 from sitemapkit.tables.lines import Readable
 
 STDIN = "-"
 # By first bytes, with the highest ratio allowed: no list of distinct URLs compresses that well.
 DECOMPRESSORS: dict[bytes, tuple[Callable[[], Any], int]] = {
-    b"\x1f\x8b": (partial(igzip_lib.IgzipDecompressor, flag=igzip_lib.DECOMP_GZIP), 500),
+    GZIP_MAGIC: (partial(igzip_lib.IgzipDecompressor, flag=igzip_lib.DECOMP_GZIP), 500),
     b"BZh": (bz2.BZ2Decompressor, 5_000),
     b"\xfd7zXZ": (partial(lzma.LZMADecompressor, lzma.FORMAT_XZ), 5_000),
 }
@@ -37,9 +38,9 @@ def source_name(path: Address) -> str:
 
 
 @contextmanager
-def open_bytes(path: Address, may_grow: bool = False) -> Iterator[Readable]:
+def open_bytes(path: Address, may_grow: bool = False, name: str = "") -> Iterator[Readable]:
     """Open a file. Raise `SourceError` if it is missing or damaged, or changes while it is open."""
-    source = source_name(path)
+    source = name or source_name(path)
     try:
         with nullcontext(sys.stdin.buffer) if path == STDIN else Path(path).open("rb") as file:
             before = None if may_grow else _status(file)
@@ -51,7 +52,7 @@ def open_bytes(path: Address, may_grow: bool = False) -> Iterator[Readable]:
             require_unchanged(source, before, _status(file))
     except OSError as error:
         reason = error.strerror or error
-        raise SourceError(f"Cannot read {source}: {reason}. Check the path.") from error
+        raise SourceError(f"Cannot read {source}: {reason}.", remedy="Check the path.") from error
 
 
 def decompressed(file: Any, source: str) -> Readable:
@@ -72,8 +73,9 @@ def require_unchanged(
         return
     if (before.st_size, before.st_mtime_ns) != (after.st_size, after.st_mtime_ns):
         raise SourceError(
-            f"{source} changed while it was read. Wait until the export ends, or export to "
-            "another name and then rename the file."
+            f"{source} changed while it was read.",
+            remedy="Wait until the export ends, or export to another name and then rename the "
+            "file.",
         )
 
 
@@ -103,7 +105,8 @@ class _Decompressed(io.BufferedIOBase):
             if self._size > max(RATIO_APPLIES_FROM, self._compressed_size * self._ratio):
                 raise SourceError(
                     f"{self._source} unpacks to over {self._ratio:,} times its size, as no list "
-                    "of URLs does. If you trust it, decompress it first."
+                    "of URLs does.",
+                    remedy="If you trust it, decompress it first.",
                 )
         return b"".join(pieces)
 
@@ -128,7 +131,9 @@ class _Decompressed(io.BufferedIOBase):
         return piece
 
     def _damaged(self, reason: str) -> SourceError:
-        return SourceError(f"{self._source} is damaged or cut short ({reason}). Export it again.")
+        return SourceError(
+            f"{self._source} is damaged or cut short ({reason}).", remedy="Export it again."
+        )
 
     def _more(self) -> bytes:
         data = self._file.read(_COMPRESSED_BYTES)

@@ -12,6 +12,7 @@ from sitemapkit.core.errors import SourceError
 from sitemapkit.core.parallel import ordered_map
 from sitemapkit.tables.chunk import Chunk, Reading
 from sitemapkit.tables.columns import Columns
+from sitemapkit.tables.errors import EncodingError, NoHeaderError
 from sitemapkit.tables.files import read_file
 from sitemapkit.tables.lines import MAX_CELLS
 from sitemapkit.tables.names import Cells
@@ -45,20 +46,19 @@ class Table:
 def table_parts(
     path: Address,
     *,
-    columns: Mapping[str, str | int | None] | None = None,
-    encoding: str | None = None,
-    sheets: Sequence[str] = (),
     keep: Keep | None = None,
+    name: str = "",
+    header: str = "",
 ) -> Iterator[Table]:
     """Read a file that has a column of URLs, in any format and of any size, a part at a time.
 
     Given the header, `keep` returns the columns that are needed besides the known fields.
+    Messages call the file `name`, and suggest the first line `header` if it has none.
     """
-    picker = _AllColumns(columns, keep)
-    yield from _parts(path, picker, Reading(columns=picker, encoding=encoding, sheets=sheets))
-    picker.require_mapped()
+    picker = _AllColumns(keep)
+    yield from _parts(path, picker, name, header)
     if not picker.tables:
-        raise SourceError(f"{source_name(path)} holds no table. Export it again.")
+        raise SourceError(f"{name or source_name(path)} holds no table.", remedy="Export it again.")
 
 
 def read_table(path: Address, **options: Any) -> Table:
@@ -68,9 +68,9 @@ def read_table(path: Address, **options: Any) -> Table:
 
 def read_tables(path: Address) -> list[Table]:
     """Read every table in a file, a workbook or a zip, even those with no URLs and no `fields`."""
-    picker = _AllColumns(None, None)
+    picker = _AllColumns(None)
     picker.needs_urls = False
-    parts = _in_memory(_parts(path, picker, Reading(columns=picker)))
+    parts = _in_memory(_parts(path, picker))
     return [_joined(list(each)) for _, each in groupby(parts, lambda part: part.name)]
 
 
@@ -79,8 +79,8 @@ class _AllColumns(Columns):
 
     needs_verdict = False
 
-    def __init__(self, mapping: Mapping[str, str | int | None] | None, keep: Keep | None) -> None:
-        super().__init__(mapping)
+    def __init__(self, keep: Keep | None) -> None:
+        super().__init__()
         self._keep = keep
         self.tables: dict[str, Table] = {}
 
@@ -117,7 +117,7 @@ def _unique(titles: list[str]) -> list[str]:
     return list(found)
 
 
-def _parts(path: Address, picker: _AllColumns, reading: Reading) -> Iterator[Table]:
+def _parts(path: Address, picker: _AllColumns, name: str = "", header: str = "") -> Iterator[Table]:
     """Yield the rows of each chunk, and then any tables that have only a header."""
 
     def load(chunk: Chunk) -> Table:
@@ -127,7 +127,8 @@ def _parts(path: Address, picker: _AllColumns, reading: Reading) -> Iterator[Tab
         if "ragged" in rows.columns and rows["ragged"].any():
             raise SourceError(
                 f"{chunk.source}:{rows.filter('ragged')['line'][0]}: this row has more cells than "
-                "the header. Put quotes around each value that holds the separator."
+                "the header.",
+                remedy="Put quotes around each value that holds the separator.",
             )
         cells = pl.col("^cell (?s:.*)$")
         rows = rows.select("line", cells.str.strip_chars().replace("", None))
@@ -136,10 +137,17 @@ def _parts(path: Address, picker: _AllColumns, reading: Reading) -> Iterator[Tab
         return replace(picker.tables[chunk.source], cells=named, lines=rows["line"].cast(pl.UInt32))
 
     seen = set()
-    for part in ordered_map(load, read_file(path, reading)):
-        seen.add(part.name)
-        yield part
-    yield from (table for name, table in picker.tables.items() if name not in seen)
+    try:
+        for part in ordered_map(load, read_file(path, Reading(columns=picker), name=name)):
+            seen.add(part.name)
+            yield part
+    except EncodingError as error:  # only `build` has --encoding
+        raise SourceError(error.problem, remedy="Save it as CSV UTF-8, or as a workbook.") from None
+    except NoHeaderError as error:
+        if not header:
+            raise
+        raise SourceError(error.problem, remedy=f"Add a first line: {header}") from None
+    yield from (table for table in picker.tables.values() if table.name not in seen)
 
 
 def _in_memory(parts: Iterator[Table]) -> list[Table]:
@@ -148,8 +156,8 @@ def _in_memory(parts: Iterator[Table]) -> list[Table]:
         found.append(part)
         if (count := count + part.cells.height * part.cells.width) > MAX_CELLS:
             raise SourceError(
-                f"{part.name} holds more than {MAX_CELLS:,} cells. Delete the columns that are not "
-                "needed, or give it in parts."
+                f"{part.name} holds more than {MAX_CELLS:,} cells.",
+                remedy="Delete the columns that are not needed, or give it in parts.",
             )
     return found
 

@@ -64,7 +64,9 @@ def _sheets(data: bytes, source: str, named: Sequence[str]) -> dict[str, pl.Data
         if data.startswith(b"PK"):
             with open_zip(data, source) as archive:
                 if damaged := archive.testzip():  # the parser does not verify checksums
-                    raise SourceError(f"{source} is damaged (in {damaged}). Export it again.")
+                    raise SourceError(
+                        f"{source} is damaged (in {damaged}).", remedy="Export it again."
+                    )
     names, sheets = parsed.result()
     if missing := set(named) - set(names):
         found = ", ".join(map(repr, names))
@@ -89,8 +91,9 @@ def _parse_in_child(data: bytes, source: str, named: Sequence[str]) -> tuple[lis
         answer = "it is damaged, or needs too much memory or time"
     if isinstance(answer, str):
         raise SourceError(
-            f"{source} is not a workbook that can be read ({answer}). Delete any stray cells far "
-            "from the table and save it again with no password, or save it as CSV."
+            f"{source} is not a workbook that can be read ({answer}).",
+            remedy="Delete any stray cells far from the table and save it again with no "
+            "password, or save it as CSV.",
         )
     return answer
 
@@ -110,7 +113,7 @@ def _listing_urls(headers: dict[str, Header], source: str, reading: Reading) -> 
     lists = [title for title in headers if urls(title) > (0 if headers[title].is_named else 1)]
     if len(lists) > 1 and not reading.sheets:
         raise SourceError(
-            f"{source}: several sheets hold URLs ({', '.join(map(repr, lists))}). "
-            f"Pass --sheet for each one to list, or --sheet '{EVERY_SHEET}' for all."
+            f"{source}: several sheets hold URLs ({', '.join(map(repr, lists))}).",
+            remedy=f"Pass --sheet for each one to list, or --sheet '{EVERY_SHEET}' for all.",
         )
     return lists or sorted(headers, key=urls, reverse=True)[:1]

@@ -12,7 +12,7 @@ from sitemapkit.core.findings import Rule
 from sitemapkit.read import faults
 
 CHUNK_BYTES = 8 << 20
-GZIP_MAGIC = b"\x1f\x8b"
+GZIP_MAGIC = protocol.GZIP_MAGIC
 _COMPRESSED_CHUNK_BYTES = 2 << 20
 _SMALL_BYTES = 1 << 16
 
