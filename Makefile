@@ -1,10 +1,17 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: test lint docs demo bench clean
+# Without bytecode files, every process that a test starts would compile the package again.
+unexport PYTHONDONTWRITEBYTECODE
 
-test: lint
-	$(BIN)/pytest -q
+.PHONY: test pytest lint docs demo bench clean
+
+test: .venv/ready
+	@$(MAKE) --no-print-directory --jobs=2 lint pytest
+
+# A file stays in one process, so that its servers start once. tests/conftest.py sets the order.
+pytest: .venv/ready
+	$(BIN)/pytest -q -n auto --maxprocesses 4 --dist loadfile --no-loadscope-reorder
 
 lint: .venv/ready
 	$(BIN)/ruff check .

@@ -1,4 +1,6 @@
+import gc
 import os
+import shutil
 from pathlib import Path
 
 import pytest
@@ -20,10 +22,34 @@ settings.load_profile("seeded")
 
 SHARED = Path(__file__).parents[2] / "shared"
 OUTSIDE_SETTINGS = ("SITEMAPKIT_", "GOOGLE_", "AWS_", "AZURE_")
+MEMORY_DISK = Path("/dev/shm")
+# These start first, so that no process is left with a long file after the others have finished.
+SLOW_FILES = (
+    "build/test_spark.py",
+    "manual/test_examples.py",
+    "build/test_rebuild.py",
+    "build/test_guards.py",
+    "demo/test_demo.py",
+    "tables/test_databases.py",
+)
 
 
 def pytest_addoption(parser):
     parser.addoption("--no-skips", action="store_true", help="fail the run if anything is skipped")
+
+
+def pytest_configure():
+    """Keep the tests' folders in memory where there is room: each build syncs its files to disk."""
+    if os.access(MEMORY_DISK, os.W_OK) and shutil.disk_usage(MEMORY_DISK).free > 2 << 30:
+        os.environ.setdefault("PYTEST_DEBUG_TEMPROOT", str(MEMORY_DISK))
+
+
+def pytest_collection_modifyitems(items):
+    items.sort(key=lambda item: not item.path.as_posix().endswith(SLOW_FILES))
+
+
+def pytest_collection_finish():
+    gc.freeze()  # so that no later collection of garbage scans all the imported modules
 
 
 def pytest_sessionfinish(session):

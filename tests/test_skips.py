@@ -14,7 +14,7 @@ TESTS = Path(__file__).parent
     [
         ("def test(): pytest.skip('absent')", [], 0),
         ("def test(): pytest.skip('absent')", ["--no-skips"], 1),
-        ("pytest.importorskip('absent')", ["--no-skips"], 1),
+        ("pytest.importorskip('absent')", ["--no-skips", "-n", "1"], 1),  # as `make test` runs
     ],
 )
 def test_a_skip_gives_its_reason_and_fails_only_where_none_is_allowed(skipping, options, code):

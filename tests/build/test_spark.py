@@ -21,6 +21,12 @@ from sitemapkit.core import spill
 from sitemapkit.storage.disk import Disk
 
 OPTIONS = {"base_url": BASE, "max_urls": 400}
+SUPPORT = Path(__file__).parents[1] / "support"
+# Three JVMs live for a minute, so starting them costs more than the work that they do.
+QUICK_JVM = (
+    "-XX:TieredStopAtLevel=1 -XX:CompileThresholdScaling=5 -XX:+UseSerialGC -Xms512m "
+    "-XX:-UsePerfData -XX:+UnlockDiagnosticVMOptions -XX:-BytecodeVerificationRemote"
+)
 
 
 @pytest.fixture(scope="module")
@@ -29,6 +35,7 @@ def spark(tmp_path_factory, s3_server):
     if not shutil.which("java"):
         pytest.skip("Spark needs Java, which is not installed")
     home = tmp_path_factory.mktemp("spark")
+    shutil.copy(SUPPORT / "spark_daemon.py", home)
     settings = {
         "spark.driver.host": "127.0.0.1",
         "spark.driver.bindAddress": "127.0.0.1",
@@ -37,9 +44,16 @@ def spark(tmp_path_factory, s3_server):
         "spark.local.dir": str(home),
         "spark.sql.warehouse.dir": str(home / "warehouse"),
         "spark.sql.session.timeZone": "UTC",
-        "spark.executorEnv.PYTHONPATH": os.environ.get("PYTHONPATH", ""),
-        "spark.executor.extraJavaOptions": "-XX:TieredStopAtLevel=1",
-        "spark.driver.extraJavaOptions": "-XX:TieredStopAtLevel=1",
+        "spark.executorEnv.PYTHONPATH": os.pathsep.join(
+            [os.environ.get("PYTHONPATH", ""), str(home)]
+        ),
+        "spark.executorEnv.POLARS_MAX_THREADS": "1",  # as the manual advises
+        "spark.python.daemon.module": "spark_daemon",
+        "spark.sql.codegen.wholeStage": "false",
+        "spark.sql.codegen.factoryMode": "NO_CODEGEN",
+        "spark.sql.artifact.isolation.enabled": "false",
+        "spark.executor.extraJavaOptions": QUICK_JVM,
+        "spark.driver.extraJavaOptions": QUICK_JVM,
         "spark.scheduler.minRegisteredResourcesRatio": "1",
         "spark.cores.max": "2",
         **{f"spark.executorEnv.{name}": value for name, value in s3_server.environment.items()},
