@@ -139,6 +139,33 @@ def test_progress_shows_on_a_terminal_and_not_in_a_pipe():
 
 def test_a_mistyped_command_is_met_with_the_right_one(cli):
     assert "Did you mean 'build'?" in cli("biuld").stderr
+    assert "Did you mean 'coverage'?" in cli("report").stderr
+
+
+def test_a_finding_shows_a_url_as_it_was_typed_unless_that_hides_a_character(cli):
+    long = f"{BASE}каталог/зелёный-чай-с-жасмином-и-лепестками-розы?utm_source=vk"
+    write("list.txt", f"{long}\n{BASE}ча\u200bй?utm_source=vk\n")
+    built = cli("build", "list.txt", "--base-url", BASE, "--out", "out").stderr
+    assert f"list.txt:1: {long}\n" in built
+    assert "%D0%B0%E2%80%8B%D0%B9?utm_source=vk" in built
+    assert long in cli("check", "out").stdout  # encoded, it would be cut before the fault
+
+
+def test_a_weak_section_asks_for_a_crawl_until_it_has_one(cli):
+    urls = pages("blog", 50)
+    sitemapkit.build(urls, base_url=BASE, out="out")
+    write("statuses.csv", "url,status\n" + "".join(f"{url},not indexed\n" for url in urls))
+    write("crawl.csv", "Address,Crawl Depth\n" + "".join(f"{url},1\n" for url in urls))
+    cli("import", "statuses.csv")
+    assert "give a crawl to `sitemapkit import`" in cli("coverage", "out").stdout
+    assert "2026-03-28" in cli("import", "crawl.csv", "--date", "28.03.2026").stdout
+    assert "have in common" not in cli("coverage", "out").stdout
+
+
+def test_sections_that_differ_only_in_letter_case_are_pointed_out(cli):
+    write("list.csv", "loc,section\n/a,Товары\n/b,Товары\n/c,товары\n")
+    done = cli("build", "list.csv", "--base-url", BASE, "--out", "out")
+    assert '"Товары" and "товары" are two sections' in done.stdout
 
 
 def test_a_missing_option_says_where_no_config_was_found(cli):

@@ -107,6 +107,23 @@ def coverage(result: "CoverageResult") -> None:
         show.data("\n" + "\n".join(map(show.plain, experiments.experiment_lines(experiment))))
     for note in result.dated_notes:
         show.data("\n" + "\n".join(map(show.plain, experiments.note_lines(note))))
+    if hint := _how_to_find_drivers(result):
+        show.data(f"\n{hint}")
+
+
+def _how_to_find_drivers(result: "CoverageResult") -> str:
+    """Name the evidence that is lacking, if a weak section has no driver."""
+    from sitemapkit.coverage.results import WEAK_SHARE
+
+    weak = [s for s in result.sections if s.share is not None and s.share < WEAK_SHARE]
+    unexplained = [s for s in weak if not s.splits]
+    steps = []
+    if any(s.method == "totals" and not s.drivers_tried for s in unexplained):
+        steps.append("run `sitemapkit inspect` (exported totals name no URLs)")
+    if unexplained and not result.crawl:
+        steps.append("give a crawl to `sitemapkit import`")
+    goal = "To learn what the unindexed pages have in common"
+    return f"{goal}, {' and '.join(steps)}." if steps else ""
 
 
 def _block(title: str, lines: Iterable[str]) -> None:
@@ -178,7 +195,7 @@ def imports(result: "ImportResult") -> None:
     show.table(("File", "Engine", "Holds", "Date", ""), rows, left=range(5))
     for each in result.imports:
         if each.columns:
-            show.data(show.plain(f"Kept of {each.file}: {', '.join(each.columns)}."))
+            show.data(show.plain(f"Columns kept from {each.file}: {', '.join(each.columns)}."))
     if logs := result.logs:
         visits = ", ".join(f"{crawler} {count:,}" for crawler, count in logs.visits.items())
         show.data(f"Crawlers' visits on {show.count(logs.days, 'day')}: {visits or 'none'}.")

@@ -8,12 +8,20 @@ import click
 
 from sitemapkit.cli import commands, failures, process
 
+# In the order of a user's work. A command that is not named here is listed last.
+_ORDER = (
+    *("demo", "init", "build", "split", "notify", "check", "explain", "urls", "diff"),
+    *("login", "submit", "status", "inspect", "import", "coverage", "pages"),
+    *("experiment", "note", "overview"),
+)
+_OTHER_NAMES = {"report": "coverage", "generate": "build", "validate": "check"}
+
 
 class Commands(click.Group):
     """Finds its commands in `cli.commands`, and turns failures into messages and exit codes."""
 
     def list_commands(self, ctx: click.Context) -> list[str]:
-        return sorted(_modules())
+        return list(dict.fromkeys([*_ORDER, *_modules()]))
 
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
         if cmd_name not in (modules := _modules()):
@@ -25,6 +33,8 @@ class Commands(click.Group):
         try:
             return super().resolve_command(ctx, args)
         except click.NoSuchCommand as error:  # click suggests only what is loaded
+            if meant := _OTHER_NAMES.get(args[0]):
+                ctx.fail(f"No such command {args[0]!r}. Did you mean {meant!r}?")
             raise click.NoSuchCommand(args[0], possibilities=_modules(), ctx=ctx) from error
 
     def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:

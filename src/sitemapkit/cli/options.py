@@ -52,6 +52,8 @@ configurable = click.option(
     help="Read options and rules from this file.  [default: sitemapkit.toml, if there is one]",
 )
 
+DATE = click.DateTime(["%Y-%m-%d", "%d.%m.%Y"])
+
 tree = click.argument("tree", type=Place())
 tree_base_url = click.option(
     "--base-url",

@@ -65,7 +65,8 @@ def findings(found: Iterable[Finding]) -> None:
     for finding in found:
         message(heading(finding))
         for example in finding.examples:
-            message(plain(f"  {located(example)}"))
+            typed = dataclasses.replace(example, value=with_letters(example.value))
+            message(plain(f"  {located(typed)}"))
         if more := finding.count - len(finding.examples):
             message(f"  and {more:,} more")
         message(f"  {finding.advice}")
@@ -84,7 +85,22 @@ def located(example: Example) -> str:
 
 def brief(value: str) -> str:
     """Cut a long value short."""
+    if len(value) > LONGEST_VALUE:  # an escaped letter takes six characters or more
+        value = with_letters(value)
     return value[:LONGEST_VALUE] + "…" * (len(value) > LONGEST_VALUE)
+
+
+def with_letters(value: str) -> str:
+    """Show an encoded URL as people type it, unless that would hide a character."""
+    if not (value.isascii() and value.startswith("http") and "%" in value):
+        return value
+
+    import polars as pl
+
+    from sitemapkit.core.urltext import readable
+
+    decoded: str = readable(pl.Series([value])).item().replace(" ", "%20")
+    return decoded if " " not in value and decoded.isprintable() else value
 
 
 def abandon_stdout() -> None:

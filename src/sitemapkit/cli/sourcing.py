@@ -41,9 +41,15 @@ options = together(
     click.option(
         "--sheet", "sheets", multiple=True, metavar="NAME", help="Read this sheet, or * for all."
     ),
-    click.option("--encoding", metavar="NAME", help="Of text that is not UTF-8: windows-1251."),
     click.option(
-        "--date-format", metavar="FORMAT", help="Of dates that do not show it: DD/MM/YYYY."
+        "--encoding",
+        metavar="NAME",
+        help="The encoding of text that is not UTF-8, such as windows-1251.",
+    ),
+    click.option(
+        "--date-format",
+        metavar="FORMAT",
+        help="The order of day and month, where the dates do not show it: DD/MM/YYYY.",
     ),
 )
 

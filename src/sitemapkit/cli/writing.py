@@ -114,6 +114,8 @@ def report(result: BuildResult, style: str, columns: Sequence["SourceColumns"] =
         else:
             sourcing.show_columns(columns)
             _summary(result)
+            if result.findings:
+                show.data()
     except BrokenPipeError:
         show.findings(result.findings)
         raise
@@ -141,10 +143,21 @@ def changes_table(
     )
 
 
+def _case_twins(sections: Sequence[SectionChanges]) -> None:
+    """Point out a likely typing mistake: two sections whose names differ only in letter case."""
+    seen: dict[str, str] = {}
+    for name in (each.name for each in sections if each.urls):
+        if (first := seen.setdefault(name.casefold(), name)) != name:
+            show.data(
+                show.plain(f'"{first}" and "{name}" are two sections. For one, spell them alike.')
+            )
+
+
 def _summary(result: BuildResult) -> None:
     changes_table(
         result.sections, ("urls", "files", "bytes", *(_CHANGES if result.had_previous else ()))
     )
+    _case_twins(result.sections)
     if result.hosts:
         show.data()
         show.table(["Host", "URLs"], [(each.name, each.urls) for each in result.hosts])

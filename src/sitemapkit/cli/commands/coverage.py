@@ -8,7 +8,7 @@ from typing import Any
 import click
 
 import sitemapkit
-from sitemapkit.cli import config, indexing, letterhead, reports, show
+from sitemapkit.cli import config, indexing, letterhead, options, reports, show
 
 _FORMATS = ("text", "json", "csv", "html")
 
@@ -35,7 +35,7 @@ def _share(_: click.Context, __: click.Parameter, text: str | None) -> float | N
 @indexing.engine
 @click.option(
     "--since",
-    type=click.DateTime(["%Y-%m-%d", "%d.%m.%Y"]),
+    type=options.DATE,
     metavar="DATE",
     help="Measure change from this day.  [default: 28 days back, or the start of the history]",
 )
@@ -58,9 +58,11 @@ def _share(_: click.Context, __: click.Parameter, text: str | None) -> float | N
 @indexing.store
 @indexing.reading
 def command(style: str | None, output: str, health: bool, **given: Any) -> None:
-    """Say how much of each section is indexed, and why the rest is not.
+    """Report how much of each section is indexed, and why the rest is not.
 
-    It uses what `inspect` and `import` have stored, and calls no search engine.
+    TREE is the site's URL, a sitemap's URL, or a folder or file of sitemaps. It uses what
+    `inspect` and `import` have stored, and calls no search engine. For a page to send to a client,
+    add --output report.html.
     """
     from sitemapkit.output.files import file_start
 

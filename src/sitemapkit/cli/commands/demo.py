@@ -32,4 +32,5 @@ def command() -> None:
     for other in result.coverage.others:
         show.data(f"\n== coverage --engine {other.engine} ==")
         indexing.shares([*other.sections, other.total])
-    show.data(f"\nOpen the report: {result.report}")
+    show.data("\nTo go on: cd sitemapkit-demo, then `sitemapkit pages --status not-indexed`.")
+    show.data(f"Open the report: {result.report}")

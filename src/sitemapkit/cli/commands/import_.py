@@ -27,9 +27,9 @@ from sitemapkit.cli import indexing, options, show
 )
 @click.option(
     "--date",
-    type=click.DateTime(["%Y-%m-%d"]),
-    metavar="YYYY-MM-DD",
-    help="The day of a table that gives none.",
+    type=options.DATE,
+    metavar="DATE",
+    help="The day of a table that gives none: 2026-03-28 or 28.03.2026.",
 )
 @indexing.store
 @options.formats("text", "json")
@@ -47,6 +47,7 @@ def command(style: str, date: datetime | None, **given: Any) -> None:
         show.as_json(result)
     else:
         indexing.imports(result)
+        show.data("Next: `sitemapkit coverage`, with the site's address or its sitemaps' folder.")
     show.findings(result.findings)
     if any(finding.severity == "error" for finding in result.findings):
         sys.exit(1)

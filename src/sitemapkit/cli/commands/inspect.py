@@ -52,10 +52,12 @@ if TYPE_CHECKING:
 def command(style: str, **given: Any) -> None:
     """Ask Google about a random sample of each section's URLs.
 
-    Each answer is saved as it arrives. Run it daily: the intervals tighten for a week, and from
-    then on each day is compared with the same day a week before. A running experiment gets a
-    part of the calls. With --engine yandex it fetches the status of every page, and samples
-    nothing.
+    TREE is the site's URL, a sitemap's URL, or a folder or file of sitemaps. Each answer is saved
+    as it arrives, for `coverage` to report on.
+
+    Run it daily: the intervals tighten for a week, and from then on each day is compared with the
+    same day a week before. A running experiment gets a part of the calls. With --engine yandex it
+    fetches the status of every page, and samples nothing.
     """
     with show.progress() as progress:
         chosen = indexing.tree_options(given)

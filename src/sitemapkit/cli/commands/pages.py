@@ -38,8 +38,9 @@ from sitemapkit.coverage.pages import FORMATS, LISTS, STATUSES
 def command(output: str | None, **given: Any) -> None:
     """List every URL with its status, its reason, its crawl and the crawler's visits.
 
-    It uses what `inspect` and `import` have stored, and calls no search engine. A URL that nothing
-    was stored about is unknown.
+    TREE is the site's URL, a sitemap's URL, or a folder or file of sitemaps. It uses what
+    `inspect` and `import` have stored, and calls no search engine. A URL that nothing was stored
+    about is unknown.
     """
     to_file = output not in (None, "-")
     to_screen = not to_file and sys.stdout.isatty()
