@@ -75,6 +75,18 @@ def live_site(client):
 
 
 @pytest.fixture
+def evidence(client):
+    """An export, a crawl and an access log."""
+    today = datetime.datetime.now(datetime.UTC).date()
+    Path("exports").mkdir()
+    posts = client(1, 1)["post"]
+    shop.write_export(Path("exports/blog.zip"), f"{BASE}sitemap-blog.xml", posts, today)
+    write("crawl.csv", f"Address,Crawl Depth\n{BASE}чай,1\n")
+    request = '"GET /tea/sencha HTTP/1.1" 200 5 "-" "Googlebot/2.1"'
+    write("access.log", f"192.0.2.1 - - [01/Mar/2026:10:00:00 +0000] {request}\n")
+
+
+@pytest.fixture
 def large_client(client):
     tomorrow = datetime.datetime.now(datetime.UTC).date() + datetime.timedelta(1)
     Path("exports").mkdir()
@@ -96,7 +108,8 @@ def spreadsheet():
 
 
 @pytest.fixture
-def oversize_sitemap():
+def oversize_sitemap(live_site):
+    write("urls.csv", "\n".join(["loc", *pages("blog", 10)]))
     write("public/sitemap.xml", urlset(pages("docs", 52_000) + pages("blog", 800)))
     write("public/robots.txt", f"Sitemap: {BASE}sitemap.xml\n")
 
@@ -132,7 +145,7 @@ def sources(small_site):
 
 # A page that is not named here has `small_site`.
 SETTINGS = {
-    "README.md": "live_site",
+    "README.md": "evidence",
     "docs/quickstart.ru.md": "yandex_client",
     "docs/yandex.md": "yandex_client",
     "docs/guides/many-clients.md": "fifteen_clients",
@@ -141,6 +154,6 @@ SETTINGS = {
     "docs/guides/cron.md": "postgresql",
     "docs/guides/coverage-from-api.md": "large_client",
     "docs/guides/coverage-from-exports.md": "large_client",
-    "docs/guides/split.md": "oversize_sitemap",
+    "docs/guides/existing-sitemaps.md": "oversize_sitemap",
     "docs/guides/spreadsheet.md": "spreadsheet",
 }

@@ -10,7 +10,7 @@ import pytest
 import sitemapkit
 
 ROOT = Path(__file__).parents[2]
-PAGES = [ROOT / "README.md", *ROOT.glob("docs/**/*.md")]
+PAGES = [ROOT / "README.md", ROOT / "CHANGELOG.md", *ROOT.glob("docs/**/*.md")]
 FIGURES = [
     ("build.md", "sections.labels.MAX_FOLDER_SECTIONS", "The {} largest folders"),
     ("build.md", "sections.labels.MIN_FOLDER_URLS", "of at least {} URLs"),

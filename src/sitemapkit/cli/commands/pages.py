@@ -11,7 +11,9 @@ from sitemapkit.coverage.pages import FORMATS, LISTS, STATUSES
 
 
 @click.command("pages")
-@click.option("--section", multiple=True, metavar="NAME", help="List only this section.")
+@click.option(
+    "--section", multiple=True, metavar="NAME", help="List only this section; repeat it for more."
+)
 @click.option(
     "--status",
     multiple=True,
