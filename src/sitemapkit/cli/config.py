@@ -101,7 +101,7 @@ def _options(command: click.Command) -> dict[str, click.Parameter]:
 def _unknown_keys(ctx: click.Context, document: Mapping[str, Any]) -> Iterator[str]:
     group = ctx.find_root().command
     assert isinstance(group, click.Group)
-    commands = {name: group.get_command(ctx, name) for name in group.list_commands(ctx)}
+    commands = {name: group.get_command(ctx, name) for name in sorted(group.list_commands(ctx))}
     known = {name: list(_options(command)) for name, command in commands.items() if command}
     anywhere = [key for keys in known.values() for key in keys]
 
