@@ -103,13 +103,16 @@ def test_older_losses_and_named_removals_do_not_add_up(on_day):
     assert build(pages("a", 9)).written == 9
 
 
-def test_a_year_of_ordinary_turnover_trips_no_guard(on_day):
-    """Stock turns over and follows the seasons, offers last a week, and news lasts two days."""
+def test_ordinary_turnover_trips_no_guard(on_day):
+    """Stock turns over and follows the seasons, offers last a week, and news lasts two days.
+
+    Stock grows for three weeks and shrinks for five, so the guard's 14 days pass several times.
+    """
     rng, today = random.Random(5), date(2026, 9, 21)
     products, offers, news, made = pages("p", 600), {}, {}, 1000
-    for day in range(365):
+    for day in range(56):
         on_day(day)
-        season = 1.004 if day % 180 < 90 else 0.996
+        season = 1.004 if day < 21 else 0.996
         size = round(len(products) * season)
         products = rng.sample(products, round(len(products) * rng.uniform(0.93, 0.99)))
         products += pages("p", size - len(products), start=(made := made + 100))

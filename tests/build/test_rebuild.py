@@ -127,18 +127,19 @@ def test_switching_gzip_keeps_each_url_in_its_place():
 
 
 @pytest.mark.parametrize("oldest_first", [False, True])
-def test_a_year_of_turnover_wastes_few_files(oldest_first):
+def test_steady_turnover_wastes_few_files(oldest_first):
+    """In 75 nights, one and a half times as many URLs come and go as the site has."""
     rng = random.Random(7)
     urls, made = pages("a", 1000), 1000
-    for _ in range(365):
+    for night in range(75):
         count = 1000 + rng.randint(-3, 3)
         urls = urls[20:] if oldest_first else rng.sample(urls, len(urls) - 20)
         urls += pages("a", count - len(urls), start=made)
         made += 40
         result = build(urls, max_urls=105, gzip=False)
         assert result.sections[0].moved == 0
+        assert len(listing("out")) <= math.ceil(len(urls) / 105) + 1, night
     assert locs("out") == sorted(urls)
-    assert len(listing("out")) <= 1.25 * math.ceil(len(urls) / 105)
 
 
 def test_repack_compacts_and_then_rests():
