@@ -1,8 +1,8 @@
 """Alternates are completed over the whole set."""
 
+import random
+
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
 from support import assert_valid, pages, rules
 from support.written import build, links
 
@@ -107,26 +107,25 @@ def test_sections_by_language():
 
 
 _CODES = ("en", "de", "fr")
-_PATHS = [f"/{n}" for n in range(6)]
 
 
-@given(
-    st.lists(
-        st.dictionaries(st.sampled_from(_CODES), st.sampled_from(_PATHS)), min_size=6, max_size=6
-    ),
-    st.randoms(),
-)
-def test_any_links_end_up_returned_whatever_the_order(tmp_path_factory, monkeypatch, lists, random):
-    monkeypatch.setattr(objects, "CHUNK_ROWS", 4)
-    out = tmp_path_factory.mktemp("out")
-    rows = [page(path, **each) for path, each in zip(_PATHS, lists, strict=True)]
-    options = {"exclude": [{"prefix": _PATHS[-1]}]}
-    build(rows, out, **options)
-    found = links(out)
+@pytest.mark.parametrize(("seed", "sets"), [(0, 1), (1, 1), (2, 3), (3, 100)])
+def test_any_links_end_up_returned_whatever_the_order(monkeypatch, seed, sets):
+    """Each set has six pages that link to one another at random. One of them is excluded."""
+    monkeypatch.setattr(objects, "CHUNK_ROWS", 4 * sets)
+    rng, rows = random.Random(seed), []
+    for number in range(sets):
+        paths = [*(f"/{number}/{n}" for n in range(5)), f"/gone/{number}"]
+        for path in paths:
+            codes = rng.sample(_CODES, rng.randint(0, 3))
+            rows.append(page(path, **{code: rng.choice(paths) for code in codes}))
+    options = {"exclude": [{"prefix": "/gone/"}]}
+    build(rows, **options)
+    found = links()
     for path, each in found.items():
         assert all(path in found[target].values() for target in each.values())
-    random.shuffle(rows)
-    assert not build(rows, out, **options).files_written
+    rng.shuffle(rows)
+    assert not build(rows, **options).files_written
 
 
 def test_many_groups_on_disk(monkeypatch):
