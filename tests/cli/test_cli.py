@@ -162,6 +162,18 @@ def test_a_weak_section_asks_for_a_crawl_until_it_has_one(cli):
     assert "have in common" not in cli("coverage", "out").stdout
 
 
+def test_an_empty_list_of_unindexed_pages_does_not_read_as_good_news(cli):
+    sitemapkit.build(pages("blog", 3), base_url=BASE, out="out")
+    assert "--status unknown" in cli("pages", "out", "--status", "not-indexed").stderr
+
+
+def test_languages_with_no_group_say_how_to_get_hreflang(cli):
+    write("list.csv", "url,Язык,Артикул\n/ru/a,ru,1\n/az/a,az,1\n")
+    build = ("build", "list.csv", "--base-url", BASE, "--out", "out")
+    assert "--column group=NAME" in cli(*build).stdout
+    assert "--column group=NAME" not in cli(*build, "--column", "group=Артикул").stdout
+
+
 def test_sections_that_differ_only_in_letter_case_are_pointed_out(cli):
     write("list.csv", "loc,section\n/a,Товары\n/b,Товары\n/c,товары\n")
     done = cli("build", "list.csv", "--base-url", BASE, "--out", "out")

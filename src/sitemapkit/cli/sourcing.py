@@ -68,5 +68,15 @@ def show_columns(sources: Iterable["SourceColumns"]) -> None:
             f"Read {each.source} as {each.kind}" if each.kind else f"Columns used in {each.source}"
         )
         show.data(show.plain(f"{what}: {used}.{unused}"))
+        if _lacks_group(each):
+            show.data(
+                "  For hreflang, name the column that translations share: --column group=NAME."
+            )
     if tables:
         show.data()
+
+
+def _lacks_group(source: "SourceColumns") -> bool:
+    """Tell whether a table gives languages, and has a spare column but nothing that links them."""
+    is_linked = any(field.startswith(("group", "alternates", "hreflang")) for field in source.used)
+    return "language" in source.used and bool(source.unused) and not (is_linked or source.kind)

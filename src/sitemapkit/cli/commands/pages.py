@@ -62,6 +62,11 @@ def command(output: str | None, **given: Any) -> None:
         notes.append(f"{show.count(result.count, 'URL')} written to {output}: {counts}.")
     elif not result.count:
         notes.append("No URL fits the filters.")
+    if not result.count and "not-indexed" in given["status"]:
+        notes.append(
+            "Only URLs with a status of their own are listed, and exported totals name none. "
+            "--status unknown lists those that have no status."
+        )
     indexing.remarks(notes, result.complete)
     if not result.complete:
         sys.exit(1)
