@@ -43,6 +43,7 @@ _COLUMNS: dict[str, pl.DataType | type[pl.DataType]] = {
     "news": NEWS,
 }
 ENTRIES = pl.Schema(_COLUMNS)
+_SAMPLE = 1000
 
 
 def conform(frame: pl.DataFrame, schema: pl.Schema) -> pl.DataFrame:
@@ -69,11 +70,29 @@ def patch(
         return values
     if len(suspects) == len(values):
         return change(values).alias(values.name)
-    return values.clone().scatter(suspects, change(values.gather(suspects)))
+    return values.clone().scatter(suspects, change(values[suspects]))
+
+
+def as_bytes(text: pl.Series) -> pl.Series:
+    """Return the bytes of one text. Comparing them is many times as fast as any search."""
+    data: pl.Series = text.cast(pl.Binary).cast(pl.List(pl.UInt8))[0]
+    return data
+
+
+def by_distinct(values: pl.Series, change: Callable[[pl.Series], pl.Series]) -> pl.Series:
+    """Change texts, each distinct one only once if they repeat much. A null stays a null."""
+    sample = values[:: len(values) // _SAMPLE + 1]
+    if len(values) < _SAMPLE or sample.n_unique() > _SAMPLE // 10:
+        return change(values).alias(values.name)
+    distinct = values.unique().drop_nulls()
+    changed = change(distinct)
+    if changed.dtype == pl.String and changed.equals(distinct):
+        return values
+    return changed.gather(values.cast(pl.Enum(distinct)).to_physical()).alias(values.name)
 
 
 def before(texts: pl.Series, separator: str) -> pl.Series:
     """Return each text up to the separator, or whole. Cutting bytes is twice as fast as a split."""
     data = pl.first().cast(pl.Binary)
     end = data.bin.find(separator.encode()).fill_null(data.bin.size())
-    return texts.to_frame().select(data.bin.head(end).cast(pl.String)).to_series()
+    return texts.to_frame().select_seq(data.bin.head(end)).to_series().cast(pl.String)

@@ -1,5 +1,7 @@
 """The spelling of URLs, for whole columns: percent-encoding, repair and identity."""
 
+from collections.abc import Callable
+from functools import cache
 from string import ascii_letters, digits, hexdigits
 from urllib.parse import quote, unquote
 
@@ -7,7 +9,7 @@ import ada_url
 import polars as pl
 
 from sitemapkit.core.addresses import NOWHERE, origin_of
-from sitemapkit.core.table import patch
+from sitemapkit.core.table import as_bytes, patch
 
 # What RFC 3986 allows in a path or query. Brackets are left out: the schema refuses them.
 _PUNCTUATION = "-._~!$&'()*+,;=:@/?"
@@ -17,12 +19,8 @@ _ESCAPES = [f"%{high}{low}" for high in hexdigits for low in hexdigits]
 _LOWER_ESCAPES = {escape: escape.upper() for escape in _ESCAPES if escape != escape.upper()}
 _STRAY_PERCENT = r"%(?:[0-9A-Fa-f]?$|[^0-9A-Fa-f]|[0-9A-Fa-f][^0-9A-Fa-f])"
 _ENCODED_LETTER = r"%20|%[C-F][0-9A-F](?:%[89AB][0-9A-F])+"
-# Each byte's spelling, padded with zeros. A line break stays, to part the texts.
-_SPELLINGS = pl.Series(
-    [[*quote(bytes([byte]), _PUNCTUATION + "%\n").encode(), 0, 0][:3] for byte in range(256)],
-    dtype=pl.Array(pl.UInt8, 3),
-)
-_ROWS_AT_ONCE = 8_000
+_BYTES_AT_ONCE = 1 << 20
+_WORTH_SCREENING = 2000
 # Encoders disagree on whether to escape these, and servers do not tell the spellings apart.
 _PLAIN = ascii_letters + digits + "-._~!'()*,"
 _NEEDLESS_ESCAPES = {escape: unquote(escape) for escape in _ESCAPES if unquote(escape) in _PLAIN}
@@ -44,22 +42,29 @@ _PLACEHOLDER = r"""(?i)^(?:n/a|н/д|https?/.*|\d+/\d+/\d+|[\[{<"'].*)$"""
 def encode(texts: pl.Series) -> pl.Series:
     """Percent-encode paths and queries once: escapes that are there already stay as they are."""
     texts = patch(texts, texts.str.contains(_STRAY_PERCENT), _encode_stray_percent)
-    texts = patch(texts, texts.str.contains("\n", literal=True), _encode_line_breaks)
+    texts = patch(texts, texts.str.contains("[\n\0]"), _encode_controls)
     return patch(texts, texts.str.contains(f"[^{SAFE}%]"), encode_letters)
 
 
 def encode_letters(texts: pl.Series) -> pl.Series:
-    """Do what `encode` does to texts with no null, no line break and no stray percent sign."""
+    """Do what `encode` does to texts with no null, control character or stray percent sign."""
 
-    # Looking up every byte is twice as fast as replacing letters.
+    # Looking up the bytes, two at a time, is three times as fast as replacing letters.
     def spelt(part: pl.Series) -> pl.Series:
-        data = part.str.join("\n").cast(pl.Binary).cast(pl.List(pl.UInt8)).explode()
-        data = _SPELLINGS.gather(data).explode()
-        text = data.filter(data != 0).implode().cast(pl.Binary).cast(pl.String)
-        return text.str.split("\n").explode()
+        text = (part.str.join("\n") + "\n\0").cast(pl.Binary)
+        count = text.bin.size()[0] // 2
+        pairs: pl.Series = text.bin.head(2 * count).bin.reinterpret(
+            dtype=pl.Array(pl.UInt16, count)
+        )[0]
+        data = _spellings()[pairs].explode()
+        data = data.filter(data != 0)
+        ends = (data == ord("\n")).arg_true()
+        starts = (ends + 1).shift(1, fill_value=0)
+        whole = data.implode().cast(pl.Binary).new_from_index(0, len(part))
+        cut = pl.first().bin.slice(pl.lit(starts), pl.lit(ends - starts))
+        return whole.to_frame().select_seq(cut).to_series().cast(pl.String)
 
-    starts = range(0, len(texts), _ROWS_AT_ONCE)
-    return pl.concat((spelt(texts.slice(n, _ROWS_AT_ONCE)) for n in starts), rechunk=True)
+    return _in_parts(texts, spelt)
 
 
 def encode_one(text: str) -> str:
@@ -192,7 +197,21 @@ def _respell_escapes(texts: pl.Series, right: str, spellings: dict[str, str]) ->
         wrong = ~escaped.str.contains(f"^(?:[^%]|{right})*$")
         return patch(escaped, wrong, lambda found: found.str.replace_many(spellings))
 
-    return patch(texts, texts.str.contains("%", literal=True), respell)
+    def screen(escaped: pl.Series) -> pl.Series:
+        if len(escaped) < _WORTH_SCREENING:
+            return respell(escaped)
+        return patch(escaped, _in_parts(escaped, _has_odd_escape), respell)
+
+    return patch(texts, texts.str.contains("%", literal=True), screen)
+
+
+def _has_odd_escape(texts: pl.Series) -> pl.Series:
+    """Tell which texts have an escape other than %80 to %FF in capitals, which spell letters."""
+    data = as_bytes(texts.str.join("") + "  ")
+    is_small = data >= ord("a")
+    is_odd = (data[:-2] == ord("%")) & ((data[1:-1] < ord("8")) | is_small[1:-1] | is_small[2:])
+    rows = texts.str.len_bytes().cum_sum().search_sorted(is_odd.arg_true(), "right")
+    return pl.repeat(False, len(texts), eager=True).scatter(rows, True)
 
 
 def _encode_stray_percent(texts: pl.Series) -> pl.Series:
@@ -200,8 +219,24 @@ def _encode_stray_percent(texts: pl.Series) -> pl.Series:
     return doubled.str.replace_all("%25([0-9A-Fa-f]{2})", "%$1")
 
 
-def _encode_line_breaks(texts: pl.Series) -> pl.Series:
-    return texts.str.replace_all("\n", "%0A", literal=True)
+def _encode_controls(texts: pl.Series) -> pl.Series:
+    return texts.str.replace_many({"\n": "%0A", "\0": "%00"})
+
+
+@cache
+def _spellings() -> pl.Series:
+    """Return each pair of bytes as it is spelt, padded with zeros. Line breaks stay."""
+    spellings = (quote(bytes([byte]), _PUNCTUATION + "%\n\0").encode() for byte in range(256))
+    single = [each.ljust(3, b"\0") for each in spellings]
+    data = b"".join(second.join(single) + second for second in single)
+    return as_bytes(pl.Series([data])).reshape((-1, 6))
+
+
+def _in_parts(texts: pl.Series, work: Callable[[pl.Series], pl.Series]) -> pl.Series:
+    """Work on a few texts at a time, so that their bytes stay in the processor's cache."""
+    step = _BYTES_AT_ONCE * len(texts) // (int(texts.str.len_bytes().sum()) + 1) + 1
+    parts = [work(texts.slice(start, step)) for start in range(0, len(texts), step)]
+    return pl.concat(parts, rechunk=True).alias(texts.name)
 
 
 def _decode_letters(urls: pl.Series) -> pl.Series:

@@ -56,18 +56,19 @@ def variants(urls: pl.Series, unusual: pl.Series, slash: bool = False) -> pl.Dat
     `urls` come from `urltext.identity`. `unusual` is as for `waste.wasteful`. `slash` says whether
     the usual form ends in one. It changes only the speed, but must be the same for a whole run.
     """
-    url = pl.col("url")
-    rows = pl.DataFrame({"url": urls, "unusual": unusual}).with_row_index("row")
-    other_ending = rows.filter(~pl.col("unusual"), url.str.ends_with("/") != slash).select(
-        key=(url + "/" if slash else url.str.strip_suffix("/")).hash(),
-        own=url.hash(),
-        ending=pl.lit(int(not slash), pl.UInt8),
-        row="row",
-    )
+    rows = ((urls.str.ends_with("/") != slash) & ~unusual).arg_true()
+    found = VARIANTS.to_frame()
+    if len(rows):
+        own = urls[rows]
+        usual = own + "/" if slash else own.str.strip_suffix("/")
+        found = pl.DataFrame({"key": usual.hash(), "own": own.hash()})
+        found = found.with_columns(ending=pl.lit(int(not slash), pl.UInt8), row=rows)
     ends_otherwise = r"^[^?]*[^/?](?:\?|$)" if slash else r"^[^?]*/(?:\?|$)"
-    odd = rows.filter("unusual")
-    odd = odd.filter(url.str.contains(f"{_CAPITAL}|{_INDEX_NAME}|{ends_otherwise}"))
-    return other_ending.vstack(_with_usual_form(odd, slash)) if odd.height else other_ending
+    if len(rows := unusual.arg_true()):
+        rows = rows.filter(urls[rows].str.contains(f"{_CAPITAL}|{_INDEX_NAME}|{ends_otherwise}"))
+    if rows.is_empty():
+        return found
+    return found.vstack(_with_usual_form(pl.DataFrame({"row": rows, "url": urls[rows]}), slash))
 
 
 def _with_usual_form(rows: pl.DataFrame, slash: bool) -> pl.DataFrame:

@@ -220,8 +220,7 @@ URL_NOT_A_PAGE = PatternRule(
 MISTAKES = (URL_ESCAPED_TWICE, URL_DOUBLE_SLASH, URL_BASE_REPEATED, URL_PLACEHOLDER)
 """The rules that also hold for a sitemap's own address."""
 _RULES = [rule for rule in RULES if isinstance(rule, PatternRule)]
-# A regex with a fixed end is searched backwards, and most URLs fail it at their last letters.
-_ENDS_LIKE_A_TOP_PAGE = f"/(?:{'|'.join(x for rule in _RULES for x in rule.top_pages)}){_ENDING}$"
+_TOP_PAGES = "|".join(name for rule in _RULES for name in rule.top_pages)
 
 
 @lru_cache
@@ -248,15 +247,13 @@ def wasteful(urls: pl.Series, unusual: pl.Series, base: str) -> Iterator[tuple[R
     `urls` are absolute and encoded. `unusual` is true for those that are not of `ordinary_form`,
     and `base` is the address of the site's pages.
     """
-    repeats, regexes = _for_site(base)
-    url = pl.first()
-    below_site = url.str.strip_prefix(origin_of(base))  # a short text is quicker
-    hints = (url.str.contains(_ENDS_LIKE_A_TOP_PAGE), below_site.str.contains(f"^{repeats}"))
-    places = urls.to_frame().select(pl.any_horizontal(unusual, *hints).arg_true()).to_series()
+    hint, regexes = _for_site(base)
+    below_site = urls.str.strip_prefix(origin_of(base))  # most paths fail at their first letters
+    places = (unusual | below_site.str.contains(hint)).arg_true()
     if places.is_empty():
         return
-    places = places.filter(urls.gather(places).str.contains("|".join(regexes.values())))
-    suspects = urls.gather(places)
+    places = places.filter(urls[places].str.contains("|".join(regexes.values())))
+    suspects = urls[places]
     for rule, regex in regexes.items() if len(places) else ():
         broken = suspects.str.contains(regex)
         if rule in (URL_ERROR_PAGE, URL_NOT_A_PAGE) and broken.any():
@@ -267,7 +264,7 @@ def wasteful(urls: pl.Series, unusual: pl.Series, base: str) -> Iterator[tuple[R
 
 @lru_cache
 def _for_site(base: str) -> tuple[str, dict[PatternRule, str]]:
-    """Return a regex for the start of a path that repeats the site's address, and each rule's."""
+    """Return a regex for the paths of ordinary URLs that may break a rule, and each rule's."""
     scheme, _, host, folder = base.split("/", 3)
     name = host.removeprefix("www.")
     repeats = [name, f"www.{name}", *(f"{each}/{each}" for each in _NEVER_TWICE)]
@@ -278,7 +275,9 @@ def _for_site(base: str) -> tuple[str, dict[PatternRule, str]]:
     path = f"/{in_folder}(?:{either})"
     base_again = f"{scheme}//{pl.escape_regex(host)}{path}"
     root = f"https?://[^/]*/{in_folder}"
-    return path, {rule: rule.regex(root, base_again) for rule in _RULES}
+    top_page = _TOP.replace("{root}", f"(?:https?://[^/]*)?/{in_folder}")
+    hint = f"{top_page}(?:{_TOP_PAGES}){_ENDING}$|^{path}"
+    return hint, {rule: rule.regex(root, base_again) for rule in _RULES}
 
 
 def _is_numbered_page(suspects: pl.Series, urls: pl.Series) -> pl.Series:

@@ -15,6 +15,7 @@ from sitemapkit.core.table import patch
 from sitemapkit.tables.chunk import Chunk, Reading
 from sitemapkit.tables.columns import SAMPLE_ROWS, refuse_too_wide
 from sitemapkit.tables.damage import refuse_swallowed_rows, unfinished_row
+from sitemapkit.tables.errors import NoHeaderError
 from sitemapkit.tables.header import Header, find_header
 from sitemapkit.tables.lines import (
     MAX_CELLS,
@@ -107,10 +108,10 @@ def _layout(lines: list[str], source: str, reading: Reading) -> tuple[str, Heade
     # A comma may be part of a URL, so nothing is cut off one on a guess.
     usual = any(2 * sum(each in line for line in filled) > len(filled) for each, _, _ in tables)
     if (usual and ".csv" in source.lower()) or any(map(_DATE_CELL.search, filter(is_url, filled))):
-        raise SourceError(
+        raise NoHeaderError(
             f"{source} has no header, so what follows a comma, a semicolon or a space may be a "
-            "cell or a part of the URL. Add a first line: loc alone if each line is one URL, else "
-            "such as loc,lastmod."
+            "cell or a part of the URL.",
+            remedy="Add a first line: loc alone if each line is one URL, else such as loc,lastmod.",
         )
     return whole
 
@@ -162,7 +163,8 @@ def parse_block(block: bytes, line: int, shape: Shape, source: str) -> pl.DataFr
     if len(block) * shape.width > MAX_CELLS < block.count(b"\n") * shape.width:
         raise SourceError(
             f"{source}:{line}: the rows from here on span more than {MAX_CELLS:,} cells, empty "
-            "ones included. Delete the columns that are not needed."
+            "ones included.",
+            remedy="Delete the columns that are not needed.",
         )
     try:
         if shape.width == 1:
@@ -250,8 +252,8 @@ def _irregular_cells(rows: pl.Series, lines: pl.Series, shape: Shape, source: st
             cells.append([*(row + padding)[: shape.width], "".join(row[shape.width :])])
     except csv.Error as error:
         raise SourceError(
-            f"{source}:{lines[len(cells)]}: a quote is not closed where its cell ends ({error}). "
-            'Close it, and write a quote inside a cell as "".'
+            f"{source}:{lines[len(cells)]}: a quote is not closed where its cell ends ({error}).",
+            remedy='Close it, and write a quote inside a cell as "".',
         ) from error
     return pl.DataFrame(cells, _schema(shape), orient="row")
 

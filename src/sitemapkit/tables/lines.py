@@ -5,7 +5,11 @@ import io
 from collections.abc import Callable, Iterator
 from typing import Protocol
 
+import polars as pl
+
 from sitemapkit.core.errors import SourceError
+from sitemapkit.core.table import as_bytes
+from sitemapkit.tables.errors import EncodingError
 
 BLOCK_BYTES = 5 << 20
 MAX_ROW_BYTES = 16 << 20
@@ -31,7 +35,9 @@ class Recoded:
         try:
             text = self._decoder.decode(data, final=not data)
         except UnicodeError as error:
-            raise SourceError(f"{self._source} cannot be decoded: {error}. {_REMEDY}") from None
+            raise EncodingError(
+                f"{self._source} cannot be decoded: {error}.", remedy=_REMEDY
+            ) from None
         return text.encode() if text or not data else self.read(size)
 
 
@@ -53,11 +59,12 @@ def line_blocks(
         if end := cut(rest):
             if not (block := rest[:end]).isspace():
                 yield block, line
-            line += rest.count(b"\n", 0, end)
+            line += int((as_bytes(pl.Series([block])) == ord("\n")).sum())
         elif len(rest) > MAX_ROW_BYTES:
             raise SourceError(
-                f"{source}:{line}: no row ends within {MAX_ROW_BYTES:,} bytes. "
-                "Look for a quote that is never closed, or a file that is not a list of URLs."
+                f"{source}:{line}: no row ends within {MAX_ROW_BYTES:,} bytes.",
+                remedy="Look for a quote that is never closed, or a file that is not a list of "
+                "URLs.",
             )
         rest = b"".join((memoryview(rest)[end:], more))
     if rest:
@@ -83,4 +90,4 @@ def decode(block: bytes, line: int, source: str) -> str:
         return block.decode()
     except UnicodeDecodeError as error:
         line += block.count(b"\n", 0, error.start)
-        raise SourceError(f"{source}:{line}: this is not UTF-8 text. {_REMEDY}") from None
+        raise EncodingError(f"{source}:{line}: this is not UTF-8 text.", remedy=_REMEDY) from None

@@ -32,9 +32,11 @@ def render(
 
 def loc_of(lines: pl.Series) -> pl.Series:
     """Return the URL in each line that `render` made, and null for any other text."""
-    rest = lines.str.strip_prefix(_START)
-    ours = rest.str.len_bytes() < lines.str.len_bytes()
-    locs = table.before(rest if ours.all() else rest.set(~ours, None), "<").alias("loc")
+    data, skipped = pl.first().cast(pl.Binary), len(_START)
+    cut = data.bin.slice(skipped, data.bin.find(b"</") - skipped)
+    ours = lines.str.starts_with(_START)
+    lines = lines if ours.all() else lines.set(~ours, None)
+    locs = lines.to_frame().select_seq(loc=cut).to_series().cast(pl.String)
     return table.patch(locs, locs.str.contains("&", literal=True), xmltext.unescape)
 
 
