@@ -70,13 +70,13 @@ def match(store: EntryStore, old: Buckets, named: pl.Series | None) -> Matches:
     span = store.height // spill.bucket_count + 1
 
     def pair(number: int) -> tuple[pl.DataFrame, pl.DataFrame, Counter[int], Counter[int]]:
-        new = store.live(store.hashes.get(number))
+        new = store.live(store.hashes.get(number)).with_row_index("place")
         before = old.get(number).with_row_index("offset")
         pairs = new.join(before, on="key", suffix="_old")
-        paired = pl.repeat(False, before.height, eager=True).scatter(pairs["offset"], True)
+        paired = _among(before.height, pairs["offset"])
         gone = before.filter(~paired).unique("key")
         second_copies = pairs.clear()
-        if paired.sum() < pairs.height or pairs["row"].n_unique() < pairs.height:
+        if min(paired.sum(), _among(new.height, pairs["place"]).sum()) < pairs.height:
             pairs, second_copies = _pair_repeats(new, before)
         return (
             pairs.select(*found, key=pl.col("row") // span),
@@ -112,6 +112,10 @@ def match(store: EntryStore, old: Buckets, named: pl.Series | None) -> Matches:
         for segment, ticket in pieces.items():
             tickets[segment].append(ticket)
     return Matches(spill, tickets, pl.concat(second_copies), removed, unexplained)
+
+
+def _among(height: int, offsets: pl.Series) -> pl.Series:
+    return pl.zeros(height, pl.UInt8, eager=True).scatter(offsets, 1) == 1
 
 
 def _by_file(rows: pl.DataFrame) -> Counter[int]:

@@ -19,8 +19,9 @@ from sitemapkit.core.errors import SourceError
 from sitemapkit.core.faults import Faults, breach
 from sitemapkit.core.fetching import Fetching
 from sitemapkit.core.parallel import ordered_map
+from sitemapkit.core.protocol import GZIP_MAGIC
 from sitemapkit.read.batch import SitemapFile
-from sitemapkit.read.transport.compression import GZIP_MAGIC, ReadingStopped, decompressed
+from sitemapkit.read.transport.compression import ReadingStopped, decompressed
 from sitemapkit.read.tree import Tree
 from sitemapkit.storage.addresses import file_at, place_at
 from sitemapkit.storage.disk import Disk

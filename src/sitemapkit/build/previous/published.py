@@ -18,7 +18,7 @@ from sitemapkit.build.publish.ownership import head, is_damaged
 from sitemapkit.build.store.entry_store import sizes
 from sitemapkit.build.xml import documents
 from sitemapkit.core import mark
-from sitemapkit.core.parallel import Result, bundled, ordered_map
+from sitemapkit.core.parallel import Result, bundled, ordered_map, room_for
 from sitemapkit.core.progress import PUBLISHED_URLS_READ, Progress, silent
 from sitemapkit.core.spill import Buckets, Spill
 from sitemapkit.read.batch import Batch
@@ -139,11 +139,13 @@ class Published:
 
         def read(bundle: list[tuple[int, PublishedFile]]) -> tuple[Files, Result]:
             files = {id: replace(file) for id, file in bundle}
-            rows = self._entries(files)
-            rows = rows.with_columns(sizes(rows["xml"]))
-            for id, load in _loads(rows).items():
-                files[id].load = load
-            return files, work(rows, files)
+            stored = {id: self._stored(file) for id, file in files.items()}
+            with room_for(sum(map(readback.stated_size, stored.values()))):
+                rows = self._entries(files, stored)
+                rows = rows.with_columns(sizes(rows["xml"]))
+                for id, load in _loads(rows).items():
+                    files[id].load = load
+                return files, work(rows, files)
 
         def stored_size(item: tuple[int, PublishedFile]) -> int:
             return self.stats[item[1].name].size if item[1].name in self.stats else 0
@@ -159,19 +161,23 @@ class Published:
 
     def entries(self, file: PublishedFile) -> pl.DataFrame:
         """Return a file's `loc`, `xml` and `news`, and note on it what it shows."""
-        return self._entries({0: file}).drop("old_file")
+        return self._entries({0: file}, {0: self._stored(file)}).drop("old_file")
 
-    def _entries(self, files: Files) -> pl.DataFrame:
-        """Also give each entry its file's id as `old_file`."""
+    def _stored(self, file: PublishedFile) -> bytes:
+        return readback.stored(self.place, file.name) if file.name in self.marks else b""
+
+    def _entries(self, files: Files, stored: dict[int, bytes]) -> pl.DataFrame:
+        """Also give each entry its file's id as `old_file`. It empties `stored`."""
         contents = {}
         for id, file in files.items():
-            data = content(self.place, file.name) if file.name in self.marks else b""
+            data = readback.unpacked(stored.pop(id))
             if not data:
                 file.damaged = file.stale = True
                 continue
             file.size, file.checksum = len(data), isal_zlib.crc32(data)
             file.lastmod = self._dates.get(file.name) if file.checksum in self._checksums else None
             contents[id] = data
+            del data
         return readback.read_entries(files, contents)
 
     def untouched(self, file: PublishedFile) -> bytes:

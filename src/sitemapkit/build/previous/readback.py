@@ -11,6 +11,7 @@ from sitemapkit.build.previous.matching import OldFile
 from sitemapkit.build.xml import documents, entries, markup
 from sitemapkit.build.xml.verbatim import verbatim
 from sitemapkit.core import mark
+from sitemapkit.core.protocol import GZIP_MAGIC
 from sitemapkit.read.batch import Batch, SitemapFile
 from sitemapkit.read.sharing import Part, any_files, batch_groups, batch_of
 from sitemapkit.read.transport.compression import ReadingStopped, decompressed
@@ -55,10 +56,30 @@ Files = Mapping[int, PublishedFile]
 
 def content(place: Place, name: str) -> bytes:
     """Return a file uncompressed, or nothing if it is missing or damaged."""
+    return unpacked(stored(place, name))
+
+
+def stored(place: Place, name: str) -> bytes:
+    """Return a file as it is, or nothing if it is missing."""
     try:
-        return b"".join(decompressed(io.BufferedReader(io.BytesIO(place.read(name)))))
-    except (ReadingStopped, FileNotFoundError):
+        return place.read(name)
+    except FileNotFoundError:
         return b""
+
+
+def unpacked(data: bytes) -> bytes:
+    """Return a stored file's content, or nothing if it is damaged."""
+    if not data.startswith(GZIP_MAGIC):
+        return data
+    try:
+        return b"".join(decompressed(io.BufferedReader(io.BytesIO(data))))
+    except ReadingStopped:
+        return b""
+
+
+def stated_size(data: bytes) -> int:
+    """Return the size of a stored file's content, as its gzip trailer gives it."""
+    return int.from_bytes(data[-4:], "little") if data.startswith(GZIP_MAGIC) else len(data)
 
 
 def parts(data: bytes, address: str) -> Iterator[Part]:
@@ -68,23 +89,26 @@ def parts(data: bytes, address: str) -> Iterator[Part]:
     return ((file, block) for block in blocks(opened, address))
 
 
-def read_entries(files: Files, contents: Mapping[int, bytes]) -> pl.DataFrame:
-    """Return `loc`, `xml`, `news` and the id of the `old_file`. Note on each file what it shows."""
-    intact = {id: data for id, data in contents.items() if files[id].is_intact}
+def read_entries(files: Files, contents: dict[int, bytes]) -> pl.DataFrame:
+    """Return `loc`, `xml`, `news` and the id of the `old_file`. Note on each file what it shows.
+
+    It takes the intact files out of `contents`, so that their memory is freed early.
+    """
+    intact = [id for id in contents if files[id].is_intact]
     frames = [_ENTRIES.to_frame()]
     if intact:
-        for id, data in intact.items():
-            root_tag = data[: mark.HEAD_BYTES].split(b"\n")[_HEADER_LINES - 1]
+        for id in intact:
+            root_tag = contents[id][: mark.HEAD_BYTES].split(b"\n")[_HEADER_LINES - 1]
             files[id].namespaces = _declared(root_tag)
             files[id].has_links = "xhtml" in files[id].namespaces
-        rows = lines(intact)
+        rows = lines({id: contents.pop(id) for id in intact})
         has_news = any("news" in files[id].namespaces for id in intact)
         news = entries.has_news(rows["xml"]) if has_news else False
         frames.append(
             rows.select(entries.loc_of(rows["xml"]), "xml", news=news, old_file="old_file")
         )
-    if others := {id: data for id, data in contents.items() if id not in intact}:
-        frames.append(_parsed(files, others))
+    if contents:
+        frames.append(_parsed(files, contents))
     return pl.concat(frames)
 
 
