@@ -50,7 +50,7 @@ def merge_duplicates(new: NewTree, joins: bool = True) -> NewTree:
     def fetch(item: tuple[Segment, pl.Series]) -> pl.DataFrame:
         segment, offsets = item
         xml = markup.editable(segment.xml.get(offsets))
-        rows = spill.get(segment.facts)["label", "from_column"][offsets]
+        rows = segment.read_facts(spill)["label", "from_column"][offsets]
         key = keys(entries.loc_of(xml), repaired)
         return rows.with_columns(key, xml, row=offsets + segment.start)
 

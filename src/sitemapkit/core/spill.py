@@ -1,20 +1,24 @@
 """Tables that outgrow memory. They go to nameless temporary files, so a kill leaves nothing."""
 
+import contextlib
 import os
 import tempfile
 import threading
+from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator
+from functools import partial
 from itertools import chain
 from typing import IO, Any, NamedTuple, Self
 
 import polars as pl
 
 from sitemapkit.core.errors import PublishError
-from sitemapkit.core.parallel import Item, Result, ordered_map
+from sitemapkit.core.parallel import Item, Result, bundled, ordered_map
 
 MEMORY_BYTES = 64 << 20
 BUCKET_COUNT = 64
 ROWS_BEFORE_BUCKETING = 1_000_000
+_PIECE_BYTES = 16 << 20
 _SHARED_LOAD_BYTES = 256 << 20
 
 Piece = tuple[int, bytes]
@@ -60,29 +64,28 @@ class Spill:
 
     def __exit__(self, *_: object) -> None:
         for file in self._files:
-            file.stream.close()
+            with contextlib.suppress(OSError):  # a full disk has been reported, and nothing is lost
+                file.stream.close()
 
     def put(self, frame: pl.DataFrame, pack: bool = False) -> Ticket:
         """Store a frame and return what `get` needs to find it. `pack` compresses it."""
         memory = int(frame.estimated_size())
-        with self._lock:
-            self._room -= memory
-            if self._room >= 0 or frame.is_empty():
-                return frame
-        try:
-            file = self._idle_file()
-            try:
-                start = file.stream.seek(0, os.SEEK_END)
-                frame.write_ipc_stream(file.stream, compression="lz4" if pack else "uncompressed")
-                size = file.stream.seek(0, os.SEEK_END) - start
-                return Stored(file, start, size, frame.height, memory)
-            finally:
-                file.lock.release()
-        except (OSError, pl.exceptions.ComputeError) as error:
-            raise PublishError(
-                f"Cannot write temporary data in {tempfile.gettempdir()}: {error}. "
-                "Free some space there, or set TMPDIR to a larger disk."
-            ) from error
+        if frame.is_empty() or self._take_room(memory):
+            return frame
+        write = partial(frame.write_ipc_stream, compression="lz4" if pack else "uncompressed")
+        return Stored(*self._append(write), frame.height, memory)
+
+    def put_bytes(self, data: bytes) -> bytes | Stored:
+        """Store bytes and return what `get_bytes` needs to find them."""
+        if self._take_room(len(data)):
+            return data
+        return Stored(*self._append(lambda stream: stream.write(data)), 1, len(data))
+
+    def get_bytes(self, ticket: bytes | Stored) -> bytes:
+        """Return stored bytes."""
+        if isinstance(ticket, bytes):
+            return ticket
+        return self._read(ticket.file, ticket.start, ticket.size)
 
     def get(self, ticket: Ticket) -> pl.DataFrame:
         """Return a stored frame."""
@@ -111,6 +114,27 @@ class Spill:
         """Cut items into numbered pieces. One `join` gets all pieces of a number, in order."""
         return join(chain.from_iterable(self.map(cut, items)))
 
+    def _take_room(self, size: int) -> bool:
+        with self._lock:
+            self._room -= size
+            return self._room >= 0
+
+    def _append(self, write: Callable[[IO[bytes]], object]) -> tuple[Any, int, int]:
+        """Let `write` add to a file. Return the file, and the start and size of what it added."""
+        try:
+            file = self._idle_file()
+            try:
+                start = file.stream.seek(0, os.SEEK_END)
+                write(file.stream)
+                return file, start, file.stream.seek(0, os.SEEK_END) - start
+            finally:
+                file.lock.release()
+        except (OSError, pl.exceptions.ComputeError) as error:
+            raise PublishError(
+                f"Cannot write temporary data in {tempfile.gettempdir()}: {error}. "
+                "Free some space there, or set TMPDIR to a larger disk."
+            ) from error
+
     def _read(self, file: Any, start: int, size: int) -> bytes:
         with file.lock:
             file.stream.seek(start)
@@ -122,7 +146,7 @@ class Spill:
             for file in self._files:
                 if file.lock.acquire(blocking=False):
                     return file
-            file = _File(tempfile.TemporaryFile(buffering=0), threading.Lock())  # noqa: SIM115
+            file = _File(tempfile.TemporaryFile(), threading.Lock())  # noqa: SIM115
             file.lock.acquire()
             self._files.append(file)
             return file
@@ -150,8 +174,8 @@ class Buckets:
         self._loads[-1].append((rows, columns))
         self.height += rows.height
         self._rows += rows.height
-        self._bytes += int(rows.estimated_size())
-        is_large = self._rows > ROWS_BEFORE_BUCKETING or self._bytes > MEMORY_BYTES
+        self._bytes += _size(rows)
+        is_large = self._rows > ROWS_BEFORE_BUCKETING or self._bytes > MEMORY_BYTES // 3
         self.is_split |= is_large
         if is_large and not self._spill.is_shared:
             self.split()
@@ -179,6 +203,28 @@ class Buckets:
         parts = map(self._spill.get, self._tickets.get(number, ()))
         return pl.concat([self._empty, *parts], rechunk=True)
 
+    def pieces(self, number: int) -> Iterator[pl.DataFrame]:
+        """Yield one bucket in order, in small frames, however many rows share a key."""
+        if not self.is_split:
+            yield self.get(number)
+            return
+        for tickets in bundled(self._tickets.get(number, ()), _size, _PIECE_BYTES):
+            yield pl.concat(map(self._spill.get, tickets), rechunk=True)
+
+    def whole_keys(self, number: int) -> Iterator[pl.DataFrame]:
+        """Yield one bucket in frames that are small, unless one key has very many rows."""
+        count = sum(map(_size, self._tickets.get(number, ()))) // _PIECE_BYTES + 1
+        if count == 1:
+            yield self.get(number)
+            return
+        parts = defaultdict(list)
+        part = pl.col("key") // self._spill.bucket_count % count
+        for piece in self.pieces(number):
+            for each, ticket in self._parted(piece, part).items():
+                parts[each].append(ticket)
+        for _, tickets in sorted(parts.items()):
+            yield pl.concat(map(self._spill.get, tickets), rechunk=True)
+
     def __iter__(self) -> Iterator[pl.DataFrame]:
         return map(self.get, numbers(self))
 
@@ -188,9 +234,15 @@ class Buckets:
         return pl.concat([self._empty, *(f[self._empty.columns] for f in whole)], rechunk=True)
 
     def _cut(self, load: _Waiting) -> dict[int, Ticket]:
-        rows = self._opened(load).with_columns(_number=pl.col("key") % self._spill.bucket_count)
-        parts = rows.partition_by("_number", as_dict=True, include_key=False)
-        return {number: self._spill.put(part) for (number,), part in parts.items()}
+        return self._parted(self._opened(load), pl.col("key") % self._spill.bucket_count)
+
+    def _parted(self, rows: pl.DataFrame, part: pl.Expr) -> dict[int, Ticket]:
+        parts = rows.with_columns(_part=part).partition_by("_part", as_dict=True, include_key=False)
+        return {number: self._spill.put(each) for (number,), each in parts.items()}
+
+
+def _size(ticket: Ticket) -> int:
+    return int(ticket.estimated_size())
 
 
 def numbers(*tables: Buckets) -> range:

@@ -13,7 +13,7 @@ from sitemapkit.build.hosts.screens import hosts_in
 from sitemapkit.build.new_tree import NewTree
 from sitemapkit.build.site import Site
 from sitemapkit.build.store.entry_store import EntryStore, NewSegment, Segment, content_hashes, keys
-from sitemapkit.build.store.texts import Texts
+from sitemapkit.build.store.texts import GAP, Texts
 from sitemapkit.build.xml import entries
 from sitemapkit.core.errors import SourceError
 from sitemapkit.core.parallel import bundled
@@ -46,13 +46,13 @@ def divide(new: NewTree, sites: Mapping[str, Site], start: str) -> dict[str, Ent
                 "A published tree lists a URL that is on none of the hosts. "
                 "Build from the whole list."
             )
-        rows = spill.get(segment.facts)["label", "size", "news"][offsets]
+        rows = segment.read_facts(spill)["label", "size", "news"][offsets]
         rows = rows.with_columns(xml, host=found.to_physical().cast(pl.UInt32))
         if is_compared:
             own_keys = keys(entries.loc_of(lines), markup.all_ours)
             rows = rows.with_columns(own_keys, content_hashes(xml, has_digests))
         by_host = rows.group_by("host").agg(pl.all())
-        by_host = by_host.with_columns(pl.col("xml").list.join("\n"), group=pl.col("host") % groups)
+        by_host = by_host.with_columns(pl.col("xml").list.join(GAP), group=pl.col("host") % groups)
         parts = by_host.partition_by("group", as_dict=True, include_key=False)
         return {group: spill.put(part) for (group,), part in parts.items()}
 
@@ -77,7 +77,7 @@ def divide(new: NewTree, sites: Mapping[str, Site], start: str) -> dict[str, Ent
 
 def _segment(spill: Spill, pieces: pl.DataFrame) -> NewSegment:
     rows = pl.DataFrame([each.explode() for each in pieces.drop("host", "xml")])
-    texts = Texts.of_lines(spill, pieces["xml"].str.join("\n"), rows["size"])
+    texts = Texts.of_joined(spill, pieces["xml"].str.join(GAP), rows["size"] - 1)
     if "key" in rows.columns:
         hashes = rows["key", "content"]
     else:  # with no old tree, nothing looks at them

@@ -47,7 +47,7 @@ def choose_rows(
     others, spill = [pl.Series(dtype=pl.UInt32)], store.spill
     store.census = Census(spill)
     for number, segment in enumerate(store.segments):
-        facts = spill.get(segment.facts)
+        facts = segment.read_facts(spill)
         labels, languages = label_parts(facts["label"])
         name, named = pl.lit(label_names(labels)), pl.lit(is_named(labels))
         if is_own_source:

@@ -110,11 +110,11 @@ class Filler:
 
 def running_totals(entries: pl.DataFrame) -> pl.DataFrame:
     """Return the load before each entry, and after the last."""
-    measures = entries.select(
-        bytes=pl.col("size").cast(pl.Int64), news=pl.col("news").cast(pl.Int64)
-    )
-    totals = pl.concat([measures.clear(1).fill_null(0), measures], rechunk=True)
-    return totals.select(pl.all().cum_sum()).with_row_index("urls")
+    totals = {"urls": pl.int_range(entries.height + 1, eager=True)}
+    for name, values in (("bytes", entries["size"]), ("news", entries["news"])):
+        sums = pl.Series([0]).append(values.cast(pl.Int64).cum_sum())
+        totals[name] = sums.rechunk()
+    return pl.DataFrame(totals)
 
 
 def spread_runs(runs: Sequence[tuple[int, int]]) -> pl.Series:

@@ -1,7 +1,7 @@
 """Gives every entry a file, leaving each URL where it was whenever it can stay."""
 
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass, field, replace
 from functools import partial
 
@@ -16,7 +16,7 @@ from sitemapkit.build.xml.documents import FOOTER
 from sitemapkit.build.xml.markup import Markup
 from sitemapkit.core import mark
 from sitemapkit.core.parallel import ordered_map
-from sitemapkit.core.spill import Spill, Ticket
+from sitemapkit.core.spill import Piece, Spill, Ticket
 from sitemapkit.sections.labels import Sections, is_named
 from sitemapkit.sections.slugs import assign_slugs
 
@@ -27,6 +27,7 @@ class Assignment:
 
     segment: Segment
     staying: Ticket | None
+    """The `file` of each row of the segment that stays, and null for the others."""
     incoming: Ticket
     loads: Sequence[tuple[int, Load]] = ()
     """The incoming entries of each section."""
@@ -34,13 +35,19 @@ class Assignment:
     """How many entries of each section are added, and how many changed."""
     runs: Sequence[tuple[int, int]] = ()
 
-    def rows(self, spill: Spill) -> pl.DataFrame:
-        """Return the `offset` and `file` of each entry, file by file."""
-        rows = spill.get(self.incoming).select("offset", file=filling.spread_runs(self.runs))
-        if self.staying is None:
-            return rows
-        rows = pl.concat([spill.get(self.staying).rename({"old_file": "file"}), rows])
-        return rows.sort(pl.col("file").cast(pl.UInt64) * 2**32 + pl.col("offset"))
+    def lines(self, spill: Spill, wanted: Collection[int]) -> Iterable[Piece]:
+        """Return the segment's text for the wanted files."""
+        offsets, runs = spill.get(self.incoming)["offset"], self.runs
+        if self.staying is not None or not all(file in wanted for file, _ in runs):
+            files = pl.Series("file", dtype=pl.UInt32).clear(self.segment.height)
+            if self.staying is not None:
+                files = spill.get(self.staying)["file"].clone()
+            rows = files.scatter(offsets, filling.spread_runs(runs)).to_frame().with_row_index()
+            groups = rows.group_by("file").agg("index")
+            groups = groups.filter(pl.Series([file in wanted for file in groups["file"]]))
+            offsets = groups["index"].explode()
+            runs = list(zip(groups["file"], groups["index"].list.len().cum_sum(), strict=True))
+        return self.segment.xml.lines(offsets, runs) if runs else ()
 
 
 @dataclass
@@ -129,7 +136,8 @@ class Placement:
             facts = facts.with_columns(old_file, unchanged, stays=stays)
         else:
             facts = facts.with_columns(stays=False)
-        return facts.drop("label").filter(self._store.is_live(segment))
+        facts, is_live = facts.drop("label"), self._store.is_live(segment)
+        return facts if is_live.all() else facts.filter(is_live)
 
     def _best_matches(
         self, matches: Matches, segment: Segment, sections: pl.Series
@@ -148,10 +156,15 @@ class Placement:
 
     def _keep_old_files(self) -> None:
         def totals_of(segment: Segment) -> pl.DataFrame:
+            facts = self._facts(segment)
+            # One number for each group is several times as fast as two.
+            group = facts["old_file"].zip_with(facts["stays"], facts["section"] + len(self._old))
             largest = pl.col("size").max().alias("largest")
-            stays_in = pl.when("stays").then("old_file")
-            groups = self._facts(segment).group_by("section", old_file=stays_in)
-            return groups.agg(*LOAD, pl.col("unchanged").sum(), largest)
+            totals = facts.group_by(group=group).agg(
+                pl.col("section").first(), *LOAD, pl.col("unchanged").sum(), largest
+            )
+            stays_in = pl.when(pl.col("group") < len(self._old)).then("group")
+            return totals.with_columns(old_file=stays_in)
 
         staying: dict[int, Load] = {}
         unchanged: Counter[int] = Counter()
@@ -248,8 +261,9 @@ class Placement:
 
     def _incoming(self, segment: Segment) -> Assignment:
         facts = self._facts(segment)
-        incoming = facts.filter(~facts["stays"]).sort("section", maintain_order=True)
-        groups = incoming.group_by("section", maintain_order=True).agg(LOAD)
+        incoming = facts.filter(~facts["stays"]) if self._matches else facts
+        groups = incoming.with_row_index().group_by("section").agg("index", *LOAD).sort("section")
+        incoming = incoming[groups.drop_in_place("index").explode()] if groups.height else incoming
         loads = [(section, Load(*load)) for section, *load in groups.iter_rows()]
         if not self._matches:
             stored = self._spill.put(incoming["offset", "size", "news"])
@@ -257,10 +271,13 @@ class Placement:
                 segment, None, stored, loads, [(n, each.urls, 0) for n, each in loads]
             )
         is_new = pl.col("old_file").is_null()
-        changes = facts.filter(is_new | ~pl.col("unchanged")).group_by("section")
+        changes = facts[(~facts["unchanged"]).fill_null(True).arg_true()].group_by("section")
+        stays = facts["stays"]
+        staying = pl.Series("file", dtype=pl.UInt32).clear(segment.height)
+        staying.scatter(facts["offset"].filter(stays), facts["old_file"].filter(stays))
         return Assignment(
             segment,
-            self._spill.put(facts.filter("stays")["offset", "old_file"]),
+            self._spill.put(staying.to_frame()),
             self._spill.put(incoming["offset", "size", "news", "section", "old_file"]),
             loads,
             changes.agg(added=is_new.sum(), changed=(~is_new).sum()).rows(),

@@ -15,6 +15,7 @@ from zlib_ng import zlib_ng
 
 from sitemapkit.build.xml.documents import FOOTER
 from sitemapkit.core.parallel import bundled, ordered_map
+from sitemapkit.core.protocol import GZIP_MAGIC
 
 Compressor = Callable[..., Any]
 
@@ -23,14 +24,16 @@ Compressor = Callable[..., Any]
 _COMPRESSORS: tuple[Compressor, ...] = (
     partial(isal_zlib.compressobj, 2),
     partial(zlib_ng.compressobj, 3),
+    partial(zlib_ng.compressobj, 4),
     partial(zlib_ng.compressobj, 5),
 )
-_SAMPLE_BYTES = 64 << 10
-_SAMPLE_MARGIN = 1.06  # a whole file falls two or three points further behind than its start
-_GZIP_HEADER = b"\x1f\x8b\x08\x00\x00\x00\x00\x00\x00\xff"  # no name and no time
-_BYTES_PER_TRIAL = 24 << 20
+_SAMPLE_BYTES = 256 << 10  # several windows: a file's very start flatters the fast ones
+_SMALL_FILE_BYTES = 64 << 10
+_SAMPLE_MARGIN = 1.08
+_GZIP_HEADER = GZIP_MAGIC + b"\x08\x00\x00\x00\x00\x00\x00\xff"  # no name and no time
+_BYTES_PER_TRIAL = 100 << 20
 _BUNDLE_BYTES = 1 << 20
-_WAITING_BYTES = 192 << 20
+_WAITING_BYTES = 96 << 20
 _SLICE_BYTES = (32 << 10, 2 << 20)
 
 
@@ -91,7 +94,7 @@ def _slices(pieces: Iterable[tuple[OpenFile, bytes]], threshold: int) -> Iterato
         if not (is_last or file.received - file.sent >= threshold):
             continue
         if not file.sent and file.path.suffix == ".gz":
-            kind = file.kind, file.size < _SAMPLE_BYTES
+            kind = file.kind, file.size < _SMALL_FILE_BYTES
             if kind not in chosen or since_trial[kind] > _BYTES_PER_TRIAL:
                 chosen[kind], since_trial[kind] = _choose_compressor(file.waiting), 0
             file.compressor = chosen[kind]

@@ -7,8 +7,6 @@ from collections.abc import Iterator, Mapping
 from functools import cache
 from pathlib import Path
 
-import polars as pl
-
 from sitemapkit.build.plan.filling import PlannedFile
 from sitemapkit.build.plan.placement import Assignment, Plan
 from sitemapkit.build.previous.published import Published
@@ -27,14 +25,12 @@ def write_files(
 ) -> Iterator[tuple[int, Staged, int]]:
     """Yield the id, the draft and the checksum of each file, as it becomes complete."""
     spill, old = store.spill, previous.files
-    wanted = pl.Series(list(files), dtype=pl.UInt32).implode()
     stage = folder.shared_stage if spill.is_shared else folder.stage
 
     def cut(item: int | Assignment) -> list[Piece]:
         if isinstance(item, int):
             return [(item, previous.untouched(old[item]))]
-        rows = item.rows(spill).filter(pl.col("file").is_in(wanted))
-        return list(item.segment.xml.lines(rows["offset"], rows["file"])) if rows.height else []
+        return list(item.lines(spill, files))
 
     def join(pieces: Iterator[Piece]) -> Iterator[tuple[int, Staged, int]]:
         with (

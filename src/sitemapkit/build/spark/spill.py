@@ -8,10 +8,11 @@ from collections.abc import Callable, Iterable, Iterator
 from functools import lru_cache
 from itertools import groupby
 from operator import itemgetter
-from typing import Any
+from typing import IO, Any
 
 import polars as pl
 import pyarrow as pa
+from isal import isal_zlib
 from pyspark.sql import DataFrame, SparkSession
 
 from sitemapkit.build.spark import tasks
@@ -55,16 +56,13 @@ class ClusterSpill(Spill):
         self.bucket_count = max(min(partitions, _MAX_PARTITIONS), rows // _ROWS_PER_BUCKET, 1)
 
     def put(self, frame: pl.DataFrame, pack: bool = False) -> Ticket:
-        if frame.is_empty():
-            return frame.clear()
-        with self._writing:
-            start = self._buffer.tell()
-            frame.write_ipc_stream(self._buffer, compression="lz4")
-            size = self._buffer.tell() - start
-            ticket = Stored(self._name, start, size, frame.height, int(frame.estimated_size()))
-            if self._buffer.tell() > _FILE_BYTES:
-                self.flush()
-        return ticket
+        return frame.clear() if frame.is_empty() else super().put(frame, pack=True)
+
+    def put_bytes(self, data: bytes) -> bytes | Stored:
+        return super().put_bytes(isal_zlib.compress(data, 1))
+
+    def get_bytes(self, ticket: bytes | Stored) -> bytes:
+        return isal_zlib.decompress(super().get_bytes(ticket))
 
     def flush(self) -> None:
         """Make what this process has put readable by the others."""
@@ -140,6 +138,17 @@ class ClusterSpill(Spill):
     def _range(self, count: int) -> DataFrame:
         assert self._session, "only the driver hands work out"
         return self._session.range(0, count, 1, min(count, self.bucket_count))
+
+    def _take_room(self, size: int) -> bool:
+        return False
+
+    def _append(self, write: Callable[[IO[bytes]], object]) -> tuple[str, int, int]:
+        with self._writing:
+            name, start = self._name, self._buffer.tell()
+            write(self._buffer)
+            if (end := self._buffer.tell()) > _FILE_BYTES:
+                self.flush()
+        return name, start, end - start
 
     def _read(self, file: str, start: int, size: int) -> bytes:
         with self._writing:

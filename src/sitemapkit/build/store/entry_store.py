@@ -14,6 +14,7 @@ from sitemapkit.core.spill import Buckets, Spill, Ticket
 from sitemapkit.sections.labels import Census
 
 MAX_ROWS = 2**32 - 1
+_FEW_LABELS = 1000
 
 
 def keys(locs: pl.Series, repaired: bool = False) -> pl.Series:
@@ -50,6 +51,10 @@ class Segment:
     height: int
     xml: Texts
     facts: Ticket
+
+    def read_facts(self, spill: Spill) -> pl.DataFrame:
+        """Return the facts, with each label as text."""
+        return spill.get(self.facts).with_columns(pl.col("label").cast(pl.String))
 
     def own(self, rows: pl.Series) -> pl.Series:
         """Return the offsets in this segment of those of the sorted rows that are in it."""
@@ -94,10 +99,12 @@ class EntryStore:
         facts = pl.DataFrame([labels.alias("label"), sizes(xml)])
         facts = facts.with_columns(news=False if news is None else news, from_column=from_column)
         content = [content_hashes(xml, has_digests or self.has_digests)] if self._compare else []
-        counts = Census.count(labels)
+        counts, order = Census.count(labels), None
+        if 1 < counts.height < _FEW_LABELS:
+            order = facts.with_row_index().group_by("label").agg("index")["index"].explode()
         return NewSegment(
-            Texts(self.spill, xml),
-            self.spill.put(facts, pack=counts.height < 1000),
+            Texts(self.spill, xml, order),
+            self.spill.put(facts, pack=counts.height < _FEW_LABELS),
             pl.DataFrame([hashes, *content]),
             counts,
         )

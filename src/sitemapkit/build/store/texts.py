@@ -1,68 +1,128 @@
 """A segment's entries in little space. They are most of a run's temporary files."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import Self
 
 import polars as pl
+from isal import isal_zlib
 
-from sitemapkit.core.spill import Spill
+from sitemapkit.core.spill import Piece, Spill
 
-_SAMPLE = 200
+GAP = "\0"  # no XML holds it
+_SAMPLE = 50
 _REPETITIVE_FROM = 400  # bytes: longer entries repeat their URL in alternates and images
+_TEXTS_PER_RANGE = 20
+
+Runs = Sequence[tuple[int, int]]
+"""A group's number, and where its entries end."""
 
 
 class Texts:
-    """Stores texts end to end, without the start and the end that they all share."""
+    """Stores texts as one, without the start and the end that they all share.
 
-    def __init__(self, spill: Spill, texts: pl.Series) -> None:
-        self._spill, self._gap = spill, 0
-        sample = texts.gather_every(len(texts) // _SAMPLE + 1).to_list()
-        start = _shared_start(sample)
-        self._start = start if texts.str.starts_with(start).all() else ""
-        end = _shared_start([text[len(self._start) :][::-1] for text in sample])[::-1]
-        middles = texts.str.strip_prefix(self._start)
-        self._end = end if middles.str.ends_with(end).all() else ""
-        middles = middles.str.strip_suffix(self._end)
-        sizes = middles.str.len_bytes()
-        stored = pl.DataFrame(
-            {"whole": middles.str.join("").cast(pl.Binary), "sizes": sizes.implode()}
-        )
-        self._ticket = spill.put(stored, pack=int(sizes.sum()) > _REPETITIVE_FROM * len(texts))
+    `order` puts those together that will go to one file, which can then be copied in one piece.
+    """
+
+    def __init__(self, spill: Spill, texts: pl.Series, order: pl.Series | None = None) -> None:
+        self._spill = spill
+        self._start, self._end = _shared_ends(texts)
+        skipped = len(self._start.encode())
+        sizes = texts.str.len_bytes() - (skipped + len(self._end.encode()))
+        middles = _cut(texts, skipped, sizes)
+        self._store((middles if order is None else middles[order]).str.join(GAP), sizes, order)
 
     @classmethod
-    def of_lines(cls, spill: Spill, lines: pl.Series, sizes: pl.Series) -> Self:
-        """Store texts that are joined by line breaks already. Each size counts a line break."""
+    def of_joined(cls, spill: Spill, joined: pl.Series, sizes: pl.Series) -> Self:
+        """Store texts of these sizes that are joined by `GAP` already."""
         texts = cls.__new__(cls)
-        texts._spill, texts._gap, texts._start, texts._end = spill, 1, "", ""
-        stored = pl.DataFrame({"whole": lines.cast(pl.Binary), "sizes": sizes.implode()})
-        texts._ticket = spill.put(stored, pack=int(sizes.sum()) > _REPETITIVE_FROM * len(sizes))
+        texts._spill, texts._start, texts._end = spill, "", ""
+        texts._store(joined, sizes)
         return texts
 
     def get(self, offsets: pl.Series) -> pl.Series:
         """Return some of the texts."""
+        middles = self._middles(*self._spill.get(self._places)[offsets]).to_frame("middle")
         whole = pl.format("{}{}{}", pl.lit(self._start), "middle", pl.lit(self._end))
-        return self._middles(offsets).to_frame().select(xml=whole).to_series()
+        return middles.select_seq(xml=whole).to_series()
 
-    def lines(self, offsets: pl.Series, groups: pl.Series) -> Iterator[tuple[int, bytes]]:
-        """Yield pieces that, joined by group, are the texts with a line break after each.
+    def lines(self, offsets: pl.Series, runs: Runs) -> Iterator[Piece]:
+        """Yield pieces that, joined by group, are the texts with a line break after each."""
+        starts, sizes = self._spill.get(self._places)[offsets]
+        run_ends = pl.Series([stop - 1 for _, stop in runs], dtype=pl.UInt32)
+        ranges = _ranges(starts, sizes, run_ends)
+        if ranges.height <= len(runs) + len(offsets) // _TEXTS_PER_RANGE:
+            whole = memoryview(self._whole())
+        else:  # they are wanted in another order than they were stored in
+            whole = memoryview(_bytes(self._middles(starts, sizes).str.join(GAP)))
+            ranges = _ranges(_starts(sizes), sizes, run_ends)
+        start, end, gap = self._start.encode(), f"{self._end}\n".encode(), GAP.encode()
+        groups, parts = iter(runs), []
+        for first, stop, ends_run in ranges.iter_rows():
+            parts.append(whole[first:stop])
+            if ends_run:
+                group, text = next(groups)[0], gap.join(parts).replace(gap, end + start)
+                yield from ((group, start), (group, text), (group, end))
+                parts = []
 
-        It is fast if each group's offsets are next to each other.
-        """
-        start, end = self._start.encode(), f"{self._end}\n".encode()
-        rows = pl.DataFrame({"group": groups, "middle": self._middles(offsets)})
-        rows = rows.with_columns(run=pl.col("group").rle_id().set_sorted())
-        joined = pl.col("middle").str.join(f"{self._end}\n{self._start}").cast(pl.Binary)
-        runs = rows.group_by("run", maintain_order=True).agg(pl.col("group").first(), joined)
-        for _, group, text in runs.iter_rows():
-            yield from ((group, start), (group, text), (group, end))
+    def _store(self, joined: pl.Series, sizes: pl.Series, order: pl.Series | None = None) -> None:
+        if order is None:
+            starts = _starts(sizes)
+        else:
+            starts = sizes.clone().scatter(order, _starts(sizes[order]))
+        self._places = self._spill.put(pl.DataFrame({"start": starts, "size": sizes}))
+        whole = _bytes(joined)
+        self._is_packed = len(whole) > _REPETITIVE_FROM * len(sizes)
+        self._text = self._spill.put_bytes(
+            isal_zlib.compress(whole, 1) if self._is_packed else whole
+        )
 
-    def _middles(self, offsets: pl.Series) -> pl.Series:
-        stored = self._spill.get(self._ticket)
-        sizes = stored["sizes"][0]
-        offsets, sizes = (sizes.cum_sum() - sizes).gather(offsets), sizes.gather(offsets)
-        whole = stored["whole"].new_from_index(0, len(offsets)).to_frame()
-        cut = pl.col("whole").bin.slice(pl.lit(offsets), pl.lit(sizes - self._gap))
-        return whole.select(middle=cut.cast(pl.String)).to_series()
+    def _whole(self) -> bytes:
+        stored = self._spill.get_bytes(self._text)
+        return isal_zlib.decompress(stored) if self._is_packed else stored
+
+    def _middles(self, starts: pl.Series, sizes: pl.Series) -> pl.Series:
+        whole = pl.Series([self._whole()]).new_from_index(0, len(starts))
+        return _cut(whole, pl.lit(starts), sizes)
+
+
+def _bytes(text: pl.Series) -> bytes:
+    return bytes(text.cast(pl.Binary).item())
+
+
+def _starts(sizes: pl.Series) -> pl.Series:
+    """Return where each text starts, once they are joined."""
+    steps = sizes + len(GAP)
+    return steps.cum_sum() - steps
+
+
+def _cut(data: pl.Series, starts: pl.Expr | int, sizes: pl.Series) -> pl.Series:
+    cut = pl.first().bin.slice(starts, pl.lit(sizes))
+    return data.cast(pl.Binary).to_frame().select_seq(cut).to_series().cast(pl.String)
+
+
+def _ranges(starts: pl.Series, sizes: pl.Series, run_ends: pl.Series) -> pl.DataFrame:
+    """Join neighbours in a run. Return each range's start and end, and whether it ends its run."""
+    ends = starts + sizes
+    apart = (starts[1:] != ends[:-1] + len(GAP)).arg_true()
+    last = pl.concat([apart, run_ends]).unique().sort()
+    first = (last + 1).shift(1, fill_value=0)
+    ends_run = last.is_in(run_ends.implode())
+    return pl.DataFrame({"start": starts[first], "end": ends[last], "ends_run": ends_run})
+
+
+def _shared_ends(texts: pl.Series) -> tuple[str, str]:
+    """Guess from a sample, then make sure."""
+    sample = texts[:: len(texts) // _SAMPLE + 1].to_list()
+    start = _shared_start(sample)
+    if len(others := texts.filter(~texts.str.starts_with(start))):
+        start = _shared_start([start, str(others.min()), str(others.max())])
+    guess = _shared_start([text[len(start) :][::-1] for text in sample])[::-1]
+    shortest = texts.str.len_bytes().min()
+    for end in (guess, "</url>"):
+        fits = isinstance(shortest, int) and len((start + end).encode()) <= shortest
+        if fits and texts.str.ends_with(end).all():
+            return start, end
+    return start, ""
 
 
 def _shared_start(texts: list[str]) -> str:
