@@ -12,6 +12,7 @@ from dataclasses import dataclass
 from functools import partial
 from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
+from urllib.parse import quote
 
 import polars as pl
 from isal import igzip
@@ -24,12 +25,19 @@ _FOLDERS = ("products", "reviews", "blog", "brands", "help")
 _LANGUAGES = "ar bg cs da de el en es et fi fr he hi hr hu id it ja ko lt lv nl pl pt ro ru sk sv"
 _LANGUAGES += " tr uk"
 _PLAIN = "<url><loc>{loc}</loc><lastmod>{day}</lastmod></url>"
+_IMAGE = "<image:image><image:loc>{{base}}upload/{{slug}}-{}.jpg</image:loc></image:image>"
+_EXTENDED = f'xmlns="{_NAMESPACE}" xmlns:xhtml="http://www.w3.org/1999/xhtml"'
+_EXTENDED += ' xmlns:image="http://www.google.com/schemas/sitemap-image/1.1"'
+_RUSSIAN = "абвгдеиклмнопрст"
 _ROW = pl.col("row")
 
 
 @dataclass(frozen=True)
 class Shape:
-    """`entry` is a template. A shape of huge entries has only one URL in `thinned`."""
+    """`entry` is a template. A shape of huge entries has only one URL in `thinned`.
+
+    `letters` has the 16 letters of its words, as a URL spells them.
+    """
 
     entry: str = _PLAIN
     root: str = "urlset"
@@ -39,6 +47,7 @@ class Shape:
     sections: int = len(_FOLDERS)
     copies: int = 1
     languages: Sequence[str] = ()
+    letters: Sequence[str] = "0123456789abcdef"
     is_broken: bool = False
     is_live: bool = False
 
@@ -56,11 +65,27 @@ SHAPES = {
     "long-urls": Shape(_PLAIN.replace("{loc}", "{loc}?q=" + "{slug}+" * 30), thinned=5),
     "alternates": Shape(
         _PLAIN.replace("</url>", "{links}</url>"),
-        declares=f'xmlns="{_NAMESPACE}" xmlns:xhtml="http://www.w3.org/1999/xhtml"',
+        declares=_EXTENDED,
         thinned=25,
         languages=_LANGUAGES.split(),
     ),
+    "all-fields": Shape(
+        _PLAIN.replace("</url>", "<changefreq>daily</changefreq><priority>0.8</priority></url>\r")
+    ),
+    "russian": Shape(letters=list(map(quote, _RUSSIAN)), thinned=2),
+    "russian-unencoded": Shape(letters=_RUSSIAN),
+    "russian-hreflang": Shape(
+        _PLAIN.replace("</url>", "{links}" + _IMAGE.format(1) + _IMAGE.format(2) + "</url>"),
+        declares=_EXTENDED,
+        thinned=10,
+        languages=("ru", "az", "en"),
+        letters=list(map(quote, _RUSSIAN)),
+    ),
+    "images": Shape(
+        _PLAIN.replace("</url>", _IMAGE.format(1) + "</url>"), declares=_EXTENDED, thinned=2
+    ),
     "duplicates": Shape(copies=2),
+    "one-url": Shape(_PLAIN.replace("{loc}", "{base}tea")),
     "sections": Shape(files=400, sections=400),
     "small-files": Shape(files=20_000),
     "small-broken": Shape(files=20_000, is_broken=True),
@@ -178,7 +203,8 @@ def _section(shape: Shape, number: int) -> str:
 def _entries(shape: Shape, base: str, count: int, rows: range) -> list[str]:
     group = len(shape.languages) or 1
     page = _ROW % -(-count // shape.copies) // group
-    words = pl.Series([f"{n * 2654435761 % 16**7:x}" for n in range(5000)])
+    spelling = dict(zip(b"0123456789abcdef", shape.letters, strict=True))
+    words = pl.Series([f"{n * 2654435761 % 16**7:x}".translate(spelling) for n in range(5000)])
     slug = pl.concat_str(
         (pl.lit(words).gather(page.hash(n) % len(words)) for n in range(3)), separator="-"
     )
@@ -192,4 +218,5 @@ def _entries(shape: Shape, base: str, count: int, rows: range) -> list[str]:
     link = '<xhtml:link rel="alternate" hreflang="{0}" href="{1}{0}/{{path}}"/>'
     links = "".join(link.format(code, base) for code in shape.languages)
     frame = frame.with_columns(loc=base + pl.lit(folders).gather(_ROW % group) + pl.col("path"))
-    return frame.select(pl.format(shape.entry.replace("{links}", links))).to_series().to_list()
+    template = shape.entry.replace("{links}", links).replace("{base}", base)
+    return frame.select(pl.format(template)).to_series().to_list()
