@@ -36,13 +36,14 @@ _ROW = pl.col("row")
 class Shape:
     """`entry` is a template. A shape of huge entries has only one URL in `thinned`.
 
-    `letters` has the 16 letters of its words, as a URL spells them.
+    `most` is the URLs in a file. `letters` has the 16 letters of its words, as a URL spells them.
     """
 
     entry: str = _PLAIN
     root: str = "urlset"
     declares: str = f'xmlns="{_NAMESPACE}"'
     files: int = 1
+    most: int | None = None
     thinned: int = 1
     sections: int = len(_FOLDERS)
     copies: int = 1
@@ -63,6 +64,9 @@ SHAPES = {
     ),
     "broken": Shape(is_broken=True),
     "long-urls": Shape(_PLAIN.replace("{loc}", "{loc}?q=" + "{slug}+" * 30), thinned=5),
+    "full-files": Shape(
+        _PLAIN.replace("{loc}", "{loc}?q=" + "{slug}+" * 40), thinned=10, most=50_000
+    ),
     "alternates": Shape(
         _PLAIN.replace("</url>", "{links}</url>"),
         declares=_EXTENDED,
@@ -172,8 +176,9 @@ def _count(bench: Bench, shape: Shape) -> int:
 
 def _write(shape: Shape, count: int, base: str, folder: Path) -> None:
     folder.mkdir()
-    per_file = min(-(-count // shape.files), 50_000 // shape.thinned)
-    step = 50_000 // shape.thinned // per_file * per_file
+    most = shape.most or 50_000 // shape.thinned
+    per_file = min(-(-count // shape.files), most)
+    step = most // per_file * per_file
     names, size = [], 0
     for start in range(0, count, step):
         entries = _entries(shape, base, count, range(start, min(start + step, count)))

@@ -31,9 +31,13 @@ def write_text(frames: Frames, schema: pl.Schema, file: IO[bytes]) -> None:
         for n in (*range(32), *range(127, 160))
     }
 
-    def encode(frame: pl.DataFrame, buffer: IO[bytes]) -> None:
-        lines = frame.select(pl.first().str.replace_many(controls))
+    def encode(frame: pl.DataFrame, buffer: io.BytesIO) -> None:
+        lines = frame.select(pl.first())
         lines.write_csv(buffer, include_header=False, quote_style="never")
+        if _may_hold_controls(buffer.getvalue(), lines.height):
+            buffer.seek(0)  # the new text is no shorter
+            lines = lines.select(pl.first().str.replace_many(controls))
+            lines.write_csv(buffer, include_header=False, quote_style="never")
 
     _write(frames, encode, file)
 
@@ -118,7 +122,7 @@ def write_table(frames: Frames, schema: pl.Schema, output: Output, format: str) 
 
 
 def _write(
-    frames: Frames, encode: Callable[[pl.DataFrame, IO[bytes]], None], file: IO[bytes]
+    frames: Frames, encode: Callable[[pl.DataFrame, io.BytesIO], None], file: IO[bytes]
 ) -> None:
     # Through a buffer, so that a closed pipe or a full disk is Python's own error.
     def encoded(frame: pl.DataFrame) -> memoryview:
@@ -128,6 +132,12 @@ def _write(
 
     file.writelines(ordered_map(encoded, frames))
     file.flush()
+
+
+def _may_hold_controls(text: bytes, lines: int) -> bool:
+    """Look at the bytes, which is ten times as fast as searching each value."""
+    data = pl.Series([text]).cast(pl.List(pl.UInt8)).explode()
+    return b"\x7f" in text or b"\xc2" in text or (data < ord(" ")).sum() > lines
 
 
 def _as_json(values: pl.Series) -> pl.Expr:

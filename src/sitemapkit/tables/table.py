@@ -66,11 +66,16 @@ def read_table(path: Address, **options: Any) -> Table:
     return _joined(_in_memory(table_parts(path, **options)))
 
 
-def read_tables(path: Address) -> list[Table]:
+def all_table_parts(path: Address) -> Iterator[Table]:
     """Read every table in a file, a workbook or a zip, even those with no URLs and no `fields`."""
     picker = _AllColumns(None)
     picker.needs_urls = False
-    parts = _in_memory(_parts(path, picker))
+    return _parts(path, picker)
+
+
+def read_tables(path: Address) -> list[Table]:
+    """Read what `all_table_parts` does, each table whole."""
+    parts = _in_memory(all_table_parts(path))
     return [_joined(list(each)) for _, each in groupby(parts, lambda part: part.name)]
 
 

@@ -4,7 +4,8 @@ Those nest only two deep, so looking at neighbouring tags proves the block well-
 tag's name gives its depth. A test compares the result with lxml's and with `Elements`.
 """
 
-from functools import cached_property
+from functools import cached_property, reduce
+from operator import or_
 from typing import Self
 
 import polars as pl
@@ -14,30 +15,18 @@ from sitemapkit.core.table import FIELDS, before, patch
 from sitemapkit.read.xml.document import Document
 from sitemapkit.read.xml.elements import Elements
 
-# Each name's opening tag has an even code, and its closing tag the next.
-_ENTRY, _ENTRY_END = 0, 1
-_FIELD_CODES = range(2, 2 + 2 * len(FIELDS), 2)
-_CODES = 16
-_NEIGHBOURS = [
-    before * _CODES + after
-    for before, after in (
-        (_ENTRY_END, _ENTRY),
-        *((_ENTRY, field) for field in _FIELD_CODES),
-        *((field, field + 1) for field in _FIELD_CODES),
-        *((field + 1, after) for field in _FIELD_CODES for after in (_ENTRY_END, *_FIELD_CODES)),
-    )
-]
+_SAMPLE_TAGS = 50
 _HIDDEN = r"(?s)<!--.*?-->|<!\[CDATA\[.*?\]\]>"
 _PREDEFINED = ["&amp;", "&lt;", "&gt;", "&quot;", "&apos;"]
 
 
 class SimpleElements(Elements):
-    """Answers the usual questions from the tags' codes, without building `table`."""
+    """Answers the usual questions from where each tag is, without building `table`."""
 
-    _codes: pl.Series
+    _is_tag: dict[str, pl.Series]
     _unescaped: pl.Series
     _is_plain: bool
-    _found: dict[int, pl.Series]
+    _found: dict[str, pl.Series]
 
     @classmethod
     def if_simple(
@@ -45,30 +34,26 @@ class SimpleElements(Elements):
     ) -> Self | None:
         """Return the elements, if the tokens show them simple and well-formed, apart from &."""
         names = [document.entry_tag, *(document.prefix + name for name in FIELDS)]
-        tags = pl.Enum([tag for name in names for tag in (name, f"/{name}")])
-        inside = tokens["tag"].slice(1, max(tokens.height - 2, 0))
-        if inside.is_empty() or inside.head(50).cast(tags, strict=False).has_nulls():
+        is_tag = _paired_tags(tokens["tag"], names)
+        if is_tag is None or b"\xef" in xml:  # U+F000 to U+FFFF are left to lxml
             return None
-        codes = inside.cast(tags, strict=False).to_physical()
-        if codes.has_nulls() or codes[-1] != _ENTRY_END:
-            return None
-        pairs = (codes.shift(fill_value=_ENTRY_END) * _CODES + codes).unique()
         data = pl.Series([xml]).cast(pl.List(pl.UInt8)).explode()
-        if not set(pairs) <= set(_NEIGHBOURS) or b"\xef" in xml or _has_controls(data):
-            return None  # control characters and U+F000 to U+FFFF are left to lxml
+        if _has_controls(data):
+            return None
         has_other = b"&" in xml and not _has_only_amp(data)
         unescaped = _unescaped(tokens["text"]) if has_other else pl.Series(dtype=pl.UInt32)
-        if unescaped is None or (len(unescaped) and b"<!" in xml):
+        has_markup = b"!" in xml and b"<!" in xml
+        if unescaped is None or (len(unescaped) and has_markup):
             return None
         made = cls(xml, tokens, first_line, document)
-        made._codes, made._unescaped, made._found = codes, unescaped, {}
-        made._is_plain = not (has_other or b"\r" in xml or (b"!" in xml and b"<!" in xml))
-        made.names = {names[pair % _CODES // 2] for pair in pairs}
+        made._is_tag, made._unescaped, made._found = is_tag, unescaped, {}
+        made._is_plain = not (has_other or has_markup)
+        made.names = {name for name in names if name in is_tag}
         return made
 
     @cached_property
     def entries(self) -> pl.DataFrame:
-        token = self._where(_ENTRY)
+        token = self._where(self._document.entry_tag)
         name, number = pl.lit(self._document.entry_tag), pl.int_range(pl.len(), dtype=pl.Int32)
         return token.to_frame("token").with_columns(
             name=name, tag=name, text=pl.lit(None, pl.String), depth=1, entry=number, level=0
@@ -81,21 +66,21 @@ class SimpleElements(Elements):
     def field(self, name: str) -> pl.Series:
         token = self.tokens_of(name)
         texts = self.texts(token)
-        values = _plain_content(texts) if self._is_plain else xmltext.content(texts)
+        values = self._plain_content(texts) if self._is_plain else xmltext.content(texts)
         if self._is_one_each(token):
             return values
-        return self.spread(self._entry_numbers.gather(token - 1), values)
+        return self.spread(self._entry_numbers.gather(token), values)
 
     def tokens_of(self, name: str) -> pl.Series:
-        fields = [self._document.prefix + local for local in FIELDS]
-        return self._where(_FIELD_CODES[fields.index(name)] if name in fields else _CODES)
+        is_field = name in self.names and name != self._document.entry_tag
+        return self._where(name) if is_field else self.entries["token"].clear()
 
     def repeats(self, name: str) -> pl.DataFrame:
         return self.strays if self._is_one_each(self.tokens_of(name)) else super().repeats(name)
 
     def loose_texts(self) -> pl.DataFrame:
-        loose = ((self._codes & 1) == 1) | (self._codes == _ENTRY)
-        return self._not_blank(pl.concat([pl.Series([True]), loose, pl.Series([False])]))
+        fields = self.names - {self._document.entry_tag}
+        return self._not_blank(~reduce(or_, (self._is_tag[name] for name in fields)))
 
     def bare_ampersands(self) -> pl.DataFrame:
         """Return the `line` and `value` of each text with an & that is not escaped."""
@@ -118,11 +103,16 @@ class SimpleElements(Elements):
 
     @cached_property
     def _ends(self) -> pl.Series:
-        return self._where(_ENTRY_END)
+        return self._where(f"/{self._document.entry_tag}")
 
     @cached_property
     def _entry_numbers(self) -> pl.Series:
-        return (self._codes == _ENTRY).cum_sum() - 1
+        return self._is_tag[self._document.entry_tag].cum_sum() - 1
+
+    @cached_property
+    def _numbers(self) -> pl.Series:
+        """Filtering these is ten times as fast as `arg_true`."""
+        return self._tokens.with_row_index("token")["token"]
 
     def _is_one_each(self, token: pl.Series) -> bool:
         starts = self.entries["token"]
@@ -130,22 +120,56 @@ class SimpleElements(Elements):
             return False
         return token.equals(starts + 1) or ((token > starts) & (token < self._ends)).all()
 
-    def _where(self, code: int) -> pl.Series:
-        if code not in self._found:
-            self._found[code] = (self._codes == code).arg_true() + 1  # after the root's tag
-        return self._found[code]
+    def _where(self, tag: str) -> pl.Series:
+        if tag not in self._found:
+            self._found[tag] = self._numbers.filter(self._is_tag[tag])
+        return self._found[tag]
+
+    def _plain_content(self, texts: pl.Series) -> pl.Series:
+        """Do what `xmltext.content` does, to texts with no markup and no reference but &amp;."""
+        if b"\r" in self._xml and texts.str.contains("\r", literal=True).any():
+            return xmltext.content(texts)
+        if b"&" in self._xml:
+            has_amp = texts.str.contains("&", literal=True)
+            texts = patch(
+                texts, has_amp, lambda few: few.str.replace_all("&amp;", "&", literal=True)
+            )
+        texts = texts.str.strip_chars(" \t\n")
+        return patch(texts, texts == "", lambda empty: empty.clear(len(empty)))
 
 
-def _plain_content(raw: pl.Series) -> pl.Series:
-    """Do what `xmltext.content` does, to texts in which nothing but &amp; needs decoding."""
-    has_amp = raw.str.contains("&", literal=True)
-    texts = patch(raw, has_amp, lambda few: few.str.replace_all("&amp;", "&", literal=True))
-    texts = texts.str.strip_chars(" \t\n")
-    return patch(texts, texts == "", lambda empty: empty.clear(len(empty)))
+def _paired_tags(tags: pl.Series, names: list[str]) -> dict[str, pl.Series] | None:
+    """Mark where each tag is, if inside the root there are only entries, and only fields in them.
+
+    `names` has the entry's name and then those of the fields.
+    """
+    entry, *fields = names
+    count = len(tags) - 2  # without the root's
+    known = {*names, *(f"/{name}" for name in names)}
+    if count <= 0 or not known.issuperset(tags.slice(1, min(count, _SAMPLE_TAGS))):
+        return None
+    starts, ends = tags == entry, tags == f"/{entry}"
+    # The first tag starts an entry, the last ends one, and every other end is followed by a start.
+    after_end = ends.shift(fill_value=False)
+    entries = starts.sum()
+    if not (starts[1] and ends[-2] and ends.sum() == entries == (starts & after_end).sum() + 1):
+        return None
+    if (ends & starts.shift(fill_value=False)).any():  # an entry with no field
+        return None
+    is_tag = {entry: starts, f"/{entry}": ends}
+    count -= 2 * int(entries)
+    for name in fields:
+        if count and (opens := tags == name).any():
+            if not opens.shift(fill_value=False).equals(tags == f"/{name}"):
+                return None
+            is_tag[name] = opens
+            count -= 2 * int(opens.sum())
+    return None if count else is_tag
 
 
 def _has_controls(data: pl.Series) -> bool:
-    return not set(data.filter(data < ord(" ")).unique()) <= set(b"\t\n\r")
+    controls = data.filter(data < ord(" "))
+    return not set(controls.filter(controls != ord("\n")).unique()) <= set(b"\t\r")
 
 
 def _has_only_amp(data: pl.Series) -> bool:
