@@ -3,10 +3,11 @@ import os
 import shutil
 from pathlib import Path
 
+import certifi
 import pytest
 from click.testing import CliRunner
 from hypothesis import HealthCheck, settings
-from support import serving
+from support import serving, write
 
 from sitemapkit.cli.main import main
 
@@ -59,8 +60,16 @@ def pytest_sessionfinish(session):
         session.exitstatus = pytest.ExitCode.TESTS_FAILED
 
 
+@pytest.fixture(scope="session")
+def one_certificate(tmp_path_factory):
+    """Stands for the system's authorities, which each HTTP client takes 30 ms to load."""
+    end = "-----END CERTIFICATE-----\n"
+    first = certifi.contents().partition(end)[0]
+    return write(tmp_path_factory.mktemp("tls") / "authority.pem", first + end)
+
+
 @pytest.fixture(autouse=True)
-def isolated(tmp_path, monkeypatch):
+def isolated(tmp_path, monkeypatch, one_certificate):
     """Run each test in its own folder, away from the user's config, credentials and proxies."""
     monkeypatch.chdir(tmp_path)
     monkeypatch.setenv("XDG_CONFIG_HOME", str(tmp_path / ".config"))
@@ -68,6 +77,8 @@ def isolated(tmp_path, monkeypatch):
         if name.upper().endswith("_PROXY") or name.startswith(OUTSIDE_SETTINGS):
             monkeypatch.delenv(name)
     monkeypatch.delenv("SOURCE_DATE_EPOCH", raising=False)
+    monkeypatch.delenv("SSL_CERT_DIR", raising=False)
+    monkeypatch.setenv("SSL_CERT_FILE", str(one_certificate))
 
 
 @pytest.fixture(scope="session")

@@ -2,6 +2,7 @@
 
 import functools
 import json
+import shutil
 import time
 from pathlib import Path
 
@@ -26,12 +27,16 @@ TRUTH = dict.fromkeys(PRODUCTS + BLOG, DECLINED) | dict.fromkeys(
 
 @functools.cache
 def private_key():
-    return rsa.generate_private_key(65537, 2048)
+    return rsa.generate_private_key(65537, 1024)  # loading checks the primes: 50 ms at 2048 bits
 
 
 @pytest.fixture
-def tree():
-    sitemapkit.build(PRODUCTS + BLOG, base_url=BASE, out="public", max_urls=250)
+def tree(tmp_path_factory):
+    """A copy of a tree that is built once."""
+    built = tmp_path_factory.getbasetemp() / "products-and-blog"
+    if not (built / "sitemap.xml").exists():
+        sitemapkit.build(PRODUCTS + BLOG, base_url=BASE, out=built, max_urls=250)
+    shutil.copytree(built, "public", dirs_exist_ok=True)
     return "public"
 
 
