@@ -112,7 +112,11 @@ def test_a_rule_fires_on_its_bad_example(rule, site):
     assert finding.severity != "error" or not result.ok
 
 
-@pytest.mark.parametrize("rule", RULES.values(), ids=RULES)
+# Many rules share a good example, which is checked once for each set of options.
+_BY_GOOD_EXAMPLE = {(pair(rule)[1], rule.engine, rule.needs): rule for rule in RULES.values()}
+
+
+@pytest.mark.parametrize("rule", _BY_GOOD_EXAMPLE.values(), ids=lambda rule: rule.id)
 def test_a_good_example_gives_no_finding(rule, site):
     result = run(rule, pair(rule)[1], site)
     # A lone page's alternates cannot be a whole set.

@@ -3,13 +3,14 @@
 import csv
 import io
 import json
+import random
 import re
 import socket
 from datetime import UTC, datetime
 from pathlib import Path
 
 import pytest
-from hypothesis import given, settings
+from hypothesis import given
 from hypothesis import strategies as st
 from lxml import etree, html
 from support import BASE, index, pages, rules, urlset, write
@@ -106,20 +107,36 @@ _RICH = urlset(
     DECLARED,
 )
 _PIECES = re.split("(<[^>]*>)", _RICH)
+_BROKEN = {"malformed_xml", "cut_short", "not_a_sitemap"}
 
 
-@settings(max_examples=150)
-@given(st.lists(st.tuples(*[st.integers(0, len(_PIECES) - 1)] * 2), min_size=1, max_size=3))
-def test_no_damage_is_passed_or_ends_the_check(moves):
+def damaged(name, rng):
+    """Write a sitemap with up to three pieces replaced by others. Tell whether it is still XML."""
     pieces = list(_PIECES)
-    for to, source in moves:
-        pieces[to] = _PIECES[source]
-    path = write("sitemap.xml", "".join(pieces))
-    result = check(path, base_url=BASE, engine=["yandex", "bing"], csv=io.BytesIO())
+    for _ in range(rng.randint(1, 3)):
+        pieces[rng.randrange(len(pieces))] = rng.choice(_PIECES)
     try:
-        etree.parse(path)
+        etree.parse(write(name, "".join(pieces)))
     except etree.XMLSyntaxError:
-        assert rules(result).keys() & {"malformed_xml", "cut_short", "not_a_sitemap"}
+        return False
+    return True
+
+
+@pytest.mark.parametrize("seed", range(15))
+def test_no_damage_is_passed_or_ends_the_check(seed):
+    is_xml = damaged("sitemap.xml", random.Random(seed))
+    result = check("sitemap.xml", base_url=BASE, engine=["yandex", "bing"], csv=io.BytesIO())
+    assert is_xml or rules(result).keys() & _BROKEN
+
+
+def test_each_of_many_damaged_files_is_named():
+    rng, names = random.Random(0), [f"{n}.xml" for n in range(150)]
+    broken = {name for name in names if not damaged(f"site/{name}", rng)}
+    write("site/sitemap.xml", index(BASE + name for name in names))
+    check("site", base_url=BASE, engine=["yandex", "bing"], csv=(found := io.BytesIO()))
+    rows = csv.DictReader(io.StringIO(found.getvalue().decode("utf-8-sig")))
+    assert {Path(row["file"]).name for row in rows if row["rule"] in _BROKEN} >= broken
+    assert len(broken) > 100
 
 
 def test_a_local_tree_never_touches_the_network(monkeypatch, cli):
