@@ -6,7 +6,7 @@ import pytest
 from support import assert_valid, pages, rules
 from support.written import build, links
 
-from sitemapkit.build.store import revisions
+from sitemapkit.build.store import by_segment
 from sitemapkit.core import spill
 from sitemapkit.tables import objects
 
@@ -88,7 +88,7 @@ def test_a_fallback_for_many_pages_is_no_ones_translation():
 
 
 def test_an_update_keeps_untouched_pages_links_true(monkeypatch):
-    monkeypatch.setattr(revisions, "ENTRIES_AT_ONCE", 2)
+    monkeypatch.setattr(by_segment, "BATCH_BYTES", 500)
     build([member("/a", "en"), member("/b", "de"), member("/c", "fr"), *pages("p", 3)])
     result = build(update=[page("/d", it="/d", en="/a")], remove=["/c"])
     found = {loc: each for loc, each in links().items() if each}

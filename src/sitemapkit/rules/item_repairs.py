@@ -11,7 +11,7 @@ from sitemapkit.core.faults import Breach, breaches
 from sitemapkit.core.table import VIDEO, patch
 from sitemapkit.rules import dates, news, video
 from sitemapkit.rules.extensions import rules_of
-from sitemapkit.rules.items import items_of, verdicts
+from sitemapkit.rules.items import items_of, once_each, verdicts
 
 _FORBIDDEN_IN_XML = r"[\x00-\x08\x0b\x0c\x0e-\x1f\ufffe\uffff]"
 _FLAGS = dict.fromkeys(("true", "t", "1", "да"), "yes")
@@ -61,19 +61,24 @@ class ItemScreen:
         return items.filter(~faulty).drop("loc"), found
 
     def _images(self, items: pl.DataFrame) -> list[pl.Series]:
-        return [self._urls(items["image"])]
+        return [once_each(items["image"], self._urls)]
 
     def _alternates(self, items: pl.DataFrame, entries: pl.DataFrame) -> list[pl.Series]:
+        links = once_each(items["href"], partial(self._hrefs, entries=entries))
+        return [codes(items["hreflang"]), *links.struct.unnest()]
+
+    def _hrefs(self, given: pl.Series, entries: pl.DataFrame) -> pl.Series:
+        """Return a struct of `href` and `key`."""
         # Most links lead to pages of the same batch, and encoding is the costly step.
-        given, hashes = items["href"], entries["given"].hash()
+        hashes = entries["given"].hash()
         order = hashes.arg_sort()
         places = hashes.gather(order).search_sorted(given.hash()).clip(0, max(len(order) - 1, 0))
         pages = order.gather(places)
         other = entries["given"].gather(pages).ne_missing(given)
         urls = patch(entries["loc"].gather(pages), other, lambda _: self._urls(given.filter(other)))
         escaped = given.str.contains("%", literal=True)
-        keys = patch(urls, escaped, urltext.identity).hash().alias("key")
-        return [codes(items["hreflang"]), urls.alias("href"), keys]
+        keys = patch(urls, escaped, urltext.identity).hash()
+        return pl.DataFrame({"href": urls, "key": keys}).to_struct()
 
     def _videos(self, items: pl.DataFrame) -> list[pl.Series]:
         names = [field.name for field in VIDEO.fields if field.name != "tags"]

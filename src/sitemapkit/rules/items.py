@@ -42,6 +42,14 @@ def items_of(entries: pl.DataFrame, column: str) -> pl.DataFrame:
     return rows.rename({column: "image"}) if column == "images" else rows.unnest(column)
 
 
+def once_each(values: pl.Series, change: Callable[[pl.Series], pl.Series]) -> pl.Series:
+    """Change each distinct value once. Translations repeat each other's links and images."""
+    rows = values.to_frame("value").with_row_index()
+    first = rows.select(pl.col("index").first().over("value")).to_series()
+    is_first = first == rows["index"]
+    return change(values.filter(is_first)).gather((is_first.cum_sum() - 1).gather(first))
+
+
 def verdicts(items: pl.DataFrame, rules: Sequence[ItemRule], now: datetime) -> pl.DataFrame:
     """Return a column for each rule, under its id: true where the item breaks it."""
     return items.select(rule.test(now).fill_null(False).alias(rule.id) for rule in rules)

@@ -55,7 +55,8 @@ def read_array(head: bytes, stream: Readable, source: str, reading: Reading) -> 
             line += rest[: len(rest) - len(rest.lstrip())].count("\n")
             raise SourceError(
                 f"{source}:{line}: the JSON array is broken or cut short here "
-                f"({rest.strip()[:40]!r}). Export it again, as an array of objects or of URLs."
+                f"({rest.strip()[:40]!r}).",
+                remedy="Export it again, as an array of objects or of URLs.",
             )
         rows = rows.str.replace_all("[\r\n]", " ").str.replace(r"^null\s*$", "{}")
         rows = table.patch(rows, rows.str.starts_with('"'), lambda url: '{"loc":' + url + "}")
@@ -100,8 +101,8 @@ class _Keys:
         self.picked = self.picked_with([])
         if isinstance(rows[0].get(self.picked["loc"]), list):
             raise SourceError(
-                f"{self.source}: the rows are inside {self.picked['loc']!r}. Give them as an array "
-                "with nothing around it."
+                f"{self.source}: the rows are inside {self.picked['loc']!r}.",
+                remedy="Give them as an array with nothing around it.",
             )
         words = [name for name, (field, _) in names.FIELD_OF.items() if field not in self.picked]
         words = [name for name in words if name != "hreflang" or "alternates" not in self.picked]
@@ -116,8 +117,8 @@ class _Keys:
         found = rows.str.extract_all(self._late).explode().unique().sort()
         if len(found) > MAX_LATE_KEYS:
             raise SourceError(
-                f"{self.source}: the rows have over {MAX_LATE_KEYS:,} keys that name fields. "
-                'Give images and alternates as lists, as in "images": ["/a.jpg"].'
+                f"{self.source}: the rows have over {MAX_LATE_KEYS:,} keys that name fields.",
+                remedy='Give images and alternates as lists, as in "images": ["/a.jpg"].',
             )
         keys = found.str.extract('"(.*)"').drop_nulls().unique(maintain_order=True)
         return [key for key in keys if key not in self._cells]
@@ -131,7 +132,8 @@ class _Keys:
 
 def _load_lines(block: bytes, line: int, keys: _Keys) -> pl.DataFrame:
     try:
-        rows = pl.Series([block]).cast(pl.String).str.split("\n").explode()
+        # After a line break, Polars cannot take the first bytes for those of a compressed file.
+        rows = pl.read_lines(b"\n" + block).to_series()[1:].rechunk()
     except pl.exceptions.PolarsError:
         decode(block, line, keys.source)
         raise
@@ -200,7 +202,8 @@ def _object(text: str, line: int, source: str) -> dict[str, object]:
         value = getattr(error, "msg", "nested too deep")
     if not isinstance(value, dict):
         raise SourceError(
-            f"{source}:{line}: this is not one JSON object ({str(value)[:60]}). Write each row as "
-            '{"loc": "https://…"}, on a line of its own or in an array with nothing around it.'
+            f"{source}:{line}: this is not one JSON object ({str(value)[:60]}).",
+            remedy='Write each row as {"loc": "https://…"}, on a line of its own or in an array '
+            "with nothing around it.",
         )
     return value

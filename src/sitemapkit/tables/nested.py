@@ -13,9 +13,10 @@ import polars as pl
 from sitemapkit.core import table
 from sitemapkit.core.table import ALTERNATE, ENTRIES, EXTENSIONS, NEWS, VIDEO, present
 
+_SEPARATOR = r"[\s,;|]"
 # A comma may be part of a URL, so it separates two only where the next one clearly starts.
-_NEXT_URL = r"[\s,;|]+(https?://|/)"
-_NEXT_LINK = r"[\s,;|]+([A-Za-z][A-Za-z_-]*\s*[=: ]\s*(?:https?://|/))"
+_NEXT_URL = _SEPARATOR + r"+(https?://|/)"
+_NEXT_LINK = _SEPARATOR + r"+([A-Za-z][A-Za-z_-]*\s*[=: ]\s*(?:https?://|/))"
 _LINK = r"(?s)^(?:(?<hreflang>[A-Za-z0-9_-]+)\s*(?:[= ]|:\s|:\b)\s*)?(?<href>.*)$"
 _ARRAY = re.compile(r'\{(?:"[^"]*"|[^",{}\s]+)?(?:,(?:"[^"]*"|[^",{}\s]+))*\}')  # PostgreSQL's
 _DEPTH = 3  # videos, a video, its tags
@@ -153,6 +154,8 @@ def _as_typed(values: pl.Series) -> pl.Series:
 
 
 def _from_text(cells: pl.Series, column: str) -> pl.Series:
+    if column == "images" and not cells.str.contains(_SEPARATOR).any():
+        return pl.select(pl.when(cells.is_not_null()).then(pl.list(cells))).to_series()
     lines = cells.str.replace_all(_NEXT_URL if column == "images" else _NEXT_LINK, "\n$1")
     pieces = lines.str.strip_chars_end(",;|").str.extract_all(r"\S[^\n]*")
     if column == "images":

@@ -5,23 +5,24 @@ with one that they link to, and only those are read again and revised.
 """
 
 from collections.abc import Callable, Iterator
+from functools import partial
 from itertools import chain
-from typing import NamedTuple
+from typing import NamedTuple, Self
 
 import polars as pl
 
-from sitemapkit.build.hreflang import link_lists
-from sitemapkit.build.hreflang.link_lists import CODE
+from sitemapkit.build.hreflang import link_lists, offers
+from sitemapkit.build.hreflang.groups import MEMBERS, MEMBERSHIPS, group_offers
 from sitemapkit.build.new_tree import NewTree
 from sitemapkit.build.store import revisions
-from sitemapkit.build.store.by_segment import BySegment
+from sitemapkit.build.store.by_segment import BySegment, batches_of
 from sitemapkit.build.store.entry_store import Segment, keys
-from sitemapkit.build.store.revisions import ENTRIES_AT_ONCE, Revision
+from sitemapkit.build.store.revisions import Revision
 from sitemapkit.build.xml import entries, extensions
-from sitemapkit.core.faults import Breach, Summary, breaches
+from sitemapkit.core.faults import Breach, Summary
 from sitemapkit.core.findings import Rule
-from sitemapkit.core.parallel import Result
-from sitemapkit.core.spill import Buckets, Spill, numbers
+from sitemapkit.core.spill import Buckets, Spill, Ticket, numbers
+from sitemapkit.rules.items import once_each
 
 TARGET_LEFT_OUT = Rule(
     "hreflang_target_left_out",
@@ -29,13 +30,6 @@ TARGET_LEFT_OUT = Rule(
     "An alternate was excluded or rejected, so the link was not written",
     "Nothing need be done if that URL is private or gone. A translation on another host or in "
     "another folder needs no [[exclude]] rule: without one it is linked, but not listed.",
-)
-GROUP_CONFLICT = Rule(
-    "hreflang_group_conflict",
-    "error",
-    "A group has several pages in one language, so they were not linked",
-    "A group is one page and its translations: give each its own key, across all sources. If the "
-    "column means something else, pass --column group=",
 )
 UNRETURNED = Rule(
     "hreflang_unreturnable",
@@ -54,37 +48,64 @@ SELF_UNKNOWN = Rule(
 
 _ROUNDS = 8  # each at least doubles how far a list has spread
 _MAX_LISTS = 500  # a page with more is a fallback for the whole site, not a translation
-_TEXT = {"hreflang": pl.String, "href": pl.String}
-_FLAGS = dict.fromkeys(("is_self", "lacks_self", "is_default"), pl.Boolean)
 _KEYS = pl.Schema({"key": pl.UInt64})
-_EDGES = pl.Schema({"key": pl.UInt64, "row": pl.UInt32, "signature": pl.UInt64, **_FLAGS})
-_MEMBERS = pl.Schema({"key": pl.UInt64, "group": pl.String, **_TEXT})
-_PLACED_MEMBERS = pl.Schema([*_MEMBERS.items(), ("link", pl.UInt64), ("row", pl.UInt32)])
-_PAIRS = pl.Schema([*_EDGES.items(), ("target", pl.UInt32), ("link", pl.UInt64)])
-_OFFERS = {"source": pl.UInt64, "link": pl.UInt64, **_TEXT}
+_LISTS = pl.Schema(
+    {"key": pl.UInt64, "row": pl.UInt32, "signature": pl.UInt64, "lacks_self": pl.Boolean}
+)
+_EDGES = pl.Schema([*_LISTS.items(), ("is_default", pl.Boolean)])
+_SENDERS = pl.Schema({"row": pl.UInt32, "target": pl.UInt32, "signature": pl.UInt64})
+_PAIRS = pl.Schema(
+    {"key": pl.UInt64, "row": pl.UInt32, "target": pl.UInt32}
+    | {"link": pl.UInt64, "is_default": pl.Boolean}
+)
 
 
 class Notes(NamedTuple):
     """What completing hreflang needs to know of a chunk of rows."""
 
+    lists: pl.DataFrame = _LISTS.to_frame()
+    """Each page that has links, by its own `key`."""
     edges: pl.DataFrame = _EDGES.to_frame()
-    members: pl.DataFrame = _MEMBERS.to_frame()
-    """The `key`, `group`, `hreflang` and `href` of each page that has a group."""
+    """Each link to another page, by that page's `key`."""
+    members: pl.DataFrame = MEMBERS.to_frame()
+    memberships: pl.DataFrame = MEMBERSHIPS.to_frame()
     gone: pl.DataFrame = _KEYS.to_frame()
     """The `key` of each URL that was left out."""
+
+    def with_links(self, links: pl.DataFrame, own_keys: pl.Series) -> Self:
+        """Note what `link_lists.as_numbers` returned."""
+        lacks_self = link_lists.without_self(links, own_keys)
+        own = own_keys.gather(links["entry"])
+        links = links.with_columns(row="entry", lacks_self=lacks_self, own=own)
+        lists = links.filter(pl.col("row").ne_missing(pl.col("row").shift()))
+        return self._replace(
+            lists=lists.with_columns(key="own").select(_LISTS.names()),
+            edges=links.filter(pl.col("key") != pl.col("own")).select(_EDGES.names()),
+        )
+
+    def with_members(self, pages: pl.DataFrame) -> Self:
+        """Note the `key`, `group`, `hreflang` and `href` of the pages that have a group."""
+        members = pages.with_columns(key=pl.col("group").hash(), page="key")
+        return self._replace(
+            members=members.select(MEMBERS.names()),
+            memberships=members.select(key="page", group="key"),
+        )
 
 
 class SiteLinks:
     """The `Notes` of every chunk."""
 
     def __init__(self, spill: Spill) -> None:
-        self.edges, self.members = Buckets(spill, _EDGES), Buckets(spill, _MEMBERS)
+        self.lists, self.edges = Buckets(spill, _LISTS), Buckets(spill, _EDGES)
+        self.members, self.memberships = Buckets(spill, MEMBERS), Buckets(spill, MEMBERSHIPS)
         self.gone = Buckets(spill, _KEYS)
 
     def add(self, notes: Notes, first_row: int) -> None:
         """Take the notes of a chunk whose rows in the store start at `first_row`."""
+        self.lists.add(notes.lists, pl.col("row") + first_row)
         self.edges.add(notes.edges, pl.col("row") + first_row)
         self.members.add(notes.members)
+        self.memberships.add(notes.memberships)
         self.gone.add(notes.gone)
 
 
@@ -94,7 +115,6 @@ class _Entries(NamedTuple):
     xml: pl.Series
     locs: pl.Series
     keys: pl.Series
-    links: pl.DataFrame
 
     def breaches(self, rule: Rule, links: pl.DataFrame) -> list[Breach]:
         places = links.select(
@@ -105,7 +125,12 @@ class _Entries(NamedTuple):
         return [Breach(rule, places)] if links.height else []
 
 
-_Change = Callable[[_Entries, pl.DataFrame], tuple[pl.DataFrame, list[Breach]]]
+class _Edited(NamedTuple):
+    """Entries after a change, and their `links` as `link_lists.as_numbers` gives them."""
+
+    xml: pl.Series
+    links: pl.DataFrame
+    faults: list[Breach]
 
 
 class Alternates:
@@ -120,117 +145,113 @@ class Alternates:
         """Link each group, drop the links that lead nowhere, and add self and return links."""
         if "xhtml" not in self.markup.namespaces:
             return
-        unnoted = [each for each in self.store.segments if each.start >= self._first_unnoted_row]
-        for edges, start in chain.from_iterable(self.store.spill.map(self._edges, unnoted)):
-            self.links.add(Notes(edges), start)
-        if self.links.members.height:
-            self._revise(self._group_offers(), self._accept)
-        if self.links.gone.height:
-            self._revise(self._dead_links(), _dropping(TARGET_LEFT_OUT))
+        store, links = self.store, self.links
+        unnoted = [each for each in store.segments if each.start >= self._first_unnoted_row]
+        for notes, start in chain.from_iterable(store.spill.map(self._notes, unnoted)):
+            links.add(notes, start)
+        if links.members.height:
+            groups = group_offers(
+                store, links.members, links.memberships, self.faults, self.x_default
+            )
+            self._revise(groups, self._accept)
+        if links.gone.height:
+            self._revise(self._dead_links(), partial(self._drop, TARGET_LEFT_OUT))
         for round in range(_ROUNDS + 1):
-            offers, pairs, lacking = self._disagreements()
-            if round == _ROUNDS or not self._revise(offers, self._accept):
+            senders, pairs, lacking = self._disagreements()
+            if round == _ROUNDS or not self._revise(self._offers(senders, lacking), self._accept):
                 break
-        self._revise(self._unreturned(pairs), _dropping(UNRETURNED))
-        self._revise(BySegment(self.store, lacking), _report_self_unknown)
+        self._revise(self._unreturned(pairs), partial(self._drop, UNRETURNED))
+        self.faults.merge(BySegment(store, lacking).map(self._self_unknown))
 
-    def _read(self, xml: pl.Series) -> _Entries:
-        xml = self.markup.editable(xml)
+    def _read(self, segment: Segment, offsets: pl.Series) -> _Entries:
+        xml = self.markup.editable(segment.xml.get(offsets))
+        locs = entries.loc_of(xml)
+        return _Entries(xml, locs, keys(locs, self.markup.all_ours))
+
+    def _links_of(self, xml: pl.Series) -> pl.DataFrame:
         links = extensions.links_of(xml)
-        locs, repaired = entries.loc_of(xml), self.markup.all_ours
-        links = links.with_columns(keys(links["href"], repaired))
-        return _Entries(xml, locs, keys(locs, repaired), links)
+        keys_of = partial(keys, repaired=self.markup.all_ours)
+        return links.with_columns(once_each(links["href"], keys_of))
 
-    def _edges(self, segment: Segment) -> list[tuple[pl.DataFrame, int]]:
-        xml, edges = segment.xml.get(pl.int_range(segment.height, dtype=pl.UInt32, eager=True)), []
-        for first in range(0, segment.height, ENTRIES_AT_ONCE):
-            found = self._read(xml.slice(first, ENTRIES_AT_ONCE))
-            edges.append((link_lists.edges(found.links, found.keys), segment.start + first))
-        return edges
+    def _notes(self, segment: Segment) -> list[tuple[Notes, int]]:
+        """Note the links of entries that did not come from the source, with their first row."""
+        notes = []
+        for offsets in batches_of(self.store.spill.get(segment.facts)["size"]):
+            found = self._read(segment, offsets)
+            links = link_lists.as_numbers(self._links_of(found.xml))
+            notes.append((Notes().with_links(links, found.keys), segment.start + offsets[0]))
+        return notes
 
-    def _by_bucket(self, work: Callable[..., Result], *tables: Buckets) -> Iterator[Result]:
-        """Give `work` each bucket of the store's `key` and `target` row, and of each table."""
-        store = self.store
+    def _pages(self, number: int) -> pl.DataFrame:
+        """Return the `key` and the `target` row of the entries in a bucket."""
+        return self.store.live(self.store.hashes.get(number)).select("key", target="row")
 
-        def get(number: int) -> Result:
-            found = [table.get(number) for table in (store.hashes, *tables)]
-            found = [store.live(each) if "row" in each.columns else each for each in found]
-            return work(found[0].select("key", target="row"), *found[1:])
-
-        return self.store.spill.map(get, numbers(store.hashes, *tables))
-
-    def _group_offers(self) -> BySegment:
-        def with_rows(pages: pl.DataFrame, members: pl.DataFrame) -> pl.DataFrame:
-            found = members.join(pages, "key", "left", maintain_order="left")
-            return found.with_columns(key=pl.col("group").hash(), link="key", row="target")
-
-        groups = Buckets(self.store.spill, _PLACED_MEMBERS)
-        for found in self._by_bucket(with_rows, self.links.members):
-            groups.add(found)
-
-        def spread(number: int) -> tuple[pl.DataFrame, list[Summary]]:
-            members = groups.get(number).with_columns(CODE)
-            disputed = (pl.col("link").min() != pl.col("link").max()).over("group", "code")
-            faulty = members.filter(disputed).with_columns(line=None).sort("group", "code", "href")
-            value = pl.format("{} {} {}", "group", "hreflang", "href")
-            members = members.filter(~disputed).unique(["group", "hreflang", "href"])
-            receivers = members.select("group", "row", source="key").drop_nulls().unique()
-            offers = receivers.join(members.drop("row"), "group").select("row", *_OFFERS)
-            faults = breaches(GROUP_CONFLICT, "group", faulty, value)
-            return offers, list(map(self.faults.summary, faults))
-
-        offers = BySegment(self.store, (), **_OFFERS)
-        for found, faults in self.store.spill.map(spread, numbers(groups)):
-            offers.add(found)
-            self.faults.merge(faults)
-        return offers
+    def _edges(self, number: int) -> Iterator[pl.DataFrame]:
+        """Yield a bucket's links in pieces, since every page may link to the same one."""
+        return map(self.store.live, self.links.edges.pieces(number))
 
     def _dead_links(self) -> BySegment:
-        def find(pages: pl.DataFrame, edges: pl.DataFrame, gone: pl.DataFrame) -> pl.DataFrame:
-            found = edges.join(gone.join(pages, "key", "anti"), "key", "semi")
-            return found.select("row", link="key")
+        store, links = self.store, self.links
 
-        found = self._by_bucket(find, self.links.edges, self.links.gone)
-        return BySegment(self.store, found, link=pl.UInt64)
+        def find(number: int) -> list[Ticket]:
+            gone = links.gone.get(number).join(self._pages(number), "key", "anti")
+            found = (edges.join(gone, "key", "semi") for edges in self._edges(number))
+            return [store.spill.put(each.select("row", link="key")) for each in found]
 
-    def _disagreements(self) -> tuple[BySegment, Buckets, list[pl.DataFrame]]:
-        """Offer each page's list to the pages on it that have another.
+        found = store.spill.map(find, numbers(store.hashes, links.edges, links.gone))
+        return BySegment(store, chain.from_iterable(found), link=pl.UInt64)
 
-        Also return those pairs of pages, and the rows of those that do not list themselves.
+    def _disagreements(self) -> tuple[BySegment, Buckets, list[Ticket]]:
+        """Find the links whose two ends have different lists.
+
+        Return the pages that are to offer their list to a `target`, all such pairs of pages, and
+        the rows of the pages that do not list themselves.
         """
+        store, spill, links = self.store, self.store.spill, self.links
         row, target = pl.col("row"), pl.col("target")
 
-        def compare(pages: pl.DataFrame, edges: pl.DataFrame) -> tuple[pl.DataFrame, ...]:
-            own = edges.filter("is_self").select("key", own="signature").unique("key")
-            odd = edges.filter(~pl.col("is_self")).join(pages.join(own, "key", "left"), "key")
-            odd = odd.filter(pl.col("lacks_self") | pl.col("signature").ne_missing(pl.col("own")))
-            lists = odd.sort("row").unique(["target", "signature"], keep="first")
-            nothing = (pl.lit(None, dtype).alias(name) for name, dtype in _OFFERS.items())
-            return (
-                odd.with_columns(link="key", key=row.hash() ^ target.hash()),
-                lists.filter(pl.len().over("target") <= _MAX_LISTS),
-                edges.filter("lacks_self").select("row").with_columns(nothing),
-            )
+        def compare(number: int) -> tuple[pl.DataFrame, list[Ticket], Ticket]:
+            lists = store.live(links.lists.get(number))
+            own = lists.filter(~pl.col("lacks_self")).select("key", own="signature").unique("key")
+            pages = self._pages(number).join(own, "key", "left")
+            senders, pairs = _SENDERS.to_frame(), []
+            for edges in self._edges(number):
+                odd = edges.join(pages, "key").filter(
+                    pl.col("lacks_self") | pl.col("signature").ne_missing(pl.col("own"))
+                )
+                if odd.height:
+                    senders = _first_senders(pl.concat([senders, odd.select(_SENDERS.names())]))
+                    odd = odd.with_columns(link="key", key=row.hash() ^ target.hash())
+                    pairs.append(spill.put(odd.select(_PAIRS.names())))
+            senders = senders.filter(pl.len().over("target") <= _MAX_LISTS)
+            return senders, pairs, spill.put(lists.filter("lacks_self").select("row"))
 
-        offers, senders = (
-            BySegment(self.store, (), **_OFFERS),
-            BySegment(self.store, target=pl.UInt32),
-        )
-        pairs, lacking = Buckets(self.store.spill, _PAIRS), []
-        for odd, lists, alone in self._by_bucket(compare, self.links.edges):
-            pairs.add(odd)
-            senders.add(lists)
-            offers.add(alone)
+        senders, pairs, lacking = BySegment(store, target=pl.UInt32), Buckets(spill, _PAIRS), []
+        buckets = numbers(store.hashes, links.lists, links.edges)
+        for first, odd, alone in spill.map(compare, buckets):
+            senders.add(first)
             lacking.append(alone)
+            for each in odd:
+                pairs.add(each)
+        return senders, pairs, lacking
 
-        def read(segment: Segment, offsets: pl.Series, receivers: pl.DataFrame) -> pl.DataFrame:
-            found = receivers.join(self._read(segment.xml.get(offsets)).links, "entry")
-            source = (offsets + segment.start).cast(pl.UInt64).gather(found["entry"])
-            return found.select("hreflang", "href", row="target", link="key", source=source)
+    def _offers(self, senders: BySegment, lacking: list[Ticket]) -> BySegment:
+        """Offer each sender's list to its targets, and nothing to the `lacking`."""
+        spill, offered = self.store.spill, BySegment(self.store, (), **offers.OFFERS)
 
-        for found in senders.map(read, ENTRIES_AT_ONCE):
-            offers.add(found)
-        return offers, pairs, lacking
+        def of_sender(segment: Segment, offsets: pl.Series, targets: pl.DataFrame) -> pl.DataFrame:
+            links = self._links_of(self.markup.editable(segment.xml.get(offsets)))
+            rows = targets.group_by("entry", maintain_order=True).agg("target")["target"]
+            return offered.addressed(offers.of_lists(links, rows, self.x_default))
+
+        def of_nobody(rows: Ticket) -> pl.DataFrame:
+            return offered.addressed(offers.empty(spill.get(rows)["row"]))
+
+        for found in spill.map(of_nobody, [each for each in lacking if each.height]):
+            offered.add(found)
+        for found in senders.map(of_sender):
+            offered.add(found)
+        return offered
 
     def _unreturned(self, pairs: Buckets) -> BySegment:
         """An x-default may be one page for the whole site, so it need not link back."""
@@ -242,48 +263,64 @@ class Alternates:
 
         return BySegment(self.store, self.store.spill.map(find, numbers(pairs)), link=pl.UInt64)
 
-    def _accept(self, found: _Entries, offers: pl.DataFrame) -> tuple[pl.DataFrame, list[Breach]]:
-        links = link_lists.with_offers(found.links, offers.drop_nulls().rename({"link": "key"}))
-        links = link_lists.with_self_by_folder(links, found.locs, found.keys, self.base)
-        return link_lists.with_default(links, self.x_default), []
+    def _accept(self, found: _Entries, offered: pl.DataFrame) -> _Edited:
+        is_copied = offers.can_be_copied(offered, found.xml)
+        copied, compared = offered.filter(is_copied), offered.filter(~is_copied)
+        xml, links = found.xml.clone(), offers.as_numbers(copied)
+        xml.scatter(copied["entry"], extensions.with_rendered(xml[copied["entry"]], copied["xml"]))
+        if compared.height:
+            rows = compared["entry"].unique(maintain_order=True)
+            few = _Entries(*(each.gather(rows) for each in found))
+            merged = self._merged(few, compared.with_columns(pl.col("entry").rle_id()))
+            xml.scatter(rows, extensions.with_links(few.xml, merged))
+            more = link_lists.as_numbers(merged).with_columns(entry=rows.gather(merged["entry"]))
+            links = pl.concat([links, more])
+        return _Edited(xml, links, [])
 
-    def _revise(self, facts: BySegment, change: _Change) -> int:
+    def _merged(self, found: _Entries, offered: pl.DataFrame) -> pl.DataFrame:
+        links = link_lists.with_offers(self._links_of(found.xml), offers.links_of(offered))
+        links = link_lists.with_self_by_folder(links, found.locs, found.keys, self.base)
+        return link_lists.with_default(links, self.x_default)
+
+    def _drop(self, rule: Rule, found: _Entries, unwanted: pl.DataFrame) -> _Edited:
+        unwanted = unwanted.select("entry", key="link", cut=True).unique()
+        links = self._links_of(found.xml)
+        links = links.join(unwanted, ["entry", "key"], "left", maintain_order="left")
+        kept = links.filter(pl.col("cut").is_null())
+        faults = found.breaches(rule, links.drop_nulls("cut"))
+        return _Edited(extensions.with_links(found.xml, kept), link_lists.as_numbers(kept), faults)
+
+    def _self_unknown(self, segment: Segment, offsets: pl.Series, _: pl.DataFrame) -> Summary:
+        found = self._read(segment, offsets)
+        first = extensions.links_of(found.xml).filter(pl.col("entry").is_first_distinct())
+        return self.faults.summary(found.breaches(SELF_UNKNOWN, first)[0])
+
+    def _revise(self, facts: BySegment, change: Callable[[_Entries, pl.DataFrame], _Edited]) -> int:
         """Apply a change that only adds links, or only drops them. Count the entries changed."""
 
         def work(
             segment: Segment, offsets: pl.Series, own: pl.DataFrame
-        ) -> tuple[Revision, pl.DataFrame, list[Summary]]:
-            found = self._read(segment.xml.get(offsets))
-            links, faults = change(found, own)
-            xml = extensions.with_links(found.xml, links)
+        ) -> tuple[Revision, Notes, list[Summary]]:
+            found = self._read(segment, offsets)
+            xml, links, faults = change(found, own)
             changed = xml.str.len_bytes() != found.xml.str.len_bytes()
-            ranks = changed.cum_sum() - 1
+            ranks, own_keys = changed.cum_sum() - 1, found.keys.filter(changed)
             links = links.filter(changed.gather(links["entry"]))
             links = links.with_columns(entry=ranks.gather(links["entry"]))
-            xml = xml.filter(changed)
-            made = revisions.revision(self.store, segment, offsets.filter(changed), xml)
-            edges = link_lists.edges(links, found.keys.filter(changed))
-            return made, edges, list(map(self.faults.summary, faults))
+            offsets, xml = offsets.filter(changed), xml.filter(changed)
+            made = revisions.revision(self.store, segment, offsets, xml, own_keys)
+            return made, Notes().with_links(links, own_keys), list(map(self.faults.summary, faults))
 
         def revised() -> Iterator[Revision]:
-            for made, edges, faults in facts.map(work, ENTRIES_AT_ONCE):
-                self.links.add(Notes(edges), self.store.height)
+            for made, notes, faults in facts.map(work):
+                self.links.add(notes, self.store.height)
                 self.faults.merge(faults)
                 yield made
 
         return revisions.apply(self.store, revised())
 
 
-def _dropping(rule: Rule) -> _Change:
-    def cut(found: _Entries, unwanted: pl.DataFrame) -> tuple[pl.DataFrame, list[Breach]]:
-        unwanted = unwanted.select("entry", key="link", cut=True).unique()
-        links = found.links.join(unwanted, ["entry", "key"], "left", maintain_order="left")
-        kept = links.filter(pl.col("cut").is_null()).drop("cut")
-        return kept, found.breaches(rule, links.drop_nulls("cut"))
-
-    return cut
-
-
-def _report_self_unknown(found: _Entries, _: pl.DataFrame) -> tuple[pl.DataFrame, list[Breach]]:
-    first = found.links.filter(pl.col("entry").is_first_distinct())
-    return found.links, found.breaches(SELF_UNKNOWN, first)
+def _first_senders(edges: pl.DataFrame) -> pl.DataFrame:
+    """Keep a target's first page for each list, and no more lists than it takes to be too many."""
+    first = edges.sort("row").unique(["target", "signature"], keep="first")
+    return first.filter(pl.int_range(pl.len()).over("target") <= _MAX_LISTS)

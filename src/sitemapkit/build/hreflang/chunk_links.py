@@ -34,10 +34,10 @@ class ChunkLinker:
         gone = pl.concat([excluded, rejected.filter(self.screen.is_own(rejected))])
         notes = Notes(gone=keys(gone).to_frame())
         if {"language", "group"} <= set(screened.entries.columns):
-            notes = notes._replace(members=self._members(screened, faults))
+            notes = notes.with_members(self._members(screened, faults))
         if "alternates" in items:
             items["alternates"] = self._links(screened, own_keys, faults)
-            notes = notes._replace(edges=link_lists.edges(items["alternates"], own_keys))
+            notes = notes.with_links(link_lists.as_numbers(items["alternates"]), own_keys)
         return items, notes, faults
 
     def _members(self, screened: Screened, faults: list[Breach]) -> pl.DataFrame:

@@ -57,7 +57,7 @@ def split_sections(store: EntryStore, published: Collection[str], is_update: boo
     spill = store.spill
 
     def count(segment: Segment) -> pl.DataFrame:
-        facts = spill.get(segment.facts).filter(store.is_live(segment))
+        facts = segment.read_facts(spill).filter(store.is_live(segment))
         return Census.count(facts.select(parts)["label"])
 
     census = Census(spill)
@@ -70,7 +70,7 @@ def split_sections(store: EntryStore, published: Collection[str], is_update: boo
     plain = (suffix == "-") | name.str.ends_with(suffix)
 
     def relabel(segment: Segment) -> tuple[Ticket, pl.DataFrame]:
-        facts = spill.get(segment.facts)
+        facts = segment.read_facts(spill)
         named = facts.with_columns(parts)
         named = named.with_columns(name="=" + sections.of(named["label"]))
         facts = facts.with_columns(

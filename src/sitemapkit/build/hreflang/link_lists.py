@@ -60,14 +60,12 @@ def with_self_by_folder(
     return appended(links, pl.DataFrame(dict(zip(LINKS, columns, strict=True))).drop_nulls())
 
 
-def edges(links: pl.DataFrame, own_keys: pl.Series) -> pl.DataFrame:
-    """Reduce links to numbers. Entries with the same links have the same `signature`."""
+def as_numbers(links: pl.DataFrame) -> pl.DataFrame:
+    """Leave out the texts of links. Entries with the same links have the same `signature`."""
     link = (pl.col("href").hash() ^ pl.col("hreflang").hash()).hash()
     return links.select(
+        "entry",
         "key",
-        row="entry",
         signature=(link // (1 << 16)).sum().over(pl.col("entry").set_sorted()),
-        is_self=pl.col("key") == own_keys.gather(links["entry"]),
-        lacks_self=without_self(links, own_keys),
         is_default=CODE == X_DEFAULT,
     )

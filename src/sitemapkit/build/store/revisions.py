@@ -8,8 +8,6 @@ import polars as pl
 from sitemapkit.build.store.entry_store import EntryStore, NewSegment, Segment, keys
 from sitemapkit.build.xml import entries
 
-ENTRIES_AT_ONCE = 5_000  # with their links they may grow tenfold
-
 
 class Revision(NamedTuple):
     """New entries, and the `rows` that they replace."""
@@ -18,10 +16,17 @@ class Revision(NamedTuple):
     segment: NewSegment
 
 
-def revision(store: EntryStore, segment: Segment, offsets: pl.Series, xml: pl.Series) -> Revision:
+def revision(
+    store: EntryStore,
+    segment: Segment,
+    offsets: pl.Series,
+    xml: pl.Series,
+    own_keys: pl.Series | None = None,
+) -> Revision:
     """Store new text, spelt as ours, for some of a segment's entries. Any thread may call it."""
-    labels = store.spill.get(segment.facts)["label"].gather(offsets)
-    new = store.new_segment(keys(entries.loc_of(xml)), xml, labels, entries.has_news(xml))
+    labels = segment.read_facts(store.spill)["label"].gather(offsets)
+    own_keys = keys(entries.loc_of(xml)) if own_keys is None else own_keys
+    new = store.new_segment(own_keys, xml, labels, entries.has_news(xml))
     return Revision(offsets + segment.start, new)
 
 

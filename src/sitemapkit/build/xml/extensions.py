@@ -77,9 +77,13 @@ def links_of(lines: pl.Series) -> pl.DataFrame:
 
 def with_links(lines: pl.Series, links: pl.DataFrame) -> pl.Series:
     """Return the lines with these links in place of their own."""
-    start = table.before(lines.str.strip_suffix(_END), LINK_START)
-    whole = pl.format("{}{}" + _END, start, render("alternates", links, len(lines)))
-    return pl.select(xml=whole).to_series()
+    start = table.before(lines, LINK_START)
+    return with_rendered(start, render("alternates", links, len(lines)))
+
+
+def with_rendered(lines: pl.Series, links: pl.Series) -> pl.Series:
+    """Add what `render` made of links to lines that have none."""
+    return pl.select(xml=pl.format("{}{}" + _END, lines.str.strip_suffix(_END), links)).to_series()
 
 
 def news_dates(lines: pl.Series) -> pl.Series:
