@@ -20,7 +20,7 @@ from sitemapkit.core import urltext
 from sitemapkit.rules import dates
 from sitemapkit.rules.scope import Scope
 from sitemapkit.rules.screen import Screen
-from sitemapkit.sections.labels import Matcher
+from sitemapkit.sections.matching import Matcher
 from sitemapkit.sections.selectors import Match
 from sitemapkit.tables import delimited, jsonl, lines
 from sitemapkit.tables.chunk import Reading

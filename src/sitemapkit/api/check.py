@@ -26,7 +26,7 @@ from sitemapkit.core.spill import Spill
 from sitemapkit.output.files import replacing
 from sitemapkit.output.tables import write_table
 from sitemapkit.rules.scope import Scope
-from sitemapkit.sections.labels import matcher
+from sitemapkit.sections.matching import matcher
 from sitemapkit.sections.selectors import ExcludeRules, Match, SectionRules, parse_selectors
 
 

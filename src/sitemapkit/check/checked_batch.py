@@ -10,7 +10,7 @@ from sitemapkit.core import table
 from sitemapkit.core.faults import Breach
 from sitemapkit.core.findings import Rule
 from sitemapkit.read.batch import Batch
-from sitemapkit.sections.labels import Matcher
+from sitemapkit.sections.matching import Matcher
 
 
 class CheckedBatch:

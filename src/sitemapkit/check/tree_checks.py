@@ -23,7 +23,8 @@ from sitemapkit.read.batch import Batch, SitemapFile
 from sitemapkit.read.transport.folders import FolderSite
 from sitemapkit.read.tree import Tree
 from sitemapkit.rules import locs, waste
-from sitemapkit.sections.labels import Census, Matcher
+from sitemapkit.sections.labels import Census
+from sitemapkit.sections.matching import Matcher
 from sitemapkit.sections.selectors import SectionRules
 from sitemapkit.sections.trees import TreeLabeller
 

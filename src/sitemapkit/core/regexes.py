@@ -1,18 +1,46 @@
 """Checks and joins regexes that come from users. Importing this loads no engine."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from itertools import groupby
+from operator import itemgetter
+from os.path import commonprefix
+from typing import TypeVar
 
 from sitemapkit.core.errors import ConfigError
 
+Pieces = tuple[str, ...]
+Branch = TypeVar("Branch", str, Pieces)
+_DEEPEST_TRIE = 30  # the engine limits nesting
 
-def joined(start: str, branches: Sequence[str]) -> list[str]:
+
+def joined(
+    start: str, branches: Sequence[Branch], union: Callable[..., str] = "|".join
+) -> list[str]:
     """Return as few regexes for `start` and then any branch as the limit on their size allows."""
-    regex, middle = f"{start}(?:{'|'.join(branches)})", len(branches) // 2
+    if not branches:
+        return []
+    regex, middle = f"{start}(?:{union(branches)})", len(branches) // 2
     if not (mistake := regex_mistake(regex)):
-        return [regex] if branches else []
+        return [regex]
     if not middle:
-        raise ConfigError(f"A rule ending in {branches[0][-60:]!r} {mistake}. Simplify it.")
-    return joined(start, branches[:middle]) + joined(start, branches[middle:])
+        raise ConfigError(f"A rule ending in {union(branches)[-60:]!r} {mistake}. Simplify it.")
+    return joined(start, branches[:middle], union) + joined(start, branches[middle:], union)
+
+
+def trie(branches: Sequence[Pieces], depth: int = _DEEPEST_TRIE) -> str:
+    """Return a regex that finds any of the branches, with their common starts written once.
+
+    The engine then follows a few branches at each letter, and not thousands.
+    """
+    shared = commonprefix(branches)  # noqa: RUF071  # these are no paths
+    rests = sorted(branch[len(shared) :] for branch in branches)
+    if not rests[0]:  # this branch is found wherever a longer one is
+        return "".join(shared)
+    if depth:
+        choices = [trie(list(same), depth - 1) for _, same in groupby(rests, itemgetter(0))]
+    else:
+        choices = list(map("".join, rests))
+    return f"{''.join(shared)}(?:{'|'.join(choices)})"
 
 
 def regex_mistake(pattern: str) -> str | None:

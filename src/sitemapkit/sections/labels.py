@@ -4,7 +4,6 @@ Each URL first gets a label, which needs no other URL: `=name` where a column or
 its section, else its first folder. Only once all labels are counted can folders become sections.
 """
 
-import contextlib
 import fnmatch
 import re
 from collections.abc import Collection, Sequence
@@ -13,11 +12,11 @@ import polars as pl
 
 from sitemapkit.core import urltext
 from sitemapkit.core.mark import LONGEST_SECTION
-from sitemapkit.core.regexes import joined
 from sitemapkit.core.spill import Buckets, Spill, Ticket, numbers
 from sitemapkit.core.table import before, patch
 from sitemapkit.sections.languages import LANGUAGE, paths_below
-from sitemapkit.sections.selectors import Match, Section
+from sitemapkit.sections.matching import matcher as matcher
+from sitemapkit.sections.selectors import Section
 
 MAX_FOLDER_SECTIONS = 20
 MIN_FOLDER_URLS = 10
@@ -28,88 +27,7 @@ _NAMED = "="
 _FEW_LABELS = 1000
 _ORDINARY = "^[a-z][a-z0-9]{2}[a-z0-9_-]*$"  # no language, no date, nothing to tidy
 _DATE = r"^(?:19|20)\d\d(?:[-_]?[01]\d(?:[-_]?[0-3]\d)?)?$"
-_RESPELT = re.compile(r"\\.|(\(\?P?<[\w.\[\]]+>)")
 _COUNTS = pl.Schema({"key": pl.UInt64, "label": pl.String, "urls": pl.Int64})
-
-
-def matcher(rules: Sequence[Match]) -> "Matcher | None":
-    """Return a matcher, unless there is nothing to match."""
-    return Matcher(rules) if any(rule.patterns() for rule in rules) else None
-
-
-class Matcher:
-    """Finds the first of the user's rules that picks each URL."""
-
-    def __init__(self, rules: Sequence[Match]) -> None:
-        given = [rule.patterns() for rule in rules]
-        texts = pl.Series([_in_punycode(x) for each in given for _, x in each], dtype=pl.String)
-        spelt = iter(urltext.upper_escapes(urltext.encode(texts)).str.escape_regex())
-        patterns = [[_pattern(kind, x, next(spelt)) for kind, x in each] for each in given]
-        self._subjects = {subject for each in patterns for subject, _ in each}
-        self._count = len(rules)
-        steps = [1 << bit for bit in reversed(range(self._count.bit_length()))]
-        self._rounds = [(step, _round(patterns, step)) for step in steps]
-
-    def first(self, urls: pl.Series) -> pl.Series:
-        """Return the number of the rule, or null."""
-        subjects = {"url": urltext.upper_escapes(urls)}
-        if self._subjects - {"url"}:
-            subjects["path"] = _paths(subjects["url"])
-        for name in self._subjects - subjects.keys():
-            subjects[name] = urltext.readable(subjects[name.removeprefix("readable ")])
-        # A binary search, so that 200 rules cost 8 passes. `start` is the first rule that may
-        # still pick the URL; each round moves it on unless one of the next `step` rules does.
-        rows, start = (
-            pl.DataFrame(subjects).with_columns(start=pl.lit(0, pl.UInt32)),
-            pl.col("start"),
-        )
-        for step, regexes in self._rounds:
-            tests = (pl.format("{}\n{}", start, name).str.contains(x) for name, x in regexes)
-            picked = pl.any_horizontal(False, *tests).fill_null(False)
-            rows = rows.with_columns(pl.when(picked).then(start).otherwise(start + step))
-        return rows.select(pl.when(start < self._count).then(start)).to_series()
-
-
-def _round(rules: list[list[tuple[str, str]]], step: int) -> list[tuple[str, str]]:
-    """Return regexes for subjects that have a line above them, with the number of a rule."""
-    branches: dict[str, list[str]] = {}
-    for number, patterns in enumerate(rules):
-        for subject, regex in patterns if not number & step else ():
-            # Without a search for where it starts, a pattern fails at its first wrong byte.
-            search = "" if re.fullmatch(r"\^(?![?*{])[^|]*", regex) else ".*?"
-            branches.setdefault(subject, []).append(
-                f"{number - number % step}\n{search}(?:{regex})"
-            )
-    return [
-        (subject, regex) for subject, each in branches.items() for regex in joined(r"(?m)\A", each)
-    ]
-
-
-def _in_punycode(pattern: str) -> str:
-    if pattern.isascii() or not pattern.startswith(("http://", "https://")):
-        return pattern
-    scheme, _, host, *rest = pattern.split("/", 3)
-    with contextlib.suppress(UnicodeError):  # no host at all, so it matches nothing
-        host = host.encode("idna").decode()
-    return "/".join([scheme, "", host, *rest])
-
-
-def _pattern(kind: str, pattern: str, escaped: str) -> tuple[str, str]:
-    """Return what a pattern looks at, and the pattern as a regex. `escaped` matches it as text."""
-    subject = "url" if re.match(r"\^?https?\??://", pattern) else "path"
-    if kind == "regex":
-        plain = pattern.isascii() and " " not in pattern and r"\p{" not in pattern
-        # Joined to others below a line, it may name no group, and its start is that of a line.
-        # The ASCII classes are a hundredth the size of Unicode's.
-        same = {r"\A": "^"} | ({r"\w": "[[:word:]]", r"\d": "[0-9]"} if plain else {})
-        pattern = _RESPELT.sub(lambda x: "(?:" if x[1] else same.get(x[0], x[0]), pattern)
-        return (subject if plain else f"readable {subject}"), pattern
-    return subject, f"^{escaped}" if kind == "prefix" else "^" + escaped.replace(r"\*", ".*") + "$"
-
-
-def _paths(urls: pl.Series) -> pl.Series:
-    """Return each URL from the slash after its host."""
-    return urls.str.replace(r"^[^/]*//[^/]*", "")
 
 
 class Labeller:
