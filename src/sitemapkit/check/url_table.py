@@ -47,6 +47,7 @@ _CANDIDATES = pl.Schema(
 # A page may also be in a sitemap of its images, videos or news, and in a feed, besides its own.
 _PURPOSES = {"images": 1, "videos": 2, "news": 4}
 _FEED = 8
+_SAMPLE_STEP = 97
 _TWINS_AT_ONCE = 1_000_000
 
 
@@ -73,6 +74,7 @@ class UrlTable:
         self._variants = Buckets(spill, twins.VARIANTS)
         self.batches: list[StoredBatch] = []
         self.starts = [0]
+        self._repeats: list[pl.Series] = []
         self._slash: bool | None = None
         self._lock = threading.Lock()
         self._files: dict[SitemapFile, int] = {}
@@ -85,7 +87,8 @@ class UrlTable:
             purpose += pl.col(name).is_not_null().cast(pl.UInt8) * _PURPOSES[name]
         # Two 64-bit hashes never both collide by chance, and are far smaller than the text.
         kept = rows.select(key=urls.hash(), second_key=urls.hash(seed=1), purpose=purpose)
-        keys = kept.select("key").with_row_index("row").filter(urls.is_not_null())
+        keys = kept.with_columns(checked.batch.owners).with_row_index("row")
+        keys = _with_repeats(keys.filter(urls.is_not_null()))
         if checked.labels is not None:
             kept = kept.with_columns(checked.labels.alias(LABEL))
         if len(checked.batch.files) > 1:
@@ -113,6 +116,11 @@ class UrlTable:
         self.starts.append(start + stored.height)
         for file in stored.files:
             self._files.setdefault(file, len(self._files))
+        if "is_repeat" in keys.columns:  # millions of one key would not fit in a bucket
+            repeats = keys["row"].filter(keys["is_repeat"])
+            self._repeats.append(repeats + start)
+            keys = keys.filter(is_repeat=False).select(_KEYS.names())
+            variants = variants.filter(~pl.col("row").is_in(repeats.implode()))
         self.keys.add(keys.with_columns(pl.col("row") + start))
         self._variants.add(variants.with_columns(pl.col("row") + start))
         return start
@@ -162,7 +170,7 @@ class UrlTable:
             seen = (~pl.struct("key", "second_key", kind).is_first_distinct() for kind in kinds)
             return bucket.filter(pl.any_horizontal(seen))["row"]
 
-        repeats = pl.concat(ordered_map(later, numbers(candidates))).sort()
+        repeats = pl.concat([*self._repeats, *ordered_map(later, numbers(candidates))]).sort()
         return self._breaches(URL_DUPLICATE, repeats)
 
     def twins(self) -> Iterator[Breach]:
@@ -210,6 +218,15 @@ class UrlTable:
                     if number in wanted and texts.height == stored.height:
                         whole = self.spill.get(stored.ticket).hstack(texts)
                         self.batches[number] = replace(stored, ticket=whole)
+
+
+def _with_repeats(keys: pl.DataFrame) -> pl.DataFrame:
+    """Return `_KEYS`. If a sample shows many repeats, add `is_repeat` for those in one file."""
+    sample = keys["key"].gather_every(_SAMPLE_STEP)
+    if sample.n_unique() == len(sample):
+        return keys.select(_KEYS.names())
+    is_first = pl.struct("key", "second_key", "purpose", "owner").is_first_distinct()
+    return keys.select(*_KEYS, is_repeat=~is_first)
 
 
 def _texts(checked: CheckedBatch) -> pl.DataFrame:

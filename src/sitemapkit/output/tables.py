@@ -13,6 +13,7 @@ from polars.io.plugins import register_io_source
 from sitemapkit.core.addresses import Address
 from sitemapkit.core.errors import ConfigError
 from sitemapkit.core.parallel import ordered_map
+from sitemapkit.core.table import as_bytes
 from sitemapkit.output.files import replacing, spreadsheet_safe
 
 if TYPE_CHECKING:
@@ -136,7 +137,7 @@ def _write(
 
 def _may_hold_controls(text: bytes, lines: int) -> bool:
     """Look at the bytes, which is ten times as fast as searching each value."""
-    data = pl.Series([text]).cast(pl.List(pl.UInt8)).explode()
+    data = as_bytes(pl.Series([text]))
     return b"\x7f" in text or b"\xc2" in text or (data < ord(" ")).sum() > lines
 
 

@@ -16,7 +16,7 @@ from sitemapkit.read.xml.blocks import Block
 from sitemapkit.read.xml.document import Document
 from sitemapkit.read.xml.elements import Elements
 from sitemapkit.read.xml.extensions import foreign_elements, read_extensions
-from sitemapkit.read.xml.recovery import recover
+from sitemapkit.read.xml.recovery import as_breaches, recover
 from sitemapkit.read.xml.simple import SimpleElements
 from sitemapkit.read.xml.tokens import tokenise_any, tokenise_plain
 from sitemapkit.read.xml.wellformed import first_fault
@@ -206,9 +206,9 @@ class Batch:
 
     def _repaired(self, block: Block) -> bytes:
         file = self.file
-        body, found = recover(block, file.document, file.address, file.malformed_places)
-        self.breaches += found
-        file.is_abandoned |= any(each.rule is faults.OVER_LIMIT for each in found)
+        body, found = recover(block, file.document, file.malformed_places)
+        self.breaches += as_breaches(found, file.address)
+        file.is_abandoned |= any(rule is faults.OVER_LIMIT for rule, *_ in found)
         return body
 
     def _addresses(self, elements: Elements) -> pl.DataFrame:

@@ -1,7 +1,6 @@
 """Small files share a batch, since a batch costs milliseconds however little it holds."""
 
 import re
-from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import cached_property
 from itertools import accumulate, count
@@ -12,7 +11,7 @@ from sitemapkit.core.faults import Breach
 from sitemapkit.read.batch import Batch, SitemapFile
 from sitemapkit.read.xml.blocks import Block
 from sitemapkit.read.xml.elements import Elements
-from sitemapkit.read.xml.recovery import recover
+from sitemapkit.read.xml.recovery import as_breaches, recover
 from sitemapkit.read.xml.wellformed import first_fault
 
 SMALL_BYTES = 2 << 20
@@ -82,14 +81,12 @@ class SharedBatch(Batch):
         return list(accumulate(sizes, initial=len(self.file.document.opening)))
 
     def _repaired(self, block: Block) -> bytes:
-        document, found = self.file.document, defaultdict(list)
+        document, found = self.file.document, []
         for number, line in enumerate(self._origins["first"]):
             if first_fault(document.wrap(body := self._bodies[number])):
-                self._bodies[number], faults = recover(Block(body, line, ()), document, "", count())
-                for each in faults:
-                    found[each.rule].append(each.places)
-        for rule, places in found.items():
-            self.breaches.append(Breach(rule, pl.concat(places, rechunk=True)))
+                self._bodies[number], places = recover(Block(body, line, ()), document, count())
+                found += places
+        self.breaches += as_breaches(found, "")
         self._is_each_well_formed = True
         return b"\n".join(self._bodies)
 

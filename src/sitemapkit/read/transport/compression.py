@@ -9,10 +9,10 @@ from isal import isal_zlib
 
 from sitemapkit.core import protocol
 from sitemapkit.core.findings import Rule
+from sitemapkit.core.protocol import GZIP_MAGIC
 from sitemapkit.read import faults
 
 CHUNK_BYTES = 8 << 20
-GZIP_MAGIC = protocol.GZIP_MAGIC
 _COMPRESSED_CHUNK_BYTES = 2 << 20
 _SMALL_BYTES = 1 << 16
 

@@ -70,12 +70,16 @@ class Document:
 
     def wrap(self, body: bytes | memoryview) -> bytes:
         """Make a run of entries a document of its own, adding no line."""
-        return b"".join((self.opening, body, f"</{self.root_tag}>".encode()))
+        return b"".join((self.opening, body, self._closing))
 
     @cached_property
     def opening(self) -> bytes:
         """The tag that `wrap` puts first."""
         return f"<{self.root_tag}{declarations(self.namespaces)}>".encode()
+
+    @cached_property
+    def _closing(self) -> bytes:
+        return f"</{self.root_tag}>".encode()
 
 
 @dataclass(frozen=True)

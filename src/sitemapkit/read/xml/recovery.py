@@ -1,6 +1,7 @@
 """Makes a broken block well-formed by dropping what cannot be trusted. Lines keep their numbers."""
 
 import re
+from bisect import bisect_left
 from collections import defaultdict, deque
 from collections.abc import Iterator
 from dataclasses import replace
@@ -9,7 +10,7 @@ from itertools import chain
 
 import polars as pl
 
-from sitemapkit.core.faults import PLACES, Breach, breach
+from sitemapkit.core.faults import PLACES, Breach
 from sitemapkit.core.findings import Rule
 from sitemapkit.read import faults
 from sitemapkit.read.xml.blocks import HIDDEN, HIDING, Block, last_boundary
@@ -25,33 +26,32 @@ _LONGEST_REPAIRED_ENTRY = 1 << 16
 _PIECE_BYTES = 1 << 17
 _MANY_NAMESPACES = 100
 
-Places = list[tuple[int, str]]
+Places = list[tuple[Rule, int, str]]
+"""Each fault's rule, line and value."""
 
 
-def recover(
-    block: Block, document: Document, address: str, counter: Iterator[int]
-) -> tuple[bytes, list[Breach]]:
+def recover(block: Block, document: Document, counter: Iterator[int]) -> tuple[bytes, Places]:
     """Return the repaired block and what was wrong with it. `counter` counts its file's faults."""
     if len(document.namespaces) > _MANY_NAMESPACES:  # every parse would read them all
         document = replace(document, namespaces={})
     line = block.line
-    body, found = _repair_ampersands(bytes(block.body), line, address)
+    body, found = _repair_ampersands(bytes(block.body), line)
     places: Places = []
     kept: list[bytes] = []
-    pieces = (_well_formed_pieces(piece, None, document) for piece in _pieces(body, document))
+    pieces = (_well_formed_pieces(piece, document) for piece in _pieces(body, document))
     for part, fault in chain.from_iterable(pieces):
         if fault and next(counter) >= faults.MAX_MALFORMED_PLACES:
             detail = f"more than {faults.MAX_MALFORMED_PLACES:,} malformed places"
-            found.append(breach(faults.OVER_LIMIT, address, line, detail))
+            found.append((faults.OVER_LIMIT, line, detail))
             break
         if fault:
-            places.append((line + fault.line - 1, fault.message))
+            places.append((faults.MALFORMED_XML, line + fault.line - 1, fault.message))
         kept.append(part)
         line += part.count(b"\n")
-    return b"".join(kept), _breaches(faults.MALFORMED_XML, address, places) + found
+    return b"".join(kept), places + found
 
 
-def _repair_ampersands(body: bytes, line: int, address: str) -> tuple[bytes, list[Breach]]:
+def _repair_ampersands(body: bytes, line: int) -> tuple[bytes, Places]:
     """Escape each bare &, and turn HTML's entities into numbers."""
     places: Places = []
     counted = 0
@@ -63,7 +63,8 @@ def _repair_ampersands(body: bytes, line: int, address: str) -> tuple[bytes, lis
             line += found.string.count(b"\n", counted, found.start())
             counted = found.start()
             before = found.string[max(0, counted - 120) : counted].rpartition(b">")[2]
-            places.append((line, (before + found[0][:40]).decode(errors="replace").strip()))
+            value = (before + found[0][:40]).decode(errors="replace").strip()
+            places.append((faults.BARE_AMPERSAND, line, value))
         return repaired
 
     if b"&" not in body:
@@ -74,7 +75,7 @@ def _repair_ampersands(body: bytes, line: int, address: str) -> tuple[bytes, lis
         if number % 2 == 0:
             pieces[number] = _SUSPECT_TEXT.sub(repair, piece)
         line += piece.count(b"\n", counted)
-    return b"".join(pieces), _breaches(faults.BARE_AMPERSAND, address, places)
+    return b"".join(pieces), places
 
 
 def _numbered(entity: re.Match[bytes]) -> bytes:
@@ -83,9 +84,12 @@ def _numbered(entity: re.Match[bytes]) -> bytes:
     return b"&#%d;" % code if code else entity[0]
 
 
-def _breaches(rule: Rule, address: str, places: Places) -> list[Breach]:
-    rows = [(address, *place) for place in places]
-    return [Breach(rule, pl.DataFrame(rows, PLACES, orient="row"))] if rows else []
+def as_breaches(places: Places, address: str) -> list[Breach]:
+    """Gather the places of each rule."""
+    rows = defaultdict(list)
+    for rule, line, value in places:
+        rows[rule].append((address, line, value))
+    return [Breach(rule, pl.DataFrame(each, PLACES, orient="row")) for rule, each in rows.items()]
 
 
 def _pieces(body: bytes, document: Document) -> Iterator[bytes]:
@@ -98,23 +102,39 @@ def _pieces(body: bytes, document: Document) -> Iterator[bytes]:
     yield body[start:]
 
 
-def _well_formed_pieces(
-    body: bytes, starts: list[int] | None, document: Document
+def _well_formed_pieces(body: bytes, document: Document) -> Iterator[tuple[bytes, Fault | None]]:
+    """Yield the parts of a piece, each well-formed or repaired, with the fault that it had."""
+    fault = first_fault(document.wrap(body))
+    if fault is None:
+        yield body, None
+        return
+    opener = rb"<%b[\s>]" % re.escape(document.entry_tag.encode())
+    starts = [found.start() for found in _visible(opener, body) if found.start()]
+    # Most often only the entry on the fault's line is broken, and no halving is needed.
+    line_end = sum(map(len, body.split(b"\n", fault.line)[: fault.line])) + fault.line
+    number = bisect_left(starts, line_end)
+    start, end = [0, *starts, len(body)][number : number + 2]
+    before, entry, after = body[:start], body[start:end], body[end:]
+    if not any(first_fault(document.wrap(part)) for part in (before, after)):
+        yield before, None
+        yield from _halved(entry, [], document)
+        yield after, None
+    else:
+        yield from _halved(body, starts, document)
+
+
+def _halved(
+    body: bytes, starts: list[int], document: Document
 ) -> Iterator[tuple[bytes, Fault | None]]:
     """Halve a piece at its entries' starts until each fault is alone with one entry."""
     fault = first_fault(document.wrap(body))
     if fault is None:
         yield body, None
-        return
-    if starts is None:
-        opener = rb"<%b[\s>]" % re.escape(document.entry_tag.encode())
-        starts = [found.start() for found in _visible(opener, body) if found.start()]
-    if starts:
+    elif starts:
         half = len(starts) // 2
         cut = starts[half]
-        yield from _well_formed_pieces(body[:cut], starts[:half], document)
-        later = [start - cut for start in starts[half + 1 :]]
-        yield from _well_formed_pieces(body[cut:], later, document)
+        yield from _halved(body[:cut], starts[:half], document)
+        yield from _halved(body[cut:], [start - cut for start in starts[half + 1 :]], document)
     else:
         # The parser's own line numbers count from the start of the piece.
         message = re.sub(r" line \d+", "", fault.message).replace(f" and {document.root_tag}", "")
@@ -124,6 +144,9 @@ def _well_formed_pieces(
 
 def _visible(pattern: bytes, data: bytes) -> Iterator[re.Match[bytes]]:
     """Yield the matches outside comments and CDATA. One that is never closed hides nothing."""
+    if b"!" not in data:
+        yield from re.finditer(pattern, data)
+        return
     search = re.compile(rb"<!--|<!\[CDATA\[|" + pattern).search
     last = {opener: data.rfind(closer) for opener, closer in HIDING.items()}
     at = 0

@@ -11,7 +11,7 @@ from typing import Self
 import polars as pl
 
 from sitemapkit.core import xmltext
-from sitemapkit.core.table import FIELDS, before, patch
+from sitemapkit.core.table import FIELDS, as_bytes, before, patch
 from sitemapkit.read.xml.document import Document
 from sitemapkit.read.xml.elements import Elements
 
@@ -37,7 +37,7 @@ class SimpleElements(Elements):
         is_tag = _paired_tags(tokens["tag"], names)
         if is_tag is None or b"\xef" in xml:  # U+F000 to U+FFFF are left to lxml
             return None
-        data = pl.Series([xml]).cast(pl.List(pl.UInt8)).explode()
+        data = as_bytes(pl.Series([xml]))
         if _has_controls(data):
             return None
         has_other = b"&" in xml and not _has_only_amp(data)
