@@ -10,6 +10,7 @@ from hypothesis import strategies as st
 from support import simulation
 
 from sitemapkit.core import spill
+from sitemapkit.coverage import spilled
 from sitemapkit.coverage.keys import keys
 from sitemapkit.coverage.population import Population
 from sitemapkit.coverage.stats import change, sampler
@@ -110,17 +111,16 @@ def test_every_spelling_of_a_url_has_one_key(path):
 
 
 def test_a_population_on_disk_has_each_url_once_and_in_order(monkeypatch):
-    monkeypatch.setattr(spill, "ROWS_BEFORE_BUCKETING", 500)
-    monkeypatch.setattr(spill, "MEMORY_BYTES", 1000)
+    monkeypatch.setattr(spilled, "PART_BYTES", 20_000)
     found = keys(pl.Series([f"https://example.com/{number}" for number in range(2000)]))
     with spill.Spill() as room:
-        population = Population(room)
-        for label, part in enumerate((found[:1200], found[1000:])):
-            population.add(
-                part.to_frame().with_columns(
-                    label=pl.lit(label, pl.UInt64), file=pl.lit(0, pl.UInt32)
-                )
-            )
+        frames = (
+            part.to_frame()
+            .with_columns(label=pl.lit(label, pl.UInt64), file=pl.lit(0, pl.UInt32))
+            .with_row_index("place")
+            for label, part in enumerate((found[:1200], found[1000:]))
+        )
+        population = Population(room, frames)
         start = sampler.arc_start(6)
         fronts = population.fronts(start, {"0": 400, "1": 900})
         assert population.count().sizes == {"0": 1200, "1": 800}

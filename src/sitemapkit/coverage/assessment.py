@@ -9,7 +9,7 @@ from dataclasses import dataclass, replace
 import polars as pl
 
 from sitemapkit.core.errors import SourceError
-from sitemapkit.coverage import breakdown
+from sitemapkit.coverage import breakdown, known_pages
 from sitemapkit.coverage.clock import day_of
 from sitemapkit.coverage.engines import ENGINES
 from sitemapkit.coverage.evidence import SOURCES
@@ -282,13 +282,16 @@ def _explained(
     rivals: dict[str, list[Evidence]],
 ) -> dict[str, SectionCoverage]:
     """Add reasons and parts, to all sections in one pass."""
+    # Totals list no URL, so other evidence lends examples for the reasons that they count.
+    lenders = [rivals[name] if best.counts else [best] for name, best in chosen.items()]
+    tables = {n: each for n, some in enumerate(lenders) for each in some if each.table}
+    missing = known_pages.missing_by_reason(tables, breakdown.EXAMPLES)
     frames = [KNOWN.to_frame().with_columns(section=0)]
-    for number, (name, best) in enumerate(chosen.items()):
-        # Totals list no URL, so other evidence lends examples for the reasons that they count.
-        lenders = rivals[name] if best.counts else [best]
-        frames += [each.rows.with_columns(section=number) for each in lenders]
+    for number, some in enumerate(lenders):
+        lent = (missing.get(number, each.rows) if each.table else each.rows for each in some)
+        frames += [rows.with_columns(section=number) for rows in lent]
     rows = pl.concat(frames).unique(["section", "key"], maintain_order=True)
-    pages = context.survey.pages(rows["key"].sort())
+    pages = context.survey.kept.with_keys(rows.filter(~pl.col("indexed"))["key"].sort())
     rows = rows.join(pages, "key", how="left", maintain_order="left")
     counts = {number: best.counts for number, best in enumerate(chosen.values())}
     reasons = breakdown.reasons(rows, counts, ENGINES[context.engine].reasons)
@@ -297,9 +300,8 @@ def _explained(
         for number, s in enumerate(judged.values())
         if s.method in ("sample", "table") and s.share is not None and s.share < WEAK_SHARE
     }
-    weak = rows.drop_nulls("url").filter(pl.col("section").is_in(list(exact)))
-    weak = weak.with_columns(context.survey.languages(weak["url"]))
-    parts = breakdown.parts(weak, day_of(context.now), exact)
+    weak = {number: best for number, best in enumerate(chosen.values()) if number in exact}
+    parts = breakdown.parts(context, weak, exact)
     return {
         name: replace(section, reasons=reasons.get(number, ()), parts=parts.get(number, ()))
         for number, (name, section) in enumerate(judged.items())

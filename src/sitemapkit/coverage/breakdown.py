@@ -1,18 +1,24 @@
 """Why pages are not indexed and where in a section they are, from URLs whose status is known.
 
-Rows have the number of their `section`, `url`, `indexed`, `reason`, `language`, `lastmod`, and
-`weight`: for how many of the section's URLs each one stands.
+Rows have the number of their `section`, whether they are `indexed`, and a `weight`: for how many of
+the section's URLs each one stands.
 """
 
 from collections import Counter, defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from datetime import date
+from functools import partial
 
 import polars as pl
 
 from sitemapkit.core import urltext
+from sitemapkit.core.spill import Spill
+from sitemapkit.coverage.clock import day_of
+from sitemapkit.coverage.evidence.base import Context
+from sitemapkit.coverage.known_pages import Sections, map_known
 from sitemapkit.coverage.reasons import CAUSES, TERMS, cause_of, term_of
 from sitemapkit.coverage.results import Part, Reason, ReasonTerm
+from sitemapkit.coverage.spilled import KeyRanges, SpilledRows, copied
 from sitemapkit.coverage.stats.estimator import wilson_low
 
 EXAMPLES = 3
@@ -20,13 +26,15 @@ PARTS_SHOWN = 8
 REASONS_COUNTED = 20
 SMALLEST_SAMPLE = 10
 _Examples = defaultdict[str, list[str]]
-_FOLDERS = r"^[^/]*//[^/]*((?:/[^/?#]+){0,%d}/)"
+_DEPTHS = (1, 2, 3)
+_FOLDERS = r"^(?:/[^/?#]+){0,%d}/"
+_SUMS = ("urls", "indexed", "squares", "sample")
 
 
 def reasons(
     rows: pl.DataFrame, counts: Mapping[int, Sequence[tuple[str, float]]], words: Mapping[str, str]
 ) -> dict[int, tuple[Reason, ...]]:
-    """Group each section's missing pages by cause.
+    """Group each section's missing pages by cause, given rows with a `reason` and a `url`.
 
     Where a section has `counts` by wording, its rows are only examples. `words` replaces an
     engine's codes. A URL that has left the tree has no `url`, and is no example.
@@ -73,44 +81,96 @@ def _by_cause(
 
 
 def parts(
-    rows: pl.DataFrame, today: date, exact: Mapping[int, bool]
+    context: Context, sections: Sections, exact: Mapping[int, bool]
 ) -> dict[int, tuple[Part, ...]]:
     """Break sections down by subfolder, language and age, wherever that tells URLs apart."""
-    days = age_in_days(today)
-    facets: dict[str, pl.Expr | pl.Series] = {
-        "subfolder": subfolders(rows),
-        "language": pl.col("language"),
-        "age": pl.when(days.is_null())
+    if not sections:
+        return {}
+    survey, weight, days = context.survey, pl.col("weight"), age_in_days(day_of(context.now))
+    age = (
+        pl.when(days.is_null())
         .then(pl.lit("no lastmod"))
         .when(days <= 30)
         .then(pl.lit("under a month"))
         .when(days <= 365)
         .then(pl.lit("1 to 12 months"))
-        .otherwise(pl.lit("over a year")),
-    }
-    weight, found = pl.col("weight"), defaultdict[int, tuple[Part, ...]](tuple)
-    for by, facet in facets.items():
-        groups = (
-            rows.with_columns(name=facet)
-            .group_by("section", "name")
-            .agg(
-                urls=weight.sum(),
-                share=(weight * pl.col("indexed")).sum() / weight.sum(),
-                effective=weight.sum() ** 2 / (weight**2).sum(),  # Kish's effective sample size
-                sample=pl.len(),
-            )
-            .filter(pl.col("sample") >= SMALLEST_SAMPLE)
-            .sort(pl.col("urls") * (pl.col("share") - 1), "name")
-            .filter(
-                pl.len().over("section") > 1, pl.int_range(pl.len()).over("section") < PARTS_SHOWN
-            )
+        .otherwise(pl.lit("over a year"))
+    )
+
+    def count(pages: pl.DataFrame) -> list[pl.DataFrame]:
+        language = survey.languages(pages["loc"])
+        sums = pages.select(
+            "section", urls=weight, indexed=weight * pl.col("indexed"), squares=weight**2, sample=1
         )
-        named = groups.with_columns(urltext.readable(groups["name"]))
-        for section, name, urls, share, effective, sample in named.iter_rows():
+        facets = (folders(pages["loc"], language), language, pages.select(age).to_series())
+        return [copied(_added(sums.with_columns(name=facet))) for facet in facets]
+
+    by_folder, by_language, by_age = counted = [SpilledRows(survey.spill) for _ in range(3)]
+    for frames in map_known(survey, sections, count):
+        for table, rows in zip(counted, frames, strict=True):
+            table.add(rows)
+    if not by_age.height:
+        return {}
+    shown = {
+        "subfolder": _weakest_subfolders(by_folder, set(sections)),
+        "language": _weakest(by_language),
+        "age": _weakest(by_age),
+    }
+    found = defaultdict[int, tuple[Part, ...]](tuple)
+    for by, groups in shown.items():
+        named = groups.select(
+            "section",
+            urltext.readable(groups["name"]),
+            "urls",
+            "sample",
+            share=pl.col("indexed") / pl.col("urls"),
+            effective=pl.col("urls") ** 2 / pl.col("squares"),  # Kish's effective sample size
+        )
+        for section, name, urls, sample, share, effective in named.iter_rows():
             low = share if exact[section] else wilson_low(share, effective)
             high = share if exact[section] else 1 - wilson_low(1 - share, effective)
             found[section] += (Part(by, name, round(urls), share, low, high, sample),)
     return found
+
+
+def _added(sums: pl.DataFrame) -> pl.DataFrame:
+    return sums.group_by(pl.exclude(_SUMS)).agg(pl.col(_SUMS).sum())
+
+
+def _weakest(sums: Iterable[pl.DataFrame]) -> pl.DataFrame:
+    """Return the groups with the most pages missing, in the sections that have several."""
+
+    def first_few(groups: pl.DataFrame) -> pl.DataFrame:
+        urls = pl.col("urls")
+        ordered = groups.sort(urls * (pl.col("indexed") / urls - 1), "name")
+        return copied(ordered.filter(pl.int_range(pl.len()).over("section") < PARTS_SHOWN))
+
+    def large(groups: pl.DataFrame) -> pl.DataFrame:
+        return first_few(_added(groups).filter(pl.col("sample") >= SMALLEST_SAMPLE))
+
+    # On a flat site, every page is a folder.
+    key = pl.col("name").hash() ^ pl.col("section").hash()
+    keyed = (rows.select(key.alias("key"), pl.all()) for rows in sums)
+    found: list[pl.DataFrame] = []
+    with Spill() as spill:
+        for groups in KeyRanges(spill, keyed, _added).map(large):
+            found = [first_few(pl.concat([*found, groups]))]
+    return found[0].filter(pl.len().over("section") > 1)
+
+
+def _weakest_subfolders(by_folder: SpilledRows, undivided: set[int]) -> pl.DataFrame:
+    """Take each section's shallowest folders that set enough URLs apart."""
+
+    def cut_to(depth: int, sums: pl.DataFrame) -> pl.DataFrame:
+        own = sums.filter(pl.col("section").is_in(undivided))
+        return copied(_added(own.with_columns(_cut(pl.col("name"), depth))))
+
+    found = []
+    for depth in _DEPTHS:
+        if undivided:
+            found.append(_weakest(by_folder.map(partial(cut_to, depth))))
+            undivided = undivided - set(found[-1]["section"])
+    return pl.concat(found)
 
 
 def age_in_days(today: date) -> pl.Expr:
@@ -119,21 +179,26 @@ def age_in_days(today: date) -> pl.Expr:
     return (pl.lit(today) - modified).dt.total_days()
 
 
-def subfolders(rows: pl.DataFrame) -> pl.Series:
-    """Return each section's shallowest folders, language aside, that set enough URLs apart."""
-    plain = pl.col("url").str.replace(r"//[^/]*", "//").str.splitn("/", 5).struct
+def folders(urls: pl.Series, languages: pl.Series) -> pl.Series:
+    """Return each URL's first three folders, language aside."""
+    plain = pl.col("url").str.splitn("/", 5).struct
     first, below = plain[3], plain[4]
     is_language = first.str.to_lowercase().str.replace("_", "-") == pl.col("language")
     path = (
         pl.when(is_language).then(below).otherwise(pl.concat_str(first, "/" + below).fill_null(""))
     )
-    paths = "///" + rows.select(path.fill_null("")).to_series()
-    depths = rows.select("section").with_columns(
-        paths.str.extract(_FOLDERS % depth).fill_null("/").alias(str(depth)) for depth in (1, 2, 3)
-    )
+    rows = pl.DataFrame({"url": urls, "language": languages})
+    return rows.select(folder=_cut("/" + path.fill_null(""), _DEPTHS[-1])).to_series()
 
-    def if_divided(depth: str) -> pl.Expr:
-        large = (pl.col(depth).unique_counts() >= SMALLEST_SAMPLE).sum()
-        return pl.when(large.over("section") > 1).then(depth)
 
-    return depths.select(name=pl.coalesce(if_divided("1"), if_divided("2"), "3")).to_series()
+def subfolders(deepest: pl.Series) -> pl.Series:
+    """Cut a section's `folders` to the shallowest depth that sets enough URLs apart."""
+    for depth in _DEPTHS:
+        cut = deepest.to_frame().select(_cut(pl.first(), depth)).to_series()
+        if (cut.unique_counts() >= SMALLEST_SAMPLE).sum() > 1:
+            break
+    return cut
+
+
+def _cut(paths: pl.Expr, depth: int) -> pl.Expr:
+    return paths.str.extract(_FOLDERS % depth, 0)

@@ -154,7 +154,7 @@ class SampleRun:
         return sorted(sections, key=lambda section: section.name)
 
     def _urls(self, keys: list[int]) -> dict[int, str]:
-        pages = self._context.survey.pages(pl.Series(keys, dtype=pl.UInt64).sort())
+        pages = self._context.survey.kept.with_keys(pl.Series(keys, dtype=pl.UInt64).sort())
         return dict(pages.select("key", "url").rows())
 
 

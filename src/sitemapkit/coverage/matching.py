@@ -1,6 +1,5 @@
 """Sets tables about URLs against the sitemaps, a batch at a time."""
 
-import threading
 from collections.abc import Collection, Iterable
 
 import polars as pl
@@ -52,25 +51,6 @@ class Lookup:
         return pl.DataFrame([column.gather(found) for column in self.rows.drop("key")])
 
 
-class Checklist(Lookup):
-    """A lookup that remembers which rows were asked for."""
-
-    def __init__(self, rows: pl.DataFrame) -> None:
-        super().__init__(rows)
-        self._is_listed = pl.zeros(rows.height, pl.UInt8, eager=True)
-        self._lock = threading.Lock()
-
-    def places(self, keys: pl.Series) -> pl.Series:
-        found = super().places(keys)
-        with self._lock:
-            self._is_listed.scatter(found.drop_nulls(), 1)
-        return found
-
-    def unlisted(self) -> pl.DataFrame:
-        """Return the rows that were never asked for."""
-        return self.rows.filter(self._is_listed == 0)
-
-
 def bare_hosts(names: Iterable[str]) -> set[str]:
     """Return hosts without `www.`, since both forms are one site to its owner."""
     return {name.removeprefix("www.") for name in names}
@@ -79,3 +59,8 @@ def bare_hosts(names: Iterable[str]) -> set[str]:
 def on_hosts(urls: pl.Series, bare: Collection[str]) -> pl.Series:
     """Tell which URLs are on these hosts, with or without `www.`."""
     return hosts(urls).str.strip_prefix("www.").is_in(list(bare)).fill_null(False)
+
+
+def with_columns_of(rows: pl.DataFrame, other: pl.DataFrame) -> pl.DataFrame:
+    """Add the columns of a table that has each `key` once, with nulls for the keys it lacks."""
+    return rows.join(other, "key", how="left", maintain_order="left")

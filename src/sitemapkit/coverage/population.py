@@ -3,19 +3,21 @@
 import re
 import threading
 from collections import Counter
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass
+from itertools import chain
 
 import polars as pl
 
-from sitemapkit.core.parallel import ordered_map
-from sitemapkit.core.spill import BUCKET_COUNT, Buckets, Spill, numbers
+from sitemapkit.core.parallel import Result
+from sitemapkit.core.spill import Spill
 from sitemapkit.coverage.keys import NO_KEYS, among
-from sitemapkit.coverage.stats.draws import CIRCLE
+from sitemapkit.coverage.spilled import KeyRanges, Span, map_spans, spans
 
-# Buckets are numbered by the top bits of the key, so that they come in the order of sampling.
-_BUCKET_SPAN = CIRCLE // BUCKET_COUNT
-_ROWS = pl.Schema({"key": pl.UInt8, "rank": pl.UInt64, "label": pl.UInt64, "file": pl.UInt32})
+_ROWS = pl.Schema(
+    {"key": pl.UInt64, "label": pl.UInt64, "file": pl.UInt32, "place": pl.UInt32}
+    | {"times": pl.UInt32}
+)
 _EXTRA_LIST = re.compile(
     r"(?i)(?:\b|_)(?:recent|latest|fresh|new|news|updated|images?|img|videos?)(?:\b|_)"
 )
@@ -31,59 +33,64 @@ class Counts:
 
 
 class Population:
-    """Takes rows of `key`, `label` and `file`; and of `group`, if it is not the section.
+    """Takes rows of `key`, `label`, `file` and `place`; and of `group`, if it is not the section.
 
     A label is a number. Set `section_of` once it is known which section each stands for.
     """
 
-    def __init__(self, spill: Spill, grouped: bool = False) -> None:
+    def __init__(self, spill: Spill, frames: Iterable[pl.DataFrame], grouped: bool = False) -> None:
         self._grouped = grouped
-        self._rows = Buckets(spill, pl.Schema(_ROWS | ({"group": pl.String()} if grouped else {})))
+        empty = pl.Schema(_ROWS | ({"group": pl.String()} if grouped else {})).to_frame()
+        once = pl.lit(1, pl.UInt32)
+        counted = (rows.with_columns(times=once)[empty.columns] for rows in frames)
+        self._was_reduced = False
+        self._rows = KeyRanges(spill, chain([empty], counted), self._once_in_a_file)
         self.section_of: Callable[[pl.Series], pl.Series] = lambda n: n.cast(pl.String)
         self._preference: dict[str, int] | None = None
         self._lock = threading.Lock()
-        self._repeats: dict[int, pl.DataFrame] = {}
+        self._has_repeats: bool | None = None
 
-    def add(self, rows: pl.DataFrame) -> None:
-        """Take more rows. Call it from one thread."""
-        bucket = pl.col("key") // pl.lit(_BUCKET_SPAN, pl.UInt64)
-        self._rows.add(rows.with_columns(rank="key", key=bucket.cast(pl.UInt8)))
+    @property
+    def has_repeats(self) -> bool:
+        """Tell whether any URL is listed more than once."""
+        if self._has_repeats is None:
+            self.count()
+        return bool(self._has_repeats)
+
+    def map(
+        self, work: Callable[[Span, pl.DataFrame], Result], other_bytes: int = 0
+    ) -> Iterator[Result]:
+        """Work in threads on each span, given the `key`, `group` and first `place` of its URLs.
+
+        `other_bytes` is the size of the tables that `work` reads the span of.
+        """
+        return map_spans(lambda s: work(s, self._unique(s)), self._rows.bytes + other_bytes)
 
     def count(self, wanted: pl.Series = NO_KEYS, seen: pl.Series = NO_KEYS) -> Counts:
         """Count each group's URLs and those in `seen`, and place `wanted`. Both are sorted."""
 
-        def work(number: int) -> tuple[pl.DataFrame, pl.DataFrame]:
-            rows = self._unique(number)
+        def work(_: Span, rows: pl.DataFrame) -> tuple[pl.DataFrame, pl.DataFrame]:
             marked = rows.select("group", seen=among(rows["key"], seen))
             counts = marked.group_by("group").agg(pl.len(), pl.col("seen").sum())
             return counts, rows.filter(among(rows["key"], wanted)).select("key", "group")
 
-        counts, groups = zip(*ordered_map(work, numbers(self._rows)), strict=True)
+        counts, groups = zip(*self.map(work), strict=True)
         totals = pl.concat(counts).group_by("group").sum().sort("group").rows()
         sizes = {name: size for name, size, _ in totals}
+        self._has_repeats = self._was_reduced or sum(sizes.values()) < self._rows.height
         return Counts(sizes, {name: shown for name, _, shown in totals}, pl.concat(groups))
-
-    def repeats(self) -> pl.DataFrame:
-        """Return the sorted `key`s that are listed more than once, each with its one `group`."""
-        for number in numbers(self._rows):
-            if number not in self._repeats:
-                self._unique(number)
-        return pl.concat(self._repeats.values()).sort("key").rechunk()
 
     def fronts(self, start: int, lengths: Mapping[str, int]) -> dict[str, list[int]]:
         """Return that many keys of each group, in order around the circle from `start`."""
-        key = pl.col("key")
-        is_later = key >= pl.lit(start, pl.UInt64)
-        buckets = numbers(self._rows)
-        first = start // _BUCKET_SPAN if len(buckets) > 1 else 0
-        steps = [(n, is_later) for n in buckets[first:]]
-        steps += [(n, ~is_later) for n in buckets[: first + 1]]
+        ranges = spans(self._rows.bytes)
+        steps = [Span(max(first, start), last) for first, last in ranges if last >= start]
+        steps += [Span(first, min(last, start - 1)) for first, last in ranges if first < start]
         fronts: dict[str, list[int]] = {name: [] for name in lengths}
-        for number, side in steps:
+        for span in steps:
             short = [name for name, front in fronts.items() if len(front) < lengths[name]]
             if not short:
                 break
-            rows = self._unique(number).filter(side, pl.col("group").is_in(short))
+            rows = self._unique(span).filter(pl.col("group").is_in(short))
             for (name,), part in rows.partition_by("group", as_dict=True).items():
                 fronts[name] += part["key"].sort().head(lengths[name] - len(fronts[name])).to_list()
         return fronts
@@ -94,34 +101,36 @@ class Population:
         A file that only repeats the URLs of other sections has 0.
         """
 
-        def work(number: int) -> pl.DataFrame:
-            rows = self._bucket(number)
-            is_own = pl.lit(True)
-            if _has_repeats(rows):
+        def work(span: Span) -> pl.DataFrame:
+            rows = self._with_sections(span)
+            urls = pl.col("times")
+            if self._may_repeat(rows):
                 rows = self._by_preference(rows)
-                is_own = pl.col("section") == pl.col("section").first().over("key")
-            return rows.with_columns(urls=is_own).group_by("file", "group").agg(pl.sum("urls"))
+                urls *= pl.col("section") == pl.col("section").first().over("key")
+            return rows.with_columns(urls=urls).group_by("file", "group").agg(pl.sum("urls"))
 
-        counts = pl.concat(ordered_map(work, numbers(self._rows)))
+        counts = pl.concat(map_spans(work, self._rows.bytes))
         return counts.group_by("file", "group").sum().sort("file", "group")
 
-    def _bucket(self, number: int) -> pl.DataFrame:
-        rows = self._rows.get(number)
-        rows = rows.with_columns(key="rank", section=self.section_of(rows["label"]))
+    def _once_in_a_file(self, rows: pl.DataFrame) -> pl.DataFrame:
+        self._was_reduced = True
+        same = rows.drop("place", "times").columns
+        return rows.group_by(same).agg(pl.min("place"), pl.sum("times"))[rows.columns]
+
+    def _with_sections(self, span: Span) -> pl.DataFrame:
+        rows = self._rows.get(span)
+        rows = rows.with_columns(section=self.section_of(rows["label"]))
         return rows if self._grouped else rows.with_columns(group="section")
 
-    def _unique(self, number: int) -> pl.DataFrame:
-        rows = self._bucket(number)
-        repeats = rows.clear()
-        if _has_repeats(rows):
-            is_first = pl.col("key").is_first_distinct()
-            rows = self._by_preference(rows)
-            repeats, rows = (
-                rows.filter(is_first, pl.col("key").is_duplicated()),
-                rows.filter(is_first),
-            )
-        self._repeats[number] = repeats.select("key", pl.col("group").cast(pl.Categorical))
-        return rows
+    def _unique(self, span: Span) -> pl.DataFrame:
+        rows = self._with_sections(span)
+        if self._may_repeat(rows):
+            by_key = self._by_preference(rows).group_by("key")
+            return by_key.agg(pl.first("group"), pl.min("place"))
+        return rows.select("key", "group", "place")
+
+    def _may_repeat(self, rows: pl.DataFrame) -> bool:
+        return self._has_repeats is not False and rows["key"].n_unique() < rows.height
 
     def _by_preference(self, rows: pl.DataFrame) -> pl.DataFrame:
         """Sort rows so that a URL's first row has the section that it belongs to."""
@@ -134,8 +143,8 @@ class Population:
         """Put last the lists of recent pages, images or news, and those that repeat the most."""
         sizes: Counter[str] = Counter()
         repeated: Counter[str] = Counter()
-        for number in numbers(self._rows):
-            rows = self._bucket(number).select("key", "section").unique()
+        for span in spans(self._rows.bytes):
+            rows = self._with_sections(span).select("key", "section").unique()
             sizes.update(dict(rows["section"].value_counts().rows()))
             shared = rows.filter(pl.col("key").is_duplicated())
             repeated.update(dict(shared["section"].value_counts().rows()))
@@ -144,7 +153,3 @@ class Population:
             return bool(_EXTRA_LIST.search(name)), repeated[name] / sizes[name], sizes[name], name
 
         return {name: place for place, name in enumerate(sorted(sizes, key=rank))}
-
-
-def _has_repeats(rows: pl.DataFrame) -> bool:
-    return rows["key"].n_unique() < rows.height

@@ -1,8 +1,9 @@
 """One reading of a tree, for the commands that ask how it is indexed."""
 
 from collections import Counter
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from functools import lru_cache, partial
+from itertools import chain
 from typing import NamedTuple, Self
 from urllib.parse import quote
 
@@ -14,16 +15,18 @@ from sitemapkit.core.addresses import Address, origin_of
 from sitemapkit.core.errors import ConfigError, SourceError
 from sitemapkit.core.fetching import Fetching
 from sitemapkit.core.mark import PART_NAME, section_index_name
-from sitemapkit.core.parallel import Result, ordered_map
+from sitemapkit.core.parallel import Result
 from sitemapkit.core.progress import Progress
 from sitemapkit.core.spill import Spill, Ticket
 from sitemapkit.core.urltext import identity
 from sitemapkit.coverage.engines.google import properties
+from sitemapkit.coverage.kept_pages import PAGES, KeptPages
 from sitemapkit.coverage.keys import NO_KEYS, among, hosts, keys
 from sitemapkit.coverage.listings import Listing
-from sitemapkit.coverage.matching import Lookup
+from sitemapkit.coverage.matching import bare_hosts, on_hosts
 from sitemapkit.coverage.population import Population
 from sitemapkit.coverage.section_table import SectionTable
+from sitemapkit.coverage.spilled import KeyRanges, Span, SpilledRows, copied
 from sitemapkit.coverage.store import StoredExport
 from sitemapkit.read.batch import Batch, SitemapFile
 from sitemapkit.read.sharing import any_files
@@ -34,7 +37,6 @@ from sitemapkit.sections.selectors import ExcludeRules, Match, SectionRules, par
 from sitemapkit.sections.trees import TreeLabeller
 
 NO_LANGUAGE = "default"
-_PAGES = pl.Schema({"key": pl.UInt64, "loc": pl.String, "lastmod": pl.String})
 _EXAMPLES = 200
 _NEARLY_ALL = 0.9
 _MANY_FOLDERS = 1_000
@@ -54,7 +56,7 @@ class _Read(NamedTuple):
 
 
 class Survey:
-    """Use it in a `with`, and call `read` first."""
+    """Use it in a `with`, and call `read` first. It sets `population` and `excluded_keys`."""
 
     def __init__(
         self,
@@ -74,49 +76,54 @@ class Survey:
         self._labels = TreeLabeller(self.tree, sections).labels
         self._exclude = matcher(parse_selectors(Match, "exclude", exclude))
         self.by_language = by_language
-        self._spill = Spill()
-        self.population = Population(self._spill, grouped=by_language)
+        self.spill = Spill()
+        self.kept = KeptPages(self.spill)
         self._files: dict[SitemapFile, int] = {}
-        self._pages: list[Ticket] = []
         self.examples: list[str] = []
         """URLs from all over the tree, those of its main host first."""
         self.home = ""
         """The address that the site is filed under."""
         self.hosts: list[str] = []
-        self.excluded_keys = NO_KEYS.clone()
-
-    @property
-    def excluded(self) -> int:
+        self.excluded = 0
         """The number of entries that the rules left out."""
-        return len(self.excluded_keys)
 
     def __enter__(self) -> Self:
         return self
 
     def __exit__(self, *_: object) -> None:
         self.tree.__exit__()
-        self._spill.__exit__()
+        self.spill.__exit__()
 
     def read(self, keep: pl.Series | None = NO_KEYS, dated: bool = False) -> None:
-        """Read the tree. `pages` will know the sorted keys in `keep`, or with None all keys."""
-        census, counted, examples = Census(self._spill), [], []
+        """Read the tree. `kept` will have the sorted keys in `keep`, or with None all keys."""
+        census, counted, examples = Census(self.spill), list[Ticket](), list[str]()
         by_host: dict[str, str] = {}
-        for read in self.tree.map(lambda b: self._read_batch(b, keep, dated), share=any_files):
-            numbers = [self._files.setdefault(file, len(self._files)) for file in read.files]
-            files = pl.Series(numbers, dtype=pl.UInt32).gather(read.rows["owner"])
-            self.population.add(read.rows.with_columns(file=files))
-            census.add(read.label_counts)
-            counted.append(self._spill.put(read.label_counts))
-            examples += read.examples
-            by_host.update(read.by_host)
-            self.excluded_keys.append(read.excluded)
-            self._pages += [read.pages] if read.pages.height else []
-            self.assigned += read.assigned
-            self._entries += read.rows.height + len(read.excluded)
+        excluded = SpilledRows(self.spill, [NO_KEYS.to_frame()])
+
+        def listed() -> Iterator[pl.DataFrame]:
+            work = partial(self._read_batch, keep=keep, dated=dated)
+            for read in self.tree.map(work, share=any_files):
+                numbers = [self._files.setdefault(file, len(self._files)) for file in read.files]
+                files = pl.Series(numbers, dtype=pl.UInt32).gather(read.rows["owner"])
+                census.add(read.label_counts)
+                counted.append(self.spill.put(read.label_counts))
+                examples.extend(read.examples)
+                by_host.update(read.by_host)
+                excluded.add(read.excluded.to_frame())
+                self.assigned += read.assigned
+                self._entries += read.rows.height + len(read.excluded)
+                start = self.kept.add(read.pages)  # a place counts only if all pages are kept
+                yield read.rows.with_columns(file=files).with_row_index("place", start)
+
+        self.population = Population(self.spill, listed(), grouped=self.by_language)
+        self.excluded, self.excluded_keys = (
+            excluded.height,
+            KeyRanges(self.spill, excluded, _unique),
+        )
         self.tree.require_readable()
         sections = census.sections()
         names: dict[int, str] = {}
-        for counts in map(self._spill.get, counted):
+        for counts in map(self.spill.get, counted):
             named = counts.select("key", sections.of(counts["label"]))
             names |= dict(named.filter(pl.col("section") != REST).iter_rows())
         self.population.section_of = partial(_sections_of, names)
@@ -165,40 +172,48 @@ class Survey:
         named = export.facts.get("hosts")
         return named is None or not set(named).isdisjoint(self.hosts)
 
-    def pages(self, wanted: pl.Series) -> pl.DataFrame:
-        """Return `key`, `url` and `lastmod` for those of the sorted keys that were kept."""
-
-        def pick(ticket: Ticket) -> pl.DataFrame:
-            rows = self._spill.get(ticket)
-            return _copied(table.conform(rows.filter(among(rows["key"], wanted)), _PAGES))
-
-        found = pl.concat([_PAGES.to_frame(), *ordered_map(pick, self._pages)])
-        return found.sort(pl.all()).unique("key", keep="first").rename({"loc": "url"})
-
-    def urls(self) -> Iterator[pl.Series]:
-        """Yield the URLs that were kept, a batch at a time."""
-        return (self._spill.get(ticket)["loc"] for ticket in self._pages)
-
-    def map_pages(self, work: Callable[[pl.DataFrame], Result]) -> Iterator[Result]:
+    def map_pages(
+        self,
+        work: Callable[[pl.DataFrame], Result],
+        find: Callable[[Span, pl.DataFrame], pl.DataFrame] | None = None,
+        table_bytes: int = 0,
+    ) -> Iterator[Result]:
         """Work in threads on batches of `key`, `loc`, `lastmod` and `section`, in the tree's order.
 
-        Each URL comes once. The tree must have been read with all keys kept.
+        Each URL comes once. The tree must have been read with all keys kept. `find` adds columns to
+        the rows of `Population.map`, from tables of this size; `work` gets those too.
         """
-        repeats = self.population.repeats()
-        batches: Iterator[Ticket] = iter(self._pages)
-        if repeats.height:
-            batches = _without_repeats(map(self._spill.get, batches), repeats)
+        has_repeats = self.population.has_repeats
 
-        def with_sections(ticket: Ticket) -> Result:
-            rows = self._spill.get(ticket)
-            section = (
-                rows["group"] if self.by_language else self.population.section_of(rows["label"])
-            )
-            if repeats.height:
-                section = rows["own_group"].cast(pl.String).fill_null(section)
-            return work(table.conform(rows, _PAGES).with_columns(section=section))
+        def found(span: Span, listed: pl.DataFrame) -> pl.DataFrame:
+            rows = (find(span, listed) if find else listed).drop("key")
+            if has_repeats:  # only the first place of each URL is joined, and has its section
+                return rows
+            is_known = pl.any_horizontal(False, pl.exclude("place").is_not_null())
+            return rows.drop("group").filter(is_known)
 
-        return ordered_map(with_sections, batches)
+        def with_sections(rows: pl.DataFrame) -> Result:
+            has_group = "group" in rows.columns
+            section = rows["group"] if has_group else self.population.section_of(rows["label"])
+            further = rows.drop(*PAGES, "label", "group", strict=False)
+            return work(table.conform(rows, PAGES).with_columns(*further, section=section))
+
+        if not (find or has_repeats):
+            return self.kept.map(with_sections)
+        rows = self.population.map(found, table_bytes)
+        return self.kept.map_joined(with_sections, rows, keep_all=not has_repeats)
+
+    def keys_elsewhere(self, bare: set[str]) -> KeyRanges:
+        """Return the keys of the URLs that are not on these hosts, with or without `www.`."""
+        found: Iterable[pl.DataFrame] = ()
+        if not bare_hosts(self.hosts) <= bare:
+            found = self.kept.map(lambda rows: rows.filter(~on_hosts(rows["loc"], bare))[["key"]])
+        return KeyRanges(self.spill, chain([NO_KEYS.to_frame()], found), _unique)
+
+    def unlisted(self, span: Span, listed: pl.DataFrame, rows: pl.DataFrame) -> pl.DataFrame:
+        """Return those of a span's rows whose `key` no sitemap has, not even an excluded one."""
+        known = pl.concat([listed.select("key"), self.excluded_keys.get(span)])
+        return rows.join(known, "key", how="anti")
 
     def listings(self) -> list[Listing]:
         """Return every file that holds or leads to URLs, our sections' own indexes included."""
@@ -258,10 +273,10 @@ class Survey:
         if keep is None:
             entries = entries.hstack(rows.drop("key", "owner"))
         else:  # a copy, or a few rows would keep the whole batch in memory
-            entries = _copied(entries.filter(among(entries["key"], keep)))
+            entries = copied(entries.filter(among(entries["key"], keep)))
         examples = urls.filter(rows["owner"].is_first_distinct()).to_list()
         counts = _counted(labels, rows["label"])
-        pages = self._spill.put(entries)
+        pages = self.spill.put(entries)
         return _Read(batch.files, rows, counts, examples, _by_host(urls), excluded, pages, assigned)
 
     def _url(self, file: SitemapFile) -> str | None:
@@ -291,17 +306,8 @@ def _sections_of(names: Mapping[int, str], labels: pl.Series) -> pl.Series:
     return labels.replace_strict(names, default=REST, return_dtype=pl.String)
 
 
-def _without_repeats(
-    batches: Iterator[pl.DataFrame], repeats: pl.DataFrame
-) -> Iterator[pl.DataFrame]:
-    """Keep the first row of each repeated URL, with the group that it belongs to."""
-    was_seen = pl.zeros(repeats.height, pl.UInt8, eager=True)
-    by_key = Lookup(repeats)
-    for rows in batches:
-        found = by_key.places(rows["key"])
-        is_new = found.is_null() | (found.is_first_distinct() & (was_seen.gather(found) == 0))
-        was_seen.scatter(found.drop_nulls(), 1)
-        yield rows.with_columns(own_group=repeats["group"].gather(found)).filter(is_new)
+def _unique(rows: pl.DataFrame) -> pl.DataFrame:
+    return rows.unique()
 
 
 def _by_host(urls: pl.Series) -> dict[str, str]:
@@ -328,11 +334,7 @@ def _counted(labels: pl.Series, hashes: pl.Series) -> pl.DataFrame:
     """Count labels. On a flat site every page is a folder, and those are not worth carrying."""
     if hashes.n_unique() > _MANY_FOLDERS:
         labels = labels.filter(hashes.is_duplicated() | is_named(labels))
-    return _copied(Census.count(labels))
-
-
-def _copied(rows: pl.DataFrame) -> pl.DataFrame:
-    return rows.with_columns(pl.col(pl.String) + "")
+    return copied(Census.count(labels))
 
 
 def _origin(url: str) -> str | None:

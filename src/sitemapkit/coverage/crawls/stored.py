@@ -1,7 +1,7 @@
 """Crawls and other tables of URLs in the store. Rows are sorted by key, to be searched."""
 
 import hashlib
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from functools import cached_property
 
 import polars as pl
@@ -9,15 +9,17 @@ import polars.selectors as cs
 
 from sitemapkit.coverage.crawls.reading import MAX_CATEGORIES, Crawl
 from sitemapkit.coverage.evidence.base import Context
-from sitemapkit.coverage.keys import among, hosts, keys
-from sitemapkit.coverage.matching import Checklist, Lookup, bare_hosts, on_hosts
+from sitemapkit.coverage.keys import hosts, keys
+from sitemapkit.coverage.matching import bare_hosts, on_hosts, with_columns_of
 from sitemapkit.coverage.pages.columns import COLUMNS
+from sitemapkit.coverage.spilled import KeyRanges, Span, copied, total_bytes
 from sitemapkit.coverage.store import Export, StoredExport
 
 CRAWL = "crawl"
 ANY_ENGINE = "any"
 _CANONICAL = "declared_canonical"
 _IS_CANONICAL = "is_own_canonical"  # most pages name themselves, and that text is not stored
+_JOINED = "crawl:"  # keeps the user's names apart from ours while rows are joined
 _RESERVED = {*COLUMNS, _IS_CANONICAL, "key", "age", "subfolder", "language"}
 
 
@@ -83,84 +85,89 @@ class Crawls:
         """The newest first."""
         crawls = list(filter(_is_crawl, self.tables))
         self.crawls = [each for each in crawls if "depth" in each.facts["columns"]] or crawls
-        self._crawled_hosts = bare_hosts(h for each in self.crawls for h in each.facts["hosts"])
-
-    def reached(self, pages: pl.DataFrame) -> pl.Series:
-        """Tell for each `key` and `loc` whether the crawl reached it; null on other hosts."""
-        return self.on_crawled_hosts(pages, self._reach.find(pages["key"])["reached"])
+        self.crawled_hosts = bare_hosts(h for each in self.crawls for h in each.facts["hosts"])
 
     def on_crawled_hosts(self, pages: pl.DataFrame, reached: pl.Series) -> pl.Series:
         """Count the URLs that the crawl lacks as not reached, unless it was never on their host."""
         reached = reached.fill_null(False)
-        if self._hosts <= self._crawled_hosts:
+        if self._hosts <= self.crawled_hosts:
             return reached
-        return reached.set(~on_hosts(pages["loc"], self._crawled_hosts), None)
+        return reached.set(~on_hosts(pages["loc"], self.crawled_hosts), None)
 
-    def prepare(self) -> None:
-        """Load what `reached` needs, before threads call it."""
-        self._reach.find(self._survey.excluded_keys)  # the sitemaps do list those
+    @cached_property
+    def reach_table(self) -> KeyRanges:
+        """The rows that `reach` reads."""
 
-    def unlisted(self) -> Iterator[pl.Series]:
-        """Yield the indexable pages that `reached` was never asked about."""
-        wanted = self._reach.unlisted().filter("indexable")["key"]
-        for export in self.crawls:
-            if wanted.is_empty():
-                break
-            found = []
+        def parts() -> Iterator[pl.DataFrame]:
+            for number, export in enumerate(self.crawls):
+                for part in self._store.parts(export, ["key", "reached", "indexable"]):
+                    indexable = part.get_column("indexable", default=False)
+                    crawl = pl.lit(number, pl.UInt16)
+                    yield part.select("key", "reached", indexable=indexable, crawl=crawl)
+
+        return KeyRanges(self._survey.spill, parts())
+
+    def reach(self, span: Span) -> pl.DataFrame:
+        """Return `key`, `reached`, `indexable` and the first `crawl` that has it, for a span."""
+        rows = self.reach_table.get(span)
+        if len(self.crawls) == 1:
+            return rows
+        by_key = rows.sort("reached", descending=True, maintain_order=True).group_by("key")
+        return by_key.agg(pl.first("reached", "indexable"), pl.min("crawl"))
+
+    def unlisted(self, span: Span, listed: pl.DataFrame, reach: pl.DataFrame) -> pl.DataFrame:
+        """Return the `key` and `crawl` of a span's indexable pages that no sitemap lists."""
+        return self._survey.unlisted(span, listed, reach.filter("indexable"))["key", "crawl"]
+
+    def urls(self, unlisted: Iterable[pl.DataFrame]) -> Iterator[pl.Series]:
+        """Yield the URLs of those rows of `unlisted` that are on the site's hosts."""
+        wanted = KeyRanges(self._survey.spill, unlisted)
+        for number, export in enumerate(self.crawls if wanted.height else ()):
             for part in self._store.parts(export, ["key", "url"]):
-                rows = part.filter(among(part["key"], wanted))
-                found.append(rows["key"])
-                yield rows["url"].filter(on_hosts(rows["url"], self._hosts))
-            wanted = wanted.filter(~among(wanted, pl.concat(found)))
+                own = wanted.get(Span.of(part["key"])).filter(crawl=number)["key"]
+                urls = part["url"].filter(part["key"].is_in(own.implode()))
+                yield urls.filter(on_hosts(urls, self._hosts))
 
-    def columns(self, wanted: pl.Series | None = None) -> "CrawlColumns":
-        """Load the tables' columns for the sorted keys, or for all URLs."""
+    def columns(self, wanted: pl.Expr | None = None) -> "CrawlColumns":
+        """Load the tables' columns for the rows whose `key` is wanted, or for all."""
         layers = []
         for export in self.tables:
             names = [n for n in export.facts["columns"] if n != "reached" or export in self.crawls]
-            dense, sparse = [], []
-            for part in self._store.parts(export, ["key", *names]):
-                rows = part if wanted is None else part.filter(among(part["key"], wanted))
-                dense.append(rows.drop(_CANONICAL, strict=False))
-                if _CANONICAL in names:
-                    sparse.append(rows.select("key", _CANONICAL).drop_nulls())
-            layers += [_joined(parts) for parts in (dense, sparse) if parts]
+            parts = self._store.parts(export, ["key", *names])
+            rows = parts if wanted is None else (copied(part.filter(wanted)) for part in parts)
+            layers.append(KeyRanges(self._survey.spill, rows))
         return CrawlColumns(layers)
-
-    @cached_property
-    def _reach(self) -> Checklist:
-        parts = []
-        for export in self.crawls:
-            names = [name for name in ("reached", "indexable") if name in export.facts["columns"]]
-            for part in self._store.parts(export, ["key", *names]):
-                unknown = {} if "indexable" in names else {"indexable": False}
-                parts.append(part.with_columns(**unknown))
-        rows = pl.concat(parts)
-        if len(self.crawls) > 1:
-            rows = rows.sort("key", "reached", descending=[False, True])
-            rows = rows.filter(pl.col("key").ne_missing(pl.col("key").shift()))
-        return Checklist(rows)
 
 
 class CrawlColumns:
     """The columns of several tables. Where two have a value for a URL, the newer counts."""
 
-    def __init__(self, layers: Sequence[pl.DataFrame]) -> None:
-        self._layers = [Lookup(rows) for rows in layers]
+    def __init__(self, layers: Sequence[KeyRanges]) -> None:
+        self._layers = layers
+        self.bytes = total_bytes(layers)
 
-    def of(self, pages: pl.DataFrame) -> list[pl.Series]:
-        """Return the columns for rows of `key` and `loc`. Any thread may call it."""
+    def joined(self, span: Span, rows: pl.DataFrame) -> pl.DataFrame:
+        """Add to rows with a `key` in the span what `of` needs. Any thread may call it."""
         found: dict[str, pl.Series] = {}
         for layer in self._layers:
-            rows = layer.find(pages["key"])
-            for column in rows.cast({cs.categorical(): pl.String, cs.integer(): pl.Int64}):
+            for column in with_columns_of(rows.select("key"), layer.get(span)).drop("key"):
                 newer = found.setdefault(column.name, column)
                 if newer is not column:
-                    found[column.name] = _merged(newer, column)
+                    found[column.name] = _merged(*_widened(pl.DataFrame([newer, column.alias("")])))
+        return rows.with_columns(column.alias(_JOINED + name) for name, column in found.items())
+
+    def of(self, pages: pl.DataFrame) -> list[pl.Series]:
+        """Return the tables' columns, given rows of `joined` that have their `loc`."""
+        joined = _widened(pages.select(cs.starts_with(_JOINED)))
+        found = {column.name.removeprefix(_JOINED): column for column in joined}
         if (is_own := found.pop(_IS_CANONICAL, None)) is not None:
             other = found.get(_CANONICAL, pages["loc"].clear(pages.height))
             found[_CANONICAL] = pages["loc"].zip_with(is_own.fill_null(False), other)
         return [column.alias(name) for name, column in found.items()]
+
+
+def _widened(rows: pl.DataFrame) -> pl.DataFrame:
+    return rows.cast({cs.categorical(): pl.String, cs.integer(): pl.Int64})
 
 
 def _merged(newer: pl.Series, older: pl.Series) -> pl.Series:
@@ -169,13 +176,6 @@ def _merged(newer: pl.Series, older: pl.Series) -> pl.Series:
     if newer.dtype != older.dtype and not (newer.dtype.is_numeric() and older.dtype.is_numeric()):
         newer, older = newer.cast(pl.String), older.cast(pl.String)
     return newer.fill_null(older)
-
-
-def _joined(parts: list[pl.DataFrame]) -> pl.DataFrame:
-    """Join parts a column at a time, so that the table is never in memory twice."""
-    rows = pl.concat(parts, rechunk=False)
-    parts.clear()
-    return pl.DataFrame([rows.drop_in_place(name).rechunk() for name in rows.columns])
 
 
 def _is_crawl(export: StoredExport) -> bool:

@@ -12,8 +12,10 @@ from sitemapkit.coverage.crawls.stored import Crawls
 from sitemapkit.coverage.drivers.search import find_drivers
 from sitemapkit.coverage.drivers.splits import MIN_ANSWERS, OPPOSITE
 from sitemapkit.coverage.evidence.base import Context, Evidence
+from sitemapkit.coverage.known_pages import map_known, smallest_keys
 from sitemapkit.coverage.logs.stored import Visits
 from sitemapkit.coverage.results import WEAK_SHARE, Driver, Part, SectionCoverage
+from sitemapkit.coverage.spilled import Span, SpilledRows, copied, partitioned
 
 MOST_ANSWERS = 50_000  # of a section's table; more would not find a smaller gap than is named
 _NOT_TRIED = ("declared_canonical", "reached")  # `indexable` and `depth` say the same
@@ -35,21 +37,11 @@ def with_drivers(
     ]
     if not weak:
         return list(sections)
-    # Keys are hashes, so the smallest are a random sample.
-    answers = pl.concat(
-        chosen[s.name]
-        .rows.bottom_k(MOST_ANSWERS, by="key")
-        .select("key", "indexed", "weight", section=number)
-        for number, s in enumerate(weak)
-    )
-    wanted = answers["key"].unique().sort()
-    rows = answers.join(context.survey.pages(wanted), "key").sort("section", "key")
-    columns = _columns(context, rows, crawls, wanted, visits)
-
+    evidence = {number: chosen[section.name] for number, section in enumerate(weak)}
     found = {}
-    for number, section in enumerate(weak):
-        is_own = rows["section"] == number
-        own, values = rows.filter(is_own), columns.filter(is_own)
+    for number, rows in _answers(context, evidence, crawls, visits).items():
+        section, own = weak[number], pl.concat(rows).sort("key")
+        values = _columns(own)
         values = pl.DataFrame([column for column in values if _can_tell(column)])
         drivers = find_drivers(
             own["indexed"],
@@ -70,17 +62,36 @@ def with_drivers(
     return [found.get(section.name, section) for section in sections]
 
 
-def _columns(
-    context: Context, rows: pl.DataFrame, crawls: Crawls, wanted: pl.Series, visits: Visits
-) -> pl.DataFrame:
-    pages = rows.select("key", loc="url")
-    columns = [c for c in crawls.columns(wanted).of(pages) if c.name not in _NOT_TRIED]
-    columns = [c.cast(pl.String) if c.name == "http_status" else c for c in columns]  # no scale
-    if visits:
-        columns.append(visits.of(pages)["visits"])
-    folders = breakdown.subfolders(rows.with_columns(context.survey.languages(rows["url"])))
-    age = breakdown.age_in_days(day_of(context.now))
-    return rows.select(*columns, age=age, subfolder=urltext.readable(folders))
+def _answers(
+    context: Context, evidence: Mapping[int, Evidence], crawls: Crawls, visits: Visits
+) -> dict[int, SpilledRows]:
+    """Return each section's `key`, `indexed`, `weight`, and `values`: all that is known of it."""
+    # Keys are hashes, so the smallest are a random sample.
+    last_keys = smallest_keys(evidence, MOST_ANSWERS)
+    sampled = pl.concat(each.rows["key"] for each in evidence.values())
+    last = max((last_keys[n] for n, each in evidence.items() if each.table), default=0)
+    columns = crawls.columns(Span(0, last).holds() | pl.col("key").is_in(sampled.implode()))
+    survey, age = context.survey, breakdown.age_in_days(day_of(context.now))
+
+    def join(span: Span, rows: pl.DataFrame) -> pl.DataFrame:
+        return visits.joined(span, columns.joined(span, rows))
+
+    def described(pages: pl.DataFrame) -> pl.DataFrame:
+        found = [c for c in columns.of(pages) if c.name not in _NOT_TRIED]
+        found = [c.cast(pl.String) if c.name == "http_status" else c for c in found]  # no scale
+        if visits:
+            found.append(visits.of(pages)["visits"])
+        folders = breakdown.folders(pages["loc"], survey.languages(pages["loc"]))
+        values = copied(pages.select(*found, age=age, subfolder=folders))
+        return pages.select("section", "key", "indexed", "weight", values=values.to_struct())
+
+    answers = map_known(survey, evidence, described, last_keys, join, columns.bytes + visits.bytes)
+    return partitioned(survey.spill, answers, lambda rows: rows["section"])
+
+
+def _columns(answers: pl.DataFrame) -> pl.DataFrame:
+    values = answers["values"].struct.unnest()
+    return values.with_columns(urltext.readable(breakdown.subfolders(values["subfolder"])))
 
 
 def _can_tell(column: pl.Series) -> bool:

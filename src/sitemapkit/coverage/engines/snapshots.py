@@ -4,16 +4,15 @@ Each is stored as a table of statuses. Unlike an imported table, it replaces the
 """
 
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 
-import polars as pl
-
-from sitemapkit.coverage.store import Store, StoredExport
+from sitemapkit.coverage.store import StoredExport
 
 SNAPSHOT_OF = "snapshot_of"
 """The fact that marks a run. Runs with the same value are of the same pages."""
-_REPLACED_BY = "replaced_by"  # never stored
+REPLACED_BY = "replaced_by"
+"""The fact that gives a run's last successor, whose gaps it must not fill. It is never stored."""
 
 
 def without_replaced(exports: Sequence[StoredExport], start: float) -> list[StoredExport]:
@@ -31,15 +30,5 @@ def without_replaced(exports: Sequence[StoredExport], start: float) -> list[Stor
         whole = [each for each in earlier if not each.by_outcome]
         if whole and not last.by_outcome:
             then = next((each for each in reversed(whole) if each.moment <= start), whole[0])
-            kept[then.digest] = replace(then, facts={**then.facts, _REPLACED_BY: last})
+            kept[then.digest] = replace(then, facts={**then.facts, REPLACED_BY: last})
     return [kept[each.digest] for each in exports if each.digest in kept]
-
-
-def usable_parts(store: Store, export: StoredExport) -> Iterator[pl.DataFrame]:
-    """Yield a table's rows. A replaced run must not fill the gaps of the last one."""
-    if not (last := export.facts.get(_REPLACED_BY)):
-        yield from store.parts(export)
-        return
-    known = store.rows(last, ["url", "indexed"]).drop_nulls("indexed")
-    for rows in store.parts(export):
-        yield rows.join(known, "url", how="semi", maintain_order="left")

@@ -12,6 +12,7 @@ from sitemapkit.coverage.clock import DAY, day_of, start_of
 from sitemapkit.coverage.keys import NO_KEYS
 from sitemapkit.coverage.population import Counts
 from sitemapkit.coverage.results import Method, Point, Remark
+from sitemapkit.coverage.spilled import SpilledRows
 from sitemapkit.coverage.stats.change import PERIOD_DAYS, Difference
 from sitemapkit.coverage.stats.estimator import Estimate, Z
 from sitemapkit.coverage.store import Store
@@ -48,13 +49,25 @@ class Context:
 
 
 @dataclass(frozen=True)
+class TableRows:
+    """The latest statuses in all sections, sorted by key. A section's own count from `oldest` on.
+
+    The columns are `key`, `place`, `group`, `at`, `indexed` and `reason`.
+    """
+
+    rows: SpilledRows
+    oldest: float
+
+
+@dataclass(frozen=True)
 class Evidence:
     """What one kind of evidence says about one section, from `first_date` to `date`.
 
     It is not `dated` if those are only the day of an import. `difference` is its change from
     `since`. `rows` are the URLs with a known status, each with the number of URLs that it stands
-    for. `counts` gives the pages of each reason where there are no such rows. `counted_urls` is the
-    size of the list that it counted, if that may not be today's.
+    for; a `table` of statuses has too many to hold. `counts` gives the pages of each reason where
+    there are neither. `counted_urls` is the size of the list that it counted, if that may not be
+    today's.
     """
 
     name: str
@@ -71,6 +84,7 @@ class Evidence:
     since: datetime.date | None = None
     trend: Sequence[Point] = ()
     rows: pl.DataFrame = field(default_factory=KNOWN.to_frame)
+    table: TableRows | None = None
     counts: Sequence[tuple[str, float]] = ()
     remarks: Sequence[Remark] = ()
 

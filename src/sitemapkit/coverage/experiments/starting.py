@@ -124,7 +124,7 @@ def _section_urls(survey: Survey, section: str) -> pl.Series:
         largest = sorted(sizes, key=lambda name: -sizes[name])[:_SECTIONS_NAMED]
         raise ConfigError(f"The tree has no section {section!r}. It has {', '.join(largest)}.")
     members = survey.population.fronts(0, {section: sizes[section]})[section]
-    locs = survey.pages(pl.Series(members, dtype=pl.UInt64))["url"]
+    locs = survey.kept.with_keys(pl.Series(members, dtype=pl.UInt64))["url"]
     return locs.filter(hosts(locs).is_not_null())
 
 

@@ -5,6 +5,7 @@ A visit explains and is never a status. "Never visited" holds only for the days 
 
 from collections.abc import Iterable, Iterator
 from datetime import date, timedelta
+from itertools import chain
 
 import polars as pl
 
@@ -13,12 +14,12 @@ from sitemapkit.coverage.crawls.stored import ANY_ENGINE
 from sitemapkit.coverage.evidence.base import Context
 from sitemapkit.coverage.keys import among, hosts, keys
 from sitemapkit.coverage.logs.reading import HITS, Logs, merge
-from sitemapkit.coverage.matching import Checklist, bare_hosts, on_hosts
+from sitemapkit.coverage.matching import bare_hosts, on_hosts, with_columns_of
+from sitemapkit.coverage.spilled import KeyRanges, Span, copied, partitioned
 from sitemapkit.coverage.store import Export, Store, StoredExport
 
 LOG = "log"
 LOG_DAYS = 90  # a report reads this many days, up to the newest in the logs
-_ROWS_BEFORE_ADDING = 2_000_000
 # Every crawler must read these, so a visit to them is no waste.
 _FOR_CRAWLERS = r"/robots\.txt$|sitemap[^/]*\.xml(?:\.gz)?$"
 _DOMAIN = r"[^.]*\.?[^.]*$"
@@ -98,40 +99,53 @@ class Visits:
         self._store, self._crawler = context.store, context.engine
         self._hosts = bare_hosts(context.survey.hosts)
         self._exports = logged_days(context.store, self._hosts, context.now)
-        self._logged_hosts = bare_hosts(h for each in self._exports for h in each.facts["hosts"])
+        self.logged_hosts = bare_hosts(h for each in self._exports for h in each.facts["hosts"])
         self.days = sorted({day_of(each.moment) for each in self._exports})
         self.impostors = self.unverified = 0
-        counted = [_VISITS.to_frame()]
-        for export in self._exports:
-            counted += map(self._counted, self._hits(export, "key", "day", "is_page", "verified"))
-            if sum(map(len, counted[1:])) > max(_ROWS_BEFORE_ADDING, counted[0].height):
-                counted = [_added(counted)]
-        self._by_url = Checklist(_added(counted))
-        self._by_url.find(context.survey.excluded_keys)  # the sitemaps do list those
+        self._survey = context.survey
+        columns = ("key", "day", "is_page", "verified")
+        hits = (part for export in self._exports for part in self._hits(export, *columns))
+        counted = chain([_VISITS.to_frame()], map(self._counted, hits))
+        self._table = KeyRanges(context.survey.spill, counted, _added)
+        self.bytes = self._table.bytes
 
     def __bool__(self) -> bool:
         return bool(self._exports)
 
+    def by_url(self, span: Span) -> pl.DataFrame:
+        """Return `key`, `visits`, `last_visit` and `is_page` for the visited URLs of a span."""
+        return _added(self._table.get(span))
+
+    def joined(self, span: Span, rows: pl.DataFrame) -> pl.DataFrame:
+        """Add to rows with a `key` in the span what `of` needs. Any thread may call it."""
+        return with_columns_of(rows, self.by_url(span).drop("is_page")) if self else rows
+
     def of(self, pages: pl.DataFrame) -> pl.DataFrame:
-        """Return `visits` and `last_visit` for each `key` and `loc`; null on hosts with no logs."""
-        found = self._by_url.find(pages["key"]).select(pl.col("visits").fill_null(0), "last_visit")
-        if self._hosts <= self._logged_hosts:
+        """Return `visits` and `last_visit`, given rows of `joined` that have their `loc`.
+
+        Visits are null on hosts with no logs.
+        """
+        found = pages.select(pl.col("visits").fill_null(0), "last_visit")
+        if self._hosts <= self.logged_hosts:
             return found
-        is_logged = on_hosts(pages["loc"], self._logged_hosts)
+        is_logged = on_hosts(pages["loc"], self.logged_hosts)
         return found.with_columns(pl.when(is_logged).then("visits"))
 
-    def outside(self) -> pl.DataFrame:
-        """Return `key`, `visits` and `last_visit` of the URLs that `of` was never asked about."""
-        return self._by_url.unlisted().filter("is_page")
+    def outside(self, span: Span, listed: pl.DataFrame, by_url: pl.DataFrame) -> pl.DataFrame:
+        """Return the rows of a span's visited pages that no sitemap lists."""
+        return self._survey.unlisted(span, listed, by_url.filter("is_page"))
 
-    def with_urls(self, rows: pl.DataFrame) -> Iterator[pl.DataFrame]:
-        """Yield some of the rows of `outside` with their `url`, a day at a time."""
-        by_day = rows.sort("key").partition_by("last_visit", as_dict=True)
+    def urls(self, outside: Iterable[pl.DataFrame]) -> Iterator[pl.DataFrame]:
+        """Yield the `key` and `url` for rows of `outside`, by the day of their last visit."""
+        spill = self._survey.spill
+        rows = (each.select("key", "last_visit") for each in outside)
+        by_day = partitioned(spill, rows, lambda each: each["last_visit"].to_physical())
         for export in self._exports:
-            if (wanted := by_day.get((export.day,))) is not None:
+            if days_rows := by_day.get(int(export.moment // DAY)):
+                wanted = pl.concat(each["key"] for each in days_rows).sort().rechunk()
                 parts = self._hits(export, "key", "url")
-                urls = pl.concat(part.filter(among(part["key"], wanted["key"])) for part in parts)
-                yield wanted.join(urls.unique("key"), "key", maintain_order="left")
+                found = (copied(_once_each(p.filter(among(p["key"], wanted)))) for p in parts)
+                yield from KeyRanges(spill, found, _once_each).map(_once_each)
 
     def _hits(self, export: StoredExport, *columns: str) -> Iterator[pl.DataFrame]:
         is_ours = (pl.col("crawler") == self._crawler) & pl.col("host").is_in(list(self._hosts))
@@ -146,6 +160,9 @@ class Visits:
         return genuine.select("key", one, pl.col("day").alias("last_visit"), "is_page")
 
 
-def _added(counts: list[pl.DataFrame]) -> pl.DataFrame:
-    by_url = pl.concat(counts).group_by("key")
-    return by_url.agg(pl.sum("visits"), pl.max("last_visit"), pl.first("is_page")).sort("key")
+def _added(counts: pl.DataFrame) -> pl.DataFrame:
+    return counts.group_by("key").agg(pl.sum("visits"), pl.max("last_visit"), pl.first("is_page"))
+
+
+def _once_each(urls: pl.DataFrame) -> pl.DataFrame:
+    return urls.unique("key").sort("key")

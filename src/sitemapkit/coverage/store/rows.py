@@ -1,6 +1,6 @@
 """The values that go into the store and come out of it."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from datetime import date
 from typing import Any, NamedTuple
@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 import polars as pl
 
 from sitemapkit.coverage.clock import start_of
+from sitemapkit.coverage.spilled import SpilledRows
 
 
 class Observation(NamedTuple):
@@ -57,6 +58,7 @@ class Export:
     Any other kind has the columns that it likes, and `facts` takes any JSON about it.
     `sitemap` is the filter of totals: "" if they say there was none, None if they do not say.
     `by_outcome` marks statuses whose URLs were chosen by their status, as in a drilldown.
+    A table that may not fit in memory has its rows in `spilled`, and only their columns in `rows`.
     """
 
     name: str
@@ -71,6 +73,18 @@ class Export:
     at: float = 0
     by_outcome: bool = False
     facts: Mapping[str, Any] = field(default_factory=dict)
+    spilled: SpilledRows | None = None
+
+    @property
+    def height(self) -> int:
+        """The number of rows."""
+        return (self.spilled or self.rows).height
+
+    def parts(self) -> Iterable[pl.DataFrame]:
+        """Return all rows, a part at a time."""
+        if self.spilled is None or not self.spilled.height:
+            return [self.rows]
+        return (part[self.rows.columns] for part in self.spilled)
 
 
 @dataclass(frozen=True)

@@ -12,6 +12,7 @@ from typing import Any
 import polars as pl
 
 from sitemapkit.coverage.keys import hosts, keys
+from sitemapkit.coverage.spilled import in_parts, map_within_memory
 from sitemapkit.coverage.store.rows import Observation
 
 FORMAT = 2
@@ -90,16 +91,21 @@ def insert_parts(db: sqlite3.Connection, digest: str, parts: Iterable[tuple[int,
 
 
 def parquet_parts(
-    rows: pl.DataFrame, reasons: pl.DataFrame, parts: Iterable[pl.DataFrame] | None = None
+    parts: Iterable[pl.DataFrame], reasons: pl.DataFrame
 ) -> Iterator[tuple[int, bytes]]:
     """Cut a table into parts, so that no value nears SQLite's limit and each loads by itself."""
-    starts = range(0, max(rows.height, 1), ROWS_IN_A_PART)
-    if parts is None:
-        parts = (rows.slice(start, ROWS_IN_A_PART) for start in starts)
-    for number, part in enumerate(chain([reasons], parts), REASONS_PART):
-        buffer = io.BytesIO()
-        part.write_parquet(buffer)
-        yield number, buffer.getvalue()
+    cut = (
+        part.slice(start, ROWS_IN_A_PART)
+        for part in in_parts(parts)
+        for start in range(0, max(part.height, 1), ROWS_IN_A_PART)
+    )
+    return enumerate(map_within_memory(_parquet, chain([reasons], cut)), REASONS_PART)
+
+
+def _parquet(rows: pl.DataFrame) -> bytes:
+    buffer = io.BytesIO()
+    rows.write_parquet(buffer, compression_level=1, statistics=False)
+    return buffer.getvalue()
 
 
 def _migrate_format_1(db: sqlite3.Connection) -> None:

@@ -176,17 +176,10 @@ class Store:
 
     # Files and bulk tables
 
-    def add_export(
-        self,
-        digest: str,
-        export: Export,
-        replace: bool = False,
-        parts: Iterable[pl.DataFrame] | None = None,
-    ) -> bool:
+    def add_export(self, digest: str, export: Export, replace: bool = False) -> bool:
         """Save an export, and tell whether that changed anything.
 
         One that is there already only takes on a site, a section or a mark that it is now given.
-        `parts` stand in for its rows, for a table that is too large for memory.
         """
         e = export
         values = (digest, e.kind, e.engine, e.name, e.day and str(e.day), e.site, e.sitemap)
@@ -197,7 +190,7 @@ class Store:
             for table in ("exports", "export_parts") if replace else ():
                 db.execute(f"DELETE FROM {table} WHERE digest = ?", (digest,))
             if not db.execute("SELECT 1 FROM exports WHERE digest = ?", (digest,)).fetchall():
-                schema.insert_parts(db, digest, schema.parquet_parts(e.rows, e.reasons, parts))
+                schema.insert_parts(db, digest, schema.parquet_parts(e.parts(), e.reasons))
             changed = db.execute(
                 f"INSERT INTO exports VALUES ({'?, ' * 10}?) ON CONFLICT (digest) DO UPDATE"
                 f" SET {columns} = {given} WHERE {columns} IS NOT {given}",
@@ -221,7 +214,7 @@ class Store:
     def parts(
         self, export: StoredExport, columns: list[str] | None = None
     ) -> Iterator[pl.DataFrame]:
-        """Yield an export's rows, one part at a time."""
+        """Yield an export's rows, one part at a time. Of `columns`, it gives those that it has."""
         number = 0
         while (part := self._part(export, number, columns)) is not None:
             yield part
@@ -276,7 +269,13 @@ class Store:
     ) -> pl.DataFrame | None:
         query = "SELECT rows FROM export_parts WHERE digest = ? AND number = ?"
         found = self._read(query, export.digest, number)
-        return pl.read_parquet(found[0][0], columns=columns) if found else None
+        if not found:
+            return None
+        [(parquet,)] = found
+        if columns:
+            stored = pl.read_parquet_schema(parquet)
+            columns = [name for name in columns if name in stored]
+        return pl.read_parquet(parquet, columns=columns)
 
     def _prepare(self, may_use_copy: bool) -> None:
         is_empty = not self._read("SELECT 1 FROM sqlite_master")

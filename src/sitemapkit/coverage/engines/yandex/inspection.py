@@ -85,13 +85,16 @@ def inspect(request: Request) -> InspectResult:
 def _origins(survey: Survey) -> dict[str, int]:
     """Count the URLs of each scheme and host, the largest first."""
     sizes: Counter[str] = Counter()
-    for urls in survey.urls():
+    for urls in survey.kept.map(lambda rows: rows["loc"]):
         sizes.update(dict(_origin(identity(urls)).drop_nulls().value_counts().rows()))
     return dict(sizes.most_common())
 
 
 def _urls_of(survey: Survey, origin: str) -> pl.Series:
-    batches = (urls.filter(_origin(urls) == origin) for urls in map(identity, survey.urls()))
+    batches = (
+        urls.filter(_origin(urls) == origin)
+        for urls in map(identity, survey.kept.map(lambda rows: rows["loc"]))
+    )
     return pl.concat(batches).unique()
 
 
