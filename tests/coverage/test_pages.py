@@ -16,7 +16,7 @@ from support import BASE, index, pages, urlset, write
 from support.google import BLOG, DECLINED, PRODUCTS, TRUTH, asked, inspect, sections
 
 import sitemapkit
-from sitemapkit.coverage.crawls import importing
+from sitemapkit.coverage.imports import large_tables
 from sitemapkit.coverage.matching import Lookup
 from sitemapkit.coverage.store import Store
 from sitemapkit.demo.google import INDEXED
@@ -162,7 +162,9 @@ def test_every_format_has_the_same_rows_and_a_workbook_has_a_sheet_for_each_caus
 
 @pytest.mark.parametrize("is_large", [False, True])
 def test_a_crawl_gives_its_gaps_its_columns_and_its_statuses(tree, cli, monkeypatch, is_large):
-    monkeypatch.setattr(importing, "_LARGE_BYTES", 0 if is_large else 1 << 30)
+    if is_large:
+        monkeypatch.setattr(large_tables, "PART_BYTES", 0)
+        monkeypatch.setattr(large_tables, "ROWS_ALWAYS_HELD", 500)
     take(table("old.csv", FROG, *((url, 200, "Indexable", 9, 9, 9) for url in BLOG)))
     crawled = [(url, 200, "Indexable", 2, 3, 400) for url in PRODUCTS + BLOG[:190]]
     crawled += [(BLOG[190], 200, "Indexable", "", 0, 10), (f"{BASE}old", 301, "Non-Indexable", 1)]

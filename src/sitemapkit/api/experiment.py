@@ -12,6 +12,7 @@ from sitemapkit.core.progress import Progress, silent
 from sitemapkit.coverage.clock import Clock
 from sitemapkit.coverage.evidence.base import Context
 from sitemapkit.coverage.experiments import starting, stored
+from sitemapkit.coverage.experiments.pairs import LIST, to_fix
 from sitemapkit.coverage.experiments.results import ExperimentResult as ExperimentResult
 from sitemapkit.coverage.experiments.results import StartResult as StartResult
 from sitemapkit.coverage.given_dates import given_date
@@ -78,8 +79,7 @@ def experiment_show(
         found = stored.named(saved, name, site)
         if output is not None:
             _check_output(output, saved.path)
-            rows = starting.to_fix(found.pairs(saved, whole=True))
-            write_table(iter([rows]), rows.schema, output, "csv")
+            write_table(to_fix(found.all_pairs(saved)), LIST, output, "csv")
         return found.result(saved, (clock or Clock()).now())
 
 

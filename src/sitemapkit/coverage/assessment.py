@@ -22,6 +22,7 @@ from sitemapkit.coverage.evidence.base import (
     difference_from,
     point_at,
 )
+from sitemapkit.coverage.evidence.impressions import seen_keys
 from sitemapkit.coverage.keys import NO_KEYS
 from sitemapkit.coverage.overview.saved import save_summary
 from sitemapkit.coverage.population import Counts
@@ -55,7 +56,8 @@ def assess(context: Context) -> Assessment:
     """Judge a tree on every kind of evidence."""
     sources = [kind(context) for kind in SOURCES]
     wanted = pl.concat([NO_KEYS, *(source.wanted for source in sources)]).unique().sort()
-    return judge(context, sources, context.survey.population.count(wanted), explain=True)
+    counts = context.survey.population.count(wanted, seen_keys(context))
+    return judge(context, sources, counts, explain=True)
 
 
 def judge(context: Context, sources: Sequence[Source], counts: Counts, explain: bool) -> Assessment:

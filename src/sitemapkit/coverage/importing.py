@@ -1,7 +1,6 @@
 """The work of `import`: name, date and save the exports that the readers found."""
 
 import datetime
-import hashlib
 import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
@@ -11,12 +10,16 @@ from sitemapkit.core.addresses import Address, origin_of
 from sitemapkit.core.errors import ConfigError
 from sitemapkit.core.faults import Faults, breach
 from sitemapkit.core.findings import Example, Finding, Rule
+from sitemapkit.core.spill import Spill
 from sitemapkit.coverage.clock import DAY, day_of
 from sitemapkit.coverage.crawls.importing import CrawlReader
+from sitemapkit.coverage.crawls.reading import Crawl
 from sitemapkit.coverage.crawls.stored import ANY_ENGINE, as_export, shown_columns
 from sitemapkit.coverage.engines import engine_named
 from sitemapkit.coverage.engines.google import properties
+from sitemapkit.coverage.evidence.status_tables import KEYED
 from sitemapkit.coverage.imports.bundles import bundles
+from sitemapkit.coverage.imports.digests import digest_of
 from sitemapkit.coverage.keys import hosts
 from sitemapkit.coverage.logs.detection import is_access_log
 from sitemapkit.coverage.logs.ranges import read_ranges
@@ -25,7 +28,6 @@ from sitemapkit.coverage.logs.requests import Site
 from sitemapkit.coverage.logs.stored import save_logs
 from sitemapkit.coverage.store import Export, Store
 from sitemapkit.coverage.store.location import run_lock
-from sitemapkit.coverage.table_errors import own_remedies
 
 UNFILTERED = Rule(
     "import-unfiltered",
@@ -90,7 +92,6 @@ class ImportResult:
     logs: ImportedLogs | None = None
 
 
-@own_remedies()
 def import_files(
     paths: Iterable[Address],
     path: Path,
@@ -113,49 +114,48 @@ def import_files(
         raise ConfigError(f"--date {date} is in the future. Give the day that the table was made.")
     log_paths, table_paths = _logs_and_tables(paths)
     ranges = [read_ranges(each) for each in bot_ranges if log_paths]
-    logs = read_logs(log_paths, site=given_site, ranges=ranges)
     origin = f"{address.scheme}://{address.host}/" if address else None
     reader = CrawlReader(faults, origin, bool(section))
-    large = {each: reader.read_large(each) for each in table_paths}
-    found = [export for read in large.values() for export in read or ()]
-    for bundle in bundles(each for each, read in large.items() if read is None):
-        found += reader.read(bundle)
 
-    imported = []
-    with Store(path) as saved:
-        for export in found:
-            is_unfiltered = export.sitemap == ""
-            if section and is_unfiltered:
-                faults.add(breach(UNFILTERED, export.name))
-            e = replace(export, day=export.day or date)
-            if engine and e.kind != "totals" and e.engine == "google":
-                e = replace(e, engine=engine)
-            digest = _digest(e)
-            if e.day and e.day > latest:
-                faults.add(breach(FUTURE, f"{export.name}: {e.day}"))
-                if e.kind != "totals":  # or no later table could ever replace it
-                    e = replace(e, day=date, rows=e.rows.drop("day", strict=False))
-            e = replace(
-                e,
-                name=_short(e.name),
-                site=_site(e) or site,
-                section=section if e.kind == "totals" and not is_unfiltered else None,
-                at=now,
-                facts={**e.facts, **_hosts(e)},
-            )
-            figures = (e.kind, e.engine, e.rows.height, e.day, e.sitemap or None, e.section)
-            imported.append(Imported(export.name, *figures, saved.add_export(digest, e)))
-        for crawl in reader.crawls:
-            digest, e = as_export(crawl)
-            is_new = saved.add_export(digest, replace(e, name=_short(e.name), day=date, at=now))
-            kind, columns = "crawl" if crawl.is_crawl else "table", shown_columns(e)
-            imported.append(
-                Imported(e.name, kind, e.engine, e.rows.height, date, None, None, is_new, columns)
-            )
-        if not log_paths:
-            return ImportResult(path, tuple(imported), faults.findings())
-        with run_lock(path, "logs", lambda: None):  # a day's hits are read, added to and saved
-            is_new = save_logs(saved, logs, address.hostname if address else None, now)
+    def save(export: Export, store: Store) -> Imported:
+        is_unfiltered = export.sitemap == ""
+        if section and is_unfiltered:
+            faults.add(breach(UNFILTERED, export.name))
+        e = replace(export, day=export.day or date)
+        if engine and e.kind != "totals" and e.engine == "google":
+            e = replace(e, engine=engine)
+        digest = digest_of(e, store)
+        if e.day and e.day > latest:
+            faults.add(breach(FUTURE, f"{export.name}: {e.day}"))
+            if e.kind != "totals":  # or no later table could ever replace it
+                e = replace(e, day=date, rows=e.rows.drop("day", strict=False))
+        e = replace(
+            e,
+            name=_short(e.name),
+            site=_site(e) or site,
+            section=section if e.kind == "totals" and not is_unfiltered else None,
+            at=now,
+            facts={**e.facts, **_url_facts(e)},
+        )
+        figures = (e.kind, e.engine, e.height, e.day, e.sitemap or None, e.section)
+        return Imported(export.name, *figures, store.add_export(digest, e))
+
+    def save_crawl(crawl: Crawl, store: Store) -> Imported:
+        digest, e = as_export(crawl)
+        is_new = store.add_export(digest, replace(e, name=_short(e.name), day=date, at=now))
+        kind, columns = "crawl" if crawl.is_crawl else "table", shown_columns(e)
+        return Imported(e.name, kind, e.engine, e.height, date, None, None, is_new, columns)
+
+    with Spill() as spill:
+        logs = read_logs(log_paths, spill, site=given_site, ranges=ranges)
+        found = [export for bundle in bundles(table_paths, spill) for export in reader.read(bundle)]
+        with Store(path) as saved:
+            imported = [save(export, saved) for export in found]
+            imported += (save_crawl(crawl, saved) for crawl in reader.crawls)
+            if not log_paths:
+                return ImportResult(path, tuple(imported), faults.findings())
+            with run_lock(path, "logs", lambda: None):  # a day's hits are read, added to and saved
+                is_new = save_logs(saved, logs, address.hostname if address else None, now)
     for file in logs.files:
         last = max(file.days, default=None)
         imported.append(
@@ -179,9 +179,9 @@ def _logs_and_tables(paths: Iterable[Address]) -> tuple[list[Path], list[Path]]:
 
 
 def _summary(logs: Logs) -> ImportedLogs:
-    crawlers = logs.hits["crawler"].filter(logs.hits["verified"].ne_missing(False))
-    visits = dict(crawlers.value_counts(sort=True).rows())
-    return ImportedLogs(visits, len(logs.days), logs.broken, logs.impostors)
+    return ImportedLogs(
+        dict(logs.visits.most_common()), len(logs.days), logs.broken, logs.impostors
+    )
 
 
 def _broken(logs: Logs) -> Iterator[Finding]:
@@ -207,20 +207,12 @@ def _site(export: Export) -> str | None:
         return None
 
 
-def _hosts(export: Export) -> dict[str, list[str]]:
+def _url_facts(export: Export) -> dict[str, object]:
     """Note a table's hosts, so that the report on another site need not load it."""
     if "url" not in export.rows.columns:
         return {}
-    return {"hosts": hosts(export.rows["url"]).drop_nulls().unique().sort().to_list()}
-
-
-def _digest(export: Export) -> str:
-    """Name an export by its content, so that a renamed or repacked copy is the same one."""
-    facts = f"{export.kind} {export.engine} {export.day} {export.sitemap}\n"
-    # Stores of format 1 hold tables without these, which must keep their names.
-    rows = export.rows.drop("last_crawl", "canonical", strict=False)
-    tables = rows.sort(rows.columns).write_csv() + export.reasons.write_csv()
-    return hashlib.sha256((facts + tables).encode()).hexdigest()
+    found = {host for rows in export.parts() for host in hosts(rows["url"]).drop_nulls().unique()}
+    return {"hosts": sorted(found), KEYED: export.height}
 
 
 def _short(name: str) -> str:

@@ -15,7 +15,7 @@ from sitemapkit.coverage.evidence.base import Context
 from sitemapkit.coverage.evidence.impressions import seen_keys
 from sitemapkit.coverage.evidence.sample import Sample
 from sitemapkit.coverage.experiments.calls import WaitingPairs
-from sitemapkit.coverage.keys import among, hosts
+from sitemapkit.coverage.keys import hosts
 from sitemapkit.coverage.results import SectionCoverage
 from sitemapkit.coverage.stats import sample, sampler
 from sitemapkit.coverage.stats.draws import Draw
@@ -124,7 +124,7 @@ class SampleRun:
         sizes = {name: (counts.sizes[name], counts.seen[name]) for name in names}
         host = hosts(pl.Series([context.survey.home])).item()
         ids = context.store.add_draws(context.engine, host, context.now, arc, sizes)
-        shown = among(pl.Series([pick.key for pick in picks], dtype=pl.UInt64), seen)
+        shown = seen.has(pl.Series([pick.key for pick in picks], dtype=pl.UInt64))
         self.questions = [
             Observation(urls[key], "sample", None, 0, draw=ids[name], start=start, seen=is_seen)
             for (name, key, start), is_seen in zip(picks, shown, strict=True)

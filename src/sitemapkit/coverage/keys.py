@@ -3,6 +3,8 @@
 Keys set the order of sampling and are saved in the store, so they must never change.
 """
 
+from collections.abc import Callable
+
 import polars as pl
 import polars_hash
 
@@ -14,13 +16,27 @@ NO_KEYS = pl.Series("key", [], pl.UInt64)
 
 def keys(urls: pl.Series) -> pl.Series:
     """Return a hash of each URL that is the same in every version and on every machine."""
-    frame = identity(urls).alias("key").to_frame()
+    return keys_of_identities(identity(urls))
+
+
+def keys_of_identities(urls: pl.Series) -> pl.Series:
+    """Return the `keys` of URLs that come from `identity`."""
+    frame = urls.alias("key").to_frame()
     return frame.select(polars_hash.col("key").nchash.xxh3_64(seed=SEED)).to_series()
 
 
 def hosts(urls: pl.Series) -> pl.Series:
     """Return the host of each URL in ASCII, or null for text that is no URL."""
-    return identity(urls).str.extract(r"^https?://(?:[^/@]*@)?(\[[^\]]*\]|[^/:]+)").alias("host")
+    pattern = r"^https?://(?:[^/@]*@)?(\[[^\]]*\]|[^/:]+)"
+    return of_origins(urls, lambda some: identity(some).str.extract(pattern)).alias("host")
+
+
+def of_origins(urls: pl.Series, work: Callable[[pl.Series], pl.Series]) -> pl.Series:
+    """Do work that needs only each URL's origin. Most tables have one, as a prefix test shows."""
+    origin = urls.head(1).str.extract("^[^/]*//[^/]+/", 0).drop_nulls()
+    if len(origin) and urls.str.starts_with(origin[0]).all(ignore_nulls=False):
+        return work(origin).new_from_index(0, len(urls))
+    return work(urls)
 
 
 def among(keys: pl.Series, ordered: pl.Series) -> pl.Series:

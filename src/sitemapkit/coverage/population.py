@@ -66,15 +66,16 @@ class Population:
         """
         return map_spans(lambda s: work(s, self._unique(s)), self._rows.bytes + other_bytes)
 
-    def count(self, wanted: pl.Series = NO_KEYS, seen: pl.Series = NO_KEYS) -> Counts:
-        """Count each group's URLs and those in `seen`, and place `wanted`. Both are sorted."""
+    def count(self, wanted: pl.Series = NO_KEYS, seen: KeyRanges | None = None) -> Counts:
+        """Count each group's URLs and those in `seen`, and place the sorted keys `wanted`."""
 
-        def work(_: Span, rows: pl.DataFrame) -> tuple[pl.DataFrame, pl.DataFrame]:
-            marked = rows.select("group", seen=among(rows["key"], seen))
+        def work(span: Span, rows: pl.DataFrame) -> tuple[pl.DataFrame, pl.DataFrame]:
+            shown = seen.get(span)["key"] if seen and seen.height else NO_KEYS
+            marked = rows.select("group", seen=pl.col("key").is_in(shown.implode()))
             counts = marked.group_by("group").agg(pl.len(), pl.col("seen").sum())
             return counts, rows.filter(among(rows["key"], wanted)).select("key", "group")
 
-        counts, groups = zip(*self.map(work), strict=True)
+        counts, groups = zip(*self.map(work, seen.bytes if seen else 0), strict=True)
         totals = pl.concat(counts).group_by("group").sum().sort("group").rows()
         sizes = {name: size for name, size, _ in totals}
         self._has_repeats = self._was_reduced or sum(sizes.values()) < self._rows.height

@@ -9,7 +9,6 @@ from sitemapkit.core.errors import SourceError
 from sitemapkit.core.urltext import identity, repair
 from sitemapkit.coverage.keys import keys
 from sitemapkit.coverage.matching import Lookup
-from sitemapkit.coverage.table_errors import own_remedies
 from sitemapkit.tables.table import Table, table_parts
 
 MAX_SECTIONS = 10_000  # a column with more values holds titles or the like
@@ -29,8 +28,8 @@ class SectionTable:
         self.name = str(path)
         self.example = ""
         self._has_paths = False
-        with own_remedies(header="url,section"):
-            frames = [self._rows(part) for part in table_parts(path, keep=_candidates)]
+        parts = table_parts(path, keep=_candidates, header="url,section")
+        frames = [self._rows(part) for part in parts]
         rows = pl.concat(frames).sort("key", maintain_order=True)
         if rows.is_empty():
             raise SourceError(f"{self.name} has no row with both a URL and a section.")

@@ -64,9 +64,12 @@ def in_parts(frames: Iterable[pl.DataFrame]) -> Iterator[pl.DataFrame]:
 
 
 class SpilledRows:
-    """Frames in the order they came. They can be gone through any number of times."""
+    """Frames in the order they came. They can be gone through any number of times.
 
-    def __init__(self, spill: Spill, frames: Iterable[pl.DataFrame] = ()) -> None:
+    Without a spill they stay in memory.
+    """
+
+    def __init__(self, spill: Spill | None, frames: Iterable[pl.DataFrame] = ()) -> None:
         self._spill = spill
         self._tickets: list[Ticket] = []
         self.height = self.bytes = 0
@@ -75,17 +78,23 @@ class SpilledRows:
 
     def add(self, rows: pl.DataFrame) -> None:
         """Take more rows. Call it from one thread."""
-        self._tickets.append(self._spill.put(rows))
+        self._tickets.append(self._spill.put(rows) if self._spill else rows)
         self.height += rows.height
         self.bytes += size_of(rows)
 
     def __iter__(self) -> Iterator[pl.DataFrame]:
-        return map(self._spill.get, self._tickets)
+        return map(self._get, self._tickets)
 
     def map(self, work: Callable[[pl.DataFrame], Result]) -> Iterator[Result]:
         """Work on each frame in threads, and yield the results in order."""
         usual = self.bytes // max(len(self._tickets), 1)
-        return map_within_memory(lambda each: work(self._spill.get(each)), self._tickets, usual)
+        return map_within_memory(lambda each: work(self._get(each)), self._tickets, usual)
+
+    def _get(self, ticket: Ticket) -> pl.DataFrame:
+        if isinstance(ticket, pl.DataFrame):
+            return ticket
+        assert self._spill
+        return self._spill.get(ticket)
 
 
 def partitioned(
@@ -108,7 +117,7 @@ class KeyRanges:
 
     def __init__(
         self,
-        spill: Spill,
+        spill: Spill | None,
         frames: Iterable[pl.DataFrame],
         reduce: Reduce | None = None,
         shift: int = _KEY_BITS - _SLOT_BITS,
@@ -140,6 +149,12 @@ class KeyRanges:
         """Work in threads on ever later ranges, each small enough even if its rows are long."""
         parts = (pl.concat(frames, rechunk=True) for frames in self._parts())
         return map_within_memory(work, parts)
+
+    def has(self, keys: pl.Series) -> pl.Series:
+        """Tell which of a few keys have a row."""
+        wanted = keys.implode()
+        found = (self.get(span)["key"] for span in spans(self.bytes))
+        return keys.is_in(pl.concat(own.filter(own.is_in(wanted)) for own in found).implode())
 
     @property
     def is_one_part(self) -> bool:

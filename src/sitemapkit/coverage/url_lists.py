@@ -1,6 +1,6 @@
 """The user's own list of URLs: reading it, and asking an engine about it."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 
 import polars as pl
 
@@ -13,8 +13,8 @@ from sitemapkit.coverage.clock import DAY, day_of
 from sitemapkit.coverage.evidence.base import Context
 from sitemapkit.coverage.keys import hosts, keys
 from sitemapkit.coverage.results import UrlAnswer
+from sitemapkit.coverage.spilled import copied
 from sitemapkit.coverage.store import Observation
-from sitemapkit.coverage.table_errors import own_remedies
 from sitemapkit.tables.streams import source_name
 from sitemapkit.tables.table import table_parts
 
@@ -27,10 +27,19 @@ NOT_URL = Rule(
 )
 
 
-@own_remedies()
 def read_list(path: Address, home: str, faults: Faults) -> pl.DataFrame:
     """Return the `loc`, `key` and `line` of each page in a table, once and in the table's order."""
-    parts = []
+
+    def once_each(rows: pl.DataFrame) -> pl.DataFrame:
+        return rows.unique("key", keep="first", maintain_order=True)
+
+    keyed = (rows.with_columns(keys(rows["loc"])) for rows in list_parts(path, home, faults))
+    return once_each(pl.concat(copied(once_each(rows)) for rows in keyed))
+
+
+def list_parts(path: Address, home: str, faults: Faults) -> Iterator[pl.DataFrame]:
+    """Yield the `loc` and `line` of each row of a table that names a page."""
+    count = 0
     for table in table_parts(path, keep=lambda _: ()):
         given = table["loc"]
         rows = pl.DataFrame({"given": given, "line": table.lines}).filter(given.is_not_null())
@@ -39,11 +48,10 @@ def read_list(path: Address, home: str, faults: Faults) -> pl.DataFrame:
         locs = repair(rows["given"].set(~is_address, None), home).str.replace("#.*", "")
         rows = rows.with_columns(loc=locs)
         faults.add(*breaches(NOT_URL, table.name, rows.filter(locs.is_null()), "given"))
-        parts.append(rows.drop_nulls("loc").select("loc", "line"))
-    if not any(map(len, parts)):
+        count += locs.count()
+        yield rows.drop_nulls("loc").select("loc", "line")
+    if not count:
         raise SourceError(f"{source_name(path)} lists no URL. {NOT_URL.advice}")
-    rows = pl.concat(parts)
-    return rows.with_columns(keys(rows["loc"])).unique("key", keep="first", maintain_order=True)
 
 
 class ListRun:

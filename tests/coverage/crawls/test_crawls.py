@@ -1,5 +1,7 @@
 import csv
 from datetime import date
+from pathlib import Path
+from types import SimpleNamespace
 
 import polars as pl
 import pytest
@@ -7,7 +9,7 @@ from support import BASE, write
 
 from sitemapkit.core.errors import SourceError
 from sitemapkit.coverage.crawls.reading import read_crawl
-from sitemapkit.tables.table import read_table, table_parts
+from sitemapkit.coverage.imports.large_tables import TableReader
 
 HEADERS = {
     "screaming frog": "Address,Status Code,Crawl Depth,Unique Inlinks,Word Count,"
@@ -21,7 +23,22 @@ HEADERS = {
 
 
 def read(text, site=None):
-    return read_crawl(table_parts(write("crawl.csv", text)), site)
+    return read_file(write("crawl.csv", text), site)
+
+
+def read_file(path, site=None):
+    """Read a crawl, and give its rows as one frame in the order of their URLs."""
+    [table] = TableReader(None).read(Path(path))
+    crawl = read_crawl(table, site)
+    rows = pl.DataFrame(
+        {name: pl.concat(parts) for name, parts in (crawl.columns | crawl.own).items()}
+    )
+    canonical = pl.when("is_own_canonical").then("url").otherwise("canonical")
+    rows = rows.with_columns(canonical=canonical).drop("key", "is_own_canonical").sort("url")
+    skipped = [row[1:] for each in crawl.skipped for row in each.first.rows()]
+    return SimpleNamespace(
+        rows=rows, own_columns=[*crawl.own], is_crawl=crawl.is_crawl, skipped=skipped
+    )
 
 
 @pytest.mark.parametrize("name", HEADERS)
@@ -33,9 +50,9 @@ def test_each_crawlers_export_gives_the_same_rows(name):
     crawl = read(text.replace(",", "\t").encode("utf-16") if name == "ahrefs" else text)
     assert crawl.rows.rows() == [
         (f"{BASE}%D1%8F", 0, 1_204, 350, 200, f"{BASE}%D1%8F", True),
+        (f"{BASE}busy", None, 0, None, 503, None, None),
         (f"{BASE}copy", 3, 2, None, 200, f"{BASE}%D1%8F", False),
         (f"{BASE}gone", 2, 1, 0, 404, None, False),
-        (f"{BASE}busy", None, 0, None, 503, None, None),
     ]
     assert crawl.is_crawl
 
@@ -51,8 +68,8 @@ def test_a_real_export_agrees_with_a_plain_reading(shared):
             )
             for row in csv.DictReader(file)
         ]
-    crawl = read_crawl([read_table(path)])
-    assert crawl.rows.select("url", "depth", "inlinks", "indexable").rows() == expected
+    crawl = read_file(path)
+    assert crawl.rows.select("url", "depth", "inlinks", "indexable").rows() == sorted(expected)
     assert crawl.rows["% of Total"].dtype == pl.Float64
     assert not {"Clicks", "Impressions", "Position"} & set(crawl.own_columns)
 
@@ -72,7 +89,7 @@ def test_a_users_own_columns_become_numbers_dates_and_categories():
         (f"{BASE}b", None, 15, 1.234, -1.5, date(2027, 3, 1), "007", "old"),
         (f"{BASE}c", None, None, 2, None, None, None, None),
     ]
-    assert (crawl.is_crawl, crawl.skipped.rows()) == (False, [(4, "итого")])
+    assert (crawl.is_crawl, crawl.skipped) == (False, [(4, "итого")])
 
 
 def test_paths_need_a_site():
@@ -96,7 +113,6 @@ def test_own_values_are_read_as_spreadsheets_spell_them(cells, expected):
     assert read(f"url;own\n{rows}").rows["own"].to_list() == expected
 
 
-def test_parts_are_joined_and_a_page_counts_once_at_its_least_depth():
-    table = read_table(write("crawl.csv", f"url,depth,stock\n{BASE}a#x,5,1\n{BASE}a,2,2.5\n"))
-    parts = [table.filter(table.lines == line) for line in table.lines]
-    assert read_crawl(parts).rows.select("url", "depth", "stock").rows() == [(f"{BASE}a", 2, 2.5)]
+def test_a_page_counts_once_at_its_least_depth():
+    crawl = read(f"url,depth,stock\n{BASE}a#x,5,1\n{BASE}a,2,2.5\n")
+    assert crawl.rows.select("url", "depth", "stock").rows() == [(f"{BASE}a", 2, 2.5)]

@@ -9,9 +9,10 @@ import pytest
 from support import pages
 
 from sitemapkit.core.errors import ConfigError
+from sitemapkit.coverage.experiments import pairs as splitting
 from sitemapkit.coverage.experiments.calls import EARLY_SHARE
 from sitemapkit.coverage.experiments.outcome import Outcome, outcome
-from sitemapkit.coverage.experiments.pairs import ANSWERS, next_urls, split
+from sitemapkit.coverage.experiments.pairs import ANSWERS, next_urls
 from sitemapkit.coverage.experiments.sequence import WINDOWS, Window, best_window, detectable
 
 TRIALS = int(os.environ.get("SIMULATION_TRIALS", 200))
@@ -21,6 +22,10 @@ LAGS = {
     "evenly over 10 days": lambda days: np.minimum(days / 10, 1),
     "10 days on average": lambda days: 1 - np.exp(-days / 10),
 }
+
+
+def split(urls, key):
+    return pl.concat(splitting.split([urls], key))
 
 
 def daily_looks(random, gain, last_day, calls=2_000, lag="all on day 10"):

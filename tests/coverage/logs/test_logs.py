@@ -3,6 +3,7 @@ import gzip
 import json
 import re
 from collections import Counter
+from dataclasses import replace
 from datetime import UTC, date, datetime
 
 import polars as pl
@@ -10,9 +11,10 @@ import pytest
 from support import BASE, write
 
 from sitemapkit.core.errors import ConfigError, SourceError
+from sitemapkit.core.spill import Spill
 from sitemapkit.coverage.logs.detection import is_access_log
 from sitemapkit.coverage.logs.ranges import read_ranges
-from sitemapkit.coverage.logs.reading import merge, read_logs
+from sitemapkit.coverage.logs.reading import HITS, merged, read_logs
 from sitemapkit.tables import lines as blocks
 
 GOOGLE = "Mozilla/5.0 (compatible; Googlebot/2.1; +http://www.google.com/bot.html)"
@@ -106,6 +108,18 @@ FORMATS = {
 }
 
 
+def merge(hits):
+    return pl.concat(merged(hits))
+
+
+def in_memory(paths, **options):
+    """Read logs, and give their hits as one frame."""
+    with Spill() as spill:
+        logs = read_logs(paths, spill, **options)
+        frames = [rows for day in logs.hits.values() for rows in day]
+    return replace(logs, hits=pl.concat([HITS.to_frame(), *frames]))
+
+
 def visits(hits):
     genuine = hits.filter(pl.col("verified").ne_missing(False)).select("crawler", "url")
     return dict(Counter((crawler, url.removeprefix(BASE[:-1])) for crawler, url in genuine.rows()))
@@ -113,7 +127,7 @@ def visits(hits):
 
 def read(*texts, site=BASE, ranges=()):
     paths = [write(f"access.log.{number}", text) for number, text in enumerate(texts)]
-    return read_logs(paths, site=site, ranges=[read_ranges(each) for each in ranges])
+    return in_memory(paths, site=site, ranges=[read_ranges(each) for each in ranges])
 
 
 @pytest.mark.parametrize("name", FORMATS)
@@ -150,7 +164,7 @@ def test_a_real_log_agrees_with_a_plain_reading(shared):
         )
         if token in each[2]
     )
-    logs = read_logs([path], site="example.com")
+    logs = in_memory([path], site="example.com")
     assert Counter(logs.hits.select("crawler", "day").rows()) == expected != {}
     assert logs.broken == found.count(None) == 1
 

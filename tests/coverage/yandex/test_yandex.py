@@ -3,6 +3,7 @@ import logging
 import re
 import tarfile
 import zipfile
+from types import SimpleNamespace
 
 import polars as pl
 import pytest
@@ -37,7 +38,11 @@ def yandex(yandex, monkeypatch):
 
 def fetch(yandex, site=BASE):
     with Api() as api:
-        return listing.fetch_pages(api, find_host(list_hosts(api), site), yandex.clock)
+        found = listing.fetch_pages(api, find_host(list_hosts(api), site), yandex.clock)
+    return SimpleNamespace(
+        **vars(found) | {"rows": pl.concat(found.rows).drop("key")},
+        covering=lambda urls: pl.concat(found.covering([urls], None)),
+    )
 
 
 def verdicts(rows):

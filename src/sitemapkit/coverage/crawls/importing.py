@@ -1,24 +1,18 @@
 """Finds the crawls and the users' own columns among the tables that `import` is given."""
 
 import re
-from collections.abc import Iterator
 from dataclasses import replace
-from itertools import chain
-from pathlib import Path
 
-import polars as pl
-
-from sitemapkit.core.errors import SourceError
-from sitemapkit.core.faults import Faults, breach, breaches
+from sitemapkit.core.faults import Faults, breach
 from sitemapkit.core.findings import Rule
 from sitemapkit.coverage.crawls.reading import Crawl, is_crawl, read_crawl
 from sitemapkit.coverage.imports import cells
 from sitemapkit.coverage.imports.bundles import Bundle
 from sitemapkit.coverage.imports.console import exports
-from sitemapkit.coverage.imports.statuses import NOT_URL
+from sitemapkit.coverage.imports.large_tables import renamed
 from sitemapkit.coverage.store import Export
 from sitemapkit.tables.crawler_columns import crawler_columns
-from sitemapkit.tables.table import Table, table_parts
+from sitemapkit.tables.table import Table
 
 NO_STATUS = Rule(
     "import-no-status",
@@ -26,11 +20,8 @@ NO_STATUS = Rule(
     "No status was read: this column does not say whether a URL is indexed",
     "If it is meant to, write indexed or not indexed in it.",
 )
-_LARGE_BYTES = 8 << 20
 _STATUS = r"status|статус"
 _OF_STATUSES = rf"{_STATUS}|state|(?:is )?indexed|verdict|reason|причина|date|дата"
-_OF_SEARCH = r"(?i)summary|coverage|verdict|index|индекс|поиск|reason|date|checked|last.?crawl"
-_OF_SEARCH += r"|google|impress|показы"
 
 
 class CrawlReader:
@@ -50,41 +41,6 @@ class CrawlReader:
                 self._take(table, None)
         return found
 
-    def read_large(self, path: Path) -> list[Export] | None:
-        """Read a large crawl a part at a time. Return None for any other file."""
-        if not path.is_file() or path.suffix.lower() in (".zip", ".xlsx", ".xls", ".ods"):
-            return None
-        if path.stat().st_size < _LARGE_BYTES:
-            return None
-        parts = (_with_http_status(_with_plain_names(part)) for part in table_parts(path))
-        try:
-            first = next(parts)
-        except SourceError:  # the usual reading says what is wrong
-            return None
-        if not is_crawl(first):
-            return None
-        known = crawler_columns(first.cells.columns).values()
-        names = [n for n in first.cells.columns if n not in known and re.search(_OF_SEARCH, n)]
-        about_search: list[Table] = []
-
-        def noted() -> Iterator[Table]:
-            for part in chain([first], parts):
-                if names:
-                    kept = part.cells.select(part.fields["loc"], *names)
-                    about_search.append(replace(part, cells=kept, fields={"loc": kept.columns[0]}))
-                yield part
-
-        crawl, found = read_crawl(noted(), self._site), []
-        if about_search:
-            rows = pl.concat(part.cells for part in about_search)
-            lines = pl.concat(part.lines for part in about_search)
-            bundle = Bundle(path, [replace(about_search[0], cells=rows, lines=lines)])
-            found = exports(bundle, self._faults, self._has_section, lambda *_: True)
-        statuses = next((each for each in found if each.kind == "statuses"), None)
-        used = set(statuses.facts["used"] if statuses else ()) & set(crawl.own_columns)
-        self._keep(replace(crawl, rows=crawl.rows.drop(used)), statuses)
-        return found
-
     def _take(self, table: Table, statuses: Export | None) -> bool:
         self._offered.add(table.name)
         if (
@@ -102,16 +58,17 @@ class CrawlReader:
         unread = cells.named(table, _STATUS)
         if not statuses and not is_crawl(table) and unread is not None:
             self._faults.add(breach(NO_STATUS, table.name, value=unread.name))
-        return self._keep(read_crawl([table], self._site), statuses)
+        return self._keep(read_crawl(table, self._site), statuses)
 
     def _keep(self, crawl: Crawl, statuses: Export | None) -> bool:
-        if statuses and not crawl.rows["depth"].count():
+        if statuses and not crawl.columns["depth"].count:
             # Such a list is often filtered by status, so it says nothing of the URLs that it lacks.
             crawl = replace(crawl, is_crawl=False)
-        if not any(column.count() for column in crawl.rows.drop("url")):
+        known = (column for name, column in crawl.columns.items() if name not in ("key", "url"))
+        if not any(column.count for column in (*known, *crawl.own.values())):
             return False
         if not statuses:  # or they have named these rows already
-            self._faults.add(*breaches(NOT_URL, crawl.name, crawl.skipped, "url"))
+            self._faults.merge(crawl.skipped)
         self.crawls.append(crawl)
         return True
 
@@ -119,11 +76,7 @@ class CrawlReader:
 def _with_plain_names(table: Table) -> Table:
     """Put in brackets the names of columns that Polars would read as patterns."""
     names = {n: f"({n})" for n in table.cells.columns if re.fullmatch(r"(?s)\*|\^.*\$", n)}
-    if not names:
-        return table
-    columns = [column.alias(names.get(column.name, column.name)) for column in table.cells]
-    fields = {field: names.get(name, name) for field, name in table.fields.items()}
-    return replace(table, cells=pl.DataFrame(columns), fields=fields)
+    return renamed(table, names) if names else table
 
 
 def _with_http_status(table: Table) -> Table:
@@ -134,5 +87,5 @@ def _with_http_status(table: Table) -> Table:
     if not cells.mostly(cells.matches(column.drop_nulls(), r"^[1-5]\d\d$")):
         return table
     fields = {field: name for field, name in table.fields.items() if name != column.name}
-    renamed = table.cells.rename({column.name: "status_code"})
-    return replace(table, cells=renamed, fields={**fields, "status_code": "status_code"})
+    table = renamed(table, {column.name: "status_code"})
+    return replace(table, fields={**fields, "status_code": "status_code"})

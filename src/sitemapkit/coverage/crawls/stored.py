@@ -1,15 +1,16 @@
 """Crawls and other tables of URLs in the store. Rows are sorted by key, to be searched."""
 
 import hashlib
+from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from functools import cached_property
 
 import polars as pl
 import polars.selectors as cs
 
-from sitemapkit.coverage.crawls.reading import MAX_CATEGORIES, Crawl
+from sitemapkit.coverage.crawls.reading import Column, Crawl
 from sitemapkit.coverage.evidence.base import Context
-from sitemapkit.coverage.keys import hosts, keys
+from sitemapkit.coverage.keys import hosts
 from sitemapkit.coverage.matching import bare_hosts, on_hosts, with_columns_of
 from sitemapkit.coverage.pages.columns import COLUMNS
 from sitemapkit.coverage.spilled import KeyRanges, Span, copied, total_bytes
@@ -25,29 +26,49 @@ _RESERVED = {*COLUMNS, _IS_CANONICAL, "key", "age", "subfolder", "language"}
 
 def as_export(crawl: Crawl) -> tuple[str, Export]:
     """Return a table in its stored form, with a name for its content."""
-    url, canonical = pl.col("url"), pl.col("canonical")
-    own = (_compact(crawl.rows[name], crawl.own_columns) for name in crawl.own_columns)
-    # A crawler that is also given the sitemaps lists their unlinked URLs, with no depth.
-    reached = pl.col("depth").is_not_null() if crawl.rows["depth"].count() else pl.lit(True)
-    rows = crawl.rows.select(
-        keys(crawl.rows["url"]),
-        *("url", "depth", "inlinks", "words", "indexable"),
-        pl.col("status").alias("http_status"),
-        (reached if crawl.is_crawl else pl.lit(None, pl.Boolean)).alias("reached"),
-        pl.when(canonical != url).then(canonical).alias(_CANONICAL),
-        (canonical == url).alias(_IS_CANONICAL),
-        *own,
-    )
-    rows = pl.DataFrame([_narrowed(column) for column in rows if column.count()]).sort("key")
-    by_size = hosts(crawl.rows["url"]).drop_nulls().value_counts()
+    parts = _StoredParts(crawl)
+    by_host: Counter[str] = Counter()
+    content = 0
+    for rows in parts:
+        by_host.update(dict(hosts(rows["url"]).drop_nulls().value_counts().rows()))
+        content += int(rows.cast({cs.categorical(): pl.String}).hash_rows().sum())
     facts = {
-        "hosts": by_size.sort("count", "host", descending=True)["host"].to_list(),
+        "hosts": sorted(by_host, key=lambda host: (by_host[host], host), reverse=True),
         "columns": rows.columns[2:],
-        "urls": rows.height,
+        "urls": parts.height,
     }
-    content = rows.with_columns(pl.col(pl.Categorical).cast(pl.String)).hash_rows().sum()
-    digest = hashlib.sha256(f"{CRAWL} {rows.columns} {content}".encode()).hexdigest()
-    return digest, Export(crawl.name, CRAWL, rows, engine=ANY_ENGINE, facts=facts)
+    digest = hashlib.sha256(f"{CRAWL} {rows.columns} {content % 2**64}".encode()).hexdigest()
+    export = Export(crawl.name, CRAWL, rows.clear(), engine=ANY_ENGINE, facts=facts, spilled=parts)
+    return digest, export
+
+
+class _StoredParts:
+    """A crawl's filled columns, under their stored names and in their smallest types."""
+
+    def __init__(self, crawl: Crawl) -> None:
+        given = crawl.columns
+        self.height = given["key"].count
+        # A crawler that is also given the sitemaps lists their unlinked URLs, with no depth.
+        reached = given["depth" if given["depth"].count else "key"]
+        columns = {name: given[name] for name in ("key", "url", "depth", "inlinks", "words")}
+        columns |= {"indexable": given["indexable"], "http_status": given["status"]}
+        columns |= {"reached": reached} if crawl.is_crawl else {}
+        columns |= {_CANONICAL: given["canonical"], _IS_CANONICAL: given["is_own_canonical"]}
+        own = {_free_name(name, list(crawl.own)): column for name, column in crawl.own.items()}
+        self._columns = {name: column for name, column in (columns | own).items() if column.count}
+        self._types = {
+            name: _smallest_type(self._columns[name]) for name in list(self._columns)[2:]
+        }
+        self._types |= {name: pl.Categorical() for name in own if own[name].is_category()}
+
+    def __iter__(self) -> Iterator[pl.DataFrame]:
+        for values in zip(*self._columns.values(), strict=True):
+            rows = pl.DataFrame(dict(zip(self._columns, values, strict=True)))
+            if "reached" in rows.columns:
+                rows = rows.with_columns(pl.col("reached").is_not_null())
+            yield rows.cast(
+                {name: dtype for name, dtype in self._types.items() if name != "reached"}
+            )
 
 
 def shown_columns(export: Export) -> tuple[str, ...]:
@@ -56,16 +77,18 @@ def shown_columns(export: Export) -> tuple[str, ...]:
     return tuple(name for name in dict.fromkeys(names) if name != "reached")
 
 
-def _narrowed(column: pl.Series) -> pl.Series:
-    return column.shrink_dtype() if column.dtype.is_signed_integer() else column
+def _smallest_type(column: Column) -> pl.DataType:
+    if not (dtype := next(iter(column)).dtype).is_signed_integer():
+        return dtype
+    ends = [end for part in column for end in (part.min(), part.max())]
+    return pl.Series(ends, dtype=dtype).shrink_dtype().dtype
 
 
-def _compact(column: pl.Series, taken: Sequence[str]) -> pl.Series:
-    name = column.name
-    while name in _RESERVED or (name != column.name and name in taken):
+def _free_name(given: str, taken: Sequence[str]) -> str:
+    name = given
+    while name in _RESERVED or (name != given and name in taken):
         name += " (2)"
-    is_category = column.dtype == pl.String and column.n_unique() <= MAX_CATEGORIES
-    return (column.cast(pl.Categorical) if is_category else column).alias(name)
+    return name
 
 
 class Crawls:

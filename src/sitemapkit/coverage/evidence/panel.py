@@ -14,7 +14,6 @@ from sitemapkit.coverage.evidence.base import (
     point_at,
 )
 from sitemapkit.coverage.evidence.impressions import seen_keys
-from sitemapkit.coverage.keys import among
 from sitemapkit.coverage.population import Counts
 from sitemapkit.coverage.stats.draws import FRESH_DAYS, has_jumped
 from sitemapkit.coverage.stats.estimator import Estimate, Tally, combine, estimate
@@ -29,16 +28,14 @@ class Panel(Source):
         rows = context.store.observations(context.engine, context.survey.hosts, ["panel"], since)
         rows = rows.sort(pl.col("value").is_not_null(), "at", maintain_order=True)
         self._rows = rows.unique("key", keep="last").rename({"value": "indexed"})
-        if rows.height:
-            self._seen = seen_keys(context)
-            self.wanted = pl.concat([self._rows["key"], self._seen])
+        self.wanted = self._rows["key"]
 
     def evidence(self, counts: Counts) -> Iterator[Evidence]:
         if self._rows.is_empty():
             return
-        groups = counts.groups.with_columns(seen=among(counts.groups["key"], self._seen))
-        shown = dict(groups.group_by("group").agg(pl.sum("seen")).rows())
-        listed = self._rows.join(groups, "key").sort("key")
+        listed = self._rows.join(counts.groups, "key").sort("key")
+        listed = listed.with_columns(seen=seen_keys(self.context).has(listed["key"]))
+        shown = counts.seen
         for (name,), rows in listed.partition_by("group", as_dict=True).items():
             if rows["indexed"].count():
                 sizes = {True: shown[name], False: counts.sizes[name] - shown[name]}

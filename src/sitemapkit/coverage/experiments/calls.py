@@ -35,9 +35,10 @@ class WaitingPairs:
         ranked: list[tuple[float, Pair]] = []
         largest = 0.0
         for each in running:
+            answers = each.answers(context.store)
             urls = next_urls(
-                each.pairs(context.store),
-                each.answers(context.store),
+                each.pairs(context.store, answers, fresh=budget),
+                answers,
                 live=each.live_day,
                 today=day_of(context.now),
                 calls=budget,

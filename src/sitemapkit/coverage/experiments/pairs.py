@@ -8,36 +8,73 @@ Answers have the columns `loc`, `day` and `indexed`, which is null where the cal
 """
 
 import hashlib
+from collections.abc import Iterable, Iterator
 from datetime import date, timedelta
+from itertools import chain
 
 import polars as pl
 import polars_hash
 
 from sitemapkit.core.errors import ConfigError
+from sitemapkit.core.spill import Spill
 from sitemapkit.core.urltext import identity
 from sitemapkit.coverage.experiments.sequence import WINDOWS
+from sitemapkit.coverage.spilled import (
+    PART_BYTES,
+    KeyRanges,
+    SpilledRows,
+    copied,
+    map_within_memory,
+    partitioned,
+)
 
 MIN_PAIRS = 20  # with fewer, hardly any outcome would give a verdict
+LIST = pl.Schema({"loc": pl.String})
 ANSWERS = pl.Schema({"loc": pl.String, "day": pl.Date, "indexed": pl.Boolean})
 
 
-def split(urls: pl.Series, key: str) -> pl.DataFrame:
+def split(urls: Iterable[pl.Series], key: str, spill: Spill | None = None) -> SpilledRows:
     """Pair the URLs at random, and pick one of each pair to be fixed.
 
     The same URLs and key give the same split, in any order. An odd URL out takes no part.
     """
     seed = int.from_bytes(hashlib.sha256(key.encode()).digest()[:7])
-    urls = urls.drop_nulls()
-    rows = pl.DataFrame({"loc": urls, "same": identity(urls)}).sort("loc")
-    rows = rows.unique("same", keep="first")
-    if rows.height < 2 * MIN_PAIRS:
+
+    def with_lots(locs: pl.Series) -> pl.DataFrame:
+        rows = pl.DataFrame({"loc": locs, "key": identity(locs)}).drop_nulls()
+        return rows.with_columns(polars_hash.col("key").nchash.xxh3_64(seed=seed))
+
+    def once_each(rows: pl.DataFrame) -> pl.DataFrame:
+        if rows["key"].n_unique() < rows.height:
+            rows = rows.sort("loc").unique("key", keep="first")
+        return rows.sort("key")
+
+    lots = map_within_memory(with_lots, chain([pl.Series(dtype=pl.String)], urls))
+    pairs, odd = SpilledRows(spill), pl.Series("loc", dtype=pl.String)
+    for rows in KeyRanges(spill, lots, once_each).map(once_each):
+        locs = pl.concat([odd, rows["loc"]])
+        even = len(locs) // 2 * 2
+        place = pl.int_range(pl.len(), dtype=pl.UInt32) + pairs.height
+        pairs.add(locs[:even].to_frame().with_columns(pair=place // 2, fix=place % 2 == 0))
+        odd = locs[even:]
+    if pairs.height < 2 * MIN_PAIRS:
         raise ConfigError(
-            f"An experiment needs at least {2 * MIN_PAIRS} URLs, and this one has {rows.height}. "
-            "Choose a larger section or list."
+            f"An experiment needs at least {2 * MIN_PAIRS} URLs, and this one has "
+            f"{pairs.height + len(odd)}. Choose a larger section or list."
         )
-    rows = rows.sort(polars_hash.col("same").nchash.xxh3_64(seed=seed), "same")
-    place = pl.int_range(pl.len(), dtype=pl.UInt32)
-    return rows.head(rows.height // 2 * 2).select("loc", pair=place // 2, fix=place % 2 == 0)
+    return pairs
+
+
+def to_fix(pairs: Iterable[pl.DataFrame]) -> Iterator[pl.DataFrame]:
+    """Yield the list that the user gets, in the order of its `loc`."""
+    with Spill() as spill:
+        rows = SpilledRows(spill, (copied(part.filter("fix").select("loc")) for part in pairs))
+        # Pairs are in random order, so the first part shows where to cut the list evenly.
+        sample = next(iter(rows))["loc"].sort()
+        cuts = sample.gather_every(len(sample) // (2 * rows.bytes // PART_BYTES + 1) + 1) + ""
+        parts = partitioned(spill, rows, lambda part: cuts.search_sorted(part["loc"], "right"))
+        in_order = (parts[number] for number in sorted(parts))
+        yield from map_within_memory(lambda part: pl.concat(part).sort("loc"), in_order)
 
 
 def next_urls(

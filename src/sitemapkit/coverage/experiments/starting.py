@@ -2,7 +2,7 @@
 
 import datetime
 import hashlib
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 import polars as pl
@@ -13,13 +13,14 @@ from sitemapkit.core.faults import Faults
 from sitemapkit.coverage.clock import day_of, start_of
 from sitemapkit.coverage.evidence.base import Context
 from sitemapkit.coverage.experiments import calls
-from sitemapkit.coverage.experiments.pairs import split
+from sitemapkit.coverage.experiments.pairs import LIST, split, to_fix
 from sitemapkit.coverage.experiments.results import Forecast, StartResult
 from sitemapkit.coverage.experiments.sequence import detectable
 from sitemapkit.coverage.experiments.stored import Experiment, of_tree
 from sitemapkit.coverage.keys import hosts, keys
+from sitemapkit.coverage.spilled import KeyRanges, SpilledRows, spans
 from sitemapkit.coverage.survey import Survey
-from sitemapkit.coverage.url_lists import read_list
+from sitemapkit.coverage.url_lists import list_parts
 from sitemapkit.output.files import replacing
 from sitemapkit.output.tables import write_csv
 from sitemapkit.tables.streams import source_name
@@ -45,7 +46,7 @@ def start(
     _require_new_name(name, earlier)
     locs = _section_urls(survey, section or "") if urls is None else _own_urls(survey, urls, faults)
     key = hashlib.sha256(f"{survey.home} {name} {context.now}".encode()).hexdigest()
-    pairs = split(locs, key)
+    pairs = split(locs, key, survey.spill)
 
     notes, today = [], day_of(context.now)
     if live < today:
@@ -59,7 +60,7 @@ def start(
         name=name,
         site=survey.home,
         section=section,
-        hosts=hosts(pairs["loc"]).drop_nulls().unique().sort().to_list(),
+        hosts=sorted({host for rows in pairs for host in hosts(rows["loc"]).drop_nulls().unique()}),
         size=pairs.height // 2,
         started=context.now,
         live=start_of(live),
@@ -69,9 +70,8 @@ def start(
             f"{output} was replaced. If it was the list of {' or '.join(e.name for e in going)}, "
             "write that again with `sitemapkit experiment show NAME --output FILE`."
         )
-    rows = to_fix(pairs)
     with replacing(output) as file:  # the file appears only if the experiment was saved
-        write_csv(iter([rows]), rows.schema, file)
+        write_csv(to_fix(pairs), LIST, file)
         experiment.save(store, pairs)
 
     others = [each for each in earlier if each.stopped is None]
@@ -86,22 +86,19 @@ def start(
         live=live,
         output=Path(output),
         urls=pairs.height,
-        to_fix=rows.height,
+        to_fix=experiment.size,
         daily_calls=daily_calls,
         share=share,
         forecasts=tuple(
-            Forecast(live + datetime.timedelta(n), detectable(rows.height, daily_calls, n, share))
+            Forecast(
+                live + datetime.timedelta(n), detectable(experiment.size, daily_calls, n, share)
+            )
             for n in FORECAST_DAYS
         ),
         overlaps=tuple(_overlapping(context, others, pairs)),
         notes=tuple(notes),
         findings=faults.findings(),
     )
-
-
-def to_fix(pairs: pl.DataFrame) -> pl.DataFrame:
-    """Return the list that the user gets."""
-    return pairs.filter("fix").select("loc").sort("loc")
 
 
 def _require_new_name(name: str, earlier: list[Experiment]) -> None:
@@ -113,7 +110,7 @@ def _require_new_name(name: str, earlier: list[Experiment]) -> None:
             )
 
 
-def _section_urls(survey: Survey, section: str) -> pl.Series:
+def _section_urls(survey: Survey, section: str) -> Iterator[pl.Series]:
     if not survey.tree.complete:
         raise SourceError(
             "Some sitemaps could not be read, so the section may lack URLs. Nothing was started.",
@@ -123,24 +120,35 @@ def _section_urls(survey: Survey, section: str) -> pl.Series:
     if section not in sizes:
         largest = sorted(sizes, key=lambda name: -sizes[name])[:_SECTIONS_NAMED]
         raise ConfigError(f"The tree has no section {section!r}. It has {', '.join(largest)}.")
-    members = survey.population.fronts(0, {section: sizes[section]})[section]
-    locs = survey.kept.with_keys(pl.Series(members, dtype=pl.UInt64))["url"]
-    return locs.filter(hosts(locs).is_not_null())
+
+    def of_section(pages: pl.DataFrame) -> pl.Series:
+        locs = pages.filter(section=section)["loc"]
+        return locs.filter(hosts(locs).is_not_null()) + ""
+
+    return survey.map_pages(of_section)
 
 
-def _own_urls(survey: Survey, path: Address, faults: Faults) -> pl.Series:
-    rows = read_list(path, survey.home, faults)
-    for loc, line in rows.filter(~hosts(rows["loc"]).is_in(survey.hosts))["loc", "line"].rows()[:1]:
-        raise SourceError(
-            f"{source_name(path)}:{line}: the sitemaps of {survey.home} have no URL on the host "
-            f"{hosts(pl.Series([loc])).item()}. Correct or remove such rows."
-        )
-    return rows["loc"]
+def _own_urls(survey: Survey, path: Address, faults: Faults) -> Iterator[pl.Series]:
+    for rows in list_parts(path, survey.home, faults):
+        for loc, line in rows.filter(~hosts(rows["loc"]).is_in(survey.hosts)).head(1).rows():
+            raise SourceError(
+                f"{source_name(path)}:{line}: the sitemaps of {survey.home} have no URL on the "
+                f"host {hosts(pl.Series([loc])).item()}. Correct or remove such rows."
+            )
+        yield rows["loc"]
 
 
-def _overlapping(context: Context, others: list[Experiment], pairs: pl.DataFrame) -> Iterator[str]:
+def _overlapping(context: Context, others: list[Experiment], pairs: SpilledRows) -> Iterator[str]:
     """Name those with URLs in common. Each has a split of its own, so all of them stay valid."""
+
+    def keys_of(split: Iterable[pl.DataFrame]) -> KeyRanges:
+        return KeyRanges(context.survey.spill, (keys(rows["loc"]).to_frame() for rows in split))
+
+    if not others:
+        return
+    ours = keys_of(pairs)
     for each in others:
-        theirs = keys(each.pairs(context.store, whole=True)["loc"])
-        if theirs.is_in(keys(pairs["loc"]).implode()).any():
+        theirs = keys_of(each.all_pairs(context.store))
+        both = spans(ours.bytes + theirs.bytes)
+        if any(ours.get(span).join(theirs.get(span), "key").height for span in both):
             yield each.name

@@ -1,6 +1,7 @@
 """Experiments in the store: a record for the dates, an export for the split, and the answers."""
 
 import datetime
+from collections.abc import Iterator
 from dataclasses import asdict, dataclass
 
 import polars as pl
@@ -11,6 +12,7 @@ from sitemapkit.coverage.clock import day_of, start_of
 from sitemapkit.coverage.evidence.base import Context
 from sitemapkit.coverage.experiments.outcome import outcome
 from sitemapkit.coverage.experiments.results import ExperimentResult, State
+from sitemapkit.coverage.spilled import SpilledRows, copied
 from sitemapkit.coverage.store import Export, Store
 
 KIND = "experiment"
@@ -42,17 +44,32 @@ class Experiment:
             return "stopped"
         return "running" if now >= self.live else "waiting"
 
-    def save(self, store: Store, pairs: pl.DataFrame | None = None) -> None:
+    def save(self, store: Store, pairs: SpilledRows | None = None) -> None:
         """Save it. Give the split the first time."""
         if pairs is not None:
-            export = Export(self.name, KIND, pairs, site=self.site, at=self.started)
+            first = next(iter(pairs)).head(1)
+            export = Export(self.name, KIND, first, site=self.site, at=self.started, spilled=pairs)
             store.add_export(self.id, export, replace=True)
         store.put_record(self.site, KIND, self.name, self.started, asdict(self))
 
-    def pairs(self, store: Store, whole: bool = False) -> pl.DataFrame:
-        """Load the split. Unless it is `whole`, only its first part: over 250 days of calls."""
+    def all_pairs(self, store: Store) -> Iterator[pl.DataFrame]:
+        """Yield the split, a part at a time."""
         export = next(each for each in store.exports(KIND, ENGINE) if each.digest == self.id)
-        return store.rows(export) if whole else next(store.parts(export))
+        return store.parts(export)
+
+    def pairs(self, store: Store, answers: pl.DataFrame, fresh: int = 0) -> pl.DataFrame:
+        """Load the pairs that have answers, and the first `fresh` URLs of the others."""
+        found, asked = [], answers["loc"].unique()
+        unfound = len(asked)
+        for part in self.all_pairs(store):
+            answered = part.filter(pl.col("loc").is_in(asked.implode()))["pair"]
+            is_asked = part["pair"].is_in(answered.implode())
+            others = part.filter(~is_asked).head(fresh + fresh % 2)
+            found.append(copied(pl.concat([part.filter(is_asked), others])))
+            unfound, fresh = unfound - len(answered), max(fresh - others.height, 0)
+            if not unfound and not fresh:
+                break
+        return pl.concat(found)
 
     def answers(self, store: Store) -> pl.DataFrame:
         """Load its answers, as `loc`, `day` and `indexed`."""
@@ -62,7 +79,8 @@ class Experiment:
 
     def result(self, store: Store, now: float) -> ExperimentResult:
         """Judge its answers."""
-        found = outcome(self.pairs(store), self.answers(store), live=self.live_day, size=self.size)
+        answers = self.answers(store)
+        found = outcome(self.pairs(store, answers), answers, live=self.live_day, size=self.size)
         return ExperimentResult(
             **asdict(found),
             name=self.name,

@@ -5,7 +5,7 @@ import re
 import polars as pl
 
 from sitemapkit.core.errors import SourceError
-from sitemapkit.rules.day_order import in_both_orders
+from sitemapkit.rules import day_order
 from sitemapkit.tables.numbers import whole_numbers
 from sitemapkit.tables.table import Table
 
@@ -41,17 +41,41 @@ def counts(table: Table, cells: pl.Series) -> pl.Series:
     return found
 
 
-def dates(table: Table, cells: pl.Series, daily: bool = False) -> pl.Series:
-    """Return a column of dates. If the rows are `daily`, that shows which number is the day."""
+def in_both_orders(cells: pl.Series) -> list[pl.Series]:
+    """Return each cell's day if the day comes first, and if the month does. Most cells repeat."""
+    distinct = cells.unique()
+    if 2 * len(distinct) > len(cells):
+        return day_order.in_both_orders(cells)
+    orders = day_order.in_both_orders(distinct)
+    return [cells.replace_strict(distinct, days, return_dtype=pl.Date) for days in orders]
 
-    def unlikeliness(days: pl.Series) -> tuple[int, bool]:
+
+def date_order(table: Table, cells: pl.Series, daily: bool = False) -> int:
+    """Tell which of `in_both_orders` reads a column. If the rows are `daily`, that shows which."""
+    orders = in_both_orders(cells)
+
+    def unlikeliness(number: int) -> tuple[int, bool]:
+        days = orders[number]
         return days.null_count(), daily and days.sort().diff().dt.total_days().max() != 1
 
-    best, other = sorted(in_both_orders(cells), key=unlikeliness)
-    _refuse(table, cells, best.is_null() | (best.dt.year() < 2000), "a date such as 2026-03-28")
-    if unlikeliness(best) == unlikeliness(other):
+    first, second = sorted((0, 1), key=unlikeliness)
+    best, other = orders[first], orders[second]
+    _refuse(table, cells, _is_no_date(best), "a date such as 2026-03-28")
+    if unlikeliness(first) == unlikeliness(second):
         _refuse(table, cells, best != other, "clear about day and month. Write 2026-03-28")
-    return best
+    return first
+
+
+def deciding_dates(cells: pl.Series) -> pl.Series:
+    """Return the numbers of a few rows, which give `date_order` the same verdict as all."""
+    day_first, month_first = in_both_orders(cells)
+    signs = pl.DataFrame({"a": _is_no_date(day_first), "b": _is_no_date(month_first)})
+    signs = signs.with_columns(differs=day_first != month_first, is_empty=cells.is_null())
+    return signs.to_struct().is_first_distinct().arg_true()
+
+
+def _is_no_date(days: pl.Series) -> pl.Series:
+    return days.is_null() | (days.dt.year() < 2000)
 
 
 def clear_dates(cells: pl.Series) -> pl.Series:

@@ -8,13 +8,22 @@ from datetime import date
 import polars as pl
 
 from sitemapkit.core.errors import SourceError
-from sitemapkit.core.faults import Faults, breach
+from sitemapkit.core.faults import Breach, Faults, breach
 from sitemapkit.core.findings import Rule
 from sitemapkit.core.urltext import identity
 from sitemapkit.coverage.imports import cells
 from sitemapkit.coverage.imports.bundles import Bundle
-from sitemapkit.coverage.imports.statuses import statuses, whole_pages
+from sitemapkit.coverage.imports.large_tables import (
+    LargeTable,
+    by_url,
+    map_parts,
+    spill_of,
+    with_rows,
+)
+from sitemapkit.coverage.imports.statuses import reported, statuses, whole_pages
+from sitemapkit.coverage.keys import keys_of_identities
 from sitemapkit.coverage.reasons import INDEXED, classify
+from sitemapkit.coverage.spilled import SpilledRows
 from sitemapkit.coverage.store import Export
 from sitemapkit.tables.numbers import whole_numbers
 from sitemapkit.tables.table import Table
@@ -130,6 +139,8 @@ def _recognise(
             f"{table.name} has no column that says whether a URL is indexed (it has {names}). "
             f"{verb} named status with indexed or not indexed."
         )
+    elif isinstance(table, LargeTable):
+        members.others.append(table)
     elif chart := _chart(table):
         members.charts.append(chart)
     elif (issues := _issues(table)) is not None:
@@ -208,9 +219,21 @@ def _impressions(table: Table) -> Export | None:
         shown = counts[periods] if is_counted and is_rate else None
     if shown is None:
         return None
-    urls = table["loc"].filter(cells.counts(table, shown) > 0)
-    urls = identity(urls.filter(cells.matches(urls, cells.URL))).unique(maintain_order=True)
-    return Export(table.name, "impressions", urls.to_frame("url"))
+    name = shown.name
+
+    def seen(part: Table) -> pl.DataFrame:
+        is_shown = cells.counts(part, part.cells[name]) > 0
+        part = part.filter(is_shown & cells.matches(part["loc"], cells.URL))
+        urls = identity(part["loc"])
+        return pl.DataFrame({"line": part.lines, "url": urls, "key": keys_of_identities(urls)})
+
+    spill = spill_of(table)
+    rows = SpilledRows(spill, by_url(spill, map_parts(table, seen), _first_rows, _first_rows))
+    return with_rows(Export(table.name, "impressions", pl.DataFrame()), rows, ["url"], spill)
+
+
+def _first_rows(rows: pl.DataFrame) -> pl.DataFrame:
+    return rows.filter(pl.col("key").is_first_distinct())
 
 
 def _refuse_other_reports(members: _Members, bundle: Bundle, is_named: bool) -> None:
@@ -262,13 +285,21 @@ def _coverage(
     indexed = kind == "Coverage-Valid" or not issue or classify(issue) == INDEXED
     if not kind and issue and not classify(issue):
         faults.add(breach(ISSUE_UNKNOWN, f"{name}: {issue}"))
-    crawled = cells.clear_dates(table.cells.to_series(1))
-    rows = pl.DataFrame({"line": table.lines, "url": table["loc"]}).with_columns(
-        indexed=indexed, reason=pl.lit(issue or ""), last_crawl=crawled
-    )
-    rows = whole_pages(rows.filter(cells.matches(table["loc"], cells.URL)), table.name, faults)
-    rows = rows.drop("line").unique("url", maintain_order=True)
-    return [Export(name, "statuses", rows, by_outcome=True)]
+
+    def listed(part: Table) -> tuple[pl.DataFrame, list[Breach]]:
+        crawled = cells.clear_dates(part.cells.to_series(1))
+        rows = pl.DataFrame({"line": part.lines, "url": part["loc"]}).with_columns(
+            indexed=indexed, reason=pl.lit(issue or ""), last_crawl=crawled
+        )
+        found: list[Breach] = []
+        return whole_pages(
+            rows.filter(cells.matches(part["loc"], cells.URL)), table.name, found
+        ), found
+
+    spill, frames = spill_of(table), reported(map_parts(table, listed), faults)
+    rows = SpilledRows(spill, by_url(spill, frames, _first_rows, _first_rows))
+    export = Export(name, "statuses", pl.DataFrame(), by_outcome=True)
+    return [with_rows(export, rows, ("url", "indexed", "reason", "last_crawl"), spill)]
 
 
 def _filters(metadata: list[tuple[str, str]]) -> tuple[str | None, str | None]:
@@ -292,7 +323,7 @@ def _filters(metadata: list[tuple[str, str]]) -> tuple[str | None, str | None]:
 def _totals(chart: Table, issues: list[pl.DataFrame], name: str, sitemap: str | None) -> Export:
     days, not_indexed, indexed, *_ = chart.cells
     columns = {
-        "day": cells.dates(chart, days, daily=True),
+        "day": cells.in_both_orders(days)[cells.date_order(chart, days, daily=True)],
         "indexed": cells.counts(chart, indexed),
         "excluded": cells.counts(chart, not_indexed),
     }

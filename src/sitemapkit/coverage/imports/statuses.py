@@ -1,17 +1,22 @@
 """Tables with a status for each URL: Screaming Frog's, Yandex Webmaster's and anyone's own."""
 
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import replace
 from datetime import date
+from functools import lru_cache, partial
 
 import polars as pl
 
 from sitemapkit.core.errors import SourceError
-from sitemapkit.core.faults import Faults, breaches
+from sitemapkit.core.faults import Breach, Faults, breaches
 from sitemapkit.core.findings import Rule
 from sitemapkit.core.urltext import identity
 from sitemapkit.coverage.imports import cells
+from sitemapkit.coverage.imports.large_tables import by_url, map_parts, spill_of, with_rows
+from sitemapkit.coverage.keys import keys_of_identities
 from sitemapkit.coverage.reasons import INDEXED, classify
+from sitemapkit.coverage.spilled import SpilledRows, copied
 from sitemapkit.coverage.store import Export
 from sitemapkit.tables.crawler_columns import crawler_columns
 from sitemapkit.tables.table import Table
@@ -65,65 +70,139 @@ _DETAILS: dict[str, tuple[str, Callable[[pl.Series], pl.Series]]] = {
 
 def statuses(table: Table, faults: Faults) -> Export | None:
     """Read each URL's status, or return None if no column holds one."""
-    is_yandex, status = _is_yandex(table), _status_column(table)
+    status = _status_column(table)
     if status is None:
         return None
-    name, urls = table.name, table["loc"]
-    reasons, when = cells.named(table, _REASON_NAMES), cells.named(table, _DATE_NAMES)
-    known_reasons = status.replace_strict(
-        {text: text if classify(text) else "" for text in status.drop_nulls().unique()},
-        default="",
-        return_dtype=pl.String,
+    reader, spill = _Reader(table, status.name), spill_of(table)
+    table = replace(
+        table, cells=table.cells.select(*dict.fromkeys([table.fields["loc"], *reader.used]))
     )
-    is_url = cells.matches(urls, cells.URL)
-    rows = pl.DataFrame({"line": table.lines, "url": urls, "status": status}).with_columns(
-        indexed=_verdicts(status),
-        reason=known_reasons if reasons is None else reasons.fill_null(known_reasons),
-        day=pl.lit(None, pl.Date) if when is None else cells.dates(table, when.set(~is_url, None)),
-    )
-    kept, used = [], [status, reasons, when]
-    for field, (names, read) in _DETAILS.items():
-        if (column := cells.named(table, names)) is not None:
-            rows = rows.with_columns(read(column).alias(field))
-            kept.append(field)
-            used.append(column)
-    if is_yandex:  # its list of reasons is open, and every one of them means out of search
-        rows = rows.with_columns(indexed=status.str.to_lowercase() == "searchable", reason=status)
-
-    url, indexed, day = pl.col("url"), pl.col("indexed"), pl.col("day")
-    rows = rows.filter(pl.col("status").is_not_null(), url.ne_missing(urls.name))  # a header again
-    rows = _without(
-        rows, ~url.str.contains(cells.URL).fill_null(False), NOT_URL, "url", name, faults
-    )
-    rows = _without(rows, indexed.is_null(), STATUS_UNKNOWN, "status", name, faults)
-    rows = whole_pages(rows, name, faults)
-    if rows["url"].n_unique() < rows.height:
-        rows = rows.filter(day.eq_missing(day.max().over("url")))
-        if not is_yandex:  # its log of events has the newest first
-            clash = indexed.n_unique().over("url") > 1
-            rows = _without(rows, clash, STATUS_CONFLICT, "url", name, faults)
-        rows = rows.unique("url", keep="first", maintain_order=True)
-    if rows.is_empty():
-        raise SourceError(f"{name}: no row has both a URL and a status.", faults.findings())
-    newest = rows["day"].max()
-    # An event in Yandex's log holds until the next one, but a check grows old.
-    own_days = ["day"] if not is_yandex and rows["day"].drop_nulls().n_unique() > 1 else []
-    return Export(
-        name,
+    frames = reported(map_parts(table, reader.rows), faults)
+    rows, days = SpilledRows(spill), set[date]()
+    for part, conflicts in by_url(spill, frames, _fewest, partial(_settled, reader.is_yandex)):
+        for found in breaches(STATUS_CONFLICT, table.name, conflicts, "url"):
+            faults.merge([replace(faults.summary(found), count=int(conflicts["rows"].sum()))])
+        rows.add(part)
+        days.update(part["day"].drop_nulls().unique())
+    if not rows.height:
+        raise SourceError(f"{table.name}: no row has both a URL and a status.", faults.findings())
+    export = Export(
+        table.name,
         "statuses",
-        rows.select("url", "indexed", "reason", *own_days, *kept),
-        engine="yandex" if is_yandex or cells.matches(status, _YANDEX_WORDS).any() else "google",
-        day=newest if isinstance(newest, date) else None,
-        by_outcome=is_yandex and cells.named(table, "event") is not None,
-        facts={"used": list(dict.fromkeys(each.name for each in used if each is not None))},
+        pl.DataFrame(),
+        engine="yandex" if reader.is_yandex or reader.has_yandex_words else "google",
+        day=max(days, default=None),
+        by_outcome=reader.is_events,
+        facts={"used": reader.used},
     )
+    # An event in Yandex's log holds until the next one, but a check grows old.
+    own_days = ["day"] if not reader.is_yandex and len(days) > 1 else []
+    columns = ("url", "indexed", "reason", *own_days, *reader.details)
+    return with_rows(export, rows, columns, spill)
 
 
-def whole_pages(rows: pl.DataFrame, name: str, faults: Faults) -> pl.DataFrame:
-    """Normalise the URLs, and leave out those with a fragment that are not indexed."""
+class _Reader:
+    """Knows the columns of a table of statuses, and reads its parts. Any thread may call `rows`."""
+
+    def __init__(self, table: Table, status: str) -> None:
+        def named(names: str) -> str | None:
+            column = cells.named(table, names)
+            return None if column is None else column.name
+
+        self.is_yandex, self.has_yandex_words = _is_yandex(table), False
+        self.is_events = self.is_yandex and named("event") is not None
+        self._status, self._reason, self._date = status, named(_REASON_NAMES), named(_DATE_NAMES)
+        self.details = {f: name for f, (names, _) in _DETAILS.items() if (name := named(names))}
+        used = (status, self._reason, self._date, *self.details.values())
+        self.used = list(dict.fromkeys(filter(None, used)))
+        self._date_order = 0
+        if self._date:
+            deciding = pl.concat(map_parts(table, self._deciding_dates))
+            dates = replace(table, lines=deciding["line"])
+            self._date_order = cells.date_order(dates, deciding["date"])
+
+    def rows(self, part: Table) -> tuple[pl.DataFrame, list[Breach]]:
+        """Return the rows that have a URL and a status, and what is wrong with the others."""
+        urls, status = part["loc"], part.cells[self._status]
+        distinct = status.drop_nulls().unique()
+        if cells.matches(distinct, _YANDEX_WORDS).any():
+            self.has_yandex_words = True
+        if self.is_yandex:  # its list of reasons is open, and every one of them means out of search
+            indexed, reason = status.str.to_lowercase() == "searchable", status
+        else:
+            indexed = _verdicts(status)
+            # Any other status is not understood, so its row is left out.
+            known = {
+                text: text
+                for text in status.filter(indexed.is_not_null()).unique()
+                if classify(text)
+            }
+            reason = status.replace_strict(known, default="", return_dtype=pl.String)
+            if self._reason:
+                reason = part.cells[self._reason].fill_null(reason)
+        is_url, day = cells.matches(urls, cells.URL), pl.Series(dtype=pl.Date).clear(len(urls))
+        if self._date:
+            day = cells.in_both_orders(part.cells[self._date])[self._date_order]
+        rows = pl.DataFrame(
+            {"line": part.lines, "url": urls, "status": status, "is_url": is_url}
+            | {"indexed": indexed, "reason": reason, "day": day}
+            | {field: _DETAILS[field][1](part.cells[name]) for field, name in self.details.items()}
+        )
+        is_header = pl.col("url").eq_missing(urls.name)
+        rows = rows.filter(pl.col("status").is_not_null(), ~is_header)
+        found: list[Breach] = []
+        rows = _without(rows, ~pl.col("is_url"), NOT_URL, "url", part.name, found)
+        rows = _without(
+            rows, pl.col("indexed").is_null(), STATUS_UNKNOWN, "status", part.name, found
+        )
+        rows = whole_pages(rows.drop("status", "is_url"), part.name, found)
+        return rows.with_columns(rows=pl.lit(1, pl.UInt32)), found
+
+    def _deciding_dates(self, part: Table) -> pl.DataFrame:
+        dates = pl.DataFrame({"line": part.lines, "date": part.cells[self._date or ""]})
+        dates = dates.filter(cells.matches(part["loc"], cells.URL))
+        return copied(dates[cells.deciding_dates(dates["date"])])
+
+
+def _latest(rows: pl.DataFrame) -> pl.DataFrame:
+    day = pl.col("day")
+    return rows.filter(day.eq_missing(day.max().over("key")))
+
+
+def _fewest(rows: pl.DataFrame) -> pl.DataFrame:
+    """Keep the first row of each status on a URL's last day, with the number of such `rows`."""
+    same = ("key", "indexed")
+    counted = _latest(rows).with_columns(pl.col("rows").sum().over(same))
+    return counted.filter(pl.struct(same).is_first_distinct())
+
+
+def _settled(is_yandex: bool, rows: pl.DataFrame) -> tuple[pl.DataFrame, pl.DataFrame]:
+    """Return one row for each URL, and the rows of the URLs that are both indexed and not."""
+    conflicts = rows.clear()
+    if rows["key"].n_unique() < rows.height:
+        rows = _latest(rows)
+        if not is_yandex:  # its log of events has the newest first
+            clash = pl.col("indexed").n_unique().over("key") > 1
+            rows, conflicts = rows.filter(~clash), rows.filter(clash)
+        rows = copied(rows.filter(pl.col("key").is_first_distinct()))
+    return rows.drop("rows"), conflicts
+
+
+def reported(
+    parts: Iterable[tuple[pl.DataFrame, list[Breach]]], faults: Faults
+) -> Iterator[pl.DataFrame]:
+    """Yield the rows of each part, and report what was left out of it."""
+    for rows, found in parts:
+        faults.add(*found)
+        yield rows
+
+
+def whole_pages(rows: pl.DataFrame, name: str, found: list[Breach]) -> pl.DataFrame:
+    """Normalise and key the URLs, and leave out those with a fragment that are not indexed."""
     is_fragment = ~pl.col("indexed") & pl.col("url").str.contains("#.")
-    rows = _without(rows, is_fragment, FRAGMENT, "url", name, faults)
-    return rows.with_columns(url=identity(rows["url"]))
+    rows = _without(rows, is_fragment, FRAGMENT, "url", name, found)
+    urls = identity(rows["url"])
+    return rows.with_columns(keys_of_identities(urls), url=urls)
 
 
 def _is_yandex(table: Table) -> bool:
@@ -151,11 +230,13 @@ def _status_column(table: Table) -> pl.Series | None:
 
 
 def _verdicts(status: pl.Series) -> pl.Series:
-    distinct = status.filter(~cells.matches(status, cells.URL)).drop_nulls().unique().head(10_000)
+    distinct = status.drop_nulls().unique()
+    distinct = distinct.filter(~cells.matches(distinct, cells.URL)).head(10_000)
     known = {text: _verdict(text) for text in distinct}
     return status.replace_strict(known, default=None, return_dtype=pl.Boolean)
 
 
+@lru_cache(maxsize=10_000)
 def _verdict(text: str) -> bool | None:
     words = " ".join(text.lower().rstrip(".").replace("_", " ").replace("-", " ").split())
     if re.fullmatch(_YES, words):
@@ -169,7 +250,7 @@ def _verdict(text: str) -> bool | None:
 
 
 def _without(
-    rows: pl.DataFrame, wrong: pl.Expr, rule: Rule, value: str, name: str, faults: Faults
+    rows: pl.DataFrame, wrong: pl.Expr, rule: Rule, value: str, name: str, found: list[Breach]
 ) -> pl.DataFrame:
-    faults.add(*breaches(rule, name, rows.filter(wrong), value))
+    found += breaches(rule, name, rows.filter(wrong), value)
     return rows.filter(~wrong)

@@ -96,14 +96,14 @@ def verified(hits: pl.DataFrame, lists: Sequence[Ranges]) -> pl.Expr:
     return pl.max_horizontal(tests) if tests else pl.lit(None, pl.Boolean)
 
 
-def require_some_genuine(hits: pl.DataFrame) -> None:
+def require_some_genuine(impostors: int, has_genuine: bool) -> None:
     """Raise if many hits were checked and all failed, or every URL would seem never visited."""
-    checked = hits["verified"].count()
-    if checked >= _MANY_HITS and not hits["verified"].any():
+    if impostors >= _MANY_HITS and not has_genuine:
         raise SourceError(
-            f"None of the crawlers' {checked:,} requests comes from the addresses in --bot-ranges. "
-            "Check that it is their list. If the server is behind a proxy or a CDN, the log holds "
-            "the proxy's address: have it log the client's, or leave out --bot-ranges."
+            f"None of the crawlers' {impostors:,} requests comes from the addresses in "
+            "--bot-ranges. Check that it is their list. If the server is behind a proxy or a CDN, "
+            "the log holds the proxy's address: have it log the client's, or leave out "
+            "--bot-ranges."
         )
 
 

@@ -6,10 +6,12 @@ therefore counts once, in any format and whenever each is imported, while two se
 
 import codecs
 import re
-from collections.abc import Iterable, Iterator, Sequence
+from collections import Counter
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from datetime import date
 from functools import partial
+from itertools import chain
 
 import polars as pl
 import polars_hash
@@ -17,12 +19,21 @@ import polars_hash
 from sitemapkit.core.addresses import Address
 from sitemapkit.core.errors import ConfigError
 from sitemapkit.core.parallel import ordered_map
+from sitemapkit.core.spill import Spill
+from sitemapkit.coverage.clock import DAY, day_of
 from sitemapkit.coverage.logs.crawlers import CRAWLER, SCREEN, crawler_of
 from sitemapkit.coverage.logs.detection import HEAD_BYTES, format_of, w3c_format
 from sitemapkit.coverage.logs.formats import FIELDS_LINE, W3C, Format
 from sitemapkit.coverage.logs.ranges import Ranges, require_some_genuine, verified
 from sitemapkit.coverage.logs.requests import Site, urls_of
 from sitemapkit.coverage.logs.times import seconds_of
+from sitemapkit.coverage.matching import Lookup
+from sitemapkit.coverage.spilled import (
+    KeyRanges,
+    SpilledRows,
+    map_spans,
+    partitioned,
+)
 from sitemapkit.tables.lines import line_blocks
 from sitemapkit.tables.streams import open_bytes, source_name
 
@@ -53,10 +64,15 @@ class LogFile:
 
 @dataclass(frozen=True)
 class Logs:
-    """The files of one import, and their hits, each once."""
+    """The files of one import, and their hits, each once, by day.
+
+    `visits` counts each crawler's. `impostors` came from outside their crawler's addresses.
+    """
 
     files: tuple[LogFile, ...]
-    hits: pl.DataFrame
+    hits: Mapping[date, SpilledRows]
+    visits: Counter[str]
+    impostors: int
 
     @property
     def days(self) -> list[date]:
@@ -68,11 +84,6 @@ class Logs:
         """The number of lines that could not be read."""
         return sum(file.broken for file in self.files)
 
-    @property
-    def impostors(self) -> int:
-        """The number of hits from outside their crawler's addresses. They are no visits."""
-        return int((~self.hits["verified"]).sum())
-
 
 @dataclass(frozen=True)
 class _Block:
@@ -83,57 +94,101 @@ class _Block:
 
 
 def read_logs(
-    paths: Iterable[Address], *, site: str | None = None, ranges: Sequence[Ranges] = ()
+    paths: Iterable[Address],
+    spill: Spill,
+    *,
+    site: str | None = None,
+    ranges: Sequence[Ranges] = (),
 ) -> Logs:
     """Read the files. `site` gives the scheme and host where a log has none."""
     default = Site.parse(site) if site else None
-    read = [_read_file(path, default, ranges) for path in paths]
-    files = tuple(file for file, _ in read)
-    frames = [hits for _, hits in read if hits is not None]
-    if not frames:
-        return Logs(files, HITS.to_frame())
-    hits = pl.concat(frames)
-    hits = merge([hits.with_columns(verified=verified(hits, ranges))])
-    require_some_genuine(hits)
-    return Logs(files, hits)
+    read = [_read_file(path, spill, default, ranges) for path in paths]
+    files, by_file = tuple(file for file, _ in read), [hits for _, hits in read if hits.height]
+    is_verified = pl.lit(None, pl.Boolean)
+    if ranges and by_file:
+        in_lists = (rows.select("crawler", "^in_.*$").unique() for rows in chain(*by_file))
+        is_verified = verified(pl.concat(in_lists), ranges)
+    numbered = (rows for hits in by_file for rows in _numbered(hits))
+    checked = (rows.with_columns(verified=is_verified)[HITS.names()] for rows in numbered)
+    by_day, counts = {}, Counter[tuple[str, bool | None]]()
+    for number, hits in partitioned(spill, checked, lambda rows: rows["day"].to_physical()).items():
+        day = day_of(number * DAY)
+        is_shared = sum(day in file.days for file in files) > 1
+        by_day[day] = SpilledRows(spill, merged(hits)) if is_shared else hits
+        for rows in by_day[day]:
+            counts.update(
+                {(c, v): n for c, v, n in rows.group_by("crawler", "verified").len().rows()}
+            )
+    impostors = sum(count for (_, verdict), count in counts.items() if verdict is False)
+    require_some_genuine(impostors, any(verdict for _, verdict in counts))
+    visits: Counter[str] = Counter()
+    for (crawler, verdict), count in counts.items():
+        visits.update({} if verdict is False else {crawler: count})
+    return Logs(files, by_day, visits, impostors)
 
 
-def merge(hits: Iterable[pl.DataFrame]) -> pl.DataFrame:
+def merged(hits: Iterable[pl.DataFrame]) -> Iterator[pl.DataFrame]:
     """Join the hits of several imports, oldest first. The latest check of an address stands."""
-    rows = pl.concat([HITS.to_frame(), *(frame.select(HITS.names()) for frame in hits)])
-    if rows["id"].n_unique() == rows.height:
-        return rows
-    if rows["verified"].count():
-        rows = rows.with_columns(pl.col("verified").last(ignore_nulls=True).over("id"))
-    # The later import may have been made to correct --site.
-    return rows.filter(pl.col("id").is_last_distinct())
+
+    def once_each(rows: pl.DataFrame) -> pl.DataFrame:
+        if rows["id"].n_unique() == rows.height:
+            return rows
+        if rows["verified"].count():
+            rows = rows.with_columns(pl.col("verified").last(ignore_nulls=True).over("id"))
+        # The later import may have been made to correct --site.
+        return rows.filter(pl.col("id").is_last_distinct())
+
+    # Equal requests have neighbouring ids, which a hash spreads.
+    keyed = (rows.select(*HITS, key=pl.col("id").hash()) for rows in chain([HITS.to_frame()], hits))
+    with Spill() as spill:
+        yield from KeyRanges(spill, keyed).map(lambda rows: once_each(rows).drop("key"))
+
+
+def _numbered(hits: SpilledRows) -> Iterator[pl.DataFrame]:
+    """A crawler can ask twice in one second. Equal hits of one file are separate requests."""
+
+    def twice_at_most(ids: pl.DataFrame) -> pl.DataFrame:
+        return ids.filter(pl.int_range(pl.len()).over("key") < 2)
+
+    def repeated(ids: pl.DataFrame) -> pl.DataFrame:
+        key = pl.col("key")
+        return ids.sort("key").filter(key == key.shift()).unique(maintain_order=True)
+
+    with Spill() as spill:
+        ids = KeyRanges(spill, (rows.select(key="id") for rows in hits), twice_at_most)
+        repeats = Lookup(pl.concat(map_spans(lambda span: repeated(ids.get(span)), ids.bytes)))
+    so_far = pl.zeros(repeats.rows.height, pl.UInt32, eager=True)
+    for rows in hits:
+        places = repeats.places(rows["id"]).to_frame().with_row_index("row").drop_nulls()
+        if places.height:
+            turn = pl.int_range(pl.len(), dtype=pl.UInt32).over("place")
+            places = places.with_columns(turn=turn + so_far.gather(places["place"]))
+            last = places.filter(pl.col("place").is_last_distinct())
+            so_far.scatter(last["place"], last["turn"] + 1)
+            own = rows["id"].gather(places["row"]) + places["turn"].cast(pl.UInt64)
+            rows = rows.with_columns(rows["id"].clone().scatter(places["row"], own))
+        yield rows
 
 
 def _read_file(
-    path: Address, site: Site | None, ranges: Sequence[Ranges]
-) -> tuple[LogFile, pl.DataFrame | None]:
-    source = source_name(path)
+    path: Address, spill: Spill, site: Site | None, ranges: Sequence[Ranges]
+) -> tuple[LogFile, SpilledRows]:
+    source, hits = source_name(path), SpilledRows(spill)
+    lines = broken = 0
+    first_broken, days = None, set[date]()
     with open_bytes(path, may_grow=True) as stream:
         head = stream.read(HEAD_BYTES).removeprefix(codecs.BOM_UTF8)
         if not head.strip():
-            return LogFile(source, None), None
+            return LogFile(source, None), hits
         layout = format_of(head, source)
         parts = _with_formats(line_blocks(head, stream, 1, source), layout, source)
-        blocks = list(ordered_map(partial(_read_block, source, site, ranges), parts))
-    broken = pl.concat(block.broken for block in blocks)
-    file = LogFile(
-        source,
-        layout.name,
-        lines=sum(block.lines for block in blocks),
-        broken=len(broken),
-        first_broken=broken[0] if len(broken) else None,
-        days=tuple(sorted({day for block in blocks for day in block.days})),
-    )
-    hits = pl.concat(block.hits for block in blocks)
-    if hits["id"].n_unique() < hits.height:
-        # A crawler can ask twice in one second. Equal hits of one file are separate requests.
-        hits = hits.with_columns(pl.col("id") + pl.int_range(pl.len(), dtype=pl.UInt64).over("id"))
-    return file, hits
+        read = partial(_read_block, source, site, ranges)
+        for block in ordered_map(read, parts):
+            hits.add(block.hits)
+            lines, broken = lines + block.lines, broken + len(block.broken)
+            first_broken = first_broken or next(iter(block.broken), None)
+            days.update(block.days)
+    return LogFile(source, layout.name, lines, broken, first_broken, tuple(sorted(days))), hits
 
 
 def _with_formats(

@@ -3,26 +3,27 @@
 A visit explains and is never a status. "Never visited" holds only for the days that logs cover.
 """
 
+from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from datetime import date, timedelta
 from itertools import chain
 
 import polars as pl
 
+from sitemapkit.core.spill import Spill
 from sitemapkit.coverage.clock import DAY, day_of
 from sitemapkit.coverage.crawls.stored import ANY_ENGINE
 from sitemapkit.coverage.evidence.base import Context
-from sitemapkit.coverage.keys import among, hosts, keys
-from sitemapkit.coverage.logs.reading import HITS, Logs, merge
+from sitemapkit.coverage.keys import among, hosts, keys_of_identities
+from sitemapkit.coverage.logs.reading import HITS, Logs, merged
 from sitemapkit.coverage.matching import bare_hosts, on_hosts, with_columns_of
-from sitemapkit.coverage.spilled import KeyRanges, Span, copied, partitioned
+from sitemapkit.coverage.spilled import KeyRanges, Span, SpilledRows, copied, in_parts, partitioned
 from sitemapkit.coverage.store import Export, Store, StoredExport
 
 LOG = "log"
 LOG_DAYS = 90  # a report reads this many days, up to the newest in the logs
 # Every crawler must read these, so a visit to them is no waste.
 _FOR_CRAWLERS = r"/robots\.txt$|sitemap[^/]*\.xml(?:\.gz)?$"
-_DOMAIN = r"[^.]*\.?[^.]*$"
 _VISITS = pl.Schema(
     {"key": pl.UInt64, "visits": pl.UInt32, "last_visit": pl.Date, "is_page": pl.Boolean}
 )
@@ -33,33 +34,47 @@ def save_logs(store: Store, logs: Logs, site_host: str | None, now: float) -> bo
 
     A day with no crawler's hit is saved too, since the logs do cover it.
     """
-    hits = logs.hits
-    host = _hosts(hits["url"])
-    logged = pl.Series(
-        "host", sorted({*host.drop_nulls().unique(), *filter(None, [site_host])}), pl.String
-    )
-    domains = logged.to_frame().group_by(domain=pl.col("host").str.extract(_DOMAIN, 0)).agg("host")
+    logged = {site_host} if site_host else set()
+    for rows in chain(*logs.hits.values()):
+        logged.update(hosts(rows["url"]).drop_nulls().unique())
+    domains = defaultdict(set)
+    for host in logged:
+        domains[".".join(host.split(".")[-2:])].add(host)
     stored = {each.digest: each for each in store.exports(LOG, ANY_ENGINE)}
     is_new = False
-    for domain, names in domains.iter_rows():
-        is_own = host.is_in(names)
+    for domain, names in domains.items():
         for day in logs.days:
-            digest, rows = f"{LOG} {day} {domain}", hits.filter(is_own & (hits["day"] == day))
-            known = set(names)
-            if old := stored.get(digest):
-                before = store.rows(old, HITS.names()).cast(dict(HITS.items()))
-                rows = merge([before, rows])
-                known |= set(old.facts["hosts"])
-                if len(known) == len(old.facts["hosts"]) and rows.sort("id").equals(
-                    before.sort("id")
-                ):
-                    continue
-            facts = {"hosts": sorted(known)}
-            export = Export(
-                domain, LOG, _stored(rows), engine=ANY_ENGINE, day=day, at=now, facts=facts
-            )
-            is_new |= store.add_export(digest, export, replace=True)
+            hits: Iterable[pl.DataFrame] = logs.hits.get(day, ())
+            if len(domains) > 1:
+                hits = (rows.filter(hosts(rows["url"]).is_in(names)) for rows in hits)
+            digest, known = f"{LOG} {day} {domain}", names
+            with Spill() as spill:
+                if old := stored.get(digest):
+                    parts = (
+                        each.cast(dict(HITS.items())) for each in store.parts(old, HITS.names())
+                    )
+                    before = SpilledRows(spill, parts)
+                    hits = SpilledRows(spill, merged(chain(before, hits)))
+                    known = names | set(old.facts["hosts"])
+                    if len(known) == len(old.facts["hosts"]) and _content(hits) == _content(before):
+                        continue
+                export = Export(
+                    domain,
+                    LOG,
+                    _stored(HITS.to_frame()),
+                    engine=ANY_ENGINE,
+                    day=day,
+                    at=now,
+                    facts={"hosts": sorted(known)},
+                    spilled=SpilledRows(spill, map(_stored, in_parts(hits))),
+                )
+                is_new |= store.add_export(digest, export, replace=True)
     return is_new
+
+
+def _content(hits: Iterable[pl.DataFrame]) -> int:
+    """Return a number that is the same for the same hits in any order."""
+    return sum(int(rows.hash_rows().sum()) for rows in hits) % 2**64
 
 
 def _stored(hits: pl.DataFrame) -> pl.DataFrame:
@@ -67,18 +82,10 @@ def _stored(hits: pl.DataFrame) -> pl.DataFrame:
     urls = hits["url"]
     return hits.select(
         *HITS,
-        keys(urls),
-        _hosts(urls).cast(pl.String).str.strip_prefix("www.").cast(pl.Categorical),
+        keys_of_identities(urls),
+        hosts(urls).str.strip_prefix("www.").cast(pl.Categorical),
         is_page=~urls.str.contains(_FOR_CRAWLERS),
     )
-
-
-def _hosts(urls: pl.Series) -> pl.Series:
-    """Return each URL's host. Most logs have one, which a prefix test shows."""
-    origin = urls.head(1).str.extract("^[^/]*//[^/]+/", 0).drop_nulls()
-    if len(origin) and urls.str.starts_with(origin[0]).all():
-        return hosts(origin).cast(pl.Categorical).new_from_index(0, len(urls))
-    return hosts(urls).cast(pl.Categorical)
 
 
 def logged_days(store: Store, tree_hosts: Iterable[str], now: float) -> list[StoredExport]:

@@ -1,14 +1,13 @@
 """The values that go into the store and come out of it."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
 from datetime import date
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, Protocol
 
 import polars as pl
 
 from sitemapkit.coverage.clock import start_of
-from sitemapkit.coverage.spilled import SpilledRows
 
 
 class Observation(NamedTuple):
@@ -45,6 +44,14 @@ class Figure(NamedTuple):
     indexed: int
 
 
+class Parts(Protocol):
+    """The rows of a table, which can be gone through any number of times."""
+
+    height: int
+
+    def __iter__(self) -> Iterator[pl.DataFrame]: ...
+
+
 @dataclass(frozen=True)
 class Export:
     """Evidence that came as a file, or in bulk. `day` is None unless the file gives one.
@@ -58,7 +65,7 @@ class Export:
     Any other kind has the columns that it likes, and `facts` takes any JSON about it.
     `sitemap` is the filter of totals: "" if they say there was none, None if they do not say.
     `by_outcome` marks statuses whose URLs were chosen by their status, as in a drilldown.
-    A table that may not fit in memory has its rows in `spilled`, and only their columns in `rows`.
+    A table that may not fit in memory has its rows in `spilled`, and only the first in `rows`.
     """
 
     name: str
@@ -73,7 +80,7 @@ class Export:
     at: float = 0
     by_outcome: bool = False
     facts: Mapping[str, Any] = field(default_factory=dict)
-    spilled: SpilledRows | None = None
+    spilled: Parts | None = None
 
     @property
     def height(self) -> int:

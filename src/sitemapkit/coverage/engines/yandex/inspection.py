@@ -1,6 +1,7 @@
 """`inspect` for Yandex: the status of every page, host by host."""
 
 from collections import Counter
+from collections.abc import Iterator
 from dataclasses import replace
 
 import polars as pl
@@ -15,10 +16,13 @@ from sitemapkit.coverage.engines.yandex import hosts
 from sitemapkit.coverage.engines.yandex.api import Api
 from sitemapkit.coverage.engines.yandex.pages import Pages, fetch_pages
 from sitemapkit.coverage.evidence.base import Context
+from sitemapkit.coverage.evidence.status_tables import KEYED
 from sitemapkit.coverage.experiments.notes import adopt_notes
 from sitemapkit.coverage.inspection import Request
 from sitemapkit.coverage.keys import hosts as host_names
+from sitemapkit.coverage.keys import of_origins
 from sitemapkit.coverage.results import InspectResult
+from sitemapkit.coverage.spilled import KeyRanges, Span, SpilledRows
 from sitemapkit.coverage.store import Export, Store
 from sitemapkit.coverage.survey import Survey
 
@@ -42,20 +46,20 @@ def inspect(request: Request) -> InspectResult:
         for origin in hosts.chosen(list(sizes), request.site):
             shown = hosts.shown(origin)
             try:
-                pages = fetch_pages(api, hosts.find_host(account, origin), clock, request.progress)
+                host = hosts.find_host(account, origin)
+                pages = fetch_pages(api, host, clock, request.progress, survey.spill)
             except SitemapkitError as error:
                 errors.append(error)
                 notes.append(f"The {sizes[origin]:,} URLs of {shown} were not inspected. {error}")
                 outside += sizes[origin] if isinstance(error, AccessError) else 0
                 failed += 0 if isinstance(error, AccessError) else sizes[origin]
                 continue
-            urls = _urls_of(survey, origin)
-            rows = pages.covering(urls)
+            rows = pages.covering(_urls_of(survey, origin), survey.spill)
             _save(store, survey, origin, replace(pages, rows=rows), clock.now())
-            known = rows.drop_nulls("indexed")["url"].is_in(urls.implode()).arg_true().len()
+            known = _known_urls(survey, origin, rows)
             answered += known
             sources[origin] = pages.source
-            notes += _notes(shown, pages, known, len(urls))
+            notes += _notes(shown, pages, known, sizes[origin])
             if isinstance(pages.archive_error, SourceError):
                 errors.append(pages.archive_error)
         if not sources:
@@ -85,21 +89,30 @@ def inspect(request: Request) -> InspectResult:
 def _origins(survey: Survey) -> dict[str, int]:
     """Count the URLs of each scheme and host, the largest first."""
     sizes: Counter[str] = Counter()
-    for urls in survey.kept.map(lambda rows: rows["loc"]):
-        sizes.update(dict(_origin(identity(urls)).drop_nulls().value_counts().rows()))
+    for counts in survey.map_pages(lambda rows: _origin(rows["loc"]).drop_nulls().value_counts()):
+        sizes.update(dict(counts.rows()))
     return dict(sizes.most_common())
 
 
-def _urls_of(survey: Survey, origin: str) -> pl.Series:
-    batches = (
-        urls.filter(_origin(urls) == origin)
-        for urls in map(identity, survey.kept.map(lambda rows: rows["loc"]))
-    )
-    return pl.concat(batches).unique()
+def _urls_of(survey: Survey, origin: str) -> Iterator[pl.Series]:
+    yield from survey.map_pages(lambda rows: rows["loc"].filter(_origin(rows["loc"]) == origin))
+
+
+def _known_urls(survey: Survey, origin: str, rows: SpilledRows) -> int:
+    """Count the tree's URLs of this origin that have a status."""
+
+    def with_status(part: pl.DataFrame) -> pl.DataFrame:
+        return part.filter(part["indexed"].is_not_null(), _origin(part["url"]) == origin)[["key"]]
+
+    def count(span: Span, listed: pl.DataFrame) -> int:
+        return listed.join(known.get(span), "key", how="semi").height
+
+    known = KeyRanges(survey.spill, rows.map(with_status))
+    return sum(survey.population.map(count, known.bytes))
 
 
 def _origin(urls: pl.Series) -> pl.Series:
-    return urls.str.extract("^(https?://[^/?#]+)")
+    return of_origins(urls, lambda some: identity(some).str.extract("^(https?://[^/?#]+)"))
 
 
 def _save(store: Store, survey: Survey, origin: str, pages: Pages, now: float) -> None:
@@ -110,13 +123,18 @@ def _save(store: Store, survey: Survey, origin: str, pages: Pages, now: float) -
     export = Export(
         _SOURCES[pages.source],
         "statuses",
-        pages.rows.with_columns(pl.col("reason").fill_null("")),
+        next(iter(pages.rows)).head(1),
         engine="yandex",
         day=day_of(now),
         site=f"{origin}/",
         at=now,
         by_outcome=is_partial,
-        facts={SNAPSHOT_OF: series, "hosts": host_names(pl.Series([f"{origin}/"])).to_list()},
+        facts={
+            SNAPSHOT_OF: series,
+            "hosts": host_names(pl.Series([f"{origin}/"])).to_list(),
+            KEYED: pages.rows.height,
+        },
+        spilled=pages.rows,
     )
     store.add_export(f"yandex {series} {export.day}", export, replace=True)
 
@@ -127,13 +145,17 @@ def _notes(site: str, pages: Pages, known: int, urls: int) -> list[str]:
         notes.append(f"The archive was not used: {str(pages.archive_error).rstrip('.')}.")
     if pages.events_error:
         notes.append(f"Reasons are missing: {str(pages.events_error).rstrip('.')}.")
-    strange = pages.rows.filter(pl.col("indexed").is_null())["reason"].drop_nulls()
-    if not strange.is_empty():
+    strange: Counter[str] = Counter()
+    for rows in pages.rows:
+        reasons = rows.filter(pl.col("indexed").is_null())["reason"].drop_nulls()
+        strange.update(dict(reasons.value_counts().rows()))
+    if strange:
+        usual = min(strange, key=lambda reason: (-strange[reason], reason))
         notes.append(
-            f"Pages with a status that is not known, such as {strange.mode().min()!s:.60}: "
-            f"{len(strange):,}. They count as unknown."
+            f"Pages with a status that is not known, such as {usual:.60}: "
+            f"{strange.total():,}. They count as unknown."
         )
-    if known + len(strange) < urls and pages.source == "archive":
+    if known + strange.total() < urls and pages.source == "archive":
         notes.append("The rest count as unknown. `status` shows if Yandex has read their sitemaps.")
     if known < urls and pages.source == "partial_list":
         notes.append("The rest count as unknown. The list is no random sample, so it gives bounds.")

@@ -1,5 +1,6 @@
 """Which of a site's pages are in Yandex's search: from the archive, or else from its lists."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from typing import Any, Literal
 
@@ -7,6 +8,7 @@ import polars as pl
 
 from sitemapkit.core.errors import SourceError
 from sitemapkit.core.progress import Progress, silent
+from sitemapkit.core.spill import Spill
 from sitemapkit.core.urltext import identity
 from sitemapkit.coverage.clock import Clock
 from sitemapkit.coverage.engines.errors import AccessError, CallError, QuotaError
@@ -19,6 +21,9 @@ from sitemapkit.coverage.engines.yandex.api import (
 )
 from sitemapkit.coverage.engines.yandex.archive import fetch_archive, with_http_code
 from sitemapkit.coverage.engines.yandex.hosts import Host, require_main_mirror, shown
+from sitemapkit.coverage.keys import keys_of_identities
+from sitemapkit.coverage.matching import Lookup
+from sitemapkit.coverage.spilled import KeyRanges, SpilledRows
 
 PAGE_SIZE = 100
 LIST_CAP = 50_000
@@ -45,7 +50,7 @@ _SAMPLE = (
 
 @dataclass(frozen=True)
 class Pages:
-    """`rows` has one row of `PAGES` for each URL. What a URL with no row means depends on `source`.
+    """`rows` has a `key` and `PAGES` for each URL. What a lack of one means depends on `source`.
 
     - `archive`: it is unknown. Yandex has not read it in a sitemap yet.
     - `list`: it is not in search, since the list is complete.
@@ -56,31 +61,40 @@ class Pages:
     are missing.
     """
 
-    rows: pl.DataFrame
+    rows: SpilledRows
     source: Literal["archive", "list", "partial_list"]
     searchable: int | None = None
     archive_error: Exception | None = None
     events_error: Exception | None = None
 
-    def covering(self, urls: pl.Series) -> pl.DataFrame:
-        """Return `rows` or, from a complete list, one row for each of the sitemap's `urls`.
+    def covering(self, urls: Iterable[pl.Series], spill: Spill | None) -> SpilledRows:
+        """Return `rows` or, from a complete list, a row for each of the sitemap's distinct `urls`.
 
         The list's other pages are left out. If they joined the sitemap later, only those in search
         would have a status.
         """
         if self.source != "list":
             return self.rows
-        listed = identity(urls).unique().to_frame("url").join(self.rows, on="url", how="left")
-        return listed.with_columns(pl.col("indexed").fill_null(False))
+        by_key = Lookup(pl.concat(self.rows).drop("url").sort("key"))
+
+        def with_statuses(some: pl.Series) -> pl.DataFrame:
+            listed = _keyed(some.to_frame("url").with_columns(url=identity(some)))
+            rows = listed.hstack(by_key.find(listed["key"]))
+            return rows.select(*PAGES, "key").with_columns(pl.col("indexed").fill_null(False))
+
+        return SpilledRows(spill, map(with_statuses, urls))
 
 
-def fetch_pages(api: Api, host: Host, clock: Clock, progress: Progress = silent) -> Pages:
+def fetch_pages(
+    api: Api, host: Host, clock: Clock, progress: Progress = silent, spill: Spill | None = None
+) -> Pages:
     """Ask Yandex about all of a host's pages."""
     require_main_mirror(host)
     searchable = _searchable(api, host)
     progress("archive to wait for", 1)
     try:
-        return Pages(_once_each(fetch_archive(api, host, clock)), "archive", searchable)
+        rows = _once_each(fetch_archive(api, host, clock, spill), spill)
+        return Pages(rows, "archive", searchable)
     except (CallError, QuotaError, RightsError, SourceError) as error:
         return replace(_from_lists(api, host, searchable, progress), archive_error=error)
 
@@ -112,7 +126,8 @@ def _from_lists(api: Api, host: Host, searchable: int | None, progress: Progress
         events, events_error = samples.clear(), error
     rows = pl.concat([rows, _latest(events, is_complete, last_crawl)], how="diagonal")
     source: Literal["list", "partial_list"] = "list" if is_complete else "partial_list"
-    return Pages(_once_each(rows), source, searchable, events_error=events_error)
+    rows = rows.with_columns(url=identity(rows["url"]))
+    return Pages(_once_each([rows], None), source, searchable, events_error=events_error)
 
 
 def _latest(events: pl.DataFrame, is_complete: bool, last_crawl: pl.Expr) -> pl.DataFrame:
@@ -154,6 +169,13 @@ def _text(value: object) -> str | None:
     return str(value) if value else None
 
 
-def _once_each(rows: pl.DataFrame) -> pl.DataFrame:
-    rows = rows.select(PAGES.names()).with_columns(url=identity(rows["url"]))
-    return rows.unique("url", keep="first", maintain_order=True)
+def _keyed(rows: pl.DataFrame) -> pl.DataFrame:
+    return rows.with_columns(keys_of_identities(rows["url"]))
+
+
+def _once_each(frames: Iterable[pl.DataFrame], spill: Spill | None) -> SpilledRows:
+    def first_rows(rows: pl.DataFrame) -> pl.DataFrame:
+        return rows.filter(pl.col("key").is_first_distinct())
+
+    keyed = (_keyed(rows.select(PAGES.names())) for rows in frames)
+    return SpilledRows(spill, KeyRanges(spill, keyed, first_rows).map(first_rows))

@@ -21,18 +21,21 @@ _FAILURES = (
 )
 
 
-def unpack(path: Path, folder: Path) -> list[Path]:
-    """Copy the files of a zip or a tar into `folder`. Any other file is its own only part."""
+def unpack(path: Path, folder: Path, source: str) -> list[Path]:
+    """Copy the files of a zip or a tar into `folder`. Any other file is its own only part.
+
+    Messages call it `source`.
+    """
     try:
         if zipfile.is_zipfile(path):
             with zipfile.ZipFile(path) as archive:
                 if not is_workbook(archive):
-                    return _copied(_zip_members(archive), path, folder)
+                    return _copied(_zip_members(archive), source, folder)
         elif tarfile.is_tarfile(path):
             with tarfile.open(path) as tar:
-                return _copied(_tar_members(tar), path, folder)
+                return _copied(_tar_members(tar), source, folder)
     except _FAILURES as error:
-        raise SourceError(f"{path} is damaged or cut short.") from error
+        raise SourceError(f"{source} is damaged or cut short.") from error
     return [path]
 
 
@@ -51,13 +54,13 @@ def _tar_members(tar: tarfile.TarFile) -> Iterator[_Member]:
         )
 
 
-def _copied(members: Iterator[_Member], path: Path, folder: Path) -> list[Path]:
+def _copied(members: Iterator[_Member], source: str, folder: Path) -> list[Path]:
     parts, total = [], 0
     for number, (name, size, open_member) in enumerate(members):
         total += size
         if number >= MAX_MEMBERS or total > MAX_ARCHIVE_BYTES:
             raise SourceError(
-                f"{path} unpacks to more than {MAX_MEMBERS:,} files or "
+                f"{source} unpacks to more than {MAX_MEMBERS:,} files or "
                 f"{MAX_ARCHIVE_BYTES >> 30} GiB."
             )
         if PurePosixPath(name).name.startswith(".") or not (member := open_member()):
