@@ -342,7 +342,7 @@ def test_weekly_tables_give_the_change_over_any_period_and_only_those_needed_are
         site.move("blog", 0.3 + 0.02 * week)
         site.import_table(site.truth, days_ago=7 * (29 - week))
     read, parts = set(), Store.parts
-    monkeypatch.setattr(Store, "parts", lambda s, e: read.add(e.digest) or parts(s, e))
+    monkeypatch.setattr(Store, "parts", lambda s, e, c: read.add(e.digest) or parts(s, e, c))
     assert site.section().change.shift == pytest.approx(0.08)
     assert len(read) == 12
     since = day_of(site.clock.now()) - timedelta(7 * 25)
