@@ -22,6 +22,7 @@ from sitemapkit.coverage.evidence.base import (
     difference_from,
     point_at,
 )
+from sitemapkit.coverage.evidence.comparison import with_earlier_kind
 from sitemapkit.coverage.evidence.impressions import seen_keys
 from sitemapkit.coverage.keys import NO_KEYS
 from sitemapkit.coverage.overview.saved import save_summary
@@ -40,16 +41,17 @@ TOTAL = ""  # the total's name among the saved figures
 
 @dataclass(frozen=True)
 class Assessment:
-    """The sections, with the most pages missing first, and the evidence `chosen` for each.
+    """The sections, with the most pages missing first, and what explains them.
 
-    `notes` are for whoever runs the command.
+    `detailed` has the sample or the full table behind each weak section. `notes` are for whoever
+    runs the command.
     """
 
     sections: list[SectionCoverage]
     total: SectionCoverage
     whole_site: SectionCoverage | None
     notes: list[str]
-    chosen: dict[str, Evidence]
+    detailed: dict[str, Evidence]
 
 
 def assess(context: Context) -> Assessment:
@@ -60,21 +62,30 @@ def assess(context: Context) -> Assessment:
     return judge(context, sources, counts, explain=True)
 
 
-def judge(context: Context, sources: Sequence[Source], counts: Counts, explain: bool) -> Assessment:
-    """Judge a tree that has been counted. With `explain`, add the reasons and the parts."""
-    rivals: defaultdict[str, list[Evidence]] = defaultdict(list)
-    for source in sources:
-        for evidence in source.evidence(counts):
-            rivals[evidence.name].append(evidence)
+def judge(
+    context: Context,
+    sources: Sequence[Source],
+    counts: Counts,
+    explain: bool,
+    compared: Sequence[Source] = (),
+) -> Assessment:
+    """Judge a tree that has been counted. With `explain`, add the reasons and the parts.
 
+    The sources in `compared` only give earlier figures for the change.
+    """
+    rivals, earlier = _by_section(sources, counts), _by_section(compared, counts)
     tests = len(counts.sizes)
-    chosen = {name: choose(found, tests) for name, found in rivals.items()}
+    chosen = {
+        name: with_earlier_kind(context, choose(found, tests), found + earlier[name], tests)
+        for name, found in rivals.items()
+    }
+    detailed = {n: found for n, best in chosen.items() if (found := _detailed(best, rivals[n]))}
     judged = {}
     for name, best in chosen.items():
         remarks = [*best.remarks, *_about_rivals(best, rivals[name]), *_about_age(best, context)]
         judged[name] = _section(replace(best, remarks=remarks), tests)
     if explain:
-        judged = _explained(context, judged, chosen, rivals)
+        judged = _explained(context, judged, chosen, rivals, detailed)
     whole_site = judged.pop(WHOLE_SITE, None)
     chosen.pop(WHOLE_SITE, None)
     for name in counts.sizes.keys() - judged.keys():
@@ -90,8 +101,31 @@ def judge(context: Context, sources: Sequence[Source], counts: Counts, explain: 
         _total(context, sections, list(chosen.values())),
         whole_site and replace(whole_site, name="whole site"),
         list(dict.fromkeys(note for source in sources for note in source.notes)),
-        chosen,
+        detailed,
     )
+
+
+def _by_section(sources: Sequence[Source], counts: Counts) -> defaultdict[str, list[Evidence]]:
+    found = defaultdict(list)
+    for source in sources:
+        for evidence in source.evidence(counts):
+            found[evidence.name].append(evidence)
+    return found
+
+
+def _detailed(best: Evidence, rivals: Sequence[Evidence]) -> Evidence | None:
+    """Return what tells a weak section's pages apart. Totals do not, so a recent rival may."""
+    if best.estimate.share is None or best.estimate.share >= WEAK_SHARE:
+        return None
+    if best.method in ("sample", "table"):
+        return best
+
+    def still_holds(rival: Evidence) -> bool:
+        days = FRESH_DAYS if _agree(rival.estimate, best.estimate) else RIVAL_DAYS
+        return rival.estimate.share is not None and (best.date - rival.date).days <= days
+
+    usable = (each for each in rivals if each.method in ("sample", "table") and still_holds(each))
+    return max(usable, key=lambda each: each.date, default=None)
 
 
 def save_figures(context: Context, found: Assessment, methods: Container[str]) -> None:
@@ -282,6 +316,7 @@ def _explained(
     judged: dict[str, SectionCoverage],
     chosen: dict[str, Evidence],
     rivals: dict[str, list[Evidence]],
+    detailed: dict[str, Evidence],
 ) -> dict[str, SectionCoverage]:
     """Add reasons and parts, to all sections in one pass."""
     # Totals list no URL, so other evidence lends examples for the reasons that they count.
@@ -297,13 +332,8 @@ def _explained(
     rows = rows.join(pages, "key", how="left", maintain_order="left")
     counts = {number: best.counts for number, best in enumerate(chosen.values())}
     reasons = breakdown.reasons(rows, counts, ENGINES[context.engine].reasons)
-    exact = {
-        number: s.method == "table" or s.exact
-        for number, s in enumerate(judged.values())
-        if s.method in ("sample", "table") and s.share is not None and s.share < WEAK_SHARE
-    }
-    weak = {number: best for number, best in enumerate(chosen.values()) if number in exact}
-    parts = breakdown.parts(context, weak, exact)
+    weak = {number: detailed[name] for number, name in enumerate(chosen) if name in detailed}
+    parts = breakdown.parts(context, weak)
     return {
         name: replace(section, reasons=reasons.get(number, ()), parts=parts.get(number, ()))
         for number, (name, section) in enumerate(judged.items())

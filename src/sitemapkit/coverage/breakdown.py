@@ -80,9 +80,7 @@ def _by_cause(
     return tuple(sorted(listed, key=lambda reason: -reason.pages))
 
 
-def parts(
-    context: Context, sections: Sections, exact: Mapping[int, bool]
-) -> dict[int, tuple[Part, ...]]:
+def parts(context: Context, sections: Sections) -> dict[int, tuple[Part, ...]]:
     """Break sections down by subfolder, language and age, wherever that tells URLs apart."""
     if not sections:
         return {}
@@ -127,8 +125,8 @@ def parts(
             effective=pl.col("urls") ** 2 / pl.col("squares"),  # Kish's effective sample size
         )
         for section, name, urls, sample, share, effective in named.iter_rows():
-            low = share if exact[section] else wilson_low(share, effective)
-            high = share if exact[section] else 1 - wilson_low(1 - share, effective)
+            low = share if sections[section].is_census else wilson_low(share, effective)
+            high = share if sections[section].is_census else 1 - wilson_low(1 - share, effective)
             found[section] += (Part(by, name, round(urls), share, low, high, sample),)
     return found
 

@@ -41,7 +41,7 @@ def headline(
             if each.share is None
         ),
     }
-    found += [Remark("most-to-gain", values), *_cause(top)]
+    found += [Remark("most-to-gain", values), *_cause(top), *_driver(top)]
     if top.reasons:
         return (*found, Remark("next-step", _causes(top)[0][1]))
     return (*found, Remark("no-reason"))
@@ -62,7 +62,9 @@ def most_to_gain(measured: Sequence[SectionCoverage]) -> SectionCoverage | None:
 
 def rounded(section: SectionCoverage, count: int) -> int:
     """Round a count of a section's pages to the first digit of its margin of error."""
-    if section.method in ("totals", "bounds") or section.low is None or section.high is None:
+    if section.is_engines_count or section.method == "bounds":
+        return count
+    if section.low is None or section.high is None:
         return count
     return to_margin(count, (section.high - section.low) / 2 * section.urls)
 
@@ -101,7 +103,7 @@ def _figures(s: SectionCoverage) -> dict[str, object]:
     indexed = None if s.indexed is None else rounded(s, s.indexed)
     figures = {"share": s.share, "low": s.low, "high": s.high, "indexed": indexed}
     urls = s.urls if s.indexed is None or s.missing is None else s.indexed + s.missing
-    counted_on = s.date if s.method == "totals" else None
+    counted_on = s.date if s.is_engines_count else None
     return {**figures, "urls": urls, "exact": s.exact, "counted_on": counted_on}
 
 
@@ -156,3 +158,7 @@ def _cause(section: SectionCoverage) -> list[Remark]:
             code = "several-causes"
     values = {**main, "share": pages / missing, "is_sample": is_sample}
     return [Remark(code, values)]
+
+
+def _driver(section: SectionCoverage) -> list[Remark]:
+    return [Remark("main-driver", {"driver": each}) for each in section.splits[:1]]

@@ -14,6 +14,7 @@ from sitemapkit.coverage.clock import DAY, Clock
 from sitemapkit.coverage.evidence.base import Context
 from sitemapkit.coverage.evidence.impressions import seen_keys
 from sitemapkit.coverage.evidence.sample import Sample
+from sitemapkit.coverage.evidence.totals import Totals
 from sitemapkit.coverage.experiments.calls import WaitingPairs
 from sitemapkit.coverage.keys import hosts
 from sitemapkit.coverage.results import SectionCoverage
@@ -148,7 +149,8 @@ class SampleRun:
         )
         alarms = (sample.check_alarm(draws, self._sections) for draws in histories)
         context.store.save_alarms(list(filter(None, alarms)))
-        found = judge(context, [Sample(context)], self._counts, explain=False)
+        # `overview` shows the saved change, so it must see a fall since an export too.
+        found = judge(context, [Sample(context)], self._counts, False, [Totals(context)])
         save_figures(context, found, ("sample",))
         sections = (replace(each, change=None) for each in found.sections)  # left to `coverage`
         return sorted(sections, key=lambda section: section.name)

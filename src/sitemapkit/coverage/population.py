@@ -31,6 +31,11 @@ class Counts:
     seen: dict[str, int]
     groups: pl.DataFrame
 
+    @property
+    def names(self) -> list[str]:
+        """The groups, the largest first."""
+        return sorted(self.sizes, key=lambda name: -self.sizes[name])
+
 
 class Population:
     """Takes rows of `key`, `label`, `file` and `place`; and of `group`, if it is not the section.

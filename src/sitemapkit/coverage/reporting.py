@@ -5,7 +5,6 @@ from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 
-import ada_url
 import polars as pl
 
 from sitemapkit.core.errors import ConfigError
@@ -15,13 +14,14 @@ from sitemapkit.coverage.crawls.stored import ANY_ENGINE, CRAWL, Crawls
 from sitemapkit.coverage.drivers.sections import with_drivers
 from sitemapkit.coverage.engines import ENGINES, engine_named
 from sitemapkit.coverage.evidence.base import Context
-from sitemapkit.coverage.experiments.notes import site_notes
+from sitemapkit.coverage.experiments.notes import site_notes, unknown_sections
 from sitemapkit.coverage.experiments.stored import site_experiments
 from sitemapkit.coverage.headline import headline
 from sitemapkit.coverage.logs.stored import LOG, Visits
 from sitemapkit.coverage.reach import TOTAL, site_reach
 from sitemapkit.coverage.report import wording
 from sitemapkit.coverage.results import CoverageResult
+from sitemapkit.coverage.site_names import readable_name
 from sitemapkit.coverage.stats.draws import FRESH_DAYS
 from sitemapkit.coverage.store import Store
 from sitemapkit.coverage.survey import Survey
@@ -52,6 +52,7 @@ def report(
         each for each in other_results if each.total.method != "not measured" or each.whole_site
     )
     notes = [*result.notes, *survey.notes({s.name: s.urls for s in result.sections})]
+    notes += unknown_sections(result.dated_notes, result.sections) if not survey.by_language else ()
     if not path.exists():
         notes.append(f"There is no store at {path} yet.")
     notes += (
@@ -98,15 +99,14 @@ def _judged(context: Context, crawls: Crawls) -> CoverageResult:
     reach = site_reach(context, crawls, visits)
     sections = [
         replace(s, crawl=reach.crawled.get(s.name), visits=reach.visited.get(s.name))
-        for s in with_drivers(context, found.sections, found.chosen, crawls, visits)
+        for s in with_drivers(context, found.sections, found.detailed, crawls, visits)
     ]
     total = replace(found.total, crawl=reach.crawled.get(TOTAL), visits=reach.visited.get(TOTAL))
 
     by = "language" if survey.by_language else "section"
     opening = headline(sections, total, found.whole_site, engine, by)
-    home = ada_url.URL(survey.home)
     return CoverageResult(
-        site=(ada_url.idna.decode(home.hostname) + home.pathname).rstrip("/"),
+        site=readable_name(survey.home),
         engine=engine,
         by=by,
         date=day_of(context.now),

@@ -231,6 +231,11 @@ class SectionCoverage:
     visits: Reach | None = None
 
     @property
+    def is_engines_count(self) -> bool:
+        """Tell whether the engine counted `indexed` itself, with no URLs estimated beside it."""
+        return self.method == "totals" and all(r.code != "unmeasured-urls" for r in self.remarks)
+
+    @property
     def is_outdated(self) -> bool:
         """Whether it rests on exported totals of a list that has changed much since."""
         return any(remark.code == "totals-outdated" for remark in self.remarks)

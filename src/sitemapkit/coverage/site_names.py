@@ -1,6 +1,8 @@
-"""Telling a store's sites apart, for the commands that read no tree."""
+"""Naming a store's sites, and telling them apart."""
 
 from collections.abc import Iterable
+
+import ada_url
 
 from sitemapkit.coverage.engines.google import properties
 
@@ -20,3 +22,12 @@ def distinct(sites: Iterable[str]) -> list[str]:
     """Leave out each property that only holds another of them."""
     sites = set(sites)
     return sorted(a for a in sites if not any(properties.covers(a, b) for b in sites - {a}))
+
+
+def readable_name(site: str) -> str:
+    """Return a property or an address as reports name it: in its own letters, with no scheme."""
+    if not properties.is_web(site):
+        return site
+    url = ada_url.URL(properties.checked(site).replace(properties.DOMAIN, "https://"))
+    port = url.port and f":{url.port}"
+    return f"{ada_url.idna.decode(url.hostname)}{port}{url.pathname}".rstrip("/")

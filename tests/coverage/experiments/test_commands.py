@@ -171,7 +171,7 @@ def test_a_section_may_come_from_a_table(google, tree):
 @pytest.mark.parametrize(
     ("words", "message"),
     [
-        ("start a public --section Blog -o fix.csv", "It has products, blog"),
+        ("start a public --section blgo -o fix.csv", "It has products, blog"),
         ("start a public -o fix.csv", "either --section"),
         ("start a public --section blog", "Give --output"),
         ("start a --section blog -o fix.csv", "Give the TREE"),

@@ -13,6 +13,7 @@ from sitemapkit.core.spill import Spill
 from sitemapkit.core.table import patch, present
 from sitemapkit.core.urltext import identity, repair
 from sitemapkit.coverage.crawls.own_columns import is_outcome, typed
+from sitemapkit.coverage.imports.cells import named
 from sitemapkit.coverage.imports.large_tables import by_url, map_parts, spill_of
 from sitemapkit.coverage.imports.statuses import NOT_URL
 from sitemapkit.coverage.keys import keys_of_identities
@@ -92,6 +93,8 @@ def read_crawl(table: Table, site: str | None = None) -> Crawl:
         raise SourceError(f"{table.name} has no rows. Export it again.")
     known, is_export, spill = _known_columns(table), is_crawl(table), spill_of(table)
     used = {table.fields["loc"], *(name for f, name in known.items() if f not in _KEPT_AS_OWN)}
+    if "status_code" in known and (phrases := named(table, "status")) is not None:
+        used |= {phrases.name} if (phrases == "OK").any() else set()  # it repeats the code
     own_names = [
         column.name
         for column in table.cells

@@ -14,7 +14,7 @@ from sitemapkit.coverage.drivers.splits import MIN_ANSWERS, OPPOSITE
 from sitemapkit.coverage.evidence.base import Context, Evidence
 from sitemapkit.coverage.known_pages import map_known, smallest_keys
 from sitemapkit.coverage.logs.stored import Visits
-from sitemapkit.coverage.results import WEAK_SHARE, Driver, Part, SectionCoverage
+from sitemapkit.coverage.results import Driver, Part, SectionCoverage
 from sitemapkit.coverage.spilled import Span, SpilledRows, copied, partitioned
 
 MOST_ANSWERS = 50_000  # of a section's table; more would not find a smaller gap than is named
@@ -24,20 +24,17 @@ _NOT_TRIED = ("declared_canonical", "reached")  # `indexable` and `depth` say th
 def with_drivers(
     context: Context,
     sections: Sequence[SectionCoverage],
-    chosen: Mapping[str, Evidence],
+    detailed: Mapping[str, Evidence],
     crawls: Crawls,
     visits: Visits,
 ) -> list[SectionCoverage]:
-    """Add drivers to the weak sections that rest on a random sample or on a nearly full table."""
+    """Add drivers to the sections that are `detailed` by a random sample or a nearly full table."""
     weak = [
-        s
-        for s in sections
-        if s.method in ("sample", "table") and s.share is not None and s.share < WEAK_SHARE
-        if s.sample >= 2 * MIN_ANSWERS
+        s for s in sections if s.name in detailed and detailed[s.name].sample >= 2 * MIN_ANSWERS
     ]
     if not weak:
         return list(sections)
-    evidence = {number: chosen[section.name] for number, section in enumerate(weak)}
+    evidence = {number: detailed[section.name] for number, section in enumerate(weak)}
     found = {}
     for number, rows in _answers(context, evidence, crawls, visits).items():
         section, own = weak[number], pl.concat(rows).sort("key")
@@ -47,8 +44,7 @@ def with_drivers(
             own["indexed"],
             values,
             weights=own["weight"] if own["weight"].n_unique() > 1 else None,
-            is_sample=own.height < section.sample
-            or not (section.exact or section.method == "table"),
+            is_sample=own.height < evidence[number].sample or not evidence[number].is_census,
         )
         broken_down = {part.by for part in section.parts}
         sides = [p for d in drivers if d.by not in broken_down for p in _sides(d, section.urls)]

@@ -88,6 +88,11 @@ class Evidence:
     counts: Sequence[tuple[str, float]] = ()
     remarks: Sequence[Remark] = ()
 
+    @property
+    def is_census(self) -> bool:
+        """Tell whether its known URLs are all of the section, or nearly, and not a sample."""
+        return self.method == "table" or self.exact
+
 
 class Source(ABC):
     """One kind of evidence. It loads what it needs from the store when it is made.

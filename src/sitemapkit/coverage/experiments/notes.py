@@ -57,6 +57,19 @@ def site_notes(
     return tuple(sorted(found, key=lambda note: note.date))
 
 
+def unknown_sections(
+    notes: Sequence[DatedNote], sections: Sequence["SectionCoverage"]
+) -> list[str]:
+    """Name the notes that are about a section which the tree lacks."""
+    known = {None, *(each.name for each in sections)}
+    return [
+        f"The note of {note.date} is about {note.section!r}, which is no section of this tree. "
+        "Remove it with `sitemapkit note --remove`, and add it again."
+        for note in notes
+        if note.section not in known
+    ]
+
+
 def only_site(store: Store) -> str:
     """Return the site that a note is for, if the user names none."""
     sites = site_names.distinct(store.sites())

@@ -18,6 +18,7 @@ from sitemapkit.coverage.experiments.results import Forecast, StartResult
 from sitemapkit.coverage.experiments.sequence import detectable
 from sitemapkit.coverage.experiments.stored import Experiment, of_tree
 from sitemapkit.coverage.keys import hosts, keys
+from sitemapkit.coverage.section_names import section_named
 from sitemapkit.coverage.spilled import KeyRanges, SpilledRows, spans
 from sitemapkit.coverage.survey import Survey
 from sitemapkit.coverage.url_lists import list_parts
@@ -27,7 +28,6 @@ from sitemapkit.tables.streams import source_name
 
 FORECAST_DAYS = (14, calls.EARLY_DAYS)
 _UNMEASURED_SHARE = 0.5  # the share at which an effect is hardest to find
-_SECTIONS_NAMED = 20
 
 
 def start(
@@ -44,7 +44,11 @@ def start(
     survey, store, faults = context.survey, context.store, Faults()
     earlier = of_tree(context)
     _require_new_name(name, earlier)
-    locs = _section_urls(survey, section or "") if urls is None else _own_urls(survey, urls, faults)
+    if urls is None:
+        section = _whole_section(survey, section or "")
+        locs = _section_urls(survey, section)
+    else:
+        locs = _own_urls(survey, urls, faults)
     key = hashlib.sha256(f"{survey.home} {name} {context.now}".encode()).hexdigest()
     pairs = split(locs, key, survey.spill)
 
@@ -110,17 +114,16 @@ def _require_new_name(name: str, earlier: list[Experiment]) -> None:
             )
 
 
-def _section_urls(survey: Survey, section: str) -> Iterator[pl.Series]:
+def _whole_section(survey: Survey, name: str) -> str:
     if not survey.tree.complete:
         raise SourceError(
             "Some sitemaps could not be read, so the section may lack URLs. Nothing was started.",
             survey.tree.faults.findings(),
         )
-    sizes = survey.population.count().sizes
-    if section not in sizes:
-        largest = sorted(sizes, key=lambda name: -sizes[name])[:_SECTIONS_NAMED]
-        raise ConfigError(f"The tree has no section {section!r}. It has {', '.join(largest)}.")
+    return section_named(name, survey.population.count().names)
 
+
+def _section_urls(survey: Survey, section: str) -> Iterator[pl.Series]:
     def of_section(pages: pl.DataFrame) -> pl.Series:
         locs = pages.filter(section=section)["loc"]
         return locs.filter(hosts(locs).is_not_null()) + ""

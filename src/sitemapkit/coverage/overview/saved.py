@@ -21,7 +21,10 @@ _CHANGE = (
 
 @dataclass(frozen=True)
 class Saved:
-    """A tree's summary, made `at` a time. `sampled` is the date of its oldest sampled section."""
+    """A tree's summary, made `at` a time. `sampled` is the date of its oldest sampled section.
+
+    `sections` has their names, the largest first, unless an earlier release saved it.
+    """
 
     site: str
     engine: str
@@ -29,6 +32,7 @@ class Saved:
     hosts: list[str]
     sampled: datetime.date | None
     summary: EngineSummary
+    sections: Sequence[str] = ()
 
 
 def save_summary(
@@ -51,6 +55,7 @@ def save_summary(
         "dropped": [s.name for s in rows if s.change and s.change.verdict == "fall"],
         "complete": survey.tree.complete,
         "hosts": survey.hosts,
+        "sections": [s.name for s in sorted(sections, key=lambda s: -s.urls)],
         "sampled": min((s.date for s in sections if s.method == "sample" and s.date), default=None),
     }
     with contextlib.suppress(SourceError):  # a report may be made from a read-only store
@@ -73,4 +78,4 @@ def saved_summaries(store: Store) -> Iterator[Saved]:
             **{name: value[name] for name in _FIGURES},
         )
         sampled = datetime.date.fromisoformat(value["sampled"]) if value["sampled"] else None
-        yield Saved(site, engine, at, value["hosts"], sampled, summary)
+        yield Saved(site, engine, at, value["hosts"], sampled, summary, value.get("sections", ()))

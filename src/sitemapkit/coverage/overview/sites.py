@@ -25,6 +25,7 @@ from sitemapkit.coverage.overview.results import (
     SiteSummary,
 )
 from sitemapkit.coverage.overview.saved import Saved, saved_summaries
+from sitemapkit.coverage.site_names import readable_name
 from sitemapkit.coverage.stats.draws import FRESH_DAYS
 from sitemapkit.coverage.store import Store, StoredExport
 
@@ -43,7 +44,9 @@ class _Site:
 
     def has(self, host: str) -> bool:
         """Tell whether a host is the site's own, or a subdomain of it."""
-        domain = _name(self.address).partition("/")[0].partition(":")[0].removeprefix("www.")
+        domain = (
+            readable_name(self.address).partition("/")[0].partition(":")[0].removeprefix("www.")
+        )
         return host in self.hosts or f".{ada_url.idna.decode(host)}".endswith(f".{domain}")
 
 
@@ -68,7 +71,7 @@ def _sites(store: Store) -> dict[str, _Site]:
     sites: dict[str, _Site] = {}
 
     def add(address: str) -> _Site:
-        return sites.setdefault(_name(address), _Site(address))
+        return sites.setdefault(readable_name(address), _Site(address))
 
     def owners(address: str | None, hosts: list[str]) -> list[_Site]:
         if not address:
@@ -115,15 +118,6 @@ def _hosts(url: str) -> list[str]:
 
 def _vagueness(address: str | None) -> int:
     return 2 if not address else address.startswith(properties.DOMAIN)
-
-
-def _name(address: str) -> str:
-    """Name a site as `coverage` does."""
-    if not properties.is_web(address):
-        return address
-    url = ada_url.URL(properties.checked(address).replace(properties.DOMAIN, "https://"))
-    port = url.port and f":{url.port}"
-    return f"{ada_url.idna.decode(url.hostname)}{port}{url.pathname}".rstrip("/")
 
 
 def _from_figures(store: Store) -> Iterator[Saved]:

@@ -15,9 +15,9 @@ from sitemapkit.coverage.logs.stored import Visits
 from sitemapkit.coverage.pages import STATUSES
 from sitemapkit.coverage.pages.columns import COLUMNS
 from sitemapkit.coverage.pages.statuses import LatestStatuses
+from sitemapkit.coverage.section_names import section_named
 from sitemapkit.coverage.spilled import KeyRanges, Span, copied, map_spans
 
-_SECTIONS_NAMED = 30
 _FILTERS = {"unreached": ~pl.col("reached"), "unvisited": pl.col("visits") == 0}
 
 
@@ -31,8 +31,9 @@ class PageTable:
         self, context: Context, sections: Sequence[str], statuses: Sequence[str], only: str | None
     ) -> None:
         self._survey, self._only = context.survey, only
-        self.sizes = context.survey.population.count().sizes
-        self._sections, self._wanted = [self._section_named(x) for x in sections], list(statuses)
+        counts = context.survey.population.count()
+        self.sizes, self._wanted = counts.sizes, list(statuses)
+        self._sections = [section_named(name, counts.names) for name in sections]
         self._crawls, self._visits = Crawls(context), Visits(context)
         if only in ("unreached", "unlisted") and not self._crawls.crawls:
             raise ConfigError(f"--only {only} needs a crawl of this site. Import one first.")
@@ -59,14 +60,6 @@ class PageTable:
                 self.counts[status] += int((frame["status"] == status).sum())
             if frame.height:
                 yield frame
-
-    def _section_named(self, name: str) -> str:
-        alike = [each for each in self.sizes if each.casefold() == name.strip().casefold()]
-        if name in self.sizes or len(alike) == 1:
-            return name if name in self.sizes else alike[0]
-        names = sorted(self.sizes, key=lambda each: -self.sizes[each])
-        listed = ", ".join(names[:_SECTIONS_NAMED]) + ", …" * (len(names) > _SECTIONS_NAMED)
-        raise ConfigError(f"The tree has no section {name!r}. It has {listed}.")
 
     def _other_urls(self) -> Iterator[pl.Series]:
         """Yield the URLs that are in no sitemap."""

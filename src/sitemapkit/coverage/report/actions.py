@@ -10,7 +10,7 @@ from typing import Literal
 
 from sitemapkit.coverage.reasons import TERMS
 from sitemapkit.coverage.report.advice import ADVICE, Advice
-from sitemapkit.coverage.results import CoverageResult, ReasonTerm, SectionCoverage
+from sitemapkit.coverage.results import CoverageResult, Driver, ReasonTerm, SectionCoverage
 
 Precision = Literal["exact", "about", "at least"]
 EXAMPLES = 3
@@ -18,12 +18,16 @@ EXAMPLES = 3
 
 @dataclass
 class Pages:
-    """Pages gathered from several sections. `sections` has the count of each."""
+    """Pages gathered from several sections. `sections` has the count of each.
+
+    `drivers` has the strongest of each section that has any.
+    """
 
     count: int = 0
     margin: float = 0
     sections: Counter[str] = field(default_factory=Counter)
     examples: list[str] = field(default_factory=list)
+    drivers: dict[str, Driver] = field(default_factory=dict)
     precisions: set[Precision] = field(default_factory=set)
 
     def add(self, section: SectionCoverage, count: int, examples: Sequence[str] = ()) -> None:
@@ -34,6 +38,8 @@ class Pages:
             self.margin = hypot(self.margin, min(width / 2 * section.urls, count))
         self.sections[section.name] += count
         self.examples += examples[: EXAMPLES - len(self.examples)]
+        if section.splits:
+            self.drivers[section.name] = section.splits[0]
         self.precisions.add(precision(section))
 
     @property
@@ -61,10 +67,17 @@ class Action:
         """The pages of each section, in the engine that has most."""
         return reduce(or_, (each.sections for each in self.pages.values()))
 
+    @property
+    def driver(self) -> tuple[str, Driver] | None:
+        """The section with the most pages and its strongest driver, if it has one."""
+        pages = max(self.pages.values(), key=lambda each: each.count)
+        [(name, _)] = pages.sections.most_common(1)
+        return (name, pages.drivers[name]) if name in pages.drivers else None
+
 
 def precision(section: SectionCoverage) -> Precision:
     """Tell how well a section's pages are counted."""
-    if section.method == "totals" or section.exact:
+    if section.is_engines_count or section.exact:
         return "exact"
     return "at least" if section.method in ("bounds", "impressions") else "about"
 

@@ -36,6 +36,7 @@ _SENTENCES = {
     "main-cause": "The main cause: {share} of the missing pages {checked}{clause}.",
     "several-causes": "No one cause stands out: {share} of the missing pages {checked}{clause}.",
     "no-main-cause": "No main cause can be named: {share} of the missing pages {checked}{clause}.",
+    "main-driver": "Its pages that are indexed least: {driver}.",
     "no-reason": "The evidence gives no reason for that.",
     "next-step": "Next step: {advice}",
     "next-answers": "Next step: see why the inspections got no answer; inspect prints the error.",
@@ -77,6 +78,8 @@ def sentence(remark: Remark) -> str:
         if term := TERMS.get(given.get("term", "")):
             clause, advice = f'have the reason "{term.title}"', ADVICE[term.advice].text
         words |= {"clause": clause, "advice": advice[0].lower() + advice[1:]}
+    if "driver" in given:
+        words["driver"] = driver(given["driver"])
     if "engine" in given:
         words["how_to_measure"] = ENGINES[given["engine"]].how_to_measure
     return _SENTENCES[remark.code].format(**words)
@@ -144,7 +147,8 @@ def change(section: SectionCoverage) -> str:
     if not (moved := section.change):
         return "–"
     low, high = whole_ends(moved.low, moved.high)
-    return f"{points(moved.shift):+g} pts ({low:+} to {high:+}, {_VERDICTS[moved.verdict]})"
+    unit = "pt" if abs(points(moved.shift)) == 1 else "pts"
+    return f"{points(moved.shift):+g} {unit} ({low:+} to {high:+}, {_VERDICTS[moved.verdict]})"
 
 
 def indexed_change(section: SectionCoverage) -> str:

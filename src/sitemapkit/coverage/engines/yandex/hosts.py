@@ -5,8 +5,10 @@ from typing import Any
 from urllib.parse import quote
 
 import ada_url
+import polars as pl
 
 from sitemapkit.core.errors import ConfigError
+from sitemapkit.core.urltext import for_people
 from sitemapkit.coverage.engines.errors import AccessError
 from sitemapkit.coverage.engines.yandex.api import Api, shaped
 
@@ -42,8 +44,7 @@ def origin_of(url: str) -> str:
 
 def shown(origin: str) -> str:
     """Return an origin with a non-Latin host in its own letters."""
-    host = ada_url.URL(origin).hostname
-    return origin.replace(host, ada_url.idna.decode(host))
+    return str(for_people(pl.Series([origin])).item())
 
 
 def chosen(origins: list[str], site: str | None) -> list[str]:
