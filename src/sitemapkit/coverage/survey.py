@@ -31,8 +31,9 @@ from sitemapkit.coverage.store import StoredExport
 from sitemapkit.read.batch import Batch, SitemapFile
 from sitemapkit.read.sharing import any_files
 from sitemapkit.read.tree import Tree
-from sitemapkit.sections.labels import REST, Census, is_named, matcher
+from sitemapkit.sections.labels import REST, Census, is_named
 from sitemapkit.sections.languages import languages
+from sitemapkit.sections.matching import matcher
 from sitemapkit.sections.selectors import ExcludeRules, Match, SectionRules, parse_selectors
 from sitemapkit.sections.trees import TreeLabeller
 
