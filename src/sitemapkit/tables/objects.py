@@ -18,6 +18,7 @@ from sitemapkit.tables.names import field_of
 from sitemapkit.tables.nested import as_json, copied, is_nested
 
 SOURCE = "<rows>"
+_EXACT_SECONDS = 2**32  # up to here, a float keeps the microseconds
 _UNCHANGING = frozenset({str, type(None), int, float, bool, date, datetime})
 
 
@@ -123,6 +124,8 @@ def _as_mapping(item: Any) -> Mapping[str, object]:
 def text_column(name: str, values: Sequence[Any]) -> pl.Series:
     """Return Python values as text."""
     kinds = set(map(type, values)) - {type(None)}
+    if kinds == {datetime} and (moments := _in_one_offset(values)) is not None:
+        return moments.alias(name)
     if kinds <= {date, datetime}:
         return pl.Series(name, [value and value.isoformat() for value in values], pl.String)
     if kinds <= {int, float}:
@@ -133,3 +136,24 @@ def text_column(name: str, values: Sequence[Any]) -> pl.Series:
         except (UnicodeError, TypeError):  # a lone surrogate
             pass
     return pl.Series(name, list(map(as_text, values)), pl.String)
+
+
+def _in_one_offset(values: Sequence[datetime | None]) -> pl.Series | None:
+    """Do what `isoformat` does, in half the time, if all the times have the same UTC offset."""
+    given = list(filter(None, values))
+    offset = given[0].utcoffset()
+    sample = given[:: len(given) // 100 + 1]
+    if offset is None or any(set(map(datetime.utcoffset, x)) != {offset} for x in (sample, given)):
+        return None
+    seconds = pl.Series(list(map(datetime.timestamp, given)), dtype=pl.Float64)
+    if (seconds.abs() > _EXACT_SECONDS).any():
+        return None
+    micro = pl.first().floor().cast(pl.Int64) * 10**6 + (pl.first() % 1 * 1e6).round().cast(
+        pl.Int64
+    )
+    local = (micro.cast(pl.Datetime("us")) + offset).dt.to_string("%Y-%m-%dT%H:%M:%S%.6f")
+    zone = given[0].isoformat(timespec="seconds")[len("2000-01-01T00:00:00") :]
+    texts = seconds.to_frame().select(local.str.strip_suffix(".000000") + zone).to_series()
+    if len(given) == len(values):
+        return texts
+    return texts.clear(len(values)).scatter(pl.Series(list(map(bool, values))).arg_true(), texts)
