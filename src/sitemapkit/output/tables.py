@@ -2,6 +2,8 @@
 
 import io
 import os
+import shutil
+import tempfile
 from collections.abc import Callable, Iterator
 from itertools import chain
 from pathlib import Path
@@ -22,6 +24,8 @@ if TYPE_CHECKING:
 Frames = Iterator[pl.DataFrame]
 Output = Address | IO[bytes]
 _OTHER_SUFFIXES = (".gz", ".json", ".ods", ".tsv", ".xls", ".xlsx", ".xml", ".zip")
+_ROW_GROUP_ROWS = 50_000
+_ROW_GROUP_BYTES = 12 << 20  # Polars holds several groups at once
 _SUFFIXES = {".csv": "csv", ".jsonl": "jsonl", ".ndjson": "jsonl", ".parquet": "parquet"}
 
 
@@ -65,11 +69,27 @@ def write_jsonl(frames: Frames, schema: pl.Schema, file: IO[bytes]) -> None:
 
 def write_parquet(frames: Frames, schema: pl.Schema, file: IO[bytes]) -> None:
     """Write one Parquet file."""
+    if isinstance(file, io.IOBase) and file.seekable():
+        _sink_parquet(frames, schema, file)
+        return
+    with tempfile.TemporaryFile() as whole:  # while a pipe is full, Polars would pile up rows
+        _sink_parquet(frames, schema, whole)
+        whole.seek(0)
+        shutil.copyfileobj(whole, file)
+    file.flush()
+
+
+def _sink_parquet(frames: Frames, schema: pl.Schema, file: IO[bytes]) -> None:
     # Polars would hand back what Python raises inside it as an error of its own.
     failures: list[BaseException] = []
 
+    first = next(frames, schema.to_frame())
+    fitting = _ROW_GROUP_BYTES * first.height // max(int(first.estimated_size()), 1)
+    rows = min(max(fitting, 1000), _ROW_GROUP_ROWS) if first.height else _ROW_GROUP_ROWS
+
     def source(*_: object) -> Frames:
         try:
+            yield first
             yield from frames
         except BaseException as error:
             failures.append(error)
@@ -85,7 +105,7 @@ def write_parquet(frames: Frames, schema: pl.Schema, file: IO[bytes]) -> None:
 
     try:
         register_io_source(source, schema=schema).sink_parquet(
-            cast(IO[bytes], Sink()), compression="snappy", statistics=False, row_group_size=50_000
+            cast(IO[bytes], Sink()), compression="snappy", statistics=False, row_group_size=rows
         )
     except BaseException as error:
         raise (failures or [error])[0] from None
@@ -131,7 +151,7 @@ def _write(
         encode(frame, buffer)
         return buffer.getbuffer()
 
-    file.writelines(ordered_map(encoded, frames))
+    file.writelines(ordered_map(encoded, frames, workers=2))
     file.flush()
 
 

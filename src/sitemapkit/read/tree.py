@@ -13,7 +13,7 @@ from sitemapkit.core.faults import Breach, Faults, breach
 from sitemapkit.core.fetching import Fetching
 from sitemapkit.core.findings import Rule
 from sitemapkit.core.host_sets import is_set
-from sitemapkit.core.parallel import ordered_map
+from sitemapkit.core.parallel import WORKERS, ordered_map
 from sitemapkit.core.progress import Progress, silent
 from sitemapkit.read import faults
 from sitemapkit.read.batch import Batch, SitemapFile
@@ -26,6 +26,8 @@ from sitemapkit.read.xml.document import Opened, open_document
 from sitemapkit.storage.addresses import bucket_at, is_stored
 
 Result = TypeVar("Result")
+# Each holds several copies of a block, and one thread unpacks the blocks for all of them.
+_PARSERS = min(WORKERS, 5)
 
 
 class Site(Protocol):
@@ -115,7 +117,8 @@ class Tree:
             for block in _blocks(file, opened)
         )
         count = 0
-        for result, height, broken, found in ordered_map(parse, batch_groups(parts, share or id)):
+        groups = batch_groups(parts, share or id)
+        for result, height, broken, found in ordered_map(parse, groups, _PARSERS):
             self.faults.add(*found)
             self._broken |= broken
             count += height
