@@ -5,7 +5,7 @@ import sys
 from pathlib import Path
 
 import pytest
-from support import BASE, listing, locs, pages, write
+from support import BASE, listing, locs, pages, urlset, write
 
 import sitemapkit
 from sitemapkit.cli.main import main
@@ -172,6 +172,12 @@ def test_languages_with_no_group_say_how_to_get_hreflang(cli):
     build = ("build", "list.csv", "--base-url", BASE, "--out", "out")
     assert "--column group=NAME" in cli(*build).stdout
     assert "--column group=NAME" not in cli(*build, "--column", "group=Артикул").stdout
+
+
+def test_a_note_may_name_a_section_of_the_config(cli):
+    write("map.xml", urlset(pages("a", 3)))
+    write("sitemapkit.toml", 'tree = "map.xml"\n[[sections]]\nname = "tea"\nprefix = "/a/"\n')
+    assert cli("note", "today", "New menu", "--section", "tea").exit_code == 0
 
 
 def test_sections_that_differ_only_in_letter_case_are_pointed_out(cli):

@@ -33,7 +33,8 @@ def command(style: str, **given: Any) -> None:
     """
     fetching = Fetching.take(given)
     with show.progress() as progress:
-        note = sitemapkit.note(**given, fetching=fetching, progress=progress)
+        rules = config.rules("sections")
+        note = sitemapkit.note(**given, sections=rules, fetching=fetching, progress=progress)
     if style == "json":
         show.as_json(note)
         return
