@@ -17,7 +17,7 @@ from support.written import build
 import sitemapkit
 from sitemapkit import ConfigError, SourceError
 from sitemapkit.build.sources import sites
-from sitemapkit.tables import lines, streams, table, workbooks
+from sitemapkit.tables import lines, streams, workbooks
 
 ROWS = "loc,lastmod\n" + "".join(f"{url},2026-01-01\n" for url in pages("p", 300))
 OBJECTS = "".join(f'{{"loc": "{url}"}}\n' for url in pages("p", 300))
@@ -148,15 +148,6 @@ def test_an_export_past_a_limit(count, method, text, words):
         for number in range(count):
             archive.writestr(f"{number}.csv", text)
     with pytest.raises(SourceError, match=words):
-        sitemapkit.import_("export.zip", store="store.db")
-
-
-def test_the_cells_of_an_exports_tables_add_up(monkeypatch):
-    monkeypatch.setattr(table, "MAX_CELLS", 3)
-    with zipfile.ZipFile("export.zip", "w") as archive:
-        for name in "ab":
-            archive.writestr(f"{name}.csv", f"url,status\n{BASE}{name},indexed")
-    with pytest.raises(SourceError, match="more than 3 cells"):
         sitemapkit.import_("export.zip", store="store.db")
 
 

@@ -13,7 +13,7 @@ from sitemapkit import SourceError
 from sitemapkit.core.faults import Faults
 from sitemapkit.coverage.imports.bundles import bundles
 from sitemapkit.coverage.imports.console import exports
-from sitemapkit.tables.table import read_tables, table_parts
+from sitemapkit.tables.table import table_parts
 
 FRAME = pl.DataFrame({"line": [" 7", None], "Адрес": ["/a", "/b"], "Раздел": ["Чай", "x;y"]})
 
@@ -43,7 +43,7 @@ FORMS = {
 
 @pytest.mark.parametrize("form", FORMS)
 def test_every_format_gives_the_same_table(form):
-    [table] = read_tables(write("table", FORMS[form]()))
+    [table] = table_parts(write("table", FORMS[form]()))
     assert table.cells.columns == FRAME.columns
     assert table.cells.rows() == [("7", "/a", "Чай"), (None, "/b", "x;y")]
     assert table.fields == {"loc": "Адрес", "section": "Раздел"}
@@ -51,7 +51,7 @@ def test_every_format_gives_the_same_table(form):
 
 def test_names_lines_and_kept_columns():
     path = write("table", "url,a,,a\n\n/a,1,2,3\n")
-    [table] = read_tables(path)
+    [table] = table_parts(path)
     assert (table.cells.columns, list(table.lines)) == (["url", "a", "column 3", "a (2)"], [3])
     assert next(table_parts(path, keep=lambda names: names[-1:])).cells.rows() == [("/a", "3")]
     assert list(next(table_parts(write("list", "/a,b\n/c\n")))["loc"]) == ["/a,b", "/c"]
@@ -59,7 +59,7 @@ def test_names_lines_and_kept_columns():
 
 def test_a_row_with_too_many_cells_is_refused():
     with pytest.raises(SourceError, match="table:3: this row has more cells"):
-        read_tables(write("table", "url,n\n/a,1\n/b,c,2\n"))
+        list(table_parts(write("table", "url,n\n/a,1\n/b,c,2\n")))
 
 
 def test_the_columns_of_a_chart_may_be_moved_or_added():

@@ -2,8 +2,7 @@
 
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
-from itertools import groupby
-from typing import Any, Self
+from typing import Self
 
 import polars as pl
 
@@ -14,7 +13,6 @@ from sitemapkit.tables.chunk import Chunk, Reading
 from sitemapkit.tables.columns import Columns
 from sitemapkit.tables.errors import EncodingError, NoHeaderError
 from sitemapkit.tables.files import read_file
-from sitemapkit.tables.lines import MAX_CELLS
 from sitemapkit.tables.names import Cells
 from sitemapkit.tables.streams import source_name
 
@@ -61,22 +59,11 @@ def table_parts(
         raise SourceError(f"{name or source_name(path)} holds no table.", remedy="Export it again.")
 
 
-def read_table(path: Address, **options: Any) -> Table:
-    """Read a whole table. The options are those of `table_parts`."""
-    return _joined(_in_memory(table_parts(path, **options)))
-
-
 def all_table_parts(path: Address) -> Iterator[Table]:
     """Read every table in a file, a workbook or a zip, even those with no URLs and no `fields`."""
     picker = _AllColumns(None)
     picker.needs_urls = False
     return _parts(path, picker)
-
-
-def read_tables(path: Address) -> list[Table]:
-    """Read what `all_table_parts` does, each table whole."""
-    parts = _in_memory(all_table_parts(path))
-    return [_joined(list(each)) for _, each in groupby(parts, lambda part: part.name)]
 
 
 class _AllColumns(Columns):
@@ -153,20 +140,3 @@ def _parts(path: Address, picker: _AllColumns, name: str = "", header: str = "")
             raise
         raise SourceError(error.problem, remedy=f"Add a first line: {header}") from None
     yield from (table for table in picker.tables.values() if table.name not in seen)
-
-
-def _in_memory(parts: Iterator[Table]) -> list[Table]:
-    found, count = [], 0
-    for part in parts:
-        found.append(part)
-        if (count := count + part.cells.height * part.cells.width) > MAX_CELLS:
-            raise SourceError(
-                f"{part.name} holds more than {MAX_CELLS:,} cells.",
-                remedy="Delete the columns that are not needed, or give it in parts.",
-            )
-    return found
-
-
-def _joined(parts: list[Table]) -> Table:
-    cells = pl.concat([part.cells for part in parts], how="diagonal")
-    return replace(parts[0], cells=cells, lines=pl.concat(part.lines for part in parts))
