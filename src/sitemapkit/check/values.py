@@ -162,7 +162,7 @@ def check_changefreq_and_priority(checked: CheckedBatch) -> None:
         checked.flag(CHANGEFREQ_MISSPELT, "changefreq", odd & ~lost)
         if elements := checked.batch.elements:
             name = f"{checked.file.document.prefix}changefreq"
-            texts = elements.texts(elements.tokens_of(name))
+            texts = elements.texts_of(name)
             if not texts.is_in(protocol.CHANGEFREQS).all():
                 text = pl.col("text")
                 padded = elements.children(name).filter(text.str.contains(r"^\s+\w|\w\s+$"))

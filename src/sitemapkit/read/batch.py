@@ -202,7 +202,8 @@ class Batch:
             if is_repaired or not first_fault(xml):
                 break
             xml = document.wrap(self._repaired(block))
-        return Elements(xml, tokenise_any(xml) if tokens is None else tokens, block.line, document)
+        tokens = tokenise_any(xml) if tokens is None else tokens.rechunk()
+        return Elements(xml, tokens, block.line, document)
 
     def _repaired(self, block: Block) -> bytes:
         file = self.file

@@ -1,6 +1,7 @@
 """Small files share a batch, since a batch costs milliseconds however little it holds."""
 
 import re
+import threading
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import cached_property
 from itertools import accumulate, count
@@ -20,6 +21,9 @@ BATCH_FILES = 1000
 
 # Nothing here could close a comment or a CDATA section that the file before left open.
 _FIRST_TAG = re.compile(rb"(?:\s++|<!--\s[^>]*+(?<=--)>)*+(<)[^!?/]")
+
+# Repairing small files is mostly Python, so several threads would only pass the GIL around.
+_repairing = threading.Lock()
 
 Part = tuple[SitemapFile, Block]
 BatchKey = Callable[[SitemapFile], object]
@@ -82,10 +86,11 @@ class SharedBatch(Batch):
 
     def _repaired(self, block: Block) -> bytes:
         document, found = self.file.document, []
-        for number, line in enumerate(self._origins["first"]):
-            if first_fault(document.wrap(body := self._bodies[number])):
-                self._bodies[number], places = recover(Block(body, line, ()), document, count())
-                found += places
+        with _repairing:
+            for number, line in enumerate(self._origins["first"]):
+                if first_fault(document.wrap(body := self._bodies[number])):
+                    self._bodies[number], places = recover(Block(body, line, ()), document, count())
+                    found += places
         self.breaches += as_breaches(found, "")
         self._is_each_well_formed = True
         return b"\n".join(self._bodies)

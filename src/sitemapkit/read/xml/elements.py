@@ -1,5 +1,7 @@
 """A block's elements as a table, each tied to its entry."""
 
+import re
+from collections.abc import Sequence
 from functools import cached_property
 
 import polars as pl
@@ -10,6 +12,9 @@ from sitemapkit.read.xml.document import Document
 from sitemapkit.read.xml.tokens import offsets, slices
 
 _NOT_BLANK = r"[^ \t\r\n]"
+_PLAIN_TAG = re.compile(r"""[^\s"']+(?:\s+[^\s="']+\s*=\s*"[^"]*"){1,8}\s*/?""")
+_SAMPLE_TAGS = 20
+_LAYOUTS_TRIED = 4
 
 
 class Elements:
@@ -111,6 +116,10 @@ class Elements:
     def tokens_of(self, name: str) -> pl.Series:
         """Return the `token` of each of `children`."""
         return self.children(name)["token"]
+
+    def texts_of(self, name: str) -> pl.Series:
+        """Return the raw text of each of `children`."""
+        return self.texts(self.tokens_of(name))
 
     def repeats(self, name: str) -> pl.DataFrame:
         """Return the entries' children of that name, but for the first in each entry."""
@@ -222,23 +231,36 @@ class Elements:
 
 def attributes(tags: pl.Series, *names: str) -> list[pl.Series]:
     """Return the values of attributes in each of the opening tags."""
-    others = r"""^\S+(?:\s+[^\s=]+\s*=\s*(?:"[^"]*"|'[^']*'))*?"""
-    # Nearly every tag is plain enough to be cut at its quotes, which is far quicker.
-    odd = ~tags.str.contains(r"""^[^\s"']+(?: [^\s="']+="[^"\s]*")*\s*/?$""")
+    return [xmltext.content(raw) for raw in _raw_attributes(tags, names, _LAYOUTS_TRIED)]
 
-    def values(name: str) -> pl.Series:
-        cut = before(tags.str.splitn(f' {name}="', 2).struct[1], '"')
-        quoted = rf"""{others}\s+{name}\s*=\s*("[^"]*"|'[^']*')"""
-        raw = patch(
-            cut, odd, lambda _: tags.filter(odd).str.extract(quoted).str.slice(1).str.head(-1)
+
+def _raw_attributes(tags: pl.Series, names: Sequence[str], tries: int) -> pl.DataFrame:
+    """Most tags differ only inside their quotes, and cutting there is far quicker than a regex."""
+    model = next(filter(_PLAIN_TAG.fullmatch, tags.head(_SAMPLE_TAGS)), None) if tries else None
+    if model is None:
+        quoted = r"""(?:"[^"]*"|'[^']*')"""
+        others = rf"^\S+(?:\s+[^\s=]+\s*=\s*{quoted})*?"
+        found = (
+            pl.first().str.extract(rf"{others}\s+{x}\s*=\s*({quoted})").alias(x) for x in names
         )
-        return xmltext.content(raw).alias(name)
-
-    return list(map(values, names))
+        return tags.to_frame().select(each.str.slice(1).str.head(-1) for each in found)
+    layout = model.split('"')
+    pieces = tags.str.splitn('"', len(layout)).struct.unnest()
+    places = {layout[n].rstrip("= \t\r\n").split()[-1]: n + 1 for n in range(0, len(layout) - 1, 2)}
+    values = pieces.with_columns(
+        (pl.nth(places[name]) if name in places else pl.lit(None, pl.String)).alias(name)
+        for name in names
+    ).select(names)
+    differs = (pl.nth(n).ne_missing(layout[n]) for n in range(0, len(layout), 2))
+    odd = pieces.select(pl.any_horizontal(differs)).to_series().arg_true()
+    if odd.is_empty():
+        return values
+    rest = _raw_attributes(tags.gather(odd), names, tries - 1)
+    return pl.DataFrame(values[name].clone().scatter(odd, rest[name]) for name in names)
 
 
 def _first_word(tags: pl.Series) -> pl.Series:
-    words = tags.str.splitn(" ", 2).struct[0]
+    words = before(tags, " ")
     return patch(
         words, words.str.contains(r"[\t\r\n/]"), lambda w: w.str.extract(r"^[^\t\r\n/]+", 0)
     )

@@ -1,7 +1,6 @@
 """Makes a broken block well-formed by dropping what cannot be trusted. Lines keep their numbers."""
 
 import re
-from bisect import bisect_left
 from collections import defaultdict, deque
 from collections.abc import Iterator
 from dataclasses import replace
@@ -108,19 +107,23 @@ def _well_formed_pieces(body: bytes, document: Document) -> Iterator[tuple[bytes
     if fault is None:
         yield body, None
         return
-    opener = rb"<%b[\s>]" % re.escape(document.entry_tag.encode())
-    starts = [found.start() for found in _visible(opener, body) if found.start()]
     # Most often only the entry on the fault's line is broken, and no halving is needed.
+    opener = f"<{document.entry_tag}>".encode()
     line_end = sum(map(len, body.split(b"\n", fault.line)[: fault.line])) + fault.line
-    number = bisect_left(starts, line_end)
-    start, end = [0, *starts, len(body)][number : number + 2]
+    start = max(body.rfind(opener, 0, line_end), 0)
+    end = (body + opener).index(opener, start + 1)
     before, entry, after = body[:start], body[start:end], body[end:]
-    if not any(first_fault(document.wrap(part)) for part in (before, after)):
-        yield before, None
-        yield from _halved(entry, [], document)
-        yield after, None
-    else:
-        yield from _halved(body, starts, document)
+    may_be_hidden = b"<!" in body
+    if may_be_hidden or any(first_fault(document.wrap(part)) for part in (before, after)):
+        before, entry, after = b"", body, b""
+    yield before, None
+    yield from _halved(entry, _entry_starts(entry, document), document)
+    yield after, None
+
+
+def _entry_starts(body: bytes, document: Document) -> list[int]:
+    opener = rb"<%b[\s>]" % re.escape(document.entry_tag.encode())
+    return [found.start() for found in _visible(opener, body) if found.start()]
 
 
 def _halved(
@@ -159,7 +162,7 @@ def _visible(pattern: bytes, data: bytes) -> Iterator[re.Match[bytes]]:
 
 
 def _repair_entry(piece: bytes, document: Document) -> bytes:
-    """Keep an entry that has both its tags, with those of its children that are well-formed."""
+    """Keep a broken entry that has both its tags, with its well-formed children."""
     tag = document.entry_tag.encode()
     name = re.escape(tag)
     last = max((found.end() for found in _visible(rb"</%b\s*>" % name, piece)), default=0)
@@ -167,7 +170,7 @@ def _repair_entry(piece: bytes, document: Document) -> bytes:
     if not entry:
         return _blank(piece)
     kept = entry[0]
-    if first_fault(document.wrap(kept)):
+    if kept == piece.rstrip(b" \t\r\n") or first_fault(document.wrap(kept)):
         inside = entry[1][:_LONGEST_REPAIRED_ENTRY]
         parts, done = [b"<%b>" % tag, _blank(piece[: entry.start(1)])], 0
         for start, end in _children(inside):

@@ -38,7 +38,8 @@ class SimpleElements(Elements):
         if is_tag is None or b"\xef" in xml:  # U+F000 to U+FFFF are left to lxml
             return None
         data = as_bytes(pl.Series([xml]))
-        if _has_controls(data):
+        controls = _controls(data)
+        if not controls <= set(b"\t\r"):
             return None
         has_other = b"&" in xml and not _has_only_amp(data)
         unescaped = _unescaped(tokens["text"]) if has_other else pl.Series(dtype=pl.UInt32)
@@ -47,7 +48,7 @@ class SimpleElements(Elements):
             return None
         made = cls(xml, tokens, first_line, document)
         made._is_tag, made._unescaped, made._found = is_tag, unescaped, {}
-        made._is_plain = not (has_other or has_markup)
+        made._is_plain = not (has_other or has_markup or controls)
         made.names = {name for name in names if name in is_tag}
         return made
 
@@ -65,8 +66,8 @@ class SimpleElements(Elements):
 
     def field(self, name: str) -> pl.Series:
         token = self.tokens_of(name)
-        texts = self.texts(token)
-        values = self._plain_content(texts) if self._is_plain else xmltext.content(texts)
+        texts = self.texts_of(name)
+        values = _plain_content(texts) if self._is_plain else xmltext.content(texts)
         if self._is_one_each(token):
             return values
         return self.spread(self._entry_numbers.gather(token), values)
@@ -74,6 +75,10 @@ class SimpleElements(Elements):
     def tokens_of(self, name: str) -> pl.Series:
         is_field = name in self.names and name != self._document.entry_tag
         return self._where(name) if is_field else self.entries["token"].clear()
+
+    def texts_of(self, name: str) -> pl.Series:
+        texts = self._tokens["text"]
+        return texts.filter(self._is_tag[name]).rechunk() if name in self.names else texts.clear()
 
     def repeats(self, name: str) -> pl.DataFrame:
         return self.strays if self._is_one_each(self.tokens_of(name)) else super().repeats(name)
@@ -84,9 +89,9 @@ class SimpleElements(Elements):
 
     def bare_ampersands(self) -> pl.DataFrame:
         """Return the `line` and `value` of each text with an & that is not escaped."""
-        texts = self.texts(self._unescaped)
-        if texts.is_empty():
+        if self._unescaped.is_empty():
             return pl.DataFrame()
+        texts = self.texts(self._unescaped)
         padding = before(texts, "&").str.count_matches("\n", literal=True)
         return pl.DataFrame(
             {"line": self.lines(self._unescaped) + padding, "value": texts.str.strip_chars()}
@@ -112,7 +117,7 @@ class SimpleElements(Elements):
     @cached_property
     def _numbers(self) -> pl.Series:
         """Filtering these is ten times as fast as `arg_true`."""
-        return self._tokens.with_row_index("token")["token"]
+        return self._tokens.select_seq(token=pl.int_range(pl.len(), dtype=pl.UInt32)).to_series()
 
     def _is_one_each(self, token: pl.Series) -> bool:
         starts = self.entries["token"]
@@ -125,30 +130,22 @@ class SimpleElements(Elements):
             self._found[tag] = self._numbers.filter(self._is_tag[tag])
         return self._found[tag]
 
-    def _plain_content(self, texts: pl.Series) -> pl.Series:
-        """Do what `xmltext.content` does, to texts with no markup and no reference but &amp;."""
-        if b"\r" in self._xml and texts.str.contains("\r", literal=True).any():
-            return xmltext.content(texts)
-        if b"&" in self._xml:
-            has_amp = texts.str.contains("&", literal=True)
-            texts = patch(
-                texts, has_amp, lambda few: few.str.replace_all("&amp;", "&", literal=True)
-            )
-        texts = texts.str.strip_chars(" \t\n")
-        return patch(texts, texts == "", lambda empty: empty.clear(len(empty)))
-
 
 def _paired_tags(tags: pl.Series, names: list[str]) -> dict[str, pl.Series] | None:
     """Mark where each tag is, if inside the root there are only entries, and only fields in them.
 
     `names` has the entry's name and then those of the fields.
     """
+
+    def is_at(tag: str) -> pl.Series:
+        return (tags == tag).rechunk()
+
     entry, *fields = names
     count = len(tags) - 2  # without the root's
     known = {*names, *(f"/{name}" for name in names)}
     if count <= 0 or not known.issuperset(tags.slice(1, min(count, _SAMPLE_TAGS))):
         return None
-    starts, ends = tags == entry, tags == f"/{entry}"
+    starts, ends = is_at(entry), is_at(f"/{entry}")
     # The first tag starts an entry, the last ends one, and every other end is followed by a start.
     after_end = ends.shift(fill_value=False)
     entries = starts.sum()
@@ -159,17 +156,28 @@ def _paired_tags(tags: pl.Series, names: list[str]) -> dict[str, pl.Series] | No
     is_tag = {entry: starts, f"/{entry}": ends}
     count -= 2 * int(entries)
     for name in fields:
-        if count and (opens := tags == name).any():
-            if not opens.shift(fill_value=False).equals(tags == f"/{name}"):
+        if count and (opens := is_at(name)).any():
+            if not opens.shift(fill_value=False).equals(is_at(f"/{name}")):
                 return None
             is_tag[name] = opens
             count -= 2 * int(opens.sum())
     return None if count else is_tag
 
 
-def _has_controls(data: pl.Series) -> bool:
+def _plain_content(raw: pl.Series) -> pl.Series:
+    """Do what `xmltext.content` does, to texts with no tab, return, markup or entity but &amp;."""
+
+    def decoded(few: pl.Series) -> pl.Series:
+        texts = few.str.replace_all("&amp;", "&", literal=True).str.strip_chars(" \n")
+        return patch(texts, texts == "", lambda empty: empty.clear(len(empty)))
+
+    return patch(raw, raw.str.contains("[ \n&]"), decoded)  # a search for three bytes is fast
+
+
+def _controls(data: pl.Series) -> set[int]:
+    """Return the control characters other than the line feed."""
     controls = data.filter(data < ord(" "))
-    return not set(controls.filter(controls != ord("\n")).unique()) <= set(b"\t\r")
+    return set(controls.filter(controls != ord("\n")).unique())
 
 
 def _has_only_amp(data: pl.Series) -> bool:

@@ -39,6 +39,7 @@ def tokenise_plain(document: bytes) -> pl.DataFrame | None:
     tokens = _cut_at_brackets(masked) if masked else None
     if tokens is None:
         return None
+    tokens = tokens.rechunk()
     # The texts that lost something to a mask are cut from the document again.
     holders = tokens["text"].str.contains(_MASK, literal=True).arg_true()
     tag, text = tokens[holders]
@@ -86,7 +87,7 @@ def _cut_at_brackets(document: bytes) -> pl.DataFrame | None:
             quote_char=None,
             schema=_SCHEMA,
             truncate_ragged_lines=True,
-        ).rechunk()
+        )
     except pl.exceptions.PolarsError:  # not UTF-8, or not XML
         return None
     # Each token must have had its one >, and lost no other.
