@@ -22,6 +22,7 @@ from support import (
 )
 
 import sitemapkit
+from sitemapkit.build.previous import readback
 
 FIRST, SECOND = "2023-11-14T22:13:20+00:00", "2027-01-15T08:00:00+00:00"
 
@@ -360,3 +361,20 @@ def test_diff_of_a_live_foreign_tree_ignores_spelling(site):
     assert sitemapkit.diff(site.url, "new").frame.select("change", "loc").rows() == [
         ("changed", f"{BASE}b")
     ]
+
+
+@pytest.mark.parametrize("is_edited", [False, True])
+def test_a_file_that_is_read_back_in_batches_takes_a_delta(monkeypatch, is_edited):
+    monkeypatch.setattr(readback, "_BLOCK_BYTES", 300)
+    urls = [f"{BASE}shop/{number}" for number in range(90)]
+    options = {"base_url": BASE, "out": "out", "gzip": False, "max_urls": 40}
+    sitemapkit.build(urls, **options)
+    first = Path("out/sitemap-shop-1.xml")
+    if is_edited:
+        first.write_text(first.read_text().replace("<url>", " <url>"))
+    changed = [(url, "2026-03-09") for url in urls[3::10]]
+    sitemapkit.build(update=changed, remove=urls[7::10], **options)
+    found = sitemapkit.urls("out").frame
+    dates = dict(zip(found["loc"], found["lastmod"], strict=True))
+    assert found.height == len(dates)
+    assert dates == dict.fromkeys(set(urls) - set(urls[7::10])) | dict(changed)

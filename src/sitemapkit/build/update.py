@@ -83,11 +83,12 @@ def keep_untouched(
 def _store_untouched(site: Site, new: NewTree) -> None:
     previous, store, labeller = site.old.previous, new.store, Labeller()
     for file in previous.files:
-        rows = previous.entries(file).with_columns(section=pl.lit(file.section, pl.String))
-        rows = rows.filter(file.is_untouched(rows.height))
-        xml = declare_locally(rows["xml"], new.markup.clashes(file.namespaces))
-        labels = labeller.labels(rows, site.options.scope.section_base)
-        store.add(store.new_segment(keys(rows["loc"], file.is_intact), xml, labels, rows["news"]))
+        for found in previous.entries(file):
+            rows = found.with_columns(section=pl.lit(file.section, pl.String))
+            xml = declare_locally(rows["xml"], new.markup.clashes(file.namespaces))
+            labels = labeller.labels(rows, site.options.scope.section_base)
+            own_keys = keys(rows["loc"], file.is_intact)
+            store.add(store.new_segment(own_keys, xml, labels, rows["news"]))
         file.untouched = Load()
 
 

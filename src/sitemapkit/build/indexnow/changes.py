@@ -55,8 +55,9 @@ class Changes:
             return found.unique("key").sort("old_file").select("key", "old_file").head(share)
 
         def named(item: tuple[PublishedFile, pl.Series]) -> pl.DataFrame:
-            urls = previous.entries(replace(item[0]))["loc"]  # reading makes notes on the file
-            return _among(urls, item[1]).to_frame()
+            batches = previous.entries(replace(item[0], touched=None))  # reading makes notes on it
+            found = (_among(rows["loc"], item[1]) for rows in batches)
+            return pl.concat([pl.Series("loc", dtype=pl.String), *found]).to_frame()
 
         gone = spill.concat(lost, buckets)
         if self.foreign:

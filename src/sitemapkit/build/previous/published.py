@@ -2,10 +2,11 @@
 
 import re
 from collections import Counter
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import replace
 from datetime import date
 from functools import partial
+from itertools import chain
 
 import polars as pl
 from isal import isal_zlib
@@ -28,6 +29,7 @@ from sitemapkit.storage.place import Place, Stat
 _in_threads = partial(ordered_map, workers=8)
 _FURTHER_INDEX = re.compile(r"\.\d{1,3}\.xml")
 _BUNDLE_BYTES = 400_000  # compressed, as most are
+_CONTENT_BYTES = 4 << 20
 
 
 class Published:
@@ -114,15 +116,12 @@ class Published:
         def read(rows: pl.DataFrame, files: Files) -> pl.DataFrame:
             repaired = all(file.is_intact for file in files.values())
             if touches:
-                place = pl.int_range(pl.len(), dtype=pl.UInt32).over("old_file")
-                rows = rows.with_columns(place=place).filter(touches(rows["loc"], repaired))
-                loads = _loads(rows)
-                for id, file in files.items():
-                    file.untouched = file.load - loads.get(id, Load())
-                for (id,), own in rows.partition_by("old_file", as_dict=True).items():
-                    files[id].touched = own["place"]
+                rows = _note_touched(rows, touches(rows["loc"], repaired), files)
             return old_hashes(rows, repaired, has_digests)
 
+        for file in self.files:
+            if touches and not file.frozen:
+                file.untouched, file.touched = Load(), None
         found = Buckets(spill, HASHES)
         for hashes in self.map(spill, read, lambda file: not file.frozen, progress):
             found.add(hashes)
@@ -135,59 +134,72 @@ class Published:
         wanted: Callable[[PublishedFile], bool],
         progress: Progress = silent,
     ) -> Iterator[Result]:
-        """Give `work` the entries of a few wanted files at a time. Note on each what it shows."""
+        """Give `work` the entries of the wanted files in batches. Note on each file what it shows.
 
-        def read(bundle: list[tuple[int, PublishedFile]]) -> tuple[Files, Result]:
-            files = {id: replace(file) for id, file in bundle}
-            stored = {id: self._stored(file) for id, file in files.items()}
-            with room_for(sum(map(readback.stated_size, stored.values()))):
-                rows = self._entries(files, stored)
-                rows = rows.with_columns(sizes(rows["xml"]))
-                for id, load in _loads(rows).items():
-                    files[id].load = load
-                return files, work(rows, files)
+        A file's `load` counts its entries up to and with those of the batch.
+        """
+
+        def read(bundle: list[tuple[int, PublishedFile, bytes]]) -> tuple[Files, list[Result]]:
+            files, results = {id: replace(file, load=Load()) for id, file, _ in bundle}, []
+            with room_for(sum(map(content_size, bundle))):
+                for rows in self._entries(files, {id: data for id, _, data in bundle}):
+                    rows = rows.with_columns(sizes(rows["xml"]))
+                    for id, load in _loads(rows).items():
+                        files[id].load += load
+                    results.append(work(rows, files))
+            return files, results
+
+        def fetch(bundle: list[tuple[int, PublishedFile]]) -> list[tuple[Files, list[Result]]]:
+            """A small file may unpack to a large one, and only its last bytes tell."""
+            stored = ((id, file, self._stored(file)) for id, file in bundle)
+            return list(map(read, bundled(stored, content_size, _CONTENT_BYTES)))
+
+        def content_size(item: tuple[int, PublishedFile, bytes]) -> int:
+            return readback.stated_size(item[2])
 
         def stored_size(item: tuple[int, PublishedFile]) -> int:
             return self.stats[item[1].name].size if item[1].name in self.stats else 0
 
         chosen, count = [item for item in enumerate(self.files) if wanted(item[1])], 0
-        for files, result in spill.map(read, bundled(chosen, stored_size, _BUNDLE_BYTES)):
+        bundles = bundled(chosen, stored_size, _BUNDLE_BYTES)
+        for files, results in chain.from_iterable(spill.map(fetch, bundles)):
             for id, file in files.items():
                 self.files[id] = file
                 count += file.load.urls
                 self.interrupted |= file.lastmod is None
             progress(PUBLISHED_URLS_READ, count)
-            yield result
+            yield from results
 
-    def entries(self, file: PublishedFile) -> pl.DataFrame:
-        """Return a file's `loc`, `xml` and `news`, and note on it what it shows."""
-        return self._entries({0: file}, {0: self._stored(file)}).drop("old_file")
+    def entries(self, file: PublishedFile) -> Iterator[pl.DataFrame]:
+        """Yield the `loc`, `xml` and `news` of the entries that an update leaves alone."""
+        return file.without_touched(self._entries({0: file}, {0: self._stored(file)}))
 
     def _stored(self, file: PublishedFile) -> bytes:
         return readback.stored(self.place, file.name) if file.name in self.marks else b""
 
-    def _entries(self, files: Files, stored: dict[int, bytes]) -> pl.DataFrame:
-        """Also give each entry its file's id as `old_file`. It empties `stored`."""
+    def _entries(self, files: Files, stored: Mapping[int, bytes]) -> Iterator[pl.DataFrame]:
+        """Also give each entry its file's id as `old_file`."""
         contents = {}
         for id, file in files.items():
-            data = readback.unpacked(stored.pop(id))
+            data = readback.unpacked(stored[id])
             if not data:
                 file.damaged = file.stale = True
                 continue
             file.size, file.checksum = len(data), isal_zlib.crc32(data)
             file.lastmod = self._dates.get(file.name) if file.checksum in self._checksums else None
             contents[id] = data
-            del data
         return readback.read_entries(files, contents)
 
-    def untouched(self, file: PublishedFile) -> bytes:
+    def untouched(self, file: PublishedFile) -> list[bytes]:
         """Return the entries of a file that an update leaves alone, each with its line break."""
-        if file.is_intact:
-            xml = readback.lines({0: content(self.place, file.name)})["xml"]
-        else:
-            xml = self.entries(file)["xml"]
-        kept = xml.filter(file.is_untouched(len(xml))).append(pl.Series([""]))
-        return bytes(kept.str.join("\n").cast(pl.Binary).item())
+        stored = self._stored(file)
+        with room_for(readback.stated_size(stored)):
+            if file.is_intact:
+                batches = readback.lines({0: readback.unpacked(stored)})
+            else:
+                batches = self._entries({0: file}, {0: stored})
+            texts = (rows["xml"].append(pl.Series([""])) for rows in file.without_touched(batches))
+            return [each.str.join("\n").cast(pl.Binary).item() for each in texts]
 
     def _find_index(self, preferred: str | None) -> str | None:
         """Read the heads of the files that may be ours. Other XML files are a last resort."""
@@ -265,6 +277,22 @@ class Published:
 def _is_other_index(name: str, start: bytes) -> bool:
     is_index = b"<sitemapindex" in start or name == f"{mark.TOP_INDEX}.gz"
     return is_index and name.startswith(("sitemap", "wp-sitemap.xml"))
+
+
+def _note_touched(rows: pl.DataFrame, is_touched: pl.Series, files: Files) -> pl.DataFrame:
+    """Return the touched ones of a batch's entries, and add what they show to their files."""
+    loads = _loads(rows)
+    place = pl.int_range(pl.len(), dtype=pl.UInt32)
+    rows = rows.with_columns(place=place.over("old_file") if len(loads) > 1 else place)
+    rows = rows.filter(is_touched)
+    touched_loads = _loads(rows)
+    for id, load in loads.items():
+        files[id].untouched += load - touched_loads.get(id, Load())
+    for (id,), own in rows.partition_by("old_file", as_dict=True).items():
+        file = files[id]
+        places = own["place"] + (file.load.urls - loads[id].urls)
+        file.touched = places if file.touched is None else pl.concat([file.touched, places])
+    return rows
 
 
 def _loads(rows: pl.DataFrame) -> dict[int, Load]:

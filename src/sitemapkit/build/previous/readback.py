@@ -1,18 +1,21 @@
 """The entries of files that we published, and what reading them shows."""
 
 import io
-from collections.abc import Iterator, Mapping
+from collections import Counter
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
 from functools import lru_cache
 
 import polars as pl
 
 from sitemapkit.build.previous.matching import OldFile
+from sitemapkit.build.store.entry_store import sizes
 from sitemapkit.build.xml import documents, entries, markup
 from sitemapkit.build.xml.verbatim import verbatim
 from sitemapkit.core import mark
+from sitemapkit.core.parallel import bundled
 from sitemapkit.core.protocol import GZIP_MAGIC
-from sitemapkit.read.batch import Batch, SitemapFile
+from sitemapkit.read.batch import SitemapFile
 from sitemapkit.read.sharing import Part, any_files, batch_groups, batch_of
 from sitemapkit.read.transport.compression import ReadingStopped, decompressed
 from sitemapkit.read.xml.blocks import blocks
@@ -20,9 +23,7 @@ from sitemapkit.read.xml.document import open_document
 from sitemapkit.storage.place import Place
 
 _HEADER_LINES = 3
-_ENTRIES = pl.Schema(
-    {"loc": pl.String, "xml": pl.String, "news": pl.Boolean, "old_file": pl.UInt32}
-)
+_BLOCK_BYTES = 8 << 20
 
 
 @dataclass
@@ -45,10 +46,14 @@ class PublishedFile(OldFile):
         """A file that is just as `build` left it needs no parser: each line is an entry."""
         return self.lines and bool(self.lastmod)
 
-    def is_untouched(self, height: int) -> pl.Series:
-        """Tell which of its entries an update leaves alone."""
-        everything = pl.repeat(True, height, eager=True)
-        return everything if self.touched is None else everything.scatter(self.touched, False)
+    def without_touched(self, batches: Iterable[pl.DataFrame]) -> Iterator[pl.DataFrame]:
+        """Take the entries that an update touches out of the file's batches."""
+        start = 0
+        for rows in batches:
+            places = pl.int_range(start, start + rows.height, dtype=pl.UInt32)
+            start += rows.height
+            touched = self.touched
+            yield rows if touched is None else rows.filter(~places.is_in(touched.implode()))
 
 
 Files = Mapping[int, PublishedFile]
@@ -89,41 +94,47 @@ def parts(data: bytes, address: str) -> Iterator[Part]:
     return ((file, block) for block in blocks(opened, address))
 
 
-def read_entries(files: Files, contents: dict[int, bytes]) -> pl.DataFrame:
-    """Return `loc`, `xml`, `news` and the id of the `old_file`. Note on each file what it shows.
-
-    It takes the intact files out of `contents`, so that their memory is freed early.
-    """
-    intact = [id for id in contents if files[id].is_intact]
-    frames = [_ENTRIES.to_frame()]
-    if intact:
-        for id in intact:
-            root_tag = contents[id][: mark.HEAD_BYTES].split(b"\n")[_HEADER_LINES - 1]
-            files[id].namespaces = _declared(root_tag)
-            files[id].has_links = "xhtml" in files[id].namespaces
-        rows = lines({id: contents.pop(id) for id in intact})
-        has_news = any("news" in files[id].namespaces for id in intact)
+def read_entries(files: Files, contents: Mapping[int, bytes]) -> Iterator[pl.DataFrame]:
+    """Yield `loc`, `xml`, `news` and the id of the `old_file`. Note on each file what it shows."""
+    intact = {id: data for id, data in contents.items() if files[id].is_intact}
+    for id, data in intact.items():
+        root_tag = data[: mark.HEAD_BYTES].split(b"\n")[_HEADER_LINES - 1]
+        files[id].namespaces = _declared(root_tag)
+        files[id].has_links = "xhtml" in files[id].namespaces
+    has_news = any("news" in files[id].namespaces for id in intact)
+    for rows in lines(intact):
         news = entries.has_news(rows["xml"]) if has_news else False
-        frames.append(
-            rows.select(entries.loc_of(rows["xml"]), "xml", news=news, old_file="old_file")
-        )
-    if contents:
-        frames.append(_parsed(files, contents))
-    return pl.concat(frames)
+        yield rows.select_seq(entries.loc_of(rows["xml"]), "xml", news=news, old_file="old_file")
+    if others := {id: data for id, data in contents.items() if id not in intact}:
+        yield from _parsed(files, others)
 
 
-def lines(contents: Mapping[int, bytes]) -> pl.DataFrame:
-    """Return the `xml` and `old_file` of the entries in intact files."""
-    data, schema = b"".join(contents.values()), {"xml": pl.String}
-    rows = pl.read_csv(data, has_header=False, separator="\0", quote_char=None, schema=schema)
-    ids = pl.Series("old_file", list(contents), pl.UInt32)
-    if len(ids) == 1:
-        return rows[_HEADER_LINES:-1].rechunk().with_columns(old_file=pl.lit(ids[0], pl.UInt32))
-    ids = ids.gather(rows["xml"].str.starts_with("<?xml").cum_sum() - 1)
-    return rows.with_columns(ids).filter(pl.col("xml").str.starts_with("<url>")).rechunk()
+def lines(contents: Mapping[int, bytes]) -> Iterator[pl.DataFrame]:
+    """Yield the `xml` and `old_file` of the entries in intact files, in batches."""
+    cut = ((id, block) for id, data in contents.items() for block in _line_blocks(data))
+    for bundle in bundled(cut, lambda each: len(each[1]), _BLOCK_BYTES // 2):
+        data, schema = b"".join(block for _, block in bundle), {"xml": pl.String}
+        rows = pl.read_csv(data, has_header=False, separator="\0", quote_char=None, schema=schema)
+        ids = pl.Series("old_file", [id for id, _ in bundle], pl.UInt32)
+        if len(ids) == 1:
+            ids = ids.new_from_index(0, rows.height)
+        else:
+            ends = pl.Series([len(block) for _, block in bundle], dtype=pl.UInt32).cum_sum()
+            ids = ids[ends.search_sorted(sizes(rows["xml"]).cum_sum(), "left")]
+        yield rows.rechunk().hstack([ids])
 
 
-def _parsed(files: Files, contents: Mapping[int, bytes]) -> pl.DataFrame:
+def _line_blocks(data: bytes) -> Iterator[memoryview]:
+    start, stop = 0, len(data) - len(documents.FOOTER)
+    for _ in range(_HEADER_LINES):
+        start = data.index(b"\n", start) + 1
+    while start < stop:
+        end = data.index(b"\n", min(start + _BLOCK_BYTES, stop - 1)) + 1
+        yield memoryview(data)[start:end]
+        start = end
+
+
+def _parsed(files: Files, contents: Mapping[int, bytes]) -> Iterator[pl.DataFrame]:
     def all_parts() -> Iterator[Part]:
         for id, data in contents.items():
             try:
@@ -131,7 +142,8 @@ def _parsed(files: Files, contents: Mapping[int, bytes]) -> pl.DataFrame:
             except ReadingStopped:
                 files[id].damaged = True
 
-    def read(batch: Batch) -> pl.DataFrame:
+    entry_bytes, edited = Counter[int](), set[int]()
+    for batch in map(batch_of, batch_groups(all_parts(), any_files)):
         damaged = batch.damaged_files()
         ids = [int(file.address) for file in batch.files]
         for id in ids:
@@ -139,28 +151,26 @@ def _parsed(files: Files, contents: Mapping[int, bytes]) -> pl.DataFrame:
             files[id].damaged |= str(id) in damaged
         rows = verbatim(batch)
         owners = pl.Series(ids, dtype=pl.UInt32).gather(batch.owners.head(rows.height))
-        return rows.with_columns(old_file=owners).select(_ENTRIES.names())
-
-    found = [read(batch_of(group)) for group in batch_groups(all_parts(), any_files)]
-    rows = pl.concat([_ENTRIES.to_frame(), *found])
-    xml = pl.col("xml")
-    by_file = rows.with_columns(ours=markup.is_ours(rows["xml"])).group_by("old_file")
-    totals = by_file.agg((xml.str.len_bytes() + 1).sum(), pl.col("ours").all())
-    shapes = {id: shape for id, *shape in totals.iter_rows()}
+        rows = rows.with_columns(old_file=owners)["loc", "xml", "news", "old_file"]
+        by_file = rows.with_columns(sizes(rows["xml"]), ours=markup.is_ours(rows["xml"]))
+        totals = by_file.group_by("old_file").agg(pl.col("size").sum(), pl.col("ours").all())
+        entry_bytes.update(dict(totals["old_file", "size"].iter_rows()))
+        edited.update(totals["old_file"].filter(~totals["ours"]))
+        yield rows
     for id, data in contents.items():
-        file, (size, is_ours) = files[id], shapes.get(id, (0, True))
-        file.damaged |= not size  # we never write an empty file
-        file.has_links = b"hreflang" in data
-        if file.lines:  # after an edit by hand, that may no longer be true
-            own = mark.Mark(file.name, file.section, True, file.has_digests)
-            header = documents.header(own, file.namespaces)
-            is_exact = (
-                data.startswith(header) and len(data) == len(header + documents.FOOTER) + size
-            )
-            file.stale |= not (is_ours and is_exact)
-        file.stale |= file.damaged
-        file.lines &= is_ours
-    return rows
+        _judge(files[id], data, entry_bytes[id], id not in edited)
+
+
+def _judge(file: PublishedFile, data: bytes, entry_bytes: int, is_ours: bool) -> None:
+    file.damaged |= not entry_bytes  # we never write an empty file
+    file.has_links = b"hreflang" in data
+    if file.lines:  # after an edit by hand, that may no longer be true
+        own = mark.Mark(file.name, file.section, True, file.has_digests)
+        header = documents.header(own, file.namespaces)
+        size = len(header + documents.FOOTER) + entry_bytes
+        file.stale |= not (is_ours and data.startswith(header) and len(data) == size)
+    file.stale |= file.damaged
+    file.lines &= is_ours
 
 
 @lru_cache

@@ -29,7 +29,7 @@ def write_files(
 
     def cut(item: int | Assignment) -> list[Piece]:
         if isinstance(item, int):
-            return [(item, previous.untouched(old[item]))]
+            return [(item, text) for text in previous.untouched(old[item])]
         return list(item.lines(spill, files))
 
     def join(pieces: Iterator[Piece]) -> Iterator[tuple[int, Staged, int]]:
