@@ -23,6 +23,7 @@ _CANDIDATES = pl.Schema(
     }
 )
 _NO_TIME = -(2**62)
+_MOSTLY_DISTINCT = 0.25
 
 
 def repeated_rows(store: EntryStore, first_too: bool = True) -> pl.Series:
@@ -47,16 +48,24 @@ def merge_duplicates(new: NewTree, joins: bool = True) -> NewTree:
     markup, repaired = new.markup, new.markup.all_ours
     joinable = pl.col("row") < (new.accepted if joins else 0)
 
-    def fetch(item: tuple[Segment, pl.Series]) -> pl.DataFrame:
+    def fetch(item: tuple[Segment, pl.Series]) -> tuple[pl.DataFrame, pl.DataFrame]:
+        """Settle what can be settled within a segment, so that a bucket stays small."""
         segment, offsets = item
         xml = markup.editable(segment.xml.get(offsets))
         rows = segment.read_facts(spill)["label", "from_column"][offsets]
         key = keys(entries.loc_of(xml), repaired)
-        return rows.with_columns(key, xml, row=offsets + segment.start)
+        rows = rows.with_columns(key, xml, row=offsets + segment.start)
+        is_lost = _is_outdone(rows, repaired)
+        return rows.filter(~is_lost), rows["row", "label"].filter(is_lost)
+
+    def drop(lost: pl.DataFrame) -> None:
+        store.drop(lost["row"])
+        store.census.add(Census.count(lost["label"]), sign=-1)
 
     candidates = Buckets(spill, _CANDIDATES)
-    for found in spill.map(fetch, store.segments_with(repeated_rows(store))):
+    for found, lost in spill.map(fetch, store.segments_with(repeated_rows(store))):
         candidates.add(found)
+        drop(spill.get(lost))
 
     def merge(number: int) -> tuple[pl.Series, pl.DataFrame, NewSegment | None, list[Summary]]:
         repeats, differing = _without_repeats(candidates.get(number))
@@ -83,23 +92,40 @@ def merge_duplicates(new: NewTree, joins: bool = True) -> NewTree:
     return replace(new, duplicates=store.count_dropped(new.accepted) - (store.height - height))
 
 
+def _is_outdone(rows: pl.DataFrame, repaired: bool) -> pl.Series:
+    """Tell which rows can give their page nothing: exact repeats, and older ones with no items."""
+    if rows["key"].n_unique() > rows.height * _MOSTLY_DISTINCT:
+        return pl.repeat(False, rows.height, eager=True)
+    rows = _with_times(rows, repaired)
+    is_older = pl.col("time") < pl.col("time").max().over("loc", "label", "from_column")
+    is_bare = ~extensions.has_items(pl.col("xml"))
+    return rows.select(is_older & is_bare).to_series() | _is_repeat(rows, pl.col("xml").hash())
+
+
+def _is_repeat(rows: pl.DataFrame, group: pl.Expr) -> pl.Series:
+    """Tell which rows are just as the first of their group."""
+    offset = pl.int_range(pl.len(), dtype=pl.UInt32)
+    first = rows.select(group=group, offset=offset).select(pl.col("offset").min().over("group"))
+    first_rows = first.to_series()
+    same = [rows[name] == rows[name][first_rows] for name in ("xml", "label", "from_column")]
+    return rows.select(pl.all_horizontal(offset != pl.lit(first_rows), *same)).to_series()
+
+
 def _without_repeats(rows: pl.DataFrame) -> tuple[pl.DataFrame, pl.DataFrame]:
     """Most duplicates are exact repeats of the first row. Return them, and those that differ."""
-    offset = pl.int_range(pl.len(), dtype=pl.UInt32)
-    first = rows.select("key", offset=offset).select(pl.col("offset").min().over("key")).to_series()
-    same = [rows[name] == rows[name].gather(first) for name in ("xml", "label", "from_column")]
-    repeats = rows.select(pl.all_horizontal(offset != pl.lit(first), *same)).to_series()
+    repeats = _is_repeat(rows, pl.col("key"))
     return rows.filter(repeats), rows.filter(~repeats).filter(pl.col("key").is_duplicated())
+
+
+def _with_times(rows: pl.DataFrame, repaired: bool) -> pl.DataFrame:
+    time = dates.instant(pl.lit(entries.lastmod_of(rows["xml"]))).dt.epoch().fill_null(_NO_TIME)
+    loc = urltext.identity(entries.loc_of(rows["xml"]), repaired)
+    return rows.with_columns(time=pl.select(time).to_series(), loc=loc)
 
 
 def _with_winners(rows: pl.DataFrame, repaired: bool) -> pl.DataFrame:
     """Mark the newest row of each URL. Hashes only found the candidates: their text decides."""
-    time = dates.instant(pl.lit(entries.lastmod_of(rows["xml"]))).dt.epoch().fill_null(_NO_TIME)
-    rows = rows.with_columns(
-        time=pl.select(time).to_series(),
-        loc=urltext.identity(entries.loc_of(rows["xml"]), repaired),
-        named=is_named(rows["label"]),
-    )
+    rows = _with_times(rows, repaired).with_columns(named=is_named(rows["label"]))
     is_newest = rows.select(pl.col("time") == pl.col("time").max().over("loc")).to_series()
     ties = rows.with_row_index("index").filter(is_newest).filter(pl.col("key").is_duplicated())
     ties = ties.sort(
