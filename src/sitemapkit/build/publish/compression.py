@@ -32,7 +32,7 @@ _SMALL_FILE_BYTES = 64 << 10
 _SAMPLE_MARGIN = 1.08
 _GZIP_HEADER = GZIP_MAGIC + b"\x08\x00\x00\x00\x00\x00\x00\xff"  # no name and no time
 _BYTES_PER_TRIAL = 100 << 20
-_BUNDLE_BYTES = 1 << 20
+_BUNDLE_BYTES = 4 << 20
 _WAITING_BYTES = 96 << 20
 _SLICE_BYTES = (32 << 10, 2 << 20)
 

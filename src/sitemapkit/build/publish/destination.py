@@ -33,7 +33,7 @@ class Destination(Protocol):
         """Where other machines write drafts. A draft's name ends as its file's name does."""
 
     def seal(self, drafts: Iterable[Staged], modified_ns: int) -> None:
-        """Make drafts ready, before any of them is put in place."""
+        """Take each draft as it comes and make it ready, before any of them is put in place."""
 
     def put(self, drafts: Mapping[str, Staged]) -> None:
         """Publish one step's drafts, in any order, each whole or not at all."""

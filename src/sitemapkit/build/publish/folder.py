@@ -11,13 +11,14 @@ from pathlib import Path
 
 from sitemapkit.core.drafts import note_published
 from sitemapkit.core.errors import BusyError, PublishError
-from sitemapkit.core.parallel import ordered_map
+from sitemapkit.core.parallel import bundled, ordered_map
 from sitemapkit.storage.disk import Disk
 
 STAGE = ".sitemapkit-stage"
 # Cron's umask often hides files from the web server.
 FILE_MODE = 0o644
 FOLDER_MODE = 0o755
+_SYNC_BYTES = 64 << 10
 _SYNCERS = 16  # a disk commits many files at once
 
 
@@ -44,14 +45,13 @@ class Folder:
 
         def sync(bundle: list[Path]) -> None:
             for draft in bundle:
+                draft.chmod(FILE_MODE)
+                os.utime(draft, ns=(modified_ns, modified_ns))
                 with draft.open("r+b", buffering=0) as file:
                     os.fsync(file.fileno())
 
-        paths = list(map(self._path, drafts))
-        for draft in paths:
-            draft.chmod(FILE_MODE)
-            os.utime(draft, ns=(modified_ns, modified_ns))
-        for _ in ordered_map(sync, (paths[n::_SYNCERS] for n in range(_SYNCERS)), _SYNCERS):
+        bundles = bundled(map(self._path, drafts), lambda path: path.stat().st_size, _SYNC_BYTES)
+        for _ in ordered_map(sync, bundles, _SYNCERS):
             pass
 
     def put(self, drafts: Mapping[str, Path | str]) -> None:

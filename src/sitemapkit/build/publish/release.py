@@ -57,6 +57,8 @@ class Release:
         Return how many files of URLs were written.
         """
         self._stage_files(progress)
+        sealed = set(self._drafts.values())
+        self._copy_unchanged()
         plan, previous = self._plan, self._previous
         live = previous.is_live and previous is self._live
         losing_urls = [file.name for file in plan.files if live and file.id in plan.losing_urls]
@@ -76,7 +78,8 @@ class Release:
             self._steps += self._stage_indexes(interim, current, ".interim")
             self._steps.append({name: self._drafts[name] for name in losing_urls})
         self._steps += self._stage_indexes(self._indexes.render(self._listed), current, "")
-        self._folder.seal((path for step in self._steps for path in step.values()), self._now_ns)
+        drafts = (draft for step in self._steps for draft in step.values())
+        self._folder.seal((draft for draft in drafts if draft not in sealed), self._now_ns)
         return len(self._drafts)
 
     def commit(self) -> list[str]:
@@ -113,16 +116,20 @@ class Release:
 
     def _stage_files(self, progress: Progress) -> None:
         changed = {p.id: p for p in (*self._plan.files, *self._plan.bridges) if p.changed}
+
+        def note(written: tuple[int, Staged, int]) -> Staged:
+            id, draft, checksum = written
+            name = changed[id].name
+            self._drafts[name] = draft
+            self._listed[name] = Listed(name, self._date(self._now_ns), checksum)
+            progress(FILES_WRITTEN, len(self._drafts))
+            return draft
+
         if changed:
             drafts = write_files(changed, self._plan, self._store, self._previous, self._folder)
-            for count, (id, draft, checksum) in enumerate(drafts, 1):
-                name = changed[id].name
-                self._drafts[name] = draft
-                self._listed[name] = Listed(name, self._date(self._now_ns), checksum)
-                progress(FILES_WRITTEN, count)
+            self._folder.seal(map(note, drafts), self._now_ns)  # the disk works while we compress
         assert len(self._drafts) == len(changed), "a file did not get the bytes planned for it"
         self._drafts = {file.name: self._drafts[file.name] for file in changed.values()}
-        self._copy_unchanged()
 
     def _copy_unchanged(self) -> None:
         """Copy the files that stay as they are, if the previous tree is elsewhere."""

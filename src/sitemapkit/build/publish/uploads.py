@@ -32,6 +32,8 @@ class Uploads:
 
     def seal(self, drafts: Iterable[Path | str], modified_ns: int) -> None:
         """A store dates its files itself, and makes each durable as it arrives."""
+        for _ in drafts:  # they may be written as they are drawn
+            pass
 
     def put(self, drafts: Mapping[str, Path | str]) -> None:
         """Upload a step's files side by side, and return when all have arrived."""
