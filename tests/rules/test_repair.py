@@ -1,8 +1,9 @@
 import csv
 import json
+import random
 from datetime import date, timedelta
 from pathlib import Path
-from urllib.parse import unquote
+from urllib.parse import quote, unquote
 
 import polars as pl
 import pytest
@@ -259,3 +260,38 @@ def test_urls_whose_hashes_collide_are_all_kept(monkeypatch):
     monkeypatch.setattr(pl.Series, "hash", lambda self, *seeds: real(self, *seeds) % 4)
     result = sitemapkit.build(pages("p", 50) * 2, base_url=BASE, out="out")
     assert (result.duplicates, locs("out")) == (50, sorted(pages("p", 50)))
+
+
+@pytest.mark.parametrize("letters", ["aя-", "aя 茶", "茶 ", "я😀é\\\n\0"])
+def test_many_texts_are_encoded_as_the_standard_library_does(letters, monkeypatch):
+    monkeypatch.setattr(urltext, "_BYTES_AT_ONCE", 50)
+    rng = random.Random(letters)
+    texts = ["".join(rng.choices(letters, k=rng.randint(0, 9))) for _ in range(200)]
+    assert urltext.encode(pl.Series(texts)).to_list() == list(map(quote, texts))
+
+
+def test_a_large_batch_gets_the_identities_that_small_ones_do():
+    rng = random.Random(1)
+    parts = ["%D1%8F"] * 30 + ["%d1%8F", "%D1%8f", "%41", "%2F", "%7e", "%C3%aF", "a", "/"]
+    urls = pl.Series([BASE + "".join(rng.choices(parts, k=3)) for _ in range(3000)])
+    small = pl.concat(urltext.identity(urls[n : n + 1000]) for n in range(0, 3000, 1000))
+    assert urltext.identity(urls).equals(small)
+    assert 100 < (small != urls).sum() < 2000
+
+
+def test_an_apostrophe_in_the_base_url_is_escaped():
+    base = BASE + "o'neil&co/"
+    sitemapkit.build([base + "tea"], base_url=base, out="out", gzip=False)
+    assert b"/o&apos;neil&amp;co/tea</loc>" in next(Path("out").glob("*-1.xml")).read_bytes()
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_a_url_on_many_rows_keeps_its_newest_date_its_section_and_all_its_images(seed):
+    rows = [{"loc": "/tea", "lastmod": f"2026-01-{day:02}"} for day in range(1, 29)] * 3
+    rows += [{"loc": "/tea", "lastmod": "2025-01-01", "images": [f"/{n}.jpg"]} for n in (1, 2)]
+    rows += [{"loc": "/tea", "lastmod": "2024-01-01", "section": "drinks"}]
+    random.Random(seed).shuffle(rows)
+    result = sitemapkit.build(rows, base_url=BASE, out="out", gzip=False)
+    text = Path("out/sitemap-drinks-1.xml").read_text()
+    assert (result.written, result.duplicates) == (1, len(rows) - 1)
+    assert (text.count("<image:loc>"), text.count("<lastmod>2026-01-28<")) == (2, 1)

@@ -40,7 +40,7 @@ FINE = (
 
 
 def broken(paths, base=BASE, screen=True):
-    urls, _, unusual = locs.repair_and_classify(BASE + pl.Series(paths), Scope.of(base))
+    urls, _, unusual, _ = locs.repair_and_classify(BASE + pl.Series(paths), Scope.of(base))
     found = waste.wasteful(urls, unusual | (not screen), base)
     return {(paths[n], rule.id.removeprefix("url_")) for rule, places in found for n in places}
 
@@ -166,7 +166,7 @@ ENDINGS = ["", "/", "/index.php", "?q=/", "/?q=/", "/index.html?q=/"]
 @given(st.lists(st.tuples(st.sampled_from("aAbяЯ"), st.sampled_from(ENDINGS)), min_size=1))
 def test_twins_do_not_depend_on_the_usual_ending(parts):
     given = BASE + pl.Series(["".join(each) for each in parts])
-    urls, _, unusual = locs.repair_and_classify(given, Scope.of(BASE))
+    urls, _, unusual, _ = locs.repair_and_classify(given, Scope.of(BASE))
     first, seen, expected = {}, set(), set()
     for row, (name, ending) in enumerate(parts):
         twin = first.setdefault((name.lower(), "?" in ending), row)

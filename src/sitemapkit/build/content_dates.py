@@ -31,7 +31,6 @@ _FACTS = {
     "known": pl.Boolean,
 }
 _OLD = pl.Schema({"key": pl.UInt64, **_FACTS})
-_ENTRIES_AT_ONCE = 25_000
 
 
 def date_by_content(options: PublishOptions, old: OldTree, new: NewTree) -> NewTree:
@@ -77,7 +76,7 @@ def date_by_content(options: PublishOptions, old: OldTree, new: NewTree) -> NewT
         tracked += found[2]
         return found[0]
 
-    revisions.apply(store, map(noted, facts.map(work, _ENTRIES_AT_ONCE)))
+    revisions.apply(store, map(noted, facts.map(work)))
     if tracked and not (new.has_hashes or new.is_update):
         new.faults.add(breach(NO_HASHES, options.scope.base, None, f"{tracked:,} URLs"))
     return replace(new, markup=replace(markup, has_digests=bool(tracked) or not ends_tracking))

@@ -48,14 +48,15 @@ Ticket = pl.DataFrame | Stored
 class Spill:
     """Keeps frames for one run, the first few in memory and the rest on disk, and works on them.
 
-    Any thread may use it. One that `is_shared` does both on other machines.
+    Any thread may use it. One that `is_shared` does both on other machines. `room` is how many
+    bytes stay in memory.
     """
 
     is_shared = False
 
-    def __init__(self) -> None:
+    def __init__(self, room: int | None = None) -> None:
         self.bucket_count = BUCKET_COUNT
-        self._room = MEMORY_BYTES
+        self._room = MEMORY_BYTES if room is None else room
         self._files: list[_File] = []
         self._lock = threading.Lock()
 

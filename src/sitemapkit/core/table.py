@@ -65,11 +65,11 @@ def patch(
     values: pl.Series, mask: pl.Series, change: Callable[[pl.Series], pl.Series]
 ) -> pl.Series:
     """Change only the masked values, so that a costly step runs on suspects alone."""
-    suspects = mask.arg_true()
-    if suspects.is_empty():
+    if not mask.any():
         return values
-    if len(suspects) == len(values):
+    if mask.all() and not mask.has_nulls():
         return change(values).alias(values.name)
+    suspects = mask.arg_true()
     return values.clone().scatter(suspects, change(values[suspects]))
 
 
@@ -81,6 +81,8 @@ def as_bytes(text: pl.Series) -> pl.Series:
 
 def by_distinct(values: pl.Series, change: Callable[[pl.Series], pl.Series]) -> pl.Series:
     """Change texts, each distinct one only once if they repeat much. A null stays a null."""
+    if isinstance(values.dtype, pl.Enum):
+        return change(values.dtype.categories)[values.to_physical()].alias(values.name)
     sample = values[:: len(values) // _SAMPLE + 1]
     if len(values) < _SAMPLE or sample.n_unique() > _SAMPLE // 10:
         return change(values).alias(values.name)

@@ -19,7 +19,7 @@ _ESCAPES = [f"%{high}{low}" for high in hexdigits for low in hexdigits]
 _LOWER_ESCAPES = {escape: escape.upper() for escape in _ESCAPES if escape != escape.upper()}
 _STRAY_PERCENT = r"%(?:[0-9A-Fa-f]?$|[^0-9A-Fa-f]|[0-9A-Fa-f][^0-9A-Fa-f])"
 _ENCODED_LETTER = r"%20|%[C-F][0-9A-F](?:%[89AB][0-9A-F])+"
-_BYTES_AT_ONCE = 1 << 20
+_BYTES_AT_ONCE = 2 << 20
 _WORTH_SCREENING = 2000
 # Encoders disagree on whether to escape these, and servers do not tell the spellings apart.
 _PLAIN = ascii_letters + digits + "-._~!'()*,"
@@ -51,14 +51,16 @@ def encode_letters(texts: pl.Series) -> pl.Series:
 
     # Looking up the bytes, two at a time, is three times as fast as replacing letters.
     def spelt(part: pl.Series) -> pl.Series:
-        text = (part.str.join("\n") + "\n\0").cast(pl.Binary)
-        count = text.bin.size()[0] // 2
-        pairs: pl.Series = text.bin.head(2 * count).bin.reinterpret(
-            dtype=pl.Array(pl.UInt16, count)
-        )[0]
-        data = _spellings()[pairs].explode()
+        sizes = part.str.len_bytes()
+        count = (int(sizes.sum()) + len(part) + 1) // 2
+        text = (pl.first().str.join("\n") + "\n\0").cast(pl.Binary).bin.head(2 * count)
+        pairs = part.to_frame().select_seq(text.bin.reinterpret(dtype=pl.Array(pl.UInt16, count)))
+        data = _spellings()[pairs.to_series().explode()].explode()
         data = data.filter(data != 0)
-        ends = (data == ord("\n")).arg_true()
+        # Most letters have two bytes, which become six. Otherwise the ends must be searched for.
+        ends = (sizes + (sizes - part.str.len_chars()) * 4 + 1).cum_sum() - 1
+        if ends[-1] != len(data) - 1 or (data[ends] != ord("\n")).any():
+            ends = (data == ord("\n")).arg_true()
         starts = (ends + 1).shift(1, fill_value=0)
         whole = data.implode().cast(pl.Binary).new_from_index(0, len(part))
         cut = pl.first().bin.slice(pl.lit(starts), pl.lit(ends - starts))
@@ -210,8 +212,12 @@ def _has_odd_escape(texts: pl.Series) -> pl.Series:
     data = as_bytes(texts.str.join("") + "  ")
     is_small = data >= ord("a")
     is_odd = (data[:-2] == ord("%")) & ((data[1:-1] < ord("8")) | is_small[1:-1] | is_small[2:])
-    rows = texts.str.len_bytes().cum_sum().search_sorted(is_odd.arg_true(), "right")
-    return pl.repeat(False, len(texts), eager=True).scatter(rows, True)
+    found = pl.repeat(False, len(texts), eager=True)
+    if is_odd.any():
+        found.scatter(
+            texts.str.len_bytes().cum_sum().search_sorted(is_odd.arg_true(), "right"), True
+        )
+    return found
 
 
 def _encode_stray_percent(texts: pl.Series) -> pl.Series:

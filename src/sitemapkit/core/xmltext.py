@@ -21,6 +21,8 @@ def escape(texts: pl.Series) -> pl.Series:
 def unescape(raw: pl.Series) -> pl.Series:
     """Resolve the predefined entities and character references."""
     numbered = raw.filter(raw.str.contains("&#", literal=True))
+    if numbered.is_empty():
+        return raw.str.replace_many(_NAMED)
     references = numbered.str.extract_all("&#(?:x[0-9A-Fa-f]+|[0-9]+);").explode().drop_nulls()
     codes = {
         each: int(each[3:-1], 16) if each[2] == "x" else int(each[2:-1])

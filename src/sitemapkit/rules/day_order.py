@@ -59,7 +59,7 @@ class DayOrder:
             if self._format:
                 given = _by_format(given, self._format)
                 rows = rows.with_columns(given)
-            if not given.str.contains(f"{UNORDERED}|{_NO_DATE}").any():
+            if _starts_with_years(given) or not given.str.contains(f"{UNORDERED}|{_NO_DATE}").any():
                 continue
             given = given.set(given.str.contains(_NO_DATE).fill_null(False), None)
             rows, numeric = rows.with_columns(given), given.str.contains(UNORDERED)
@@ -161,3 +161,8 @@ def _by_format(given: pl.Series, format: str) -> pl.Series:
     parsed = given.str.strip_chars().str.to_datetime(format, strict=False)
     texts = parsed.dt.to_string(f"%Y-%m-%d{time}{zone}")
     return texts.set(texts.str.starts_with("0").fill_null(False), None).fill_null(given)
+
+
+def _starts_with_years(given: pl.Series) -> bool:
+    """Tell, without a search, that all dates start as those of this century do in ISO form."""
+    return (given >= "200").all() and (given < "20:").all()

@@ -1,8 +1,11 @@
 """Page addresses: safe repairs, and the rules for what cannot be repaired."""
 
+from typing import NamedTuple
+
 import polars as pl
 
 from sitemapkit.core import protocol, urltext
+from sitemapkit.core.addresses import origin_of
 from sitemapkit.core.findings import Group
 from sitemapkit.core.table import patch
 from sitemapkit.rules import waste
@@ -17,25 +20,59 @@ def is_clean(locs: pl.Series, scope: Scope) -> pl.Series:
     return locs.str.contains(urltext.clean_form(scope.pattern)).fill_null(False) & _fits(locs)
 
 
+class Classified(NamedTuple):
+    """URLs after repair. Those that are not `unusual` need no escaping in XML."""
+
+    urls: pl.Series
+    suspect: pl.Series
+    """It may still break a rule."""
+    unusual: pl.Series
+    """It is not of `waste.ordinary_form`."""
+    paths: pl.Series
+    """The URLs without the address of the site's pages, where they start with it."""
+
+
 def classify(given: pl.Series, scope: Scope) -> tuple[pl.Series, pl.Series]:
     """Tell which URLs need no repair, and which are of `waste.ordinary_form`."""
-    form = waste.ordinary_form(scope.pattern, urltext.LETTERS)
-    ordinary = given.str.contains(form).fill_null(False)
-    clean = ordinary & _fits(given) & (given.str.len_chars() == given.str.len_bytes())
-    return patch(clean, ~ordinary, lambda _: is_clean(given.filter(~ordinary), scope)), ordinary
+    return _classify(given, given.str.strip_prefix(scope.pages), scope)
 
 
-def repair_and_classify(given: pl.Series, scope: Scope) -> tuple[pl.Series, pl.Series, pl.Series]:
-    """Return the URLs repaired, which URLs may still break a rule, and which are unusual."""
-    clean, ordinary = classify(given, scope)
+def repair_and_classify(given: pl.Series, scope: Scope) -> Classified:
+    """Repair URLs, with as few passes as may be over those that need little or nothing."""
+    if (is_path := given.str.starts_with("/")).any():
+        origin = origin_of(scope.pages)
+        given = patch(given, is_path & ~given.str.starts_with("//"), lambda paths: origin + paths)
+    paths = given.str.strip_prefix(scope.pages)
+    clean, ordinary = _classify(given, paths, scope)
     suspect, tried = ~clean, ~clean & ~ordinary
     form = urltext.clean_form(scope.pattern, urltext.LETTERS)
     lettered = patch(suspect, tried, lambda _: given.filter(tried).str.contains(form))
     # Encoding would harm the brackets of an IPv6 host, so such a URL is left to the full repair.
     lettered &= "[" not in "".join(scope.origins)
-    urls = patch(given, lettered, urltext.encode_letters)
+    is_below = lettered & _is_shorter(paths, given)
+    paths = patch(paths, lettered, urltext.encode_letters)
+    urls = patch(given, lettered & ~is_below, lambda _: paths.filter(lettered & ~is_below))
+    urls = patch(urls, is_below, lambda _: scope.pages + paths.filter(is_below))
     suspect &= ~(lettered & _fits(urls)).fill_null(False)
-    return patch(urls, suspect, lambda odd: urltext.repair(odd, scope.pages)), suspect, ~ordinary
+    urls = patch(urls, suspect, lambda odd: urltext.repair(odd, scope.pages))
+    paths = patch(paths, suspect, lambda _: urls.filter(suspect).str.strip_prefix(scope.pages))
+    unusual = ~ordinary | any(mark in "".join(scope.prefixes) for mark in "&'")
+    return Classified(urls, suspect, unusual, paths)
+
+
+def _classify(given: pl.Series, paths: pl.Series, scope: Scope) -> tuple[pl.Series, pl.Series]:
+    """A regex takes its time for each byte, so it is spared the site's address where it can be."""
+    is_below = _is_shorter(paths, given) & (scope.pages in scope.prefixes)
+    own, other = (waste.ordinary_form(start, urltext.LETTERS) for start in ("", scope.pattern))
+    ordinary = patch(is_below, is_below, lambda _: paths.filter(is_below).str.contains(own))
+    ordinary = patch(ordinary, ~is_below, lambda _: given.filter(~is_below).str.contains(other))
+    ordinary = ordinary.fill_null(False)
+    clean = ordinary & _fits(given) & (paths.str.len_chars() == paths.str.len_bytes())
+    return patch(clean, ~ordinary, lambda _: is_clean(given.filter(~ordinary), scope)), ordinary
+
+
+def _is_shorter(paths: pl.Series, urls: pl.Series) -> pl.Series:
+    return (paths.str.len_bytes() < urls.str.len_bytes()).fill_null(False)
 
 
 def _fits(locs: pl.Series) -> pl.Series:

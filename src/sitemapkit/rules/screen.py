@@ -89,8 +89,8 @@ class Screen:
         elif self._has_several_sites(rows["loc"]):
             resolve = partial(_without_paths, source=source, scope=self.scope)
             resolve(rows["loc"].filter(~rows["loc"].str.starts_with("http")))
-        urls, suspect, unusual = locs.repair_and_classify(rows["loc"], self.scope)
-        rows = rows.with_columns(urls, given="loc", suspect=suspect, unusual=unusual)
+        urls, suspect, unusual, paths = locs.repair_and_classify(rows["loc"], self.scope)
+        rows = rows.with_columns(urls, given="loc", suspect=suspect, unusual=unusual, path=paths)
         if suspect.any():
             odd = rows.filter(suspect).filter(pl.col("given").str.contains(waste.NUMERIC_AMPERSAND))
             found += breaches(waste.URL_ESCAPED_TWICE, source, odd, "given")

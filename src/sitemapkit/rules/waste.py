@@ -7,7 +7,6 @@ from urllib.parse import quote
 
 import polars as pl
 
-from sitemapkit.core.addresses import origin_of
 from sitemapkit.core.examples import PAGE, SHOP, page
 from sitemapkit.core.findings import RULES, Group, Rule
 from sitemapkit.rules import letter_case
@@ -229,7 +228,7 @@ def ordinary_form(start: str, letters: str) -> str:
 
     It is narrower than `urltext.clean_form`, so one pass over a URL serves both.
     """
-    plain = rf"a-z0-9\-_~!$&'*+,=@[{letters}--[{letter_case.CAPITALS}]]"
+    plain = rf"a-z0-9\-_~!$*+,=@[{letters}--[{letter_case.CAPITALS}]]"
     caseless = "%(?:[89ABEF][0-9A-F]|C[7-9A-DF]|D[14-9A-F]|2[0-46-9A-C])"
     escape = f"(?i-u:{caseless}|{letter_case.ESCAPED_SMALL})"
     words = ("page/", "index.", "default.", "undef", "null")  # no segment may start with one
@@ -241,15 +240,17 @@ def ordinary_form(start: str, letters: str) -> str:
     return f"^(?:{start})(?:{segment}/)*{segment}?$"
 
 
-def wasteful(urls: pl.Series, unusual: pl.Series, base: str) -> Iterator[tuple[Rule, pl.Series]]:
+def wasteful(
+    urls: pl.Series, unusual: pl.Series, base: str, paths: pl.Series | None = None
+) -> Iterator[tuple[Rule, pl.Series]]:
     """Yield each broken rule with the positions of its URLs.
 
     `urls` are absolute and encoded. `unusual` is true for those that are not of `ordinary_form`,
-    and `base` is the address of the site's pages.
+    and `base` is the address of the site's pages. `paths` are the URLs without it, if at hand.
     """
     hint, regexes = _for_site(base)
-    below_site = urls.str.strip_prefix(origin_of(base))  # most paths fail at their first letters
-    places = (unusual | below_site.str.contains(hint)).arg_true()
+    paths = urls.str.strip_prefix(base) if paths is None else paths
+    places = (unusual | paths.str.contains(hint)).arg_true()  # most fail at their first letters
     if places.is_empty():
         return
     places = places.filter(urls[places].str.contains("|".join(regexes.values())))
@@ -275,8 +276,9 @@ def _for_site(base: str) -> tuple[str, dict[PatternRule, str]]:
     path = f"/{in_folder}(?:{either})"
     base_again = f"{scheme}//{pl.escape_regex(host)}{path}"
     root = f"https?://[^/]*/{in_folder}"
-    top_page = _TOP.replace("{root}", f"(?:https?://[^/]*)?/{in_folder}")
-    hint = f"{top_page}(?:{_TOP_PAGES}){_ENDING}$|^{path}"
+    top_page = _TOP.removeprefix("^{root}") + f"(?:{_TOP_PAGES}){_ENDING}$"
+    again = f"{either}|{pl.escape_regex(folder.rstrip('/'))}" if folder else either
+    hint = f"^(?:https?://[^/]*/{in_folder})?(?:{top_page}|{again})"
     return hint, {rule: rule.regex(root, base_again) for rule in _RULES}
 
 

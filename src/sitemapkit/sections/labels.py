@@ -13,9 +13,9 @@ import polars as pl
 from sitemapkit.core import urltext
 from sitemapkit.core.mark import LONGEST_SECTION
 from sitemapkit.core.spill import Buckets, Spill, Ticket, numbers
-from sitemapkit.core.table import before, patch
+from sitemapkit.core.table import before, by_distinct, patch, present
 from sitemapkit.sections.languages import LANGUAGE, paths_below
-from sitemapkit.sections.matching import matcher as matcher
+from sitemapkit.sections.matching import matcher
 from sitemapkit.sections.selectors import Section
 
 MAX_FOLDER_SECTIONS = 20
@@ -24,6 +24,7 @@ DATED = "dated"
 REST = "other"
 
 _NAMED = "="
+_LANGUAGE_FOLDER = "/"  # stands in until the next folder is looked at
 _FEW_LABELS = 1000
 _ORDINARY = "^[a-z][a-z0-9]{2}[a-z0-9_-]*$"  # no language, no date, nothing to tidy
 _DATE = r"^(?:19|20)\d\d(?:[-_]?[01]\d(?:[-_]?[0-3]\d)?)?$"
@@ -48,9 +49,10 @@ class Labeller:
         """Label each entry. With `rules_first`, a rule outranks the `section` column.
 
         Folders count from `base_url`, or from the host for a URL outside it. Rules that pick by
-        `sitemap` need a column of that name, with the name of each entry's file.
+        `sitemap` need a column of that name, with the name of each entry's file. A `path` column,
+        of the URLs without `base_url`, saves a pass.
         """
-        urls = entries["loc"]
+        urls = entries[present(entries, ("loc", "path"))]
         given = []
         if "section" in entries.columns:
             given.append(_NAMED + entries["section"])
@@ -82,26 +84,28 @@ class Labeller:
         return next((n for n, glob in self._globs if fnmatch.filter(names, glob.lower())), None)
 
 
-def _folders(urls: pl.Series, base_url: str | None, below: str) -> pl.Series:
-    path = paths_below(urls, base_url)
+def _folders(urls: pl.DataFrame, base_url: str | None, below: str) -> pl.Series:
+    path = paths_below(urls["loc"], base_url, urls.get_column("path", default=None))
     path = path.str.strip_prefix(below) if below else path
     folder = before(path, "/")
-    odd = ~folder.str.contains(_ORDINARY)
-    return patch(folder, odd, lambda few: _odd_folders(few, path.filter(odd))).fill_null("")
+    labels = by_distinct(folder, _language_or_label)
+    is_language = labels == _LANGUAGE_FOLDER
+
+    def second_folders(_: pl.Series) -> pl.Series:
+        return by_distinct(path.filter(is_language).str.splitn("/", 3).struct[1], _tidy_odd)
+
+    return patch(labels, is_language, second_folders).fill_null("")
 
 
-def _odd_folders(folder: pl.Series, path: pl.Series) -> pl.Series:
-    is_language = folder.str.contains(LANGUAGE)
-    folder = patch(
-        folder, is_language, lambda _: path.filter(is_language).str.splitn("/", 3).struct[1]
-    )
-    names = folder.unique()
-    # A few encoded folders usually hold all the URLs.
-    return (
-        _tidy(folder)
-        if len(names) > 1000
-        else folder.replace_strict(names, _tidy(names), return_dtype=pl.String)
-    )
+def _language_or_label(folders: pl.Series) -> pl.Series:
+    def label(odd: pl.Series) -> pl.Series:
+        return _tidy(odd).set(odd.str.contains(LANGUAGE), _LANGUAGE_FOLDER)
+
+    return patch(folders, ~folders.str.contains(_ORDINARY), label)
+
+
+def _tidy_odd(folders: pl.Series) -> pl.Series:
+    return patch(folders, ~folders.str.contains(_ORDINARY), _tidy)
 
 
 def _tidy(folders: pl.Series) -> pl.Series:

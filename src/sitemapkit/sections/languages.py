@@ -15,11 +15,14 @@ _LANGUAGES = (
 LANGUAGE = rf"(?i)^(?:{_LANGUAGES})(?:[-_](?:han[st]|latn|cyrl))?(?:[-_](?:[a-z]{{2}}|419))?$"
 
 
-def paths_below(urls: pl.Series, base_url: str | None) -> pl.Series:
-    """Return what follows `base_url` in each URL, or what follows the host for a URL outside it."""
-    base = base_url or "/"
-    outside = ~urls.str.starts_with(base)
-    return patch(urls.str.strip_prefix(base), outside, lambda url: url.str.splitn("/", 4).struct[3])
+def paths_below(urls: pl.Series, base_url: str | None, paths: pl.Series | None = None) -> pl.Series:
+    """Return what follows `base_url` in each URL, or what follows the host for a URL outside it.
+
+    `paths` are the URLs without `base_url`, if they are at hand.
+    """
+    paths = urls.str.strip_prefix(base_url or "/") if paths is None else paths
+    outside = paths.str.len_bytes() == urls.str.len_bytes()
+    return patch(paths, outside, lambda url: url.str.splitn("/", 4).struct[3])
 
 
 def languages(urls: pl.Series, base_url: str | None = None) -> pl.Series:

@@ -33,6 +33,7 @@ _SAMPLE_BYTES = 1 << 20
 _DATE_CELL = re.compile(r'[,; ]"?\s{0,9}\d{4}-\d\d?-\d\d?(?:[T ][^,;]*)?"?(?:[,;]|$)')
 _OVERFLOW = "overflow"
 _TAIL = 1 << 15
+_LARGEST_SCALE = 1.7
 
 
 @dataclass(frozen=True)
@@ -62,7 +63,7 @@ def read_delimited(head: bytes, stream: Readable, source: str, reading: Reading)
     body = b"".join(head.split(b"\n", skipped)[skipped:])
     size = len(head) - len(body)  # a pipe cannot tell how much of it has been read
     cut = partial(_after_last_row, shape)
-    for block, start in line_blocks(body, stream, skipped + 1, source, cut):
+    for block, start in line_blocks(body, stream, skipped + 1, source, cut, _scale(sample)):
         size += len(block)
         if not block.endswith(b"\n"):
             place = source + ":" + str(start + block.count(b"\n"))
@@ -73,6 +74,12 @@ def read_delimited(head: bytes, stream: Readable, source: str, reading: Reading)
             if last and len(last.cells) == picked["loc"] + 1:
                 reading.unfinished[place] = last
         yield Chunk(source, partial(parse_block, block, start, shape, source))
+
+
+def _scale(sample: bytes) -> float:
+    """Each block has a fixed cost, so make it large, unless encoding will make it larger."""
+    letters = len(sample) - len(sample.decode("ascii", "ignore"))
+    return _LARGEST_SCALE * (len(sample) + 1) / (len(sample) + 1 + letters)
 
 
 def _layout(lines: list[str], source: str, reading: Reading) -> tuple[str, Header, int]:

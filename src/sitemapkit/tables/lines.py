@@ -52,10 +52,11 @@ def line_blocks(
     line: int,
     source: str,
     cut: Callable[[bytes], int] = after_last_line,
+    scale: float = 1,
 ) -> Iterator[tuple[bytes, int]]:
-    """Yield each block with the number of its first line."""
+    """Yield each block with the number of its first line. `scale` makes blocks larger."""
     rest = head
-    while more := stream.read(BLOCK_BYTES):
+    while more := stream.read(int(BLOCK_BYTES * scale)):
         if end := cut(rest):
             if not (block := rest[:end]).isspace():
                 yield block, line

@@ -14,6 +14,7 @@ from sitemapkit.build.store.entry_store import EntryStore, NewSegment
 from sitemapkit.build.xml import digests, entries
 from sitemapkit.core import urltext
 from sitemapkit.core.faults import Faults, Summary, breaches
+from sitemapkit.core.table import patch
 from sitemapkit.rules import twins, waste
 from sitemapkit.rules.day_order import DayOrder, Signs
 from sitemapkit.rules.screen import Screen
@@ -69,11 +70,15 @@ class Intake:
 
     def _store(self, rows: pl.DataFrame, chunk: Chunk) -> StoredChunk:
         screen = self.screens(rows["loc"])
+        rows = rows.with_columns(has_escapes=pl.col("loc").str.contains("%", literal=True))
         screened = screen(rows, chunk.source, self.excludes)
         kept, base = screened.entries, screen.scope.section_base
-        identities = urltext.identity(kept["loc"], repaired=True)
+        # The escapes that we make ourselves are spelt as in an identity.
+        may_differ = kept["has_escapes"] | kept["unusual"]
+        identities = patch(kept["loc"], may_differ, partial(urltext.identity, repaired=True))
         own_keys, aside = identities.hash().alias("key"), screened.aside
-        for rule, places in waste.wasteful(kept["loc"], kept["unusual"], screen.scope.pages):
+        pages = screen.scope.pages
+        for rule, places in waste.wasteful(kept["loc"], kept["unusual"], pages, kept["path"]):
             screened.breaches.extend(
                 breaches(rule, chunk.source, kept["line", "loc"][places], "loc")
             )
@@ -82,7 +87,9 @@ class Intake:
         items, notes, link_faults = linker.link(screened, own_keys)
         screened.breaches.extend(link_faults)
 
-        labels = self.labeller.labels(kept, base, rules_first=chunk.rules_first)
+        labels = self.labeller.labels(
+            kept if base == pages else kept.drop("path"), base, rules_first=chunk.rules_first
+        )
         if self.split_languages:
             labels = languages.with_languages(labels, kept, items.get("alternates"), base)
         if has_hashes := "content_hash" in kept.columns:

@@ -36,7 +36,8 @@ from sitemapkit.rules import dates, exclusions, twins
 from sitemapkit.rules.day_order import DayOrder
 from sitemapkit.rules.screen import REJECTING, Screen
 from sitemapkit.rules.stamped_dates import DateRange, stamped
-from sitemapkit.sections.labels import Labeller, matcher
+from sitemapkit.sections.labels import Labeller
+from sitemapkit.sections.matching import matcher
 from sitemapkit.sections.selectors import Match, parse_selectors
 from sitemapkit.tables.chunk import Chunk, Reading
 from sitemapkit.tables.columns import Columns

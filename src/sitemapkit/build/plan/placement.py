@@ -17,6 +17,7 @@ from sitemapkit.build.xml.markup import Markup
 from sitemapkit.core import mark
 from sitemapkit.core.parallel import ordered_map
 from sitemapkit.core.spill import Piece, Spill, Ticket
+from sitemapkit.core.table import by_distinct
 from sitemapkit.sections.labels import Sections, is_named
 from sitemapkit.sections.slugs import assign_slugs
 
@@ -124,19 +125,22 @@ class Placement:
     def _facts(self, segment: Segment) -> pl.DataFrame:
         """Return a segment's rows with their `section`, `old_file`, and whether each `stays`."""
         facts = self._spill.get(segment.facts).with_row_index("offset")
-        facts = facts.with_columns(section=self._sections.numbers(facts["label"]))
+        labels = facts.drop_in_place("label")
+        facts = facts.with_columns(section=by_distinct(labels, self._sections.numbers))
         if self._matches:
             old_file, unchanged = self._best_matches(self._matches, segment, facts["section"])
-            old_section = self._section_of_old_file.gather(old_file)
+            old_section = self._section_of_old_file[old_file]
             if self._keep_sections:
-                kept = pl.when(~is_named(facts["label"])).then(old_section)
+                kept = pl.when(~by_distinct(labels, is_named)).then(old_section)
                 facts = facts.with_columns(section=pl.coalesce(kept, "section"))
-            stays = (old_section == facts["section"]) & self._is_kept.gather(old_file)
-            stays = stays.fill_null(False) & ~segment.mask(self._moved_out)
+            stays = (old_section == facts["section"]) & self._is_kept[old_file]
+            stays = stays.fill_null(False)
+            if len(self._moved_out):
+                stays &= ~segment.mask(self._moved_out)
             facts = facts.with_columns(old_file, unchanged, stays=stays)
         else:
             facts = facts.with_columns(stays=False)
-        facts, is_live = facts.drop("label"), self._store.is_live(segment)
+        is_live = self._store.is_live(segment)
         return facts if is_live.all() else facts.filter(is_live)
 
     def _best_matches(
@@ -144,6 +148,8 @@ class Placement:
     ) -> pl.DataFrame:
         """Of two copies of a URL, prefer the one in its section, then the one in the later file."""
         found, offset = matches.of(segment), pl.col("row") - segment.start
+        if matches.second_copies.is_empty():
+            return found
         is_here = pl.col("row").is_between(segment.start, segment.start + segment.height, "left")
         others = matches.second_copies.filter(is_here).select(found.columns, offset=offset)
         if others.is_empty():

@@ -44,7 +44,8 @@ class NewSegment(NamedTuple):
 @dataclass(frozen=True)
 class Segment:
     """`xml` holds the entries; `facts` their `label`, `size`, whether they are `news`, and
-    whether the label is `from_column`, which outranks a rule and a file's name.
+    whether the label is `from_column`, which outranks a rule and a file's name. A few labels
+    are stored as an Enum.
     """
 
     start: int
@@ -96,18 +97,18 @@ class EntryStore:
         has_digests: bool = False,
     ) -> NewSegment:
         """Do the heavy part of adding entries. `hashes` are `keys`. Any thread may call it."""
-        facts = pl.DataFrame([labels.alias("label"), sizes(xml)])
+        labels, order = labels.alias("label"), None
+        counts = Census.count(labels)
+        if counts.height < _FEW_LABELS:
+            labels = labels.cast(pl.Enum(counts["label"]))
+        if 1 < counts.height < _FEW_LABELS:
+            groups = labels.to_physical().to_frame().with_row_index().group_by("label")
+            order = groups.agg("index")["index"].explode()
+        facts = pl.DataFrame([labels, sizes(xml)])
         facts = facts.with_columns(news=False if news is None else news, from_column=from_column)
         content = [content_hashes(xml, has_digests or self.has_digests)] if self._compare else []
-        counts, order = Census.count(labels), None
-        if 1 < counts.height < _FEW_LABELS:
-            order = facts.with_row_index().group_by("label").agg("index")["index"].explode()
-        return NewSegment(
-            Texts(self.spill, xml, order),
-            self.spill.put(facts, pack=counts.height < _FEW_LABELS),
-            pl.DataFrame([hashes, *content]),
-            counts,
-        )
+        texts = Texts(self.spill, xml, order)
+        return NewSegment(texts, self.spill.put(facts), pl.DataFrame([hashes, *content]), counts)
 
     def add(self, segment: NewSegment) -> None:
         """Give a segment the next row numbers."""

@@ -15,7 +15,12 @@ def render(
     entries: pl.DataFrame, checked: bool = True, items: Mapping[str, pl.DataFrame] | None = None
 ) -> pl.Series:
     """Render a batch, with its extensions' `items`. Fields that are `checked` need no escaping."""
-    template, values = _START + "{}</loc>", [pl.lit(xmltext.escape(entries["loc"]))]
+    locs = entries["loc"]
+    if "unusual" in entries.columns:  # the screen has seen that the others need no escaping
+        locs = table.patch(locs, entries["unusual"], xmltext.escape)
+    else:
+        locs = xmltext.escape(locs)
+    template, values = _START + "{}</loc>", [pl.lit(locs)]
     for name in table.present(entries, ("lastmod", "digest", *table.FIELDS[2:])):
         value = pl.lit(entries[name] if checked else xmltext.escape(entries[name]))
         element = _DIGEST if name == "digest" else f"<{name}>{{}}</{name}>"
