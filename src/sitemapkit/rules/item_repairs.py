@@ -11,12 +11,13 @@ from sitemapkit.core.faults import Breach, breaches
 from sitemapkit.core.table import VIDEO, patch
 from sitemapkit.rules import dates, news, video
 from sitemapkit.rules.extensions import rules_of
-from sitemapkit.rules.items import items_of, once_each, verdicts
+from sitemapkit.rules.items import first_copies, items_of, once_each, verdicts
 
 _FORBIDDEN_IN_XML = r"[\x00-\x08\x0b\x0c\x0e-\x1f\ufffe\uffff]"
 _FLAGS = dict.fromkeys(("true", "t", "1", "да"), "yes")
 _FLAGS |= dict.fromkeys(("false", "f", "0", "нет"), "no")
 _INCOMPLETE = (video.VIDEO_INCOMPLETE, news.NEWS_INCOMPLETE)  # a blank part is a missing one
+_OFTEN_SHARED = ("images", "alternates")  # translations repeat them
 _THOUSANDS = r"^[1-9][0-9]{0,2}(?:[,\s][0-9]{3})+$"
 _CLOCK = "^(?:([0-9]{1,2}):)?([0-9]{1,3}):([0-5][0-9])$"
 _ISO_DURATION = "^PT(?:([0-9]{1,2})H)?(?:([0-9]{1,4})M)?(?:([0-9]{1,6})S)?$"
@@ -35,9 +36,23 @@ class ItemScreen:
     ) -> tuple[pl.DataFrame, list[Breach]]:
         """Return the items as `items_of` does, and what was wrong. Alternates get a `key`.
 
-        `entries` has each `loc` repaired, and as it was `given`.
+        `entries` has each `loc` repaired, and as it was `given`. Entries with the same images, or
+        the same alternates, are screened once, and their items have the same `list` number.
         """
-        given = items_of(entries, column)
+        if column not in _OFTEN_SHARED:
+            return self._screen(items_of(entries, column), entries, column, source)
+        is_first, picks = first_copies(entries[column])
+        given = items_of(entries["loc", column].filter(is_first), column)
+        return self._screen(given, entries, column, source, picks)
+
+    def _screen(
+        self,
+        given: pl.DataFrame,
+        entries: pl.DataFrame,
+        column: str,
+        source: str,
+        picks: pl.Series | None = None,
+    ) -> tuple[pl.DataFrame, list[Breach]]:
         repairs = {"images": self._images, "videos": self._videos, "news": self._news}
         repair = repairs.get(column, partial(self._alternates, entries=entries))
         items = given.with_columns(repair(given))
@@ -48,37 +63,37 @@ class ItemScreen:
                 continue
             # A value that could not be fixed is quoted as it came.
             quoted = items if rule in _INCOMPLETE else given
-            rows = quoted.select(value=rule.value).with_columns(
-                pl.col("value").fill_null(items.select(rule.value).to_series()),
-                line=entries["line"].gather(items["entry"]),
+            value = pl.col("value").fill_null(items.select(rule.value).to_series())
+            rows = quoted.select("entry", value=rule.value).with_columns(value).filter(broken)
+            rows = _for_each_entry(rows, picks)
+            found += breaches(
+                rule, source, rows.with_columns(entries["line"][rows["entry"]]), "value"
             )
-            found += breaches(rule, source, rows.filter(broken), "value")
             if rule.fix is None:
                 faulty |= broken
             else:
                 name = rule.fix.meta.output_name()
                 items = items.with_columns(pl.when(broken).then(rule.fix).otherwise(name))
-        return items.filter(~faulty).drop("loc"), found
+        return _for_each_entry(items.filter(~faulty).drop("loc"), picks), found
 
     def _images(self, items: pl.DataFrame) -> list[pl.Series]:
-        return [once_each(items["image"], self._urls)]
+        return [self._urls(items["image"])]
 
     def _alternates(self, items: pl.DataFrame, entries: pl.DataFrame) -> list[pl.Series]:
-        links = once_each(items["href"], partial(self._hrefs, entries=entries))
-        return [codes(items["hreflang"]), *links.struct.unnest()]
-
-    def _hrefs(self, given: pl.Series, entries: pl.DataFrame) -> pl.Series:
-        """Return a struct of `href` and `key`."""
         # Most links lead to pages of the same batch, and encoding is the costly step.
-        hashes = entries["given"].hash()
+        given, hashes = items["href"], entries["given"].hash()
         order = hashes.arg_sort()
         places = hashes.gather(order).search_sorted(given.hash()).clip(0, max(len(order) - 1, 0))
         pages = order.gather(places)
         other = entries["given"].gather(pages).ne_missing(given)
-        urls = patch(entries["loc"].gather(pages), other, lambda _: self._urls(given.filter(other)))
+        urls = patch(
+            entries["loc"].gather(pages),
+            other,
+            lambda _: once_each(given.filter(other), self._urls),
+        )
         escaped = given.str.contains("%", literal=True)
-        keys = patch(urls, escaped, urltext.identity).hash()
-        return pl.DataFrame({"href": urls, "key": keys}).to_struct()
+        keys = patch(urls, escaped, urltext.identity).hash().alias("key")
+        return [codes(items["hreflang"]), urls.alias("href"), keys]
 
     def _videos(self, items: pl.DataFrame) -> list[pl.Series]:
         names = [field.name for field in VIDEO.fields if field.name != "tags"]
@@ -127,6 +142,17 @@ class ItemScreen:
         urls = self._urls(patch(address, is_ftp, lambda ftp: "http" + ftp.str.slice(len("ftp"))))
         urls = patch(urls, is_ftp, lambda web: web.str.replace("^http", "ftp"))
         return (urls + ("#" + urltext.encode(fragment)).fill_null("")).alias(given.name)
+
+
+def _for_each_entry(items: pl.DataFrame, picks: pl.Series | None) -> pl.DataFrame:
+    """Give each entry the items of the list that it `picks`. So far `entry` numbers the lists."""
+    if picks is None:
+        return items
+    lists = pl.int_range(len(picks) + 1, dtype=pl.UInt32, eager=True)
+    starts = items["entry"].search_sorted(lists, "left")
+    ranges = pl.select(index=pl.int_ranges(starts[picks], starts[picks + 1], dtype=pl.UInt32))
+    rows = ranges.with_row_index("entry").explode("index").drop_nulls()
+    return items[rows["index"]].with_columns(rows["entry"], list="entry")
 
 
 def codes(given: pl.Series) -> pl.Series:

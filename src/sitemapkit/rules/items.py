@@ -44,10 +44,16 @@ def items_of(entries: pl.DataFrame, column: str) -> pl.DataFrame:
 
 def once_each(values: pl.Series, change: Callable[[pl.Series], pl.Series]) -> pl.Series:
     """Change each distinct value once. Translations repeat each other's links and images."""
+    is_first, picks = first_copies(values)
+    return change(values.filter(is_first))[picks]
+
+
+def first_copies(values: pl.Series) -> tuple[pl.Series, pl.Series]:
+    """Tell which values are the first of their kind, and each value's number among those."""
     rows = values.to_frame("value").with_row_index()
-    first = rows.select(pl.col("index").first().over("value")).to_series()
+    first = rows.select_seq(pl.col("index").first().over("value")).to_series()
     is_first = first == rows["index"]
-    return change(values.filter(is_first)).gather((is_first.cum_sum() - 1).gather(first))
+    return is_first, (is_first.cum_sum() - 1)[first]
 
 
 def verdicts(items: pl.DataFrame, rules: Sequence[ItemRule], now: datetime) -> pl.DataFrame:

@@ -4,19 +4,24 @@ import json
 from collections.abc import Iterator
 from functools import partial
 from itertools import chain, pairwise
+from operator import itemgetter
 
 import polars as pl
 
 from sitemapkit.core import table
 from sitemapkit.core.errors import SourceError
+from sitemapkit.core.parallel import bundled
 from sitemapkit.tables import lines as text_lines
 from sitemapkit.tables import names
 from sitemapkit.tables.chunk import Chunk, Reading
 from sitemapkit.tables.columns import SAMPLE_ROWS
 from sitemapkit.tables.frames import filled_cells
+from sitemapkit.tables.json_rows import JsonRows
 from sitemapkit.tables.lines import MAX_ROW_BYTES, Readable, decode, line_blocks
 
 MAX_LATE_KEYS = 1_500  # a page may have 1,000 images
+_MOST_BLOCKS = 3  # in a chunk
+_NEARLY_FULL = 0.8
 _STRING = r'"(?:[^"\\]|\\.)*"'
 _NO_BRACKETS = rf'(?:[^"\[\]{{}}]|{_STRING})*'
 _WITH_LISTS = rf'(?:[^"\[\]{{}}]|{_STRING}|[\[{{]{_NO_BRACKETS}[\]}}])*'
@@ -28,17 +33,48 @@ _PIECE = rf"(?s){_USUAL_ROW}|{_NO_BRACKETS}(?:[\[{{]|[\]}}]\s*,?)|.+"
 
 def read_jsonl(head: bytes, stream: Readable, source: str, reading: Reading) -> Iterator[Chunk]:
     """Read an object a line. A key may first appear on any line."""
-    keys = _Keys(source, reading)
-    for block, start in line_blocks(head, stream, 1, source):
-        if not keys.picked:
-            texts = decode(block, start, source).split("\n", SAMPLE_ROWS)[:SAMPLE_ROWS]
-            keys.learn([_object(x, n, source) for n, x in enumerate(texts, start) if x.strip()])
-        yield Chunk(source, partial(_load_lines, block, start, keys))
+    return _chunks(_lines(head, stream, source), _Keys(source, reading))
 
 
 def read_array(head: bytes, stream: Readable, source: str, reading: Reading) -> Iterator[Chunk]:
     """Read an array of objects or of URLs, however it is laid out, in flat memory."""
-    keys = _Keys(source, reading)
+    return _chunks(_elements(head, stream, source), _Keys(source, reading))
+
+
+def _chunks(blocks: Iterator[tuple[pl.Series, pl.Series]], keys: "_Keys") -> Iterator[Chunk]:
+    """Each chunk has a fixed cost, so blocks whose rows share most of their text go together."""
+
+    def cut() -> Iterator[tuple[JsonRows, int]]:
+        for texts, numbers in blocks:
+            if texts.is_empty():
+                continue
+            if not keys.picked:
+                first = zip(texts.head(SAMPLE_ROWS), numbers, strict=False)
+                keys.learn([_object(row, number, keys.source) for row, number in first])
+            shared = [keys.picked[x] for x in ("images", "alternates") if x in keys.picked]
+            rows = JsonRows.of(texts, numbers, shared)
+            least = texts.estimated_size() // _MOST_BLOCKS
+            yield rows, int(max(rows.pieces().estimated_size(), least))
+
+    for bundle in bundled(cut(), itemgetter(1), int(text_lines.BLOCK_BYTES * _NEARLY_FULL)):
+        yield Chunk(keys.source, partial(_load, [rows for rows, _ in bundle], keys))
+
+
+def _lines(head: bytes, stream: Readable, source: str) -> Iterator[tuple[pl.Series, pl.Series]]:
+    """Yield the rows of each block, and their line numbers."""
+    for block, start in line_blocks(head, stream, 1, source):
+        try:
+            # After a line break, Polars cannot take the first bytes for a compressed file's.
+            rows = pl.read_lines(b"\n" + block).to_series()[1:].rechunk()
+        except pl.exceptions.PolarsError:
+            decode(block, start, source)
+            raise
+        filled = rows.str.contains(r"\S")
+        yield rows.filter(filled), filled.arg_true() + start
+
+
+def _elements(head: bytes, stream: Readable, source: str) -> Iterator[tuple[pl.Series, pl.Series]]:
+    """Yield an array's elements as objects on one line each, and their line numbers."""
     line, rest = head.partition(b"[")[0].count(b"\n") + 1, ""
     blocks = text_lines.texts(head, stream, source)
     for block, more in pairwise(chain([next(blocks).partition("[")[2]], blocks, [None])):
@@ -60,11 +96,7 @@ def read_array(head: bytes, stream: Readable, source: str, reading: Reading) -> 
             )
         rows = rows.str.replace_all("[\r\n]", " ").str.replace(r"^null\s*$", "{}")
         rows = table.patch(rows, rows.str.starts_with('"'), lambda url: '{"loc":' + url + "}")
-        if len(rows):
-            if not keys.picked:
-                first = zip(rows.head(SAMPLE_ROWS), numbers, strict=False)
-                keys.learn([_object(row, number, source) for row, number in first])
-            yield Chunk(source, partial(_load, rows, numbers, keys))
+        yield rows, numbers
 
 
 def _whole_elements(text: str) -> tuple[pl.Series, str]:
@@ -94,8 +126,6 @@ class _Keys:
         self.picked: dict[str, str] = {}
 
     def learn(self, rows: list[dict[str, object]]) -> None:
-        if not rows:
-            return
         for key, value in (item for row in rows for item in row.items()):
             self._cells.setdefault(key, []).extend(filled_cells([value]))
         self.picked = self.picked_with([])
@@ -130,30 +160,18 @@ class _Keys:
         return {field: list(cells)[place] for field, place in picked.items()}
 
 
-def _load_lines(block: bytes, line: int, keys: _Keys) -> pl.DataFrame:
-    try:
-        # After a line break, Polars cannot take the first bytes for those of a compressed file.
-        rows = pl.read_lines(b"\n" + block).to_series()[1:].rechunk()
-    except pl.exceptions.PolarsError:
-        decode(block, line, keys.source)
-        raise
-    filled = rows.str.strip_chars() != ""
-    return _load(rows.filter(filled), filled.arg_true() + line, keys)
-
-
-def _load(rows: pl.Series, numbers: pl.Series, keys: _Keys) -> pl.DataFrame:
-    if numbers.is_empty():
-        return pl.DataFrame(schema={"line": pl.UInt32, "loc": pl.String})
-    picked, late = keys.picked, keys.late(rows)
+def _load(parts: list[JsonRows], keys: _Keys) -> pl.DataFrame:
+    rows = JsonRows.concat(parts)
+    picked, late, numbers = keys.picked, keys.late(rows.pieces()), rows.lines
     try:
         found = _decoded(rows, picked, late)
         if late := [key for key in late if found[key].count()]:
             picked = keys.picked_with(late)
             found = _decoded(rows, picked, [])
         fields = (found[key].rechunk().alias(field) for field, key in picked.items())
-        return pl.DataFrame([*fields, numbers.cast(pl.UInt32).alias("line")])
+        return pl.DataFrame([*fields, numbers.alias("line")])
     except pl.exceptions.PolarsError as error:
-        for number, row in zip(numbers, rows, strict=True):
+        for number, row in zip(numbers, rows.whole(), strict=True):
             _object(row, number, keys.source)
         reason = str(error).partition("\n")[0]
         raise SourceError(
@@ -161,12 +179,13 @@ def _load(rows: pl.Series, numbers: pl.Series, keys: _Keys) -> pl.DataFrame:
         ) from error
 
 
-def _decoded(rows: pl.Series, picked: dict[str, str], more_keys: list[str]) -> pl.DataFrame:
+def _decoded(cut: JsonRows, picked: dict[str, str], more_keys: list[str]) -> pl.DataFrame:
     as_text: dict[str, pl.DataType] = dict.fromkeys([*picked.values(), *more_keys], pl.String())
     typed = as_text | {picked[f]: table.ENTRIES[f] for f in table.EXTENSIONS if f in picked}
     try:
-        return rows.str.json_decode(pl.Struct(typed)).struct.unnest()
+        return cut.decoded(pl.Struct(typed))
     except pl.exceptions.PolarsError:  # as text, `nested` can read any other shape
+        rows = cut.whole()
         rows = table.patch(rows, rows.str.contains("NaN|Infinity"), _without_nan)
         rows = table.patch(rows, rows.str.contains(r"\\(?:\\|u005[cC])"), _nested_as_text)
         return pl.read_ndjson(rows.str.join("\n").cast(pl.Binary).item(), schema=as_text)

@@ -21,7 +21,6 @@ def small_pieces(monkeypatch):
     monkeypatch.setattr(spill, "MEMORY_BYTES", 300)
     monkeypatch.setattr(spill, "_PIECE_BYTES", 1_000)
     monkeypatch.setattr(by_segment, "BATCH_BYTES", 4_000)
-    monkeypatch.setattr(by_segment, "_MIN_SPAN", 1)
     monkeypatch.setattr(objects, "CHUNK_ROWS", 25)
 
 
@@ -58,3 +57,10 @@ def test_a_page_that_very_many_link_to_takes_none_of_their_lists(small_pieces, m
     result = build([*rows, {"loc": "/"}, {"loc": "/de/"}])
     assert links() == own | {"/": {}, "/de/": {}}
     assert rules(result)["hreflang_unreturnable"] == 60
+
+
+def test_pages_that_share_a_list_still_get_their_own_links():
+    other = {"fr": "https://example.fr/"}
+    rows = [{"loc": "/a", "language": "en"}, {"loc": "/b"}, {"loc": "/c", "language": "de"}]
+    build([row | {"alternates": other} for row in rows])
+    assert links() == {"/a": other | {"en": "/a"}, "/b": other, "/c": other | {"de": "/c"}}

@@ -15,14 +15,15 @@ from sitemapkit.build.hreflang import link_lists, offers
 from sitemapkit.build.hreflang.groups import MEMBERS, MEMBERSHIPS, group_offers
 from sitemapkit.build.new_tree import NewTree
 from sitemapkit.build.store import revisions
-from sitemapkit.build.store.by_segment import BySegment, batches_of
+from sitemapkit.build.store.by_segment import Batch, BySegment, batches_of
 from sitemapkit.build.store.entry_store import Segment, keys
 from sitemapkit.build.store.revisions import Revision
 from sitemapkit.build.xml import entries, extensions
+from sitemapkit.build.xml.parts import Part, Parts
 from sitemapkit.core.faults import Breach, Summary
 from sitemapkit.core.findings import Rule
 from sitemapkit.core.spill import Buckets, Spill, Ticket, numbers
-from sitemapkit.rules.items import once_each
+from sitemapkit.rules.items import first_copies, once_each
 
 TARGET_LEFT_OUT = Rule(
     "hreflang_target_left_out",
@@ -126,9 +127,9 @@ class _Entries(NamedTuple):
 
 
 class _Edited(NamedTuple):
-    """Entries after a change, and their `links` as `link_lists.as_numbers` gives them."""
+    """The links of entries after a change: as `xml`, and as `link_lists.as_numbers` gives them."""
 
-    xml: pl.Series
+    xml: Part
     links: pl.DataFrame
     faults: list[Breach]
 
@@ -161,10 +162,10 @@ class Alternates:
             if round == _ROUNDS or not self._revise(self._offers(senders, lacking), self._accept):
                 break
         self._revise(self._unreturned(pairs), partial(self._drop, UNRETURNED))
-        self.faults.merge(BySegment(store, lacking).map(self._self_unknown))
+        self.faults.merge(BySegment(store, lacking).map_batches(self._self_unknown))
 
-    def _read(self, segment: Segment, offsets: pl.Series) -> _Entries:
-        xml = self.markup.editable(segment.xml.get(offsets))
+    def _read(self, xml: pl.Series) -> _Entries:
+        xml = self.markup.editable(xml)
         locs = entries.loc_of(xml)
         return _Entries(xml, locs, keys(locs, self.markup.all_ours))
 
@@ -175,9 +176,9 @@ class Alternates:
 
     def _notes(self, segment: Segment) -> list[tuple[Notes, int]]:
         """Note the links of entries that did not come from the source, with their first row."""
-        notes = []
-        for offsets in batches_of(self.store.spill.get(segment.facts)["size"]):
-            found = self._read(segment, offsets)
+        xml, notes = segment.xml.get(pl.int_range(segment.height, dtype=pl.UInt32, eager=True)), []
+        for offsets in batches_of(xml.str.len_bytes()):
+            found = self._read(xml[offsets])
             links = link_lists.as_numbers(self._links_of(found.xml))
             notes.append((Notes().with_links(links, found.keys), segment.start + offsets[0]))
         return notes
@@ -239,9 +240,9 @@ class Alternates:
         """Offer each sender's list to its targets, and nothing to the `lacking`."""
         spill, offered = self.store.spill, BySegment(self.store, (), **offers.OFFERS)
 
-        def of_sender(segment: Segment, offsets: pl.Series, targets: pl.DataFrame) -> pl.DataFrame:
-            links = self._links_of(self.markup.editable(segment.xml.get(offsets)))
-            rows = targets.group_by("entry", maintain_order=True).agg("target")["target"]
+        def of_sender(batch: Batch) -> pl.DataFrame:
+            links = self._links_of(self.markup.editable(batch.xml))
+            rows = batch.facts.group_by("entry", maintain_order=True).agg("target")["target"]
             return offered.addressed(offers.of_lists(links, rows, self.x_default))
 
         def of_nobody(rows: Ticket) -> pl.DataFrame:
@@ -249,7 +250,7 @@ class Alternates:
 
         for found in spill.map(of_nobody, [each for each in lacking if each.height]):
             offered.add(found)
-        for found in senders.map(of_sender):
+        for found in senders.map_batches(of_sender):
             offered.add(found)
         return offered
 
@@ -266,16 +267,19 @@ class Alternates:
     def _accept(self, found: _Entries, offered: pl.DataFrame) -> _Edited:
         is_copied = offers.can_be_copied(offered, found.xml)
         copied, compared = offered.filter(is_copied), offered.filter(~is_copied)
-        xml, links = found.xml.clone(), offers.as_numbers(copied)
-        xml.scatter(copied["entry"], extensions.with_rendered(xml[copied["entry"]], copied["xml"]))
+        is_first, ranks = first_copies(copied["fact"])
+        texts, links = copied["xml"].filter(is_first), offers.as_numbers(copied)
+        picks = pl.zeros(len(found.xml), pl.UInt32, eager=True).scatter(copied["entry"], ranks)
         if compared.height:
             rows = compared["entry"].unique(maintain_order=True)
             few = _Entries(*(each.gather(rows) for each in found))
             merged = self._merged(few, compared.with_columns(pl.col("entry").rle_id()))
-            xml.scatter(rows, extensions.with_links(few.xml, merged))
+            part = extensions.render_part("alternates", merged, len(rows))
+            picks.scatter(rows, part.picks + len(texts))
+            texts = pl.concat([texts, part.texts])
             more = link_lists.as_numbers(merged).with_columns(entry=rows.gather(merged["entry"]))
             links = pl.concat([links, more])
-        return _Edited(xml, links, [])
+        return _Edited(Part(texts, picks), links, [])
 
     def _merged(self, found: _Entries, offered: pl.DataFrame) -> pl.DataFrame:
         links = link_lists.with_offers(self._links_of(found.xml), offers.links_of(offered))
@@ -288,31 +292,31 @@ class Alternates:
         links = links.join(unwanted, ["entry", "key"], "left", maintain_order="left")
         kept = links.filter(pl.col("cut").is_null())
         faults = found.breaches(rule, links.drop_nulls("cut"))
-        return _Edited(extensions.with_links(found.xml, kept), link_lists.as_numbers(kept), faults)
+        xml = extensions.render_part("alternates", kept, len(found.xml))
+        return _Edited(xml, link_lists.as_numbers(kept), faults)
 
-    def _self_unknown(self, segment: Segment, offsets: pl.Series, _: pl.DataFrame) -> Summary:
-        found = self._read(segment, offsets)
+    def _self_unknown(self, batch: Batch) -> Summary:
+        found = self._read(batch.xml)
         first = extensions.links_of(found.xml).filter(pl.col("entry").is_first_distinct())
         return self.faults.summary(found.breaches(SELF_UNKNOWN, first)[0])
 
     def _revise(self, facts: BySegment, change: Callable[[_Entries, pl.DataFrame], _Edited]) -> int:
         """Apply a change that only adds links, or only drops them. Count the entries changed."""
 
-        def work(
-            segment: Segment, offsets: pl.Series, own: pl.DataFrame
-        ) -> tuple[Revision, Notes, list[Summary]]:
-            found = self._read(segment, offsets)
-            xml, links, faults = change(found, own)
-            changed = xml.str.len_bytes() != found.xml.str.len_bytes()
+        def work(batch: Batch) -> tuple[Revision, Notes, list[Summary]]:
+            found = self._read(batch.xml)
+            links_xml, links, faults = change(found, batch.facts)
+            xml = Parts([Part.unshared(extensions.before_links(found.xml)), links_xml])
+            changed = xml.len_bytes() != found.xml.str.len_bytes()
             ranks, own_keys = changed.cum_sum() - 1, found.keys.filter(changed)
             links = links.filter(changed.gather(links["entry"]))
             links = links.with_columns(entry=ranks.gather(links["entry"]))
-            offsets, xml = offsets.filter(changed), xml.filter(changed)
-            made = revisions.revision(self.store, segment, offsets, xml, own_keys)
+            offsets, xml = batch.offsets.filter(changed), xml.filter(changed)
+            made = revisions.with_keys(self.store, batch.segment, offsets, xml, own_keys)
             return made, Notes().with_links(links, own_keys), list(map(self.faults.summary, faults))
 
         def revised() -> Iterator[Revision]:
-            for made, notes, faults in facts.map(work):
+            for made, notes, faults in facts.map_batches(work):
                 self.links.add(notes, self.store.height)
                 self.faults.merge(faults)
                 yield made

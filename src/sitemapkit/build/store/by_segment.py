@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterable, Iterator
 from itertools import chain, islice, pairwise
+from typing import NamedTuple
 
 import polars as pl
 
@@ -11,9 +12,26 @@ from sitemapkit.core.spill import Buckets, Ticket, numbers
 
 BATCH_BYTES = 12 << 20  # of entries, and of their facts
 _FACT_BYTES = 100  # what working on a fact takes, apart from its text
-_MIN_SPAN = 1 << 15  # rows in a bucket: with fewer, each segment is read many times
 
-_Batch = tuple[Segment, list[Ticket]]
+
+class Batch(NamedTuple):
+    """Some of a segment's entries, by their `offsets`, and the facts about them.
+
+    In `facts`, `entry` numbers the offsets. The copies of a shared fact have one `fact` number.
+    """
+
+    segment: Segment
+    offsets: pl.Series
+    xml: pl.Series
+    facts: pl.DataFrame
+
+
+class _Task(NamedTuple):
+    """All `offsets` in a segment that have facts, and those facts batch by batch."""
+
+    segment: Segment
+    offsets: Ticket
+    batches: list[list[Ticket]]
 
 
 class BySegment:
@@ -30,8 +48,9 @@ class BySegment:
         **columns: pl.DataType | type[pl.DataType],
     ) -> None:
         self._store, self._is_shared = store, "row" in columns
-        span = max(store.height // store.spill.bucket_count + 1, _MIN_SPAN)
-        self._key = (pl.col("row") // span).cast(pl.UInt64).alias("key")
+        span = store.height // store.spill.bucket_count + 1
+        segment_start = _last_up_to_row(each.start for each in store.segments)
+        self._key = (segment_start // span).cast(pl.UInt64).alias("key")
         schema = pl.Schema({"key": pl.UInt64, "row": pl.UInt32, **columns})
         self._buckets = Buckets(store.spill, schema)
         for each in facts:
@@ -46,57 +65,53 @@ class BySegment:
         self._buckets.add(facts, *([] if self._is_shared else [self._key]))
 
     def map(
-        self, work: Callable[[Segment, pl.Series, pl.DataFrame], Result], _at_once: int = 0
+        self, work: Callable[[Segment, pl.Series, pl.DataFrame], Result], _: int = 0
     ) -> Iterator[Result]:
-        """Give `work` a segment, offsets in it, and their facts, in the order of the rows.
+        """Do as `map_batches` does."""
+        return self.map_batches(lambda batch: work(batch.segment, batch.offsets, batch.facts))
 
-        `entry` numbers the offsets. The copies of a shared fact have the same `fact` number.
-        """
+    def map_batches(self, work: Callable[[Batch], Result]) -> Iterator[Result]:
+        """Give `work` the entries that have facts, in the order of their rows."""
         spill = self._store.spill
 
-        def run(batch: _Batch) -> Result:
-            segment, facts = batch[0], pl.concat(map(spill.get, batch[1]), rechunk=True)
-            rows = _rows(facts).sort("row", maintain_order=True)
-            offsets = rows["row"].unique(maintain_order=True) - segment.start
-            own = facts[rows["fact"]].drop("row")
-            own = own.with_columns(rows["fact"], entry=rows["row"].rle_id())
-            return work(segment, offsets, own)
+        def run(task: _Task) -> list[Result]:
+            segment, all_offsets = task.segment, spill.get(task.offsets).to_series()
+            xml, results, done = segment.xml.get(all_offsets), [], 0
+            for tickets in task.batches:
+                facts = pl.concat(map(spill.get, tickets), rechunk=True)
+                rows = _rows(facts).sort("row", maintain_order=True)
+                entry = rows["row"].rle_id().alias("entry")
+                facts = facts[rows["fact"]].drop("row").with_columns(rows["fact"], entry)
+                own = slice(done, done + entry[-1] + 1)
+                results.append(work(Batch(segment, all_offsets[own], xml[own], facts)))
+                done = own.stop
+            return results
 
-        return spill.map(run, chain.from_iterable(spill.map(self._cut, numbers(self._buckets))))
+        tasks = chain.from_iterable(spill.map(self._tasks, numbers(self._buckets)))
+        return chain.from_iterable(spill.map(run, tasks))
 
-    def _cut(self, number: int) -> list[_Batch]:
+    def _tasks(self, number: int) -> list[_Task]:
         """Divide a bucket into batches. One that is too large for memory is read twice."""
-        spill, head = self._store.spill, list(islice(self._buckets.pieces(number), 2))
+        store, spill = self._store, self._store.spill
+        head = list(islice(self._buckets.pieces(number), 2))
         is_small = len(head) < 2
-        starts = self._batch_starts(head if is_small else self._buckets.pieces(number))
-        if not starts:
+        weights = _bytes_by_row(head if is_small else self._buckets.pieces(number))
+        tasks, by_first_row = [], dict[int, list[Ticket]]()
+        for segment, offsets in store.segments_with(weights["row"]):
+            first = weights["row"].search_sorted(segment.start, "left")
+            sizes = spill.get(segment.facts)["size"].gather(offsets)
+            sizes += weights["bytes"].slice(first, len(offsets))
+            starts = [segment.start + offsets[each[0]] for each in batches_of(sizes)]
+            batches = [by_first_row.setdefault(start, []) for start in starts]
+            tasks.append(_Task(segment, offsets.to_frame(), batches))
+        if not tasks:
             return []
-        batches: dict[int, _Batch] = {row: (segment, []) for row, segment in starts.items()}
-        firsts = pl.lit(pl.Series(sorted(starts), dtype=pl.UInt32))
-        key = firsts.gather(firsts.search_sorted(pl.col("row"), "right") - 1).alias("key")
+        key = _last_up_to_row(by_first_row).alias("key")
         for piece in head if is_small else self._buckets.pieces(number):
             parts = _divided(piece, key).partition_by("key", as_dict=True, include_key=False)
-            for (first,), part in parts.items():
-                batches[first][1].append(part if is_small else spill.put(part))
-        return list(batches.values())
-
-    def _batch_starts(self, pieces: Iterable[pl.DataFrame]) -> dict[int, Segment]:
-        """Return the first row of each batch, with its segment, in the order of the segments."""
-        store, weights = self._store, pl.Schema({"row": pl.UInt32, "bytes": pl.Int64}).to_frame()
-        for piece in pieces:
-            texts = (each.str.len_bytes() for each in piece if each.dtype == pl.String)
-            sizes = piece.with_columns(bytes=pl.sum_horizontal(_FACT_BYTES, *texts))["bytes"]
-            rows = _rows(piece)
-            more = rows.select("row", sizes.cast(pl.Int64).gather(rows["fact"]))
-            weights = pl.concat([weights, more]).group_by("row").sum()
-        weights = weights.sort("row")
-        starts: dict[int, Segment] = {}
-        for segment, offsets in store.segments_with(weights["row"]):
-            entry_sizes = store.spill.get(segment.facts)["size"].gather(offsets)
-            first = weights["row"].search_sorted(segment.start, "left")
-            sizes = weights["bytes"].slice(first, len(offsets)) + entry_sizes
-            starts |= {segment.start + offsets[each[0]]: segment for each in batches_of(sizes)}
-        return starts
+            for (start,), part in parts.items():
+                by_first_row[start].append(part if is_small else spill.put(part))
+        return tasks
 
 
 def batches_of(sizes: pl.Series) -> list[pl.Series]:
@@ -106,6 +121,24 @@ def batches_of(sizes: pl.Series) -> list[pl.Series]:
     firsts = ((totals - 1) * count // totals[-1]).is_first_distinct().arg_true()
     ends = pairwise([*firsts, len(sizes)])
     return [pl.int_range(first, end, dtype=pl.UInt32, eager=True) for first, end in ends]
+
+
+def _bytes_by_row(pieces: Iterable[pl.DataFrame]) -> pl.DataFrame:
+    """Return, sorted, each `row` with the `bytes` of its facts."""
+    totals = pl.Schema({"row": pl.UInt32, "bytes": pl.Int64}).to_frame()
+    for facts in pieces:
+        texts = (each.str.len_bytes() for each in facts if each.dtype == pl.String)
+        sizes = facts.with_columns(bytes=pl.sum_horizontal(_FACT_BYTES, *texts))["bytes"]
+        rows = _rows(facts)
+        more = rows.select("row", sizes.cast(pl.Int64).gather(rows["fact"]))
+        totals = pl.concat([totals, more]).group_by("row").sum()
+    return totals.sort("row")
+
+
+def _last_up_to_row(starts: Iterable[int]) -> pl.Expr:
+    """Return the greatest of the starts that is not past `row`."""
+    ordered = pl.lit(pl.Series(sorted(starts), dtype=pl.UInt32))
+    return ordered.gather(ordered.search_sorted(pl.col("row"), "right") - 1)
 
 
 def _rows(facts: pl.DataFrame) -> pl.DataFrame:

@@ -7,6 +7,7 @@ import polars as pl
 
 from sitemapkit.build.store.entry_store import EntryStore, NewSegment, Segment, keys
 from sitemapkit.build.xml import entries
+from sitemapkit.build.xml.parts import Parts
 
 
 class Revision(NamedTuple):
@@ -16,17 +17,18 @@ class Revision(NamedTuple):
     segment: NewSegment
 
 
-def revision(
-    store: EntryStore,
-    segment: Segment,
-    offsets: pl.Series,
-    xml: pl.Series,
-    own_keys: pl.Series | None = None,
-) -> Revision:
+def revision(store: EntryStore, segment: Segment, offsets: pl.Series, xml: pl.Series) -> Revision:
     """Store new text, spelt as ours, for some of a segment's entries. Any thread may call it."""
+    return with_keys(store, segment, offsets, xml, keys(entries.loc_of(xml)))
+
+
+def with_keys(
+    store: EntryStore, segment: Segment, offsets: pl.Series, xml: pl.Series | Parts, keys: pl.Series
+) -> Revision:
+    """Do as `revision` does, for entries whose `keys` are known."""
     labels = segment.read_facts(store.spill)["label"].gather(offsets)
-    own_keys = keys(entries.loc_of(xml)) if own_keys is None else own_keys
-    new = store.new_segment(own_keys, xml, labels, entries.has_news(xml))
+    xml = xml.joined() if isinstance(xml, Parts) else xml
+    new = store.new_segment(keys, xml, labels, entries.has_news(xml))
     return Revision(offsets + segment.start, new)
 
 

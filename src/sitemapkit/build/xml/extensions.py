@@ -2,14 +2,15 @@
 
 import polars as pl
 
+from sitemapkit.build.xml.parts import END, Part
 from sitemapkit.core import table, xmltext
+from sitemapkit.rules.items import first_copies
 
 # In the order of writing. Links come last, so that they can be replaced.
 PREFIXES = {"images": "image", "videos": "video", "news": "news", "alternates": "xhtml"}
 
 LINK_START = '<xhtml:link rel="alternate" hreflang="'
 _LINK_MIDDLE, _LINK_END = '" href="', '"/>'
-_END = "</url>"
 _ITEM_START = "<(?:image:image|video:video|news:news|xhtml:link)"
 _ITEM = "|".join(
     [*(f"<{p}:{p}>.*?</{p}:{p}>" for p in ("image", "video", "news")), "<xhtml:[^>]*>"]
@@ -22,6 +23,17 @@ def render(column: str, items: pl.DataFrame, height: int) -> pl.Series:
     """Return for each of `height` entries the XML of its items, which are sorted by `entry`."""
     xml = {"images": _images, "videos": _videos, "news": _news, "alternates": _links}[column](items)
     return _by_entry(items.select("entry", xml=xml), height)
+
+
+def render_part(column: str, items: pl.DataFrame, height: int) -> Part:
+    """Do as `render` does, but once for all entries whose items have the same `list` number."""
+    if "list" not in items.columns:
+        return Part.unshared(render(column, items, height))
+    lists = items["list"].clear(height).scatter(items["entry"], items["list"])
+    is_first, picks = first_copies(lists)
+    items = items.filter(is_first[items["entry"]])
+    items = items.with_columns(entry=picks[items["entry"]])
+    return Part(render(column, items, int(is_first.sum())), picks)
 
 
 def has_items(lines: pl.Expr) -> pl.Expr:
@@ -52,8 +64,8 @@ def items_of(rows: pl.DataFrame) -> pl.DataFrame:
 
 def with_items(lines: pl.Series, items: pl.DataFrame) -> pl.Series:
     """Return the lines with these items, which `items_of` made, in place of their own."""
-    start = lines.str.strip_suffix(_END).str.replace(f"{_ITEM_START}.*", "")
-    return start + _by_entry(items.sort("entry", "column", maintain_order=True), len(lines)) + _END
+    start = lines.str.strip_suffix(END).str.replace(f"{_ITEM_START}.*", "")
+    return start + _by_entry(items.sort("entry", "column", maintain_order=True), len(lines)) + END
 
 
 def _by_entry(items: pl.DataFrame, height: int) -> pl.Series:
@@ -70,20 +82,22 @@ def links_of(lines: pl.Series) -> pl.DataFrame:
     pieces = lines.str.split(LINK_START).list.slice(1).alias("piece").to_frame()
     links = pieces.with_row_index("entry").filter(pl.col("piece").list.len() > 0).explode("piece")
     code, rest = links["piece"].str.splitn(_LINK_MIDDLE, 2).struct.unnest().get_columns()
-    href = rest.str.strip_suffix(_END).str.strip_suffix(_LINK_END)
+    href = rest.str.strip_suffix(END).str.strip_suffix(_LINK_END)
     href = table.patch(href, href.str.contains("&", literal=True), xmltext.unescape)
     return links.select("entry", hreflang=code, href=href)
 
 
 def with_links(lines: pl.Series, links: pl.DataFrame) -> pl.Series:
     """Return the lines with these links in place of their own."""
-    start = table.before(lines, LINK_START)
-    return with_rendered(start, render("alternates", links, len(lines)))
+    whole = pl.format("{}{}" + END, before_links(lines), render("alternates", links, len(lines)))
+    return pl.select(xml=whole).to_series()
 
 
-def with_rendered(lines: pl.Series, links: pl.Series) -> pl.Series:
-    """Add what `render` made of links to lines that have none."""
-    return pl.select(xml=pl.format("{}{}" + _END, lines.str.strip_suffix(_END), links)).to_series()
+def before_links(lines: pl.Series) -> pl.Series:
+    """Return the lines without their links and their end tag."""
+    data = pl.first().cast(pl.Binary)
+    end = data.bin.find(LINK_START.encode()).fill_null(data.bin.size() - len(END))
+    return lines.to_frame().select_seq(data.bin.head(end)).to_series().cast(pl.String)
 
 
 def news_dates(lines: pl.Series) -> pl.Series:
