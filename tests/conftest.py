@@ -1,4 +1,5 @@
 import gc
+import importlib
 import os
 import shutil
 from pathlib import Path
@@ -39,8 +40,18 @@ def pytest_addoption(parser):
     parser.addoption("--no-skips", action="store_true", help="fail the run if anything is skipped")
 
 
+def start_polars_with_one_thread():
+    """The other cores have tests of their own. Commands that a test starts still use them all."""
+    if "POLARS_MAX_THREADS" not in os.environ:
+        with pytest.MonkeyPatch.context() as patch:
+            patch.setenv("POLARS_MAX_THREADS", "1")
+            importlib.import_module("polars").thread_pool_size()
+
+
 def pytest_configure():
-    """Keep the tests' folders in memory where there is room: each build syncs its files to disk."""
+    if "PYTEST_XDIST_WORKER" in os.environ:
+        start_polars_with_one_thread()
+    # Each build syncs its files to disk, which is quicker in memory.
     if os.access(MEMORY_DISK, os.W_OK) and shutil.disk_usage(MEMORY_DISK).free > 2 << 30:
         os.environ.setdefault("PYTEST_DEBUG_TEMPROOT", str(MEMORY_DISK))
 
