@@ -1,4 +1,4 @@
-"""The demo finds what was planted in its shop. The guide's examples run its command."""
+"""The demo finds what was planted in its shop. It is slow, so it runs in full only once."""
 
 import json
 import os
@@ -6,9 +6,12 @@ import re
 import shutil
 import subprocess
 from html import escape
+from pathlib import Path
 
 import pytest
 from lxml import html
+from manual.blocks import Reader, blocks
+from manual.settings import example_com  # noqa: F401
 from support import write
 
 import sitemapkit
@@ -44,6 +47,20 @@ def test_the_last_report_has_the_fall_the_note_and_both_engines(demo):
     for words in ("Sample data", "blog-links", note.text):
         assert words in text
     assert re.search("/ru/blog/[a-z]+/[а-я]", text)
+
+
+@pytest.mark.skipif(os.name != "posix", reason="the examples are for a POSIX shell")
+@pytest.mark.usefixtures("example_com")
+def test_the_guide_that_starts_from_the_demo_works_as_written(demo, cli, monkeypatch):
+    def copy_of_the_demo(progress):
+        shutil.copytree(demo.report.parent, "sitemapkit-demo")
+        return demo
+
+    monkeypatch.setattr(sitemapkit, "demo", copy_of_the_demo)
+    reader = Reader(cli, monkeypatch, {})
+    for block in blocks(Path(__file__).parents[2] / "docs/guides/find-and-fix.md"):
+        if block.is_run:
+            reader.follow(block)
 
 
 def test_the_demo_runs_again_but_keeps_out_of_others_folders(demo, cli, monkeypatch):

@@ -19,12 +19,13 @@ NOT_FOLLOWED = {
     *("docs/storage.md", "docs/indexnow.md", "docs/spark.md"),
     "docs/guides/django.md",  # tests/django runs its command inside a project
 }
+FOLLOWED_IN_TEST_DEMO = "docs/guides/find-and-fix.md"
 EVERY_PAGE = ["README.md", *(p.relative_to(ROOT).as_posix() for p in ROOT.glob("docs/**/*.md"))]
 PAGES = sorted(page for page in EVERY_PAGE if page not in NOT_FOLLOWED and blocks(ROOT / page))
 
 
 @pytest.mark.skipif(os.name != "posix", reason="the examples are for a POSIX shell")
-@pytest.mark.parametrize("page", PAGES)
+@pytest.mark.parametrize("page", [page for page in PAGES if page != FOLLOWED_IN_TEST_DEMO])
 def test_a_page_works_as_written(page, request, cli, monkeypatch, example_com):
     places = request.getfixturevalue(SETTINGS.get(page, "small_site"))
     reader = Reader(cli, monkeypatch, places or {})

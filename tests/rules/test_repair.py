@@ -230,21 +230,21 @@ def test_cross_site_submission_admits_only_the_named_site():
     assert (locs("out"), rules(result)) == (urls[:2], {"loc_other_host": 1})
 
 
-@given(
-    st.permutations(
-        [
-            {"loc": "/чай", "lastmod": "2025-03-09T23:00:00-05:00", "section": "newest"},
-            {"loc": "/%D1%87%D0%B0%D0%B9", "lastmod": "2025-03-10T05:00:00+03:00", "section": "a"},
-            {"loc": f"{BASE}%d1%87%d0%b0%d0%b9#top", "lastmod": "2025-03-10", "section": "b"},
-            {"loc": "/чай"},
-            {"loc": "/tie", "priority": "0.3"},
-            {"loc": "/tie", "priority": "0.2"},
-            {"loc": "/tie", "priority": "0.2"},
-        ]
-    )
-)
-def test_the_newest_duplicate_wins_in_any_order(tmp_path_factory, rows):
-    out = tmp_path_factory.mktemp("tree")
+TWINS = [
+    {"loc": "/чай", "lastmod": "2025-03-09T23:00:00-05:00", "section": "newest"},
+    {"loc": "/%D1%87%D0%B0%D0%B9", "lastmod": "2025-03-10T05:00:00+03:00", "section": "a"},
+    {"loc": f"{BASE}%d1%87%d0%b0%d0%b9#top", "lastmod": "2025-03-10", "section": "b"},
+    {"loc": "/чай"},
+    {"loc": "/tie", "priority": "0.3"},
+    {"loc": "/tie", "priority": "0.2"},
+    {"loc": "/tie", "priority": "0.2"},
+]
+
+
+@pytest.mark.parametrize("rows", [TWINS[::-1], *(TWINS[n:] + TWINS[:n] for n in range(7))])
+def test_the_newest_duplicate_wins_in_any_order(rows):
+    """Each row comes first once and last once, and each pair comes in both orders."""
+    out = "out"
     result = sitemapkit.build([pl.DataFrame([row]) for row in rows], base_url=BASE, out=out)
     assert (result.written, result.duplicates) == (2, 5)
     assert walk(out) == {
