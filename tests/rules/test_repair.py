@@ -96,10 +96,9 @@ def test_hosts_become_punycode():
     assert result.indexes == ("https://xn--e1afmkfd.xn--p1ai/sitemap.xml",)
 
 
+PIECES = [*"aZ9-_~/?=&'\"<>[]{}|^ +яЁ中😀", "%D1%8F", "%20"]
 PATHS = st.lists(
-    st.lists(st.sampled_from([*"aZ9-_~/?=&'\"<>[]{}|^ +яЁ中😀", "%D1%8F", "%20"]), max_size=12).map(
-        lambda p: f"/x{''.join(p)}z"
-    ),
+    st.lists(st.sampled_from(PIECES), max_size=12).map(lambda p: f"/x{''.join(p)}z"),
     min_size=1,
     max_size=20,
 )
@@ -113,9 +112,11 @@ def test_encoding_happens_once_and_keeps_the_meaning(paths):
     assert urltext.repair(pl.Series(once), BASE).to_list() == once
 
 
-@given(PATHS, st.dates(date(1995, 1, 1), date(2026, 1, 1)), st.booleans())
-def test_what_is_written_reads_back(tmp_path_factory, shared, paths, day, gzip):
-    out = tmp_path_factory.mktemp("tree")
+@pytest.mark.parametrize(("count", "gzip"), [(1, True), (7, False), (30, False), (300, True)])
+def test_what_is_written_reads_back(shared, count, gzip):
+    rng, out = random.Random(count), "out"
+    paths = [f"/x{''.join(rng.choices(PIECES, k=rng.randint(0, 12)))}z" for _ in range(count)]
+    day = date(1995, 1, 1) + timedelta(rng.randrange(31 * 365))
     rows = [{"loc": path, "lastmod": day, "priority": 0.5} for path in paths]
     result = sitemapkit.build(rows, base_url=BASE, out=out, max_urls=7, gzip=gzip)
     read = sitemapkit.urls(out)

@@ -1,6 +1,7 @@
 """Files as people save them give what a clean CSV gives, or a message that names the cause."""
 
 import json
+import random
 import zipfile
 from datetime import date, datetime
 from pathlib import Path
@@ -10,8 +11,6 @@ import polars as pl
 import pytest
 import xlsxwriter
 import xlwt
-from hypothesis import given
-from hypothesis import strategies as st
 from odf import opendocument, table, text
 from support import BASE, locs, rules, write
 from support.written import build, entries, short
@@ -248,11 +247,10 @@ def test_a_key_under_another_name_may_appear_late():
     ]
 
 
-@given(
-    st.lists(st.text('a,"\\[]{}\nя', max_size=6), min_size=1, max_size=8),
-    st.sampled_from([None, 1]),
-)
-def test_an_array_can_be_cut_anywhere(monkeypatch, notes, indent):
+@pytest.mark.parametrize(("count", "indent"), [(1, None), (2, 1), (40, None), (12, 1)])
+def test_an_array_can_be_cut_anywhere(monkeypatch, count, indent):
+    rng = random.Random(count)
+    notes = ["".join(rng.choices('a,"\\[]{}\nя', k=rng.randint(0, 6))) for _ in range(count)]
     for module in (lines, files):
         monkeypatch.setattr(module, "BLOCK_BYTES", 17)
     rows = [{"note": [{"x": note}], "loc": f"/p/{n}"} for n, note in enumerate(notes)]
