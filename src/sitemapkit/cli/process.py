@@ -26,9 +26,9 @@ _REPEAT_EVERY = 0.1
 @contextlib.contextmanager
 def owned() -> Iterator[None]:
     """Set the process up, and let a signal end the block quietly once it has cleaned up."""
-    # Polars' allocator reads these at import. With one arena that keeps large buffers for a while,
-    # each batch reuses the memory of the last. Huge pages spare most of the page faults left.
-    os.environ.setdefault("_RJEM_MALLOC_CONF", "narenas:1,oversize_threshold:0,dirty_decay_ms:3000")
+    # Polars' allocator reads these at import. With one arena that keeps large buffers, each batch
+    # reuses the memory of the last, and huge pages spare most of the page faults that are left.
+    os.environ.setdefault("_RJEM_MALLOC_CONF", "narenas:1,oversize_threshold:0,muzzy_decay_ms:0")
     os.environ.setdefault("POLARS_THP", "1")
     for name in ("stdin", "stdout", "stderr"):
         if getattr(sys, name) is None:  # a scheduler may start it with none

@@ -6,6 +6,7 @@ import tempfile
 import threading
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import Future, ThreadPoolExecutor
 from functools import partial
 from itertools import chain
 from typing import IO, Any, NamedTuple, Self
@@ -15,7 +16,7 @@ import polars as pl
 from sitemapkit.core.errors import PublishError
 from sitemapkit.core.parallel import Item, Result, bundled, ordered_map
 
-MEMORY_BYTES = 64 << 20
+MEMORY_BYTES = 32 << 20
 BUCKET_COUNT = 64
 ROWS_BEFORE_BUCKETING = 1_000_000
 _PIECE_BYTES = 16 << 20
@@ -59,11 +60,13 @@ class Spill:
         self._room = MEMORY_BYTES if room is None else room
         self._files: list[_File] = []
         self._lock = threading.Lock()
+        self._background = ThreadPoolExecutor(1)
 
     def __enter__(self) -> Self:
         return self
 
     def __exit__(self, *_: object) -> None:
+        self._background.shutdown(cancel_futures=True)
         for file in self._files:
             with contextlib.suppress(OSError):  # a full disk has been reported, and nothing is lost
                 file.stream.close()
@@ -101,6 +104,10 @@ class Spill:
         given, and the frames that it returns may stay there: treat them as tickets.
         """
         return ordered_map(work, items)
+
+    def start(self, work: Callable[[Item], Result], item: Item) -> Future[Result]:
+        """Begin work on this machine, while the caller goes on feeding other threads."""
+        return self._background.submit(work, item)
 
     def concat(self, work: Callable[[Item], pl.DataFrame], items: Iterable[Item]) -> pl.DataFrame:
         """Do work whose results are small frames, and return them as one."""
@@ -164,6 +171,7 @@ class Buckets:
         self._loads: list[_Waiting] = [[]]
         self.height = self._rows = self._bytes = 0
         self._tickets: dict[int, list[Ticket]] = {}
+        self._cutting: Future[dict[int, Ticket]] | None = None
         self.is_split = False
 
     def add(self, rows: Ticket, *columns: pl.Expr) -> None:
@@ -176,21 +184,21 @@ class Buckets:
         self.height += rows.height
         self._rows += rows.height
         self._bytes += _size(rows)
-        is_large = self._rows > ROWS_BEFORE_BUCKETING or self._bytes > MEMORY_BYTES // 3
+        is_large = self._rows > ROWS_BEFORE_BUCKETING or self._bytes > MEMORY_BYTES * 2 // 3
         self.is_split |= is_large
         if is_large and not self._spill.is_shared:
-            self.split()
+            self._finish_cutting()
+            self._cutting = self._spill.start(self._cut, self._take_loads()[0])
         elif self._bytes > _SHARED_LOAD_BYTES:  # these are stored, and can wait
             self._loads.append([])
             self._rows = self._bytes = 0
 
     def split(self) -> None:
         """Move the waiting rows into their buckets."""
-        loads, self._loads = list(filter(None, self._loads)), [[]]
-        self._rows, self._bytes, self.is_split = 0, 0, True
-        for tickets in self._spill.map(self._cut, loads):
-            for number, ticket in tickets.items():
-                self._tickets.setdefault(number, []).append(ticket)
+        self._finish_cutting()
+        self.is_split = True
+        for tickets in self._spill.map(self._cut, self._take_loads()):
+            self._note(tickets)
 
     def park(self) -> None:
         """Let the waiting rows leave memory, since many tables are open at once."""
@@ -228,6 +236,20 @@ class Buckets:
 
     def __iter__(self) -> Iterator[pl.DataFrame]:
         return map(self.get, numbers(self))
+
+    def _take_loads(self) -> list[_Waiting]:
+        loads, self._loads = list(filter(None, self._loads)), [[]]
+        self._rows = self._bytes = 0
+        return loads
+
+    def _finish_cutting(self) -> None:
+        if self._cutting:
+            self._note(self._cutting.result())
+            self._cutting = None
+
+    def _note(self, tickets: dict[int, Ticket]) -> None:
+        for number, ticket in tickets.items():
+            self._tickets.setdefault(number, []).append(ticket)
 
     def _opened(self, load: _Waiting) -> pl.DataFrame:
         frames = ((self._spill.get(ticket), columns) for ticket, columns in load)

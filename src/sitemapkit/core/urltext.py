@@ -80,6 +80,8 @@ def identity(urls: pl.Series, repaired: bool = False) -> pl.Series:
     Text that is no absolute URL only has its escapes respelled. `repaired` saves a pass over URLs
     that come from `repair`.
     """
+    if urls.is_empty():
+        return urls
     if not repaired:
         suspect = ~urls.str.contains(clean_form(_HOST))
         urls = patch(urls, suspect, lambda odd: patch(odd, odd.str.contains(_WEB), _repair_or_keep))

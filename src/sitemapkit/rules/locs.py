@@ -66,17 +66,18 @@ def _classify(given: pl.Series, paths: pl.Series, scope: Scope) -> tuple[pl.Seri
     own, other = (waste.ordinary_form(start, urltext.LETTERS) for start in ("", scope.pattern))
     ordinary = patch(is_below, is_below, lambda _: paths.filter(is_below).str.contains(own))
     ordinary = patch(ordinary, ~is_below, lambda _: given.filter(~is_below).str.contains(other))
-    ordinary = ordinary.fill_null(False)
+    ordinary &= given.is_not_null()
     clean = ordinary & _fits(given) & (paths.str.len_chars() == paths.str.len_bytes())
     return patch(clean, ~ordinary, lambda _: is_clean(given.filter(~ordinary), scope)), ordinary
 
 
 def _is_shorter(paths: pl.Series, urls: pl.Series) -> pl.Series:
-    return (paths.str.len_bytes() < urls.str.len_bytes()).fill_null(False)
+    return (paths.str.len_bytes() < urls.str.len_bytes()) & urls.is_not_null()
 
 
 def _fits(locs: pl.Series) -> pl.Series:
-    return locs.str.len_bytes().is_between(protocol.MIN_LOC_LENGTH, protocol.MAX_LOC_LENGTH)
+    sizes = locs.str.len_bytes()
+    return (sizes >= protocol.MIN_LOC_LENGTH) & (sizes <= protocol.MAX_LOC_LENGTH)
 
 
 def _starts_with_any(prefixes: tuple[str, ...] | list[str]) -> pl.Expr:

@@ -33,7 +33,7 @@ _SAMPLE_BYTES = 1 << 20
 _DATE_CELL = re.compile(r'[,; ]"?\s{0,9}\d{4}-\d\d?-\d\d?(?:[T ][^,;]*)?"?(?:[,;]|$)')
 _OVERFLOW = "overflow"
 _TAIL = 1 << 15
-_LARGEST_SCALE = 1.7
+_LARGEST_SCALE = 2
 
 
 @dataclass(frozen=True)
@@ -79,7 +79,7 @@ def read_delimited(head: bytes, stream: Readable, source: str, reading: Reading)
 def _scale(sample: bytes) -> float:
     """Each block has a fixed cost, so make it large, unless encoding will make it larger."""
     letters = len(sample) - len(sample.decode("ascii", "ignore"))
-    return _LARGEST_SCALE * (len(sample) + 1) / (len(sample) + 1 + letters)
+    return _LARGEST_SCALE * (len(sample) + 1) / (len(sample) + 1 + 2 * letters)
 
 
 def _layout(lines: list[str], source: str, reading: Reading) -> tuple[str, Header, int]:

@@ -66,9 +66,14 @@ class Intake:
         rows, signs = self.day_order.apply(loaded, chunk.source, all_seen)
         if rows is None:
             return replace(chunk, load=partial(spill.get, spill.put(loaded))), signs
-        return self._store(self.strip(with_verdicts(with_extensions(rows))), chunk), signs
+        # In two steps, so that the rows have left memory before their entries are copied.
+        store, describe = self._render(self.strip(with_verdicts(with_extensions(rows))), chunk)
+        del loaded, rows
+        return describe(store()), signs
 
-    def _store(self, rows: pl.DataFrame, chunk: Chunk) -> StoredChunk:
+    def _render(
+        self, rows: pl.DataFrame, chunk: Chunk
+    ) -> tuple[Callable[[], NewSegment], Callable[[NewSegment], StoredChunk]]:
         screen = self.screens(rows["loc"])
         rows = rows.with_columns(has_escapes=pl.col("loc").str.contains("%", literal=True))
         screened = screen(rows, chunk.source, self.excludes)
@@ -87,9 +92,8 @@ class Intake:
         items, notes, link_faults = linker.link(screened, own_keys)
         screened.breaches.extend(link_faults)
 
-        labels = self.labeller.labels(
-            kept if base == pages else kept.drop("path"), base, rules_first=chunk.rules_first
-        )
+        by_folder = kept if base == pages else kept.drop("path")
+        labels = self.labeller.labels(by_folder, base, rules_first=chunk.rules_first)
         if self.split_languages:
             labels = languages.with_languages(labels, kept, items.get("alternates"), base)
         if has_hashes := "content_hash" in kept.columns:
@@ -100,16 +104,17 @@ class Intake:
         has_dates = "lastmod" in kept.columns and not (has_hashes or "news" in items)
         has_column = "section" in kept.columns and not chunk.rules_first
         from_column = kept["section"].is_not_null() if has_column else False
-        return StoredChunk(
-            self.store.new_segment(own_keys, xml, labels, is_news, from_column, has_hashes),
-            notes,
-            twins.variants(identities, kept["unusual"]),
-            list(map(self.faults.summary, chunk.located(screened.breaches))),
-            screened.excluded,
-            screened.rejected,
-            [column for column, found in items.items() if found.height],
-            pl.concat([kept["loc"], excluded]) if self.is_update else None,
-            has_hashes,
-            chunk.source,
-            DateRange.of(kept["lastmod"]) if has_dates else DateRange(),
+        columns = own_keys, xml, labels, is_news, from_column, has_hashes
+        return partial(self.store.new_segment, *columns), partial(
+            StoredChunk,
+            notes=notes,
+            variants=twins.variants(identities, kept["unusual"]),
+            faults=list(map(self.faults.summary, chunk.located(screened.breaches))),
+            excluded=screened.excluded,
+            rejected=screened.rejected,
+            extensions=[column for column, found in items.items() if found.height],
+            touched=pl.concat([kept["loc"], excluded]) if self.is_update else None,
+            has_hashes=has_hashes,
+            source=chunk.source,
+            dates=DateRange.of(kept["lastmod"]) if has_dates else DateRange(),
         )

@@ -119,9 +119,10 @@ def running_totals(entries: pl.DataFrame) -> pl.DataFrame:
 
 def spread_runs(runs: Sequence[tuple[int, int]]) -> pl.Series:
     """Return a file's id for each entry."""
-    ids, ends = pl.DataFrame(runs, {"file": pl.UInt32, "end": pl.UInt32}, orient="row")
-    starts = pl.zeros(ends[-1] if runs else 0, pl.UInt32, eager=True).scatter(ends.head(-1), 1)
-    return ids.gather(starts.cum_sum())
+    ids = pl.Series("file", [id for id, _ in runs], pl.UInt32)
+    ends = [end for _, end in runs]
+    starts = pl.Series([0], dtype=pl.UInt32).new_from_index(0, ends[-1] if runs else 0)
+    return ids[starts.scatter(ends[:-1], 1).cum_sum()]
 
 
 def overflow(entries: pl.DataFrame, room: Load) -> pl.DataFrame:

@@ -115,7 +115,7 @@ def match(store: EntryStore, old: Buckets, named: pl.Series | None) -> Matches:
 
 
 def _among(height: int, offsets: pl.Series) -> pl.Series:
-    return pl.zeros(height, pl.UInt8, eager=True).scatter(offsets, 1) == 1
+    return pl.Series([0], dtype=pl.UInt8).new_from_index(0, height).scatter(offsets, 1) == 1
 
 
 def _by_file(rows: pl.DataFrame) -> Counter[int]:

@@ -29,14 +29,15 @@ class Texts:
         skipped = len(self._start.encode())
         sizes = texts.str.len_bytes() - (skipped + len(self._end.encode()))
         middles = _cut(texts, skipped, sizes)
-        self._store((middles if order is None else middles[order]).str.join(GAP), sizes, order)
+        middles = (middles if order is None else middles[order]).str.join(GAP)
+        self._store(_bytes(middles), sizes, order)
 
     @classmethod
     def of_joined(cls, spill: Spill, joined: pl.Series, sizes: pl.Series) -> Self:
         """Store texts of these sizes that are joined by `GAP` already."""
         texts = cls.__new__(cls)
         texts._spill, texts._start, texts._end = spill, "", ""
-        texts._store(joined, sizes)
+        texts._store(_bytes(joined), sizes)
         return texts
 
     def get(self, offsets: pl.Series) -> pl.Series:
@@ -64,13 +65,12 @@ class Texts:
                 yield from ((group, start), (group, text), (group, end))
                 parts = []
 
-    def _store(self, joined: pl.Series, sizes: pl.Series, order: pl.Series | None = None) -> None:
+    def _store(self, whole: bytes, sizes: pl.Series, order: pl.Series | None = None) -> None:
         if order is None:
             starts = _starts(sizes)
         else:
             starts = sizes.clone().scatter(order, _starts(sizes[order]))
         self._places = self._spill.put(pl.DataFrame({"start": starts, "size": sizes}))
-        whole = _bytes(joined)
         self._is_packed = len(whole) > _REPETITIVE_FROM * len(sizes)
         self._text = self._spill.put_bytes(
             isal_zlib.compress(whole, 1) if self._is_packed else whole
