@@ -10,8 +10,8 @@ from sitemapkit.build.previous.foreign import Foreign
 from sitemapkit.build.previous.old_tree import OldTree
 from sitemapkit.build.previous.readback import Files, PublishedFile
 from sitemapkit.build.store import revisions
-from sitemapkit.build.store.by_segment import BySegment
-from sitemapkit.build.store.entry_store import Segment, keys
+from sitemapkit.build.store.by_segment import Batch, BySegment
+from sitemapkit.build.store.entry_store import keys
 from sitemapkit.build.xml import digests
 from sitemapkit.core.faults import breach
 from sitemapkit.core.findings import Rule
@@ -50,10 +50,9 @@ def date_by_content(options: PublishOptions, old: OldTree, new: NewTree) -> NewT
         found = before.get(number).unique("key", keep="first")
         return store.live(store.hashes.get(number))["key", "row"].join(found, "key", "left")
 
-    def work(
-        segment: Segment, offsets: pl.Series, facts: pl.DataFrame
-    ) -> tuple[revisions.Revision, list[int], int]:
-        xml = markup.editable(segment.xml.get(offsets))
+    def work(batch: Batch) -> tuple[revisions.Revision, list[int], int]:
+        segment, offsets, xml, facts = batch
+        xml = markup.editable(xml)
         rows = facts.with_columns(digests.read(xml), date=_lastmod(xml)).with_columns(wanted)
         is_same = [rows[f"new_{name}"].eq_missing(rows[name]) for name in ("date", "digest")]
         differs = ~(is_same[0] & is_same[1])
@@ -76,7 +75,7 @@ def date_by_content(options: PublishOptions, old: OldTree, new: NewTree) -> NewT
         tracked += found[2]
         return found[0]
 
-    revisions.apply(store, map(noted, facts.map(work)))
+    revisions.apply(store, map(noted, facts.map_batches(work)))
     if tracked and not (new.has_hashes or new.is_update):
         new.faults.add(breach(NO_HASHES, options.scope.base, None, f"{tracked:,} URLs"))
     return replace(new, markup=replace(markup, has_digests=bool(tracked) or not ends_tracking))

@@ -115,7 +115,7 @@ class Spill:
 
     def collate(
         self,
-        cut: Callable[[Item], list[Piece]],
+        cut: Callable[[Item], Iterable[Piece]],
         items: Iterable[Item],
         join: Callable[[Iterator[Piece]], Iterator[Result]],
     ) -> Iterator[Result]:

@@ -22,7 +22,7 @@ from sitemapkit.sections.labels import Census
 
 _MOST_GROUPS = 32
 _ROWS_PER_GROUP = 600_000
-_BUNDLE_BYTES = 96 << 20
+_BUNDLE_BYTES = 32 << 20
 
 
 def divide(new: NewTree, sites: Mapping[str, Site], start: str) -> dict[str, EntryStore]:

@@ -99,7 +99,7 @@ class Intake:
         if has_hashes := "content_hash" in kept.columns:
             kept = kept.with_columns(digests.of_hashes(identities, kept["content_hash"]))
             has_hashes = bool(kept["digest"].count())
-        xml = entries.render(kept, items=items)
+        xml = entries.render_shared(kept, items)
         is_news = entries.has_news(xml) if "news" in items else None
         has_dates = "lastmod" in kept.columns and not (has_hashes or "news" in items)
         has_column = "section" in kept.columns and not chunk.rules_first

@@ -3,7 +3,7 @@
 import contextlib
 import tempfile
 import uuid
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from functools import cache
 from pathlib import Path
 
@@ -27,10 +27,10 @@ def write_files(
     spill, old = store.spill, previous.files
     stage = folder.shared_stage if spill.is_shared else folder.stage
 
-    def cut(item: int | Assignment) -> list[Piece]:
+    def cut(item: int | Assignment) -> Iterable[Piece]:
         if isinstance(item, int):
             return [(item, text) for text in previous.untouched(old[item])]
-        return list(item.lines(spill, files))
+        return item.lines(spill, files)
 
     def join(pieces: Iterator[Piece]) -> Iterator[tuple[int, Staged, int]]:
         with (

@@ -6,8 +6,10 @@ from typing import NamedTuple
 
 import polars as pl
 
+from sitemapkit.build.store.shared_texts import SharedTexts
 from sitemapkit.build.store.texts import Texts
 from sitemapkit.build.xml import digests
+from sitemapkit.build.xml.parts import Parts
 from sitemapkit.core import urltext
 from sitemapkit.core.errors import SourceError
 from sitemapkit.core.spill import Buckets, Spill, Ticket
@@ -22,20 +24,22 @@ def keys(locs: pl.Series, repaired: bool = False) -> pl.Series:
     return urltext.identity(locs, repaired).hash().alias("key")
 
 
-def content_hashes(xml: pl.Series, has_digests: bool) -> pl.Series:
+def content_hashes(xml: pl.Series | Parts, has_digests: bool) -> pl.Series:
     """Hash entries, to tell whether they have changed."""
+    xml = xml.joined() if isinstance(xml, Parts) else xml
     return (digests.without(xml) if has_digests else xml).hash().alias("content")
 
 
-def sizes(xml: pl.Series) -> pl.Series:
+def sizes(xml: pl.Series | Parts) -> pl.Series:
     """Return the bytes that each entry takes in a file, its line break included."""
-    return (xml.str.len_bytes() + 1).alias("size")
+    lengths = xml.len_bytes() if isinstance(xml, Parts) else xml.str.len_bytes()
+    return (lengths + 1).alias("size")
 
 
 class NewSegment(NamedTuple):
     """A segment that has been stored but has no row numbers yet."""
 
-    xml: Texts
+    xml: Texts | SharedTexts
     facts: Ticket
     hashes: Ticket
     counts: Ticket
@@ -50,7 +54,7 @@ class Segment:
 
     start: int
     height: int
-    xml: Texts
+    xml: Texts | SharedTexts
     facts: Ticket
 
     def read_facts(self, spill: Spill) -> pl.DataFrame:
@@ -90,7 +94,7 @@ class EntryStore:
     def new_segment(
         self,
         hashes: pl.Series,
-        xml: pl.Series,
+        xml: pl.Series | Parts,
         labels: pl.Series,
         news: pl.Series | None = None,
         from_column: pl.Series | bool = False,
@@ -107,7 +111,11 @@ class EntryStore:
         facts = pl.DataFrame([labels, sizes(xml)])
         facts = facts.with_columns(news=False if news is None else news, from_column=from_column)
         content = [content_hashes(xml, has_digests or self.has_digests)] if self._compare else []
-        texts = Texts(self.spill, xml, order)
+        texts = (
+            SharedTexts(self.spill, xml)
+            if isinstance(xml, Parts)
+            else Texts(self.spill, xml, order)
+        )
         return NewSegment(texts, self.spill.put(facts), pl.DataFrame([hashes, *content]), counts)
 
     def add(self, segment: NewSegment) -> None:

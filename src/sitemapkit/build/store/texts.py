@@ -46,8 +46,11 @@ class Texts:
         whole = pl.format("{}{}{}", pl.lit(self._start), "middle", pl.lit(self._end))
         return middles.select_seq(xml=whole).to_series()
 
-    def lines(self, offsets: pl.Series, runs: Runs) -> Iterator[Piece]:
-        """Yield pieces that, joined by group, are the texts with a line break after each."""
+    def lines(self, offsets: pl.Series, runs: Runs) -> list[Piece]:
+        """Return pieces that, joined by group, are the texts with a line break after each."""
+        return list(self._lines(offsets, runs))
+
+    def _lines(self, offsets: pl.Series, runs: Runs) -> Iterator[Piece]:
         starts, sizes = self._spill.get(self._places)[offsets]
         run_ends = pl.Series([stop - 1 for _, stop in runs], dtype=pl.UInt32)
         ranges = _ranges(starts, sizes, run_ends)

@@ -5,6 +5,7 @@ from collections.abc import Mapping
 import polars as pl
 
 from sitemapkit.build.xml import digests, extensions
+from sitemapkit.build.xml.parts import END, Part, Parts
 from sitemapkit.core import table, xmltext
 
 _START = "<url><loc>"
@@ -35,6 +36,15 @@ def render(
     return entries.select(xml=pl.format(template + "</url>", *values)).to_series()
 
 
+def render_shared(entries: pl.DataFrame, items: Mapping[str, pl.DataFrame]) -> pl.Series | Parts:
+    """Do as `render` does, but if there are alternates, leave the entries in their parts."""
+    if "alternates" not in items or items["alternates"].is_empty():
+        return render(entries, items=items)
+    columns = (column for column in extensions.PREFIXES if column in items)
+    parts = (extensions.render_part(column, items[column], entries.height) for column in columns)
+    return Parts([Part.unshared(render(entries).str.strip_suffix(END)), *parts])
+
+
 def loc_of(lines: pl.Series) -> pl.Series:
     """Return the URL in each line that `render` made, and null for any other text."""
     data, skipped = pl.first().cast(pl.Binary), len(_START)
@@ -52,6 +62,9 @@ def lastmod_of(lines: pl.Series) -> pl.Series:
     return table.before(rest.to_series(), "<")
 
 
-def has_news(lines: pl.Series) -> pl.Series:
+def has_news(lines: pl.Series | Parts) -> pl.Series:
     """Tell which lines that `render` made are news."""
-    return lines.str.contains("<news:news>", literal=True)
+    tag = "<news:news>"
+    return (
+        lines.contains(tag) if isinstance(lines, Parts) else lines.str.contains(tag, literal=True)
+    )
