@@ -16,8 +16,9 @@ from sitemapkit.coverage.pages import STATUSES
 from sitemapkit.coverage.pages.columns import COLUMNS
 from sitemapkit.coverage.pages.statuses import LatestStatuses
 from sitemapkit.coverage.section_names import section_named
-from sitemapkit.coverage.spilled import KeyRanges, Span, copied, map_spans
+from sitemapkit.coverage.spilled import KeyRanges, Span, copied, map_spans, size_of
 
+_FRAME_BYTES = 4 << 20
 _FILTERS = {"unreached": ~pl.col("reached"), "unvisited": pl.col("visits") == 0}
 
 
@@ -58,8 +59,8 @@ class PageTable:
         for frame in frames:
             for status in self.counts:
                 self.counts[status] += int((frame["status"] == status).sum())
-            if frame.height:
-                yield frame
+            # The writer keeps several frames in memory, each also as text.
+            yield from frame.iter_slices(frame.height * _FRAME_BYTES // (size_of(frame) + 1) + 1)
 
     def _other_urls(self) -> Iterator[pl.Series]:
         """Yield the URLs that are in no sitemap."""
