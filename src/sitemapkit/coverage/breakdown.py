@@ -13,6 +13,7 @@ import polars as pl
 
 from sitemapkit.core import urltext
 from sitemapkit.core.spill import Spill
+from sitemapkit.core.table import by_distinct
 from sitemapkit.coverage.clock import day_of
 from sitemapkit.coverage.evidence.base import Context
 from sitemapkit.coverage.known_pages import Sections, map_known
@@ -20,6 +21,7 @@ from sitemapkit.coverage.reasons import CAUSES, TERMS, cause_of, term_of
 from sitemapkit.coverage.results import Part, Reason, ReasonTerm
 from sitemapkit.coverage.spilled import KeyRanges, SpilledRows, copied
 from sitemapkit.coverage.stats.estimator import wilson_low
+from sitemapkit.coverage.survey import Survey
 
 EXAMPLES = 3
 PARTS_SHOWN = 8
@@ -96,12 +98,19 @@ def parts(context: Context, sections: Sections) -> dict[int, tuple[Part, ...]]:
     )
 
     def count(pages: pl.DataFrame) -> list[pl.DataFrame]:
-        language = survey.languages(pages["loc"])
         sums = pages.select(
             "section", urls=weight, indexed=weight * pl.col("indexed"), squares=weight**2, sample=1
         )
-        facets = (folders(pages["loc"], language), language, pages.select(age).to_series())
-        return [copied(_added(sums.with_columns(name=facet))) for facet in facets]
+        # Many pages share a directory or a day, so those are counted before they are read.
+        by_url = _added(sums.with_columns(name=directories(survey, pages["loc"])))
+        by_day = _added(sums.with_columns(lastmod=pages["lastmod"].str.head(len("2000-01-01"))))
+        language = survey.languages(by_url["name"])
+        facets = (
+            by_url.with_columns(name=folders(by_url["name"], language)),
+            by_url.with_columns(name=language),
+            by_day.with_columns(name=age).drop("lastmod"),
+        )
+        return [copied(_added(rows)) for rows in facets]
 
     by_folder, by_language, by_age = counted = [SpilledRows(survey.spill) for _ in range(3)]
     for frames in map_known(survey, sections, count):
@@ -161,7 +170,7 @@ def _weakest_subfolders(by_folder: SpilledRows, undivided: set[int]) -> pl.DataF
 
     def cut_to(depth: int, sums: pl.DataFrame) -> pl.DataFrame:
         own = sums.filter(pl.col("section").is_in(undivided))
-        return copied(_added(own.with_columns(_cut(pl.col("name"), depth))))
+        return copied(_added(own.with_columns(_cut(own["name"], depth))))
 
     found = []
     for depth in _DEPTHS:
@@ -177,6 +186,15 @@ def age_in_days(today: date) -> pl.Expr:
     return (pl.lit(today) - modified).dt.total_days()
 
 
+def directories(survey: Survey, urls: pl.Series) -> pl.Series:
+    """Cut each URL after its last slash, unless that is the site's top: /ru names a language."""
+    url = pl.first().cast(pl.Binary)
+    cut = url.bin.head(pl.first().str.find("[^/]*$")).cast(pl.String)
+    found = urls.to_frame().select(cut).to_series()
+    is_top = found.str.contains("^[^/]*//[^/]*/$") | (found == (survey.tree.site.base_url or ""))
+    return urls.zip_with(is_top, found)
+
+
 def folders(urls: pl.Series, languages: pl.Series) -> pl.Series:
     """Return each URL's first three folders, language aside."""
     plain = pl.col("url").str.splitn("/", 5).struct
@@ -186,17 +204,17 @@ def folders(urls: pl.Series, languages: pl.Series) -> pl.Series:
         pl.when(is_language).then(below).otherwise(pl.concat_str(first, "/" + below).fill_null(""))
     )
     rows = pl.DataFrame({"url": urls, "language": languages})
-    return rows.select(folder=_cut("/" + path.fill_null(""), _DEPTHS[-1])).to_series()
+    return _cut(rows.select(folder="/" + path.fill_null("")).to_series(), _DEPTHS[-1])
 
 
 def subfolders(deepest: pl.Series) -> pl.Series:
     """Cut a section's `folders` to the shallowest depth that sets enough URLs apart."""
     for depth in _DEPTHS:
-        cut = deepest.to_frame().select(_cut(pl.first(), depth)).to_series()
+        cut = by_distinct(deepest, partial(_cut, depth=depth))
         if (cut.unique_counts() >= SMALLEST_SAMPLE).sum() > 1:
             break
     return cut
 
 
-def _cut(paths: pl.Expr, depth: int) -> pl.Expr:
+def _cut(paths: pl.Series, depth: int) -> pl.Series:
     return paths.str.extract(_FOLDERS % depth, 0)

@@ -6,6 +6,7 @@ from dataclasses import replace
 import polars as pl
 
 from sitemapkit.core import urltext
+from sitemapkit.core.table import by_distinct
 from sitemapkit.coverage import breakdown
 from sitemapkit.coverage.clock import day_of
 from sitemapkit.coverage.crawls.stored import Crawls
@@ -77,7 +78,10 @@ def _answers(
         found = [c.cast(pl.String) if c.name == "http_status" else c for c in found]  # no scale
         if visits:
             found.append(visits.of(pages)["visits"])
-        folders = breakdown.folders(pages["loc"], survey.languages(pages["loc"]))
+        folders = by_distinct(
+            breakdown.directories(survey, pages["loc"]),
+            lambda urls: breakdown.folders(urls, survey.languages(urls)),
+        )
         values = copied(pages.select(*found, age=age, subfolder=folders))
         return pages.select("section", "key", "indexed", "weight", values=values.to_struct())
 

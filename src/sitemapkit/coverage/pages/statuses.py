@@ -49,7 +49,8 @@ class LatestStatuses:
         latest = self._answers.filter(span.holds())
         for table in self._tables.each(span):
             marked = table.with_columns(evidence=pl.lit("table", _ROWS["evidence"]))
-            latest = _latest(pl.concat([latest, _typed(marked)]))
+            typed = _typed(marked)
+            latest = _latest(pl.concat([latest, typed])) if latest.height else typed
         checked = pl.when("dated").then((pl.col("at") // DAY).cast(pl.Int32).cast(pl.Date))
         found = latest.with_columns(checked=checked).drop("at", "dated")
         return with_columns_of(rows, found)
