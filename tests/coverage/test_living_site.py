@@ -293,6 +293,40 @@ def test_newer_evidence_wins_a_conflict(exported, method):
     assert (blog.method, blog.share) == (method, pytest.approx(0.38, abs=0.06))
 
 
+@pytest.mark.parametrize("kind", ["totals", "table"])
+def test_a_fall_from_an_export_to_a_later_sample_is_a_drop(kind):
+    site = Site(blog=(2000, 0.9))
+    site.import_totals((6, 1800, 200)) if kind == "totals" else site.import_table(site.truth, 6)
+    exported = day_of(site.clock.now()) - timedelta(6)
+    assert site.report(fail_on_drop=True).ok
+    site.move("blog", 0.6)
+    for _ in range(2):  # on the second day, the sample has a change of its own, which is none
+        site.run()
+        assert sitemapkit.overview(store="store.db", clock=site.clock).sites[0].fell
+        result = site.report(fail_on_drop=True)
+        change = result.sections[0].change
+        assert (result.ok, change.since, change.low < -0.3 < change.high) == (False, exported, True)
+    assert site.report(fail_on_drop=True, since=day_of(site.clock.now()) - timedelta(1)).ok
+
+
+def test_totals_give_the_share_and_a_sample_still_gives_the_cause():
+    site = Site(**{"blog/long": (1000, 0.8), "blog/short": (1000, 0.1)})
+    site.run()
+    site.import_totals((0, 900, 1100))
+    result = site.report(fail_on_drop=True)
+    [blog] = result.sections
+    assert (blog.method, blog.drivers, result.ok) == ("totals", ("subfolder",), True)
+    assert [part.name for part in blog.parts] == ["/blog/short/", "/blog/long/"]
+    assert any("unindexed there – Folder: " in line for line in result.summary)
+
+
+def test_a_total_with_unmeasured_urls_is_not_called_googles_count():
+    site = Site(blog=(1000, 0.4), shop=(15, 0.4))
+    site.import_totals((0, 400, 600))
+    opening = site.report().summary[0]
+    assert ("about" in opening, "Google's count" in opening) == (True, False)
+
+
 def test_totals_are_for_their_own_day_and_never_exact(cli):
     site = Site(blog=(320, 0.4))
     site.import_totals((40, 77, 49), (10, 139, 181))

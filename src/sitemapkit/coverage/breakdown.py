@@ -5,21 +5,21 @@ the section's URLs each one stands.
 """
 
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from datetime import date
 from functools import partial
 
 import polars as pl
 
 from sitemapkit.core import urltext
-from sitemapkit.core.spill import Spill
-from sitemapkit.core.table import by_distinct
+from sitemapkit.core.table import by_distinct, patch
 from sitemapkit.coverage.clock import day_of
 from sitemapkit.coverage.evidence.base import Context
+from sitemapkit.coverage.keys import among
 from sitemapkit.coverage.known_pages import Sections, map_known
 from sitemapkit.coverage.reasons import CAUSES, TERMS, cause_of, term_of
 from sitemapkit.coverage.results import Part, Reason, ReasonTerm
-from sitemapkit.coverage.spilled import KeyRanges, SpilledRows, copied
+from sitemapkit.coverage.spilled import KeyRanges, SpilledRows, copied, new_spill
 from sitemapkit.coverage.stats.estimator import wilson_low
 from sitemapkit.coverage.survey import Survey
 
@@ -144,23 +144,34 @@ def _added(sums: pl.DataFrame) -> pl.DataFrame:
     return sums.group_by(pl.exclude(_SUMS)).agg(pl.col(_SUMS).sum())
 
 
-def _weakest(sums: Iterable[pl.DataFrame]) -> pl.DataFrame:
+def _weakest(
+    sums: SpilledRows, prepare: Callable[[pl.DataFrame], pl.DataFrame] = lambda rows: rows
+) -> pl.DataFrame:
     """Return the groups with the most pages missing, in the sections that have several."""
+    key = (pl.col("name").hash() ^ pl.col("section").hash()).alias("key")
+
+    def sizes(groups: pl.DataFrame) -> pl.DataFrame:
+        return groups.group_by("key").agg(pl.sum("sample"))
+
+    def if_large(rows: pl.DataFrame) -> pl.DataFrame:
+        rows = prepare(rows).select(key, pl.all())
+        return copied(_added(rows.filter(among(rows["key"], large))))
 
     def first_few(groups: pl.DataFrame) -> pl.DataFrame:
         urls = pl.col("urls")
         ordered = groups.sort(urls * (pl.col("indexed") / urls - 1), "name")
         return copied(ordered.filter(pl.int_range(pl.len()).over("section") < PARTS_SHOWN))
 
-    def large(groups: pl.DataFrame) -> pl.DataFrame:
-        return first_few(_added(groups).filter(pl.col("sample") >= SMALLEST_SAMPLE))
-
-    # On a flat site, every page is a folder.
-    key = pl.col("name").hash() ^ pl.col("section").hash()
-    keyed = (rows.select(key.alias("key"), pl.all()) for rows in sums)
     found: list[pl.DataFrame] = []
-    with Spill() as spill:
-        for groups in KeyRanges(spill, keyed, _added).map(large):
+    with new_spill() as spill:
+        # On a flat site every page is a folder, so groups are first counted without their names.
+        counts = KeyRanges(
+            spill, sums.map(lambda r: sizes(prepare(r).select(key, "sample"))), sizes
+        )
+        is_large = pl.col("sample") >= SMALLEST_SAMPLE
+        large = pl.concat(counts.map(lambda rows: sizes(rows).filter(is_large)["key"])).sort()
+        named = sums.map(if_large) if len(large) else [if_large(next(iter(sums)))]
+        for groups in KeyRanges(spill, named, _added).map(lambda rows: first_few(_added(rows))):
             found = [first_few(pl.concat([*found, groups]))]
     return found[0].filter(pl.len().over("section") > 1)
 
@@ -168,14 +179,18 @@ def _weakest(sums: Iterable[pl.DataFrame]) -> pl.DataFrame:
 def _weakest_subfolders(by_folder: SpilledRows, undivided: set[int]) -> pl.DataFrame:
     """Take each section's shallowest folders that set enough URLs apart."""
 
+    def depths(sums: pl.DataFrame) -> pl.Series:
+        return sums["name"].str.count_matches("/", literal=True) - 1
+
     def cut_to(depth: int, sums: pl.DataFrame) -> pl.DataFrame:
         own = sums.filter(pl.col("section").is_in(undivided))
-        return copied(_added(own.with_columns(_cut(own["name"], depth))))
+        return own.with_columns(patch(own["name"], depths(own) > depth, partial(_cut, depth=depth)))
 
+    deepest = max(by_folder.map(lambda sums: max(depths(sums).unique(), default=0)))
     found = []
-    for depth in _DEPTHS:
+    for depth in _DEPTHS[: max(deepest, 1)]:
         if undivided:
-            found.append(_weakest(by_folder.map(partial(cut_to, depth))))
+            found.append(_weakest(by_folder, partial(cut_to, depth)))
             undivided = undivided - set(found[-1]["section"])
     return pl.concat(found)
 

@@ -10,22 +10,20 @@ from sitemapkit.core.addresses import Address, origin_of
 from sitemapkit.core.errors import ConfigError
 from sitemapkit.core.faults import Faults, breach
 from sitemapkit.core.findings import Example, Finding, Rule
-from sitemapkit.core.spill import Spill
 from sitemapkit.coverage.clock import DAY, day_of
 from sitemapkit.coverage.crawls.importing import CrawlReader
 from sitemapkit.coverage.crawls.reading import Crawl
 from sitemapkit.coverage.crawls.stored import ANY_ENGINE, as_export, shown_columns
 from sitemapkit.coverage.engines import engine_named
 from sitemapkit.coverage.engines.google import properties
-from sitemapkit.coverage.evidence.status_tables import KEYED
 from sitemapkit.coverage.imports.bundles import bundles
 from sitemapkit.coverage.imports.digests import digest_of
-from sitemapkit.coverage.keys import hosts
 from sitemapkit.coverage.logs.detection import is_access_log
 from sitemapkit.coverage.logs.ranges import read_ranges
 from sitemapkit.coverage.logs.reading import Logs, read_logs
 from sitemapkit.coverage.logs.requests import Site
 from sitemapkit.coverage.logs.stored import save_logs
+from sitemapkit.coverage.spilled import new_spill
 from sitemapkit.coverage.store import Export, Store
 from sitemapkit.coverage.store.location import run_lock
 
@@ -135,7 +133,6 @@ def import_files(
             site=_site(e) or site,
             section=section if e.kind == "totals" and not is_unfiltered else None,
             at=now,
-            facts={**e.facts, **_url_facts(e)},
         )
         figures = (e.kind, e.engine, e.height, e.day, e.sitemap or None, e.section)
         return Imported(export.name, *figures, store.add_export(digest, e))
@@ -146,7 +143,7 @@ def import_files(
         kind, columns = "crawl" if crawl.is_crawl else "table", shown_columns(e)
         return Imported(e.name, kind, e.engine, e.height, date, None, None, is_new, columns)
 
-    with Spill() as spill:
+    with new_spill() as spill:
         logs = read_logs(log_paths, spill, site=given_site, ranges=ranges)
         found = [export for bundle in bundles(table_paths, spill) for export in reader.read(bundle)]
         with Store(path) as saved:
@@ -205,14 +202,6 @@ def _site(export: Export) -> str | None:
         return properties.checked(export.site or origin_of(str(url)))
     except ConfigError:
         return None
-
-
-def _url_facts(export: Export) -> dict[str, object]:
-    """Note a table's hosts, so that the report on another site need not load it."""
-    if "url" not in export.rows.columns:
-        return {}
-    found = {host for rows in export.parts() for host in hosts(rows["url"]).drop_nulls().unique()}
-    return {"hosts": sorted(found), KEYED: export.height}
 
 
 def _short(name: str) -> str:

@@ -1,6 +1,9 @@
 """`--sections-from`: a user's table of URL and section, for sitemaps that cannot be changed."""
 
 import re
+from collections import Counter
+from collections.abc import Mapping
+from functools import partial
 
 import polars as pl
 
@@ -9,6 +12,7 @@ from sitemapkit.core.errors import SourceError
 from sitemapkit.core.urltext import identity, repair
 from sitemapkit.coverage.keys import keys
 from sitemapkit.coverage.matching import Lookup
+from sitemapkit.coverage.spilled import KeyRanges, new_spill
 from sitemapkit.tables.table import Table, table_parts
 
 MAX_SECTIONS = 10_000  # a column with more values holds titles or the like
@@ -28,17 +32,16 @@ class SectionTable:
         self.name = str(path)
         self.example = ""
         self._has_paths = False
+        self._spellings: Counter[str] = Counter()
         parts = table_parts(path, keep=_candidates, header="url,section")
-        frames = [self._rows(part) for part in parts]
-        rows = pl.concat(frames).sort("key", maintain_order=True)
-        if rows.is_empty():
-            raise SourceError(f"{self.name} has no row with both a URL and a section.")
-        self._check_count(rows["section"])
-        rows = rows.with_columns(_in_one_case(rows["section"]))
-        is_repeat = (pl.col("key") == pl.col("key").shift()).fill_null(False)
-        differs = pl.col("section") != pl.col("section").shift()
-        self.conflicts = rows.filter(is_repeat & differs)["key"].n_unique()
-        self._by_key = Lookup(rows.filter(~is_repeat))
+        with new_spill() as spill:
+            rows = KeyRanges(spill, map(self._rows, parts), _once_in_each_section)
+            if not rows.height:
+                raise SourceError(f"{self.name} has no row with both a URL and a section.")
+            usual = _in_one_case(self._spellings)
+            sections, conflicts = zip(*rows.map(partial(_first_sections, usual)), strict=True)
+        self.conflicts = sum(conflicts)
+        self._by_key = Lookup(pl.concat(sections))
 
     def sections(self, urls: pl.Series, url_keys: pl.Series) -> pl.Series:
         """Return each URL's section, or null if the table lacks it. Any thread may call it."""
@@ -50,31 +53,41 @@ class SectionTable:
 
     def _rows(self, table: Table) -> pl.DataFrame:
         names = table.cells[_section_column(table)]
-        self._check_count(names)
+        self._check_count(names.n_unique())
         rows = pl.DataFrame({"url": repair(table["loc"], NOWHERE), "section": names}).drop_nulls()
         self._has_paths |= bool(rows["url"].str.starts_with(NOWHERE).any())
         if rows.height and not self.example:
             self.example = rows["url"][0].replace(NOWHERE, "/")
+        self._spellings.update(dict(rows["section"].value_counts().rows()))
+        self._check_count(len(self._spellings))
         return rows.select(keys(rows["url"]), pl.col("section").cast(pl.Categorical))
 
-    def _check_count(self, names: pl.Series) -> None:
-        if names.n_unique() > MAX_SECTIONS:
+    def _check_count(self, count: int) -> None:
+        if count > MAX_SECTIONS:
             raise SourceError(
                 f"{self.name} names more than {MAX_SECTIONS:,} sections. Give the column that "
                 "holds the sections the name section."
             )
 
 
-def _in_one_case(names: pl.Series) -> pl.Series:
+def _in_one_case(counts: Counter[str]) -> dict[str, str]:
     """Give names that differ only by letter case their most common spelling."""
-    counts = names.value_counts().cast({names.name: pl.String})
-    spellings = counts.sort("count", names.name, descending=True)[names.name].to_list()
-    usual = {name.casefold(): name for name in reversed(spellings)}
-    if len(usual) == len(spellings):
-        return names
-    return names.replace_strict(
-        {n: usual[n.casefold()] for n in spellings}, return_dtype=names.dtype
-    )
+    usual = {name.casefold(): name for name in sorted(counts, key=lambda n: (counts[n], n))}
+    return {name: usual[name.casefold()] for name in counts}
+
+
+def _once_in_each_section(rows: pl.DataFrame) -> pl.DataFrame:
+    return rows.unique(maintain_order=True)
+
+
+def _first_sections(usual: Mapping[str, str], rows: pl.DataFrame) -> tuple[pl.DataFrame, int]:
+    """Return each key's first section, sorted by key, and how many keys have another."""
+    names = pl.Enum(sorted(set(usual.values())))
+    section = pl.col("section").cast(pl.String).replace_strict(usual, return_dtype=names)
+    rows = rows.with_columns(section).sort("key", maintain_order=True)
+    is_repeat = (pl.col("key") == pl.col("key").shift()).fill_null(False)
+    differs = pl.col("section") != pl.col("section").shift()
+    return rows.filter(~is_repeat), rows.filter(is_repeat & differs)["key"].n_unique()
 
 
 def _candidates(titles: list[str]) -> list[str]:

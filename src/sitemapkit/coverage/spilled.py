@@ -41,6 +41,11 @@ class Span(NamedTuple):
 ALL_KEYS = Span(0, 2**_KEY_BITS - 1)
 
 
+def new_spill() -> Spill:
+    """Return a spill that keeps little in memory, since several may be open at once."""
+    return Spill(room=PART_BYTES)
+
+
 def size_of(rows: pl.DataFrame) -> int:
     """Return the bytes that rows take in memory."""
     return int(rows.estimated_size()) + _VIEW_BYTES * rows.height * rows.dtypes.count(pl.String())
@@ -113,6 +118,7 @@ class KeyRanges:
 
     `frames` must yield at least one frame. Give `reduce` if a key can come millions of times, since
     its rows cannot be divided. It is applied only to a large table, and only piece by piece.
+    `shift` is the number of a key's last bits that do not count for its range.
     """
 
     def __init__(
@@ -120,9 +126,10 @@ class KeyRanges:
         spill: Spill | None,
         frames: Iterable[pl.DataFrame],
         reduce: Reduce | None = None,
-        shift: int = _KEY_BITS - _SLOT_BITS,
+        shift: int | None = None,
     ) -> None:
-        self._spill, self._reduce, self._shift = spill, reduce, shift
+        self._spill, self._reduce = spill, reduce
+        self._shift = _KEY_BITS - _SLOT_BITS if shift is None else shift
         self._slots: defaultdict[int, SpilledRows] = defaultdict(lambda: SpilledRows(spill))
         self._undivided = SpilledRows(spill)
         for rows in map(pl.concat, bundled(frames, size_of, PART_BYTES)):
@@ -178,7 +185,7 @@ class KeyRanges:
             if some[-1].bytes <= 2 * PART_BYTES or self._shift < _SLOT_BITS:
                 yield list(frames)
             else:
-                with Spill() as spill:
+                with new_spill() as spill:
                     finer = KeyRanges(spill, frames, self._reduce, self._shift - _SLOT_BITS // 2)
                     yield from finer._parts()
 

@@ -17,7 +17,7 @@ from sitemapkit.core.fetching import Fetching
 from sitemapkit.core.mark import PART_NAME, section_index_name
 from sitemapkit.core.parallel import Result
 from sitemapkit.core.progress import Progress
-from sitemapkit.core.spill import Spill, Ticket
+from sitemapkit.core.spill import Ticket
 from sitemapkit.core.urltext import identity
 from sitemapkit.coverage.engines.google import properties
 from sitemapkit.coverage.kept_pages import PAGES, KeptPages
@@ -26,7 +26,7 @@ from sitemapkit.coverage.listings import Listing
 from sitemapkit.coverage.matching import bare_hosts, on_hosts
 from sitemapkit.coverage.population import Population
 from sitemapkit.coverage.section_table import SectionTable
-from sitemapkit.coverage.spilled import KeyRanges, Span, SpilledRows, copied
+from sitemapkit.coverage.spilled import KeyRanges, Span, SpilledRows, copied, new_spill
 from sitemapkit.coverage.store import StoredExport
 from sitemapkit.read.batch import Batch, SitemapFile
 from sitemapkit.read.sharing import any_files
@@ -77,7 +77,7 @@ class Survey:
         self._labels = TreeLabeller(self.tree, sections).labels
         self._exclude = matcher(parse_selectors(Match, "exclude", exclude))
         self.by_language = by_language
-        self.spill = Spill()
+        self.spill = new_spill()
         self.kept = KeptPages(self.spill)
         self._files: dict[SitemapFile, int] = {}
         self.examples: list[str] = []

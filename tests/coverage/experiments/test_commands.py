@@ -232,6 +232,17 @@ def test_a_note_has_the_shares_before_and_after(google, tree):
         note(google, day, "New template", remove=True)
 
 
+def test_a_notes_section_is_checked_once_the_sections_are_known(google, tree):
+    with pytest.raises(sitemapkit.ConfigError, match=r"no section 'blgo'\. It has products, blog"):
+        note(google, "today", "typo", section="blgo", tree=tree)
+    note(google, "today", "unchecked", section="blgo")
+    inspect(google, 10)
+    assert any("is about 'blgo'" in line for line in report(google).notes)
+    with pytest.raises(sitemapkit.ConfigError, match=r"no section 'blgo'.*--tree"):
+        note(google, "today", "typo", section="blgo")
+    assert note(google, "today", "capital", section="Blog").section == "blog"
+
+
 def test_a_note_belongs_to_one_site(google, tree):
     other_site(google)
     note(google, "today", "first")

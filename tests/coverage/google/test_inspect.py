@@ -1,3 +1,4 @@
+import itertools
 import json
 import sqlite3
 import stat
@@ -79,6 +80,9 @@ def test_both_quotas_hold_across_runs(google, monkeypatch):
 
 def test_a_full_day_stays_inside_googles_own_limits(google):
     sitemapkit.build(pages("products", 2100), base_url=BASE, out="large")
+    arrivals = itertools.count(1)
+    # The minute's last call is slow to arrive, and must not count for the next minute.
+    google.trouble = lambda path, _: "inspect" in path and next(arrivals) == 600 and time.sleep(0.3)
     result = inspect(google, 5000, "large")
     assert (result.calls, result.answered, result.calls_left) == (2000, 2000, 0)
     assert inspect(google, 5000, "large").calls == 0

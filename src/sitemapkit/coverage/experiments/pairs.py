@@ -25,6 +25,7 @@ from sitemapkit.coverage.spilled import (
     SpilledRows,
     copied,
     map_within_memory,
+    new_spill,
     partitioned,
 )
 
@@ -67,7 +68,7 @@ def split(urls: Iterable[pl.Series], key: str, spill: Spill | None = None) -> Sp
 
 def to_fix(pairs: Iterable[pl.DataFrame]) -> Iterator[pl.DataFrame]:
     """Yield the list that the user gets, in the order of its `loc`."""
-    with Spill() as spill:
+    with new_spill() as spill:
         rows = SpilledRows(spill, (copied(part.filter("fix").select("loc")) for part in pairs))
         # Pairs are in random order, so the first part shows where to cut the list evenly.
         sample = next(iter(rows))["loc"].sort()

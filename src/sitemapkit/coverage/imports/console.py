@@ -15,15 +15,14 @@ from sitemapkit.coverage.imports import cells
 from sitemapkit.coverage.imports.bundles import Bundle
 from sitemapkit.coverage.imports.large_tables import (
     LargeTable,
+    UrlRows,
     by_url,
     map_parts,
     spill_of,
-    with_rows,
 )
 from sitemapkit.coverage.imports.statuses import reported, statuses, whole_pages
 from sitemapkit.coverage.keys import keys_of_identities
 from sitemapkit.coverage.reasons import INDEXED, classify
-from sitemapkit.coverage.spilled import SpilledRows
 from sitemapkit.coverage.store import Export
 from sitemapkit.tables.numbers import whole_numbers
 from sitemapkit.tables.table import Table
@@ -228,8 +227,8 @@ def _impressions(table: Table) -> Export | None:
         return pl.DataFrame({"line": part.lines, "url": urls, "key": keys_of_identities(urls)})
 
     spill = spill_of(table)
-    rows = SpilledRows(spill, by_url(spill, map_parts(table, seen), _first_rows, _first_rows))
-    return with_rows(Export(table.name, "impressions", pl.DataFrame()), rows, ["url"], spill)
+    rows = UrlRows(spill, by_url(spill, map_parts(table, seen), _first_rows, _first_rows))
+    return rows.given_to(Export(table.name, "impressions", pl.DataFrame()), "url")
 
 
 def _first_rows(rows: pl.DataFrame) -> pl.DataFrame:
@@ -297,9 +296,9 @@ def _coverage(
         ), found
 
     spill, frames = spill_of(table), reported(map_parts(table, listed), faults)
-    rows = SpilledRows(spill, by_url(spill, frames, _first_rows, _first_rows))
+    rows = UrlRows(spill, by_url(spill, frames, _first_rows, _first_rows))
     export = Export(name, "statuses", pl.DataFrame(), by_outcome=True)
-    return [with_rows(export, rows, ("url", "indexed", "reason", "last_crawl"), spill)]
+    return [rows.given_to(export, "url", "indexed", "reason", "last_crawl")]
 
 
 def _filters(metadata: list[tuple[str, str]]) -> tuple[str | None, str | None]:

@@ -9,6 +9,8 @@ import polars as pl
 
 from sitemapkit.core.parallel import Result
 from sitemapkit.core.spill import Spill
+from sitemapkit.coverage.evidence.status_tables import KEYED
+from sitemapkit.coverage.keys import hosts
 from sitemapkit.coverage.spilled import PART_BYTES, KeyRanges, Reduce, SpilledRows, copied, size_of
 from sitemapkit.coverage.store import Export
 from sitemapkit.tables.table import Table, all_table_parts
@@ -109,12 +111,30 @@ def by_url(
     return iter([work(ranges.get().sort("line"))]) if ranges.is_one_part else ranges.map(work)
 
 
-def with_rows(
-    export: Export, rows: SpilledRows, columns: Iterable[str], spill: Spill | None
-) -> Export:
-    """Give an export these columns and the `key` of rows that have their `line`."""
-    columns = [*columns, "key"]
-    if spill is None:
-        return replace(export, rows=pl.concat(rows).sort("line").select(columns))
-    first = pl.concat(rows.map(lambda part: copied(part.bottom_k(1, by="line"))))
-    return replace(export, rows=first.bottom_k(1, by="line").select(columns), spilled=rows)
+class UrlRows:
+    """Gathers the rows of an export, which have `line`, `url` and `key`."""
+
+    def __init__(self, spill: Spill | None, frames: Iterable[pl.DataFrame] = ()) -> None:
+        self._is_large = spill is not None
+        self.rows = SpilledRows(spill)
+        self._firsts: list[pl.DataFrame] = []
+        self._hosts: set[str] = set()
+        for rows in frames:
+            self.add(rows)
+
+    def add(self, rows: pl.DataFrame) -> None:
+        """Take more rows."""
+        self.rows.add(rows)
+        self._firsts.append(copied(rows.bottom_k(1, by="line")))
+        self._hosts.update(hosts(rows["url"]).drop_nulls().unique())
+
+    def given_to(self, export: Export, *columns: str) -> Export:
+        """Return an export with these columns of the rows, and their keys."""
+        held = pl.concat(self._firsts if self._is_large else self.rows).sort("line")
+        return replace(
+            export,
+            rows=held.select(*columns, "key"),
+            spilled=self.rows if self._is_large else None,
+            # With its hosts known, the report on another site need not load it.
+            facts={**export.facts, "hosts": sorted(self._hosts), KEYED: self.rows.height},
+        )

@@ -13,10 +13,10 @@ from sitemapkit.core.faults import Breach, Faults, breaches
 from sitemapkit.core.findings import Rule
 from sitemapkit.core.urltext import identity
 from sitemapkit.coverage.imports import cells
-from sitemapkit.coverage.imports.large_tables import by_url, map_parts, spill_of, with_rows
+from sitemapkit.coverage.imports.large_tables import UrlRows, by_url, map_parts, spill_of
 from sitemapkit.coverage.keys import keys_of_identities
 from sitemapkit.coverage.reasons import INDEXED, classify
-from sitemapkit.coverage.spilled import SpilledRows, copied
+from sitemapkit.coverage.spilled import copied
 from sitemapkit.coverage.store import Export
 from sitemapkit.tables.crawler_columns import crawler_columns
 from sitemapkit.tables.table import Table
@@ -78,13 +78,13 @@ def statuses(table: Table, faults: Faults) -> Export | None:
         table, cells=table.cells.select(*dict.fromkeys([table.fields["loc"], *reader.used]))
     )
     frames = reported(map_parts(table, reader.rows), faults)
-    rows, days = SpilledRows(spill), set[date]()
+    rows, days = UrlRows(spill), set[date]()
     for part, conflicts in by_url(spill, frames, _fewest, partial(_settled, reader.is_yandex)):
         for found in breaches(STATUS_CONFLICT, table.name, conflicts, "url"):
             faults.merge([replace(faults.summary(found), count=int(conflicts["rows"].sum()))])
         rows.add(part)
         days.update(part["day"].drop_nulls().unique())
-    if not rows.height:
+    if not rows.rows.height:
         raise SourceError(f"{table.name}: no row has both a URL and a status.", faults.findings())
     export = Export(
         table.name,
@@ -97,8 +97,7 @@ def statuses(table: Table, faults: Faults) -> Export | None:
     )
     # An event in Yandex's log holds until the next one, but a check grows old.
     own_days = ["day"] if not reader.is_yandex and len(days) > 1 else []
-    columns = ("url", "indexed", "reason", *own_days, *reader.details)
-    return with_rows(export, rows, columns, spill)
+    return rows.given_to(export, "url", "indexed", "reason", *own_days, *reader.details)
 
 
 class _Reader:

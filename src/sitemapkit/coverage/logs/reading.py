@@ -32,6 +32,7 @@ from sitemapkit.coverage.spilled import (
     KeyRanges,
     SpilledRows,
     map_spans,
+    new_spill,
     partitioned,
 )
 from sitemapkit.tables.lines import line_blocks
@@ -140,7 +141,7 @@ def merged(hits: Iterable[pl.DataFrame]) -> Iterator[pl.DataFrame]:
 
     # Equal requests have neighbouring ids, which a hash spreads.
     keyed = (rows.select(*HITS, key=pl.col("id").hash()) for rows in chain([HITS.to_frame()], hits))
-    with Spill() as spill:
+    with new_spill() as spill:
         yield from KeyRanges(spill, keyed).map(lambda rows: once_each(rows).drop("key"))
 
 
@@ -154,7 +155,7 @@ def _numbered(hits: SpilledRows) -> Iterator[pl.DataFrame]:
         key = pl.col("key")
         return ids.sort("key").filter(key == key.shift()).unique(maintain_order=True)
 
-    with Spill() as spill:
+    with new_spill() as spill:
         ids = KeyRanges(spill, (rows.select(key="id") for rows in hits), twice_at_most)
         repeats = Lookup(pl.concat(map_spans(lambda span: repeated(ids.get(span)), ids.bytes)))
     so_far = pl.zeros(repeats.rows.height, pl.UInt32, eager=True)

@@ -10,14 +10,21 @@ from itertools import chain
 
 import polars as pl
 
-from sitemapkit.core.spill import Spill
 from sitemapkit.coverage.clock import DAY, day_of
 from sitemapkit.coverage.crawls.stored import ANY_ENGINE
 from sitemapkit.coverage.evidence.base import Context
 from sitemapkit.coverage.keys import among, hosts, keys_of_identities
 from sitemapkit.coverage.logs.reading import HITS, Logs, merged
 from sitemapkit.coverage.matching import bare_hosts, on_hosts, with_columns_of
-from sitemapkit.coverage.spilled import KeyRanges, Span, SpilledRows, copied, in_parts, partitioned
+from sitemapkit.coverage.spilled import (
+    KeyRanges,
+    Span,
+    SpilledRows,
+    copied,
+    in_parts,
+    new_spill,
+    partitioned,
+)
 from sitemapkit.coverage.store import Export, Store, StoredExport
 
 LOG = "log"
@@ -48,7 +55,7 @@ def save_logs(store: Store, logs: Logs, site_host: str | None, now: float) -> bo
             if len(domains) > 1:
                 hits = (rows.filter(hosts(rows["url"]).is_in(names)) for rows in hits)
             digest, known = f"{LOG} {day} {domain}", names
-            with Spill() as spill:
+            with new_spill() as spill:
                 if old := stored.get(digest):
                     parts = (
                         each.cast(dict(HITS.items())) for each in store.parts(old, HITS.names())

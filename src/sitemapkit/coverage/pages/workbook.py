@@ -6,12 +6,13 @@ from typing import IO
 
 import polars as pl
 
-from sitemapkit.core.spill import Spill, Ticket
+from sitemapkit.core.spill import Ticket
 from sitemapkit.coverage.reasons import CAUSES, TERMS, term_of
 from sitemapkit.coverage.report.advice import ADVICE
 from sitemapkit.coverage.report.language import language_named
 from sitemapkit.coverage.report.messages import N_
 from sitemapkit.coverage.report.workbook_words import translated
+from sitemapkit.coverage.spilled import new_spill
 from sitemapkit.output.workbook import Sheet, write_workbook
 
 _LINKS = ("loc", "canonical", "declared_canonical")
@@ -29,7 +30,7 @@ def write_pages(
     frames: Iterable[pl.DataFrame], schema: pl.Schema, file: IO[bytes], lang: str
 ) -> None:
     """Write the causes, the largest first, then the indexed and the unknown pages."""
-    with Spill() as spill:
+    with new_spill() as spill:
         tickets: defaultdict[str, list[Ticket]] = defaultdict(list)
         terms: Counter[str] = Counter()
         for frame in frames:

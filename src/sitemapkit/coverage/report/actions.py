@@ -18,16 +18,13 @@ EXAMPLES = 3
 
 @dataclass
 class Pages:
-    """Pages gathered from several sections. `sections` has the count of each.
-
-    `drivers` has the strongest of each section that has any.
-    """
+    """Pages gathered from several sections. `sections` has the count of each."""
 
     count: int = 0
     margin: float = 0
     sections: Counter[str] = field(default_factory=Counter)
     examples: list[str] = field(default_factory=list)
-    drivers: dict[str, Driver] = field(default_factory=dict)
+    with_drivers: list[SectionCoverage] = field(default_factory=list)
     precisions: set[Precision] = field(default_factory=set)
 
     def add(self, section: SectionCoverage, count: int, examples: Sequence[str] = ()) -> None:
@@ -38,8 +35,7 @@ class Pages:
             self.margin = hypot(self.margin, min(width / 2 * section.urls, count))
         self.sections[section.name] += count
         self.examples += examples[: EXAMPLES - len(self.examples)]
-        if section.splits:
-            self.drivers[section.name] = section.splits[0]
+        self.with_drivers += [section] if section.splits else []
         self.precisions.add(precision(section))
 
     @property
@@ -68,11 +64,16 @@ class Action:
         return reduce(or_, (each.sections for each in self.pages.values()))
 
     @property
-    def driver(self) -> tuple[str, Driver] | None:
-        """The section with the most pages and its strongest driver, if it has one."""
-        pages = max(self.pages.values(), key=lambda each: each.count)
-        [(name, _)] = pages.sections.most_common(1)
-        return (name, pages.drivers[name]) if name in pages.drivers else None
+    def driver(self) -> tuple[str, str, Driver] | None:
+        """The engine, the section and the strongest driver with the most pages to gain."""
+
+        def gain(section: SectionCoverage) -> float:
+            weak, rest = section.splits[0].weak, section.splits[0].rest
+            return (rest.share - weak.share) * weak.part * section.urls
+
+        found = ((engine, s) for engine, pages in self.pages.items() for s in pages.with_drivers)
+        best = max(found, key=lambda each: gain(each[1]), default=None)
+        return best and (best[0], best[1].name, best[1].splits[0])
 
 
 def precision(section: SectionCoverage) -> Precision:

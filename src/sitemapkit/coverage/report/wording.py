@@ -36,7 +36,7 @@ _SENTENCES = {
     "main-cause": "The main cause: {share} of the missing pages {checked}{clause}.",
     "several-causes": "No one cause stands out: {share} of the missing pages {checked}{clause}.",
     "no-main-cause": "No main cause can be named: {share} of the missing pages {checked}{clause}.",
-    "main-driver": "Its pages that are indexed least: {driver}.",
+    "main-driver": "What goes with being unindexed there – {driver}.",
     "no-reason": "The evidence gives no reason for that.",
     "next-step": "Next step: {advice}",
     "next-answers": "Next step: see why the inspections got no answer; inspect prints the error.",

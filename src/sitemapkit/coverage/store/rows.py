@@ -65,7 +65,7 @@ class Export:
     Any other kind has the columns that it likes, and `facts` takes any JSON about it.
     `sitemap` is the filter of totals: "" if they say there was none, None if they do not say.
     `by_outcome` marks statuses whose URLs were chosen by their status, as in a drilldown.
-    A table that may not fit in memory has its rows in `spilled`, and only the first in `rows`.
+    A table that may not fit in memory has its rows in `spilled`, and a few of them in `rows`.
     """
 
     name: str

@@ -45,6 +45,8 @@ class Calls:
         self._stopped = False
         self._unanswered: list[Observation] = []
         self._quota_lock, self._result_lock = threading.Lock(), threading.Lock()
+        self._under_way: set[int] = set()  # the threads whose call may not have arrived yet
+        self._arrival = threading.Condition()
 
     def ask(self, questions: Sequence[Observation], workers: int) -> None:
         """Answer questions in order, and save each answer as it arrives."""
@@ -81,6 +83,7 @@ class Calls:
 
         def before_call() -> None:
             nonlocal tries
+            self._arrived()
             self._wait_for_quota(site)
             tries += 1
 
@@ -105,6 +108,13 @@ class Calls:
                 self._save([*self._unanswered, answered])
                 self._unanswered = []
                 self._progress("URLs inspected", self.answered)
+        finally:
+            self._arrived()
+
+    def _arrived(self) -> None:
+        with self._arrival:
+            self._under_way.discard(threading.get_ident())
+            self._arrival.notify()
 
     def _fail(self, question: Observation, error: CallError) -> None:
         self._hold(question, str(error))
@@ -126,11 +136,16 @@ class Calls:
                 wait = self._store.reserve(site, self._clock.now(), quotas)
                 if not wait:
                     self.calls += 1
+                    self._under_way.add(threading.get_ident())
                     return
                 if wait > LONGEST_WAIT:
                     self.spent.add(site)
                     break
                 end = self._clock.now() + wait
+                # Google counts a call when it arrives. On a clock whose waits take no time, those
+                # under way would arrive after the wait, and count for the next minute.
+                with self._arrival:
+                    self._arrival.wait_for(lambda: not self._under_way)
                 while not self._stopped and (left := end - self._clock.now()) > 0:
                     self._progress("s to wait for the quota", round(left))
                     self._clock.sleep(min(max(left, 0.01), 1))
