@@ -130,7 +130,8 @@ def _once_each(rows: pl.DataFrame) -> pl.DataFrame:
     """Keep the same one of a URL's entries, whatever their order."""
     if rows["key"].n_unique() == rows.height:
         return rows
-    return rows.sort("file", "content").unique("loc", keep="first")
+    kept = rows.sort("file", "content").unique("loc", keep="first")
+    return kept.with_columns(pl.col(pl.String) + "")  # a copy, which frees the other rows' text
 
 
 def _compare(rows: pl.DataFrame, sections: Sections) -> tuple[pl.DataFrame, pl.DataFrame]:

@@ -137,11 +137,11 @@ class Locations:
             yield f"Other sitemaps that robots.txt names: {some_of(others)}."
 
     def _undeclared(self, origins: Collection[str]) -> Iterator[tuple[SitemapFile, str]]:
-        for file in self._tree.files:
-            if not file.parent and (url := self.url(file)):
-                sites = {origin_of(url), origin_of(self._base or url), *origins}
-                if not any(self.robots.grants(site, [url]) for site in sites):
-                    yield file, url
+        tops = {f: url for f in self._tree.files if not f.parent and (url := self.url(f))}
+        for (file, url), spelt in zip(tops.items(), comparable(tops.values()), strict=True):
+            sites = {origin_of(url), origin_of(self._base or url), *origins}
+            if not any(spelt in self.robots.declared(site) for site in sites):
+                yield file, url
 
     def _declared_but_unread(self, site: str) -> set[str]:
         unread = self.robots.declared(origin_of(site)) - self._aliases
