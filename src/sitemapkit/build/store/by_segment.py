@@ -64,12 +64,6 @@ class BySegment:
         """Take more facts. Call it from one thread."""
         self._buckets.add(facts, *([] if self._is_shared else [self._key]))
 
-    def map(
-        self, work: Callable[[Segment, pl.Series, pl.DataFrame], Result], _: int = 0
-    ) -> Iterator[Result]:
-        """Do as `map_batches` does."""
-        return self.map_batches(lambda batch: work(batch.segment, batch.offsets, batch.facts))
-
     def map_batches(self, work: Callable[[Batch], Result]) -> Iterator[Result]:
         """Give `work` the entries that have facts, in the order of their rows."""
         spill = self._store.spill

@@ -27,7 +27,6 @@ def with_keys(
 ) -> Revision:
     """Do as `revision` does, for entries whose `keys` are known."""
     labels = segment.read_facts(store.spill)["label"].gather(offsets)
-    xml = xml.joined() if isinstance(xml, Parts) else xml
     new = store.new_segment(keys, xml, labels, entries.has_news(xml))
     return Revision(offsets + segment.start, new)
 
