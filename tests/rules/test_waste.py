@@ -1,5 +1,6 @@
 """Wasteful and mistaken URLs, and their twins."""
 
+import random
 from urllib.parse import unquote
 
 import polars as pl
@@ -92,8 +93,10 @@ PIECES = [
 ]
 
 
-@given(st.lists(st.lists(st.sampled_from(PIECES), max_size=6).map("".join), min_size=200))
-def test_the_quick_screen_misses_nothing(paths):
+@pytest.mark.parametrize("seed", range(10))
+def test_the_quick_screen_misses_nothing(seed):
+    rng = random.Random(seed)
+    paths = ["".join(rng.choices(PIECES, k=rng.randint(0, 6))) for _ in range(1000)]
     assert broken(paths) == broken(paths, screen=False)
     urls = BASE + pl.Series(paths)
     assert locs.repair_and_classify(urls, Scope.of(BASE))[0].equals(urltext.repair(urls, BASE))
