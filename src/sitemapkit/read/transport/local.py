@@ -47,7 +47,8 @@ class LocalSite(FolderSite):
         try:
             if file.parent and not stat.S_ISREG(os.stat(file.address).st_mode):
                 raise ReadingStopped(faults.FILE_UNREAD, "not a regular file")
-            return open(file.address, "rb")
+            # Only a top file may be a pipe, whose short reads need a buffer.
+            return open(file.address, "rb", buffering=0 if file.parent else -1)
         except OSError as error:
             raise unread(file, error) from error
 
