@@ -14,6 +14,13 @@ from benchmarks.harness import BASE_URL, Bench, execute, sitemapkit
 from sitemapkit.core import urltext
 
 SHAPES = ("inventory", "flat", "russian")
+# Real words compress far better than random letters, which makes a peer's gzip much faster.
+_RUSSIAN_WORDS = (
+    *("чай", "кофе", "чайник", "кружка", "набор", "подарок", "сироп", "шоколад", "варенье", "мёд"),
+    *("зелёный", "чёрный", "белый", "листовой", "молотый", "стеклянный", "большой", "новый"),
+    *("китайский", "индийский", "горный", "травяной", "жасмин", "мята", "лимон", "имбирь"),
+    *("бергамот", "упаковка", "грамм", "премиум", "классический", "праздничный"),
+)
 
 
 def url_list(bench: Bench, shape: str = "inventory") -> Path:
@@ -125,12 +132,11 @@ def _flat(count: int) -> Iterator[str]:
 def _russian(count: int) -> Iterator[str]:
     """A shop where every URL needs encoding."""
     rng = random.Random(3)
-    words = _words(rng, "абвгдежзиклмнопрстуя")
     for number in range(count):
         folder = rng.choice(("каталог", "каталог", "каталог", "статьи", "бренды"))
         day = f"2026-{rng.randint(1, 12):02}-{rng.randint(1, 28):02}"
-        slug = "-".join(rng.choices(words, k=3))
-        yield f"{BASE_URL}{folder}/{slug}-{number},{day}T09:30:00+03:00\n"
+        slug = "-".join(rng.choices(_RUSSIAN_WORDS, k=3))
+        yield f"{BASE_URL}{folder}/{slug}-{number},{day}\n"
 
 
 def _words(rng: random.Random, letters: str) -> list[str]:
