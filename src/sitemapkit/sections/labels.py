@@ -131,7 +131,8 @@ class Census:
     def count(labels: pl.Series) -> pl.DataFrame:
         """Count a batch's labels for `add`. Any thread may call it."""
         counts = labels.alias("label").value_counts(name="urls").cast({"urls": pl.Int64})
-        return counts.with_columns(key=pl.col("label").hash())
+        # A copy of the text: each label would otherwise keep its whole batch in memory.
+        return counts.with_columns(pl.col("label") + "", key=pl.col("label").hash())
 
     def add(self, counts: Ticket, sign: int = 1) -> None:
         """Add counts, or with a negative sign take them back."""

@@ -37,8 +37,8 @@ def render(
 
 
 def render_shared(entries: pl.DataFrame, items: Mapping[str, pl.DataFrame]) -> pl.Series | Parts:
-    """Do as `render` does, but if there are alternates, leave the entries in their parts."""
-    if "alternates" not in items or items["alternates"].is_empty():
+    """Do as `render` does, but leave entries that may share images or links in their parts."""
+    if not any(items[name].height for name in ("images", "alternates") if name in items):
         return render(entries, items=items)
     columns = (column for column in extensions.PREFIXES if column in items)
     parts = (extensions.render_part(column, items[column], entries.height) for column in columns)
