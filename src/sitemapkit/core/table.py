@@ -84,9 +84,9 @@ def by_distinct(values: pl.Series, change: Callable[[pl.Series], pl.Series]) -> 
     if isinstance(values.dtype, pl.Enum):
         return change(values.dtype.categories)[values.to_physical()].alias(values.name)
     sample = values[:: len(values) // _SAMPLE + 1]
-    if len(values) < _SAMPLE or sample.n_unique() > _SAMPLE // 10:
+    repeats = len(values) > _SAMPLE and sample.n_unique() < 0.9 * len(sample)
+    if not repeats or len(distinct := values.unique().drop_nulls()) > len(values) // 8:
         return change(values).alias(values.name)
-    distinct = values.unique().drop_nulls()
     changed = change(distinct)
     if changed.dtype == pl.String and changed.equals(distinct):
         return values

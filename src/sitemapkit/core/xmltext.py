@@ -7,15 +7,20 @@ import polars as pl
 
 from sitemapkit.core.table import patch
 
-_ESCAPES = {"&": "&amp;", "<": "&lt;", ">": "&gt;", '"': "&quot;", "'": "&apos;"}
-_NAMED = {escape: character for character, escape in _ESCAPES.items()}
+_RARE_ESCAPES = {"<": "&lt;", ">": "&gt;", '"': "&quot;", "'": "&apos;"}
+_NAMED = {escape: character for character, escape in _RARE_ESCAPES.items()} | {"&amp;": "&"}
 _SECTIONS = r"(?s)<!\[CDATA\[.*?\]\]>|<!--.*?-->|<\?.*?\?>|[^<]+"
 _SPACE = " \t\r\n"
 
 
 def escape(texts: pl.Series) -> pl.Series:
     """Make text fit for an element or an attribute."""
-    return patch(texts, texts.str.contains("[&<>\"']"), lambda few: few.str.replace_many(_ESCAPES))
+
+    def replace(few: pl.Series) -> pl.Series:
+        few = few.str.replace_all("&", "&amp;", literal=True)  # by far the commonest, and quicker
+        return patch(few, few.str.contains("[<>\"']"), lambda x: x.str.replace_many(_RARE_ESCAPES))
+
+    return patch(texts, texts.str.contains("[&<>\"']"), replace)
 
 
 def unescape(raw: pl.Series) -> pl.Series:

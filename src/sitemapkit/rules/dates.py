@@ -7,7 +7,7 @@ from datetime import datetime, tzinfo
 import polars as pl
 
 from sitemapkit.core.errors import ConfigError
-from sitemapkit.core.table import patch
+from sitemapkit.core.table import by_distinct, patch
 from sitemapkit.rules import date_formats
 
 _LEAP_YEAR = "(?:[0-9]{2}(?:0[48]|[2468][048]|[13579][26])|(?:[2468][048]|[13579][26])00)"
@@ -20,6 +20,7 @@ _OFFSET = "[+-](?:(?:0[0-9]|1[0-3]):[0-5][0-9]|14:00)"
 # The forms that the W3C note, the schema and Google all accept, on days that exist.
 VALID = f"^{_DAY}(?:{_TIME}(?:Z|{_OFFSET}))?$"
 
+_LACKS_ZEROS = "(?::[0-9.]+[+-][0-9]{2}|[0-9]T[0-9]{2}:[0-9]{2})$"
 _ISO_LIKE = (
     r"(?i)^(?<year>[0-9]{4})-(?<month>[0-9]{1,2})-(?<day>[0-9]{1,2})"
     r"(?:(?:T|,?\s+(?:at\s+|в\s+)?)(?<hour>[0-9]{1,2}):(?<minute>[0-9]{2})"
@@ -53,9 +54,11 @@ def check_timezone(timezone: str | None) -> None:
 
 def repair(given: pl.Series, timezone: str | None = None) -> pl.Series:
     """Return each date in a valid form, or null. A time with no zone takes `timezone`, or goes."""
-    return patch(
-        given, ~given.str.contains(VALID), lambda odd: _convert(odd.str.strip_chars(), timezone)
-    )
+
+    def convert(odd: pl.Series) -> pl.Series:
+        return by_distinct(odd, lambda texts: _convert(texts.str.strip_chars(), timezone))
+
+    return patch(given, ~given.str.contains(VALID), convert)
 
 
 def instant(dates: pl.Expr) -> pl.Expr:
@@ -70,9 +73,9 @@ def instant(dates: pl.Expr) -> pl.Expr:
 
 
 def _convert(texts: pl.Series, timezone: str | None) -> pl.Series:
-    # Databases differ from the W3C form only by a space and a short offset.
+    # Databases differ from the W3C form only by a space, a short offset or no seconds.
     near = texts.str.replace(" ", "T", literal=True)
-    near = patch(near, near.str.contains(r":[0-9.]+[+-][0-9]{2}$"), lambda short: short + ":00")
+    near = patch(near, near.str.contains(_LACKS_ZEROS), lambda short: short + ":00")
     odd = ~near.str.contains(VALID)
     return patch(near, odd, lambda few: _convert_any(few, texts.filter(odd), timezone))
 

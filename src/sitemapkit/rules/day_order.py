@@ -66,6 +66,7 @@ class DayOrder:
             if not numeric.any():
                 continue
             found = rows.select("line", given=given.str.strip_chars()).filter(numeric)
+            texts, found = found["given"], found.filter(found["given"].is_first_distinct())
             parts = found.with_columns(found["given"].str.extract_groups(_NUMERIC).struct.unnest())
             if self._format:
                 month_first = bool(re.search("%m.*%[de]", self._format))
@@ -82,6 +83,8 @@ class DayOrder:
             unread = pl.col("given") + (" (month first)" if month_first else "")
             result = pl.when(exists).then(reordered).when(reordered.is_not_null()).then(unread)
             changed = parts.select(result.otherwise("given")).to_series()
+            if found.height < len(texts):
+                changed = texts.replace_strict(found["given"], changed)
             rows = rows.with_columns(patch(given, numeric, lambda _: changed))  # noqa: B023
         return None if waits else rows, shown
 

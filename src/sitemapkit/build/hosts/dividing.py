@@ -20,9 +20,9 @@ from sitemapkit.core.parallel import bundled
 from sitemapkit.core.spill import Spill, Ticket
 from sitemapkit.sections.labels import Census
 
-_MOST_GROUPS = 32
-_ROWS_PER_GROUP = 600_000
-_BUNDLE_BYTES = 32 << 20
+_MOST_GROUPS = 64
+_ROWS_PER_GROUP = 200_000
+_BUNDLE_BYTES = 48 << 20
 
 
 def divide(new: NewTree, sites: Mapping[str, Site], start: str) -> dict[str, EntryStore]:

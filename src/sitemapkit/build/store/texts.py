@@ -11,7 +11,7 @@ from sitemapkit.core.spill import Piece, Spill
 GAP = "\0"  # no XML holds it
 _SAMPLE = 50
 _REPETITIVE_FROM = 400  # bytes: longer entries repeat their URL in alternates and images
-_TEXTS_PER_RANGE = 20
+_TEXTS_PER_RANGE = 40
 
 Runs = Sequence[tuple[int, int]]
 """A group's number, and where its entries end."""
@@ -52,19 +52,21 @@ class Texts:
 
     def _lines(self, offsets: pl.Series, runs: Runs) -> Iterator[Piece]:
         starts, sizes = self._spill.get(self._places)[offsets]
-        run_ends = pl.Series([stop - 1 for _, stop in runs], dtype=pl.UInt32)
-        ranges = _ranges(starts, sizes, run_ends)
-        if ranges.height <= len(runs) + len(offsets) // _TEXTS_PER_RANGE:
-            whole = memoryview(self._whole())
+        run_ends = [stop - 1 for _, stop in runs]
+        gaps = (starts[1:] != (starts + sizes)[:-1] + len(GAP)).arg_true()
+        if len(gaps) <= len(runs) + len(offsets) // _TEXTS_PER_RANGE:
+            whole, range_ends = memoryview(self._whole()), sorted({*gaps, *run_ends})
         else:  # they are wanted in another order than they were stored in
             whole = memoryview(_bytes(self._middles(starts, sizes).str.join(GAP)))
-            ranges = _ranges(_starts(sizes), sizes, run_ends)
+            starts, range_ends = _starts(sizes), run_ends
+        firsts = starts[[0, *(last + 1 for last in range_ends[:-1])]]
+        stops = (starts + sizes)[range_ends]
         start, end, gap = self._start.encode(), f"{self._end}\n".encode(), GAP.encode()
-        groups, parts = iter(runs), []
-        for first, stop, ends_run in ranges.iter_rows():
+        groups, parts = {stop - 1: group for group, stop in runs}, []
+        for first, stop, last in zip(firsts, stops, range_ends, strict=True):
             parts.append(whole[first:stop])
-            if ends_run:
-                group, text = next(groups)[0], gap.join(parts).replace(gap, end + start)
+            if (group := groups.get(last)) is not None:
+                text = gap.join(parts).replace(gap, end + start)
                 yield from ((group, start), (group, text), (group, end))
                 parts = []
 
@@ -101,16 +103,6 @@ def _starts(sizes: pl.Series) -> pl.Series:
 def _cut(data: pl.Series, starts: pl.Expr | int, sizes: pl.Series) -> pl.Series:
     cut = pl.first().bin.slice(starts, pl.lit(sizes))
     return data.cast(pl.Binary).to_frame().select_seq(cut).to_series().cast(pl.String)
-
-
-def _ranges(starts: pl.Series, sizes: pl.Series, run_ends: pl.Series) -> pl.DataFrame:
-    """Join neighbours in a run. Return each range's start and end, and whether it ends its run."""
-    ends = starts + sizes
-    apart = (starts[1:] != ends[:-1] + len(GAP)).arg_true()
-    last = pl.concat([apart, run_ends]).unique().sort()
-    first = (last + 1).shift(1, fill_value=0)
-    ends_run = last.is_in(run_ends.implode())
-    return pl.DataFrame({"start": starts[first], "end": ends[last], "ends_run": ends_run})
 
 
 def _shared_ends(texts: pl.Series) -> tuple[str, str]:
