@@ -1,7 +1,7 @@
 """Facts about stored rows, which come in any order and go out a batch of entries at a time."""
 
 from collections.abc import Callable, Iterable, Iterator
-from itertools import chain, islice, pairwise
+from itertools import chain, pairwise
 from typing import NamedTuple
 
 import polars as pl
@@ -10,7 +10,7 @@ from sitemapkit.build.store.entry_store import EntryStore, Segment
 from sitemapkit.core.parallel import Result
 from sitemapkit.core.spill import Buckets, Ticket, numbers
 
-BATCH_BYTES = 12 << 20  # of entries, and of their facts
+BATCH_BYTES = 8 << 20  # of entries, and of their facts
 _FACT_BYTES = 100  # what working on a fact takes, apart from its text
 
 
@@ -87,9 +87,7 @@ class BySegment:
     def _tasks(self, number: int) -> list[_Task]:
         """Divide a bucket into batches. One that is too large for memory is read twice."""
         store, spill = self._store, self._store.spill
-        head = list(islice(self._buckets.pieces(number), 2))
-        is_small = len(head) < 2
-        weights = _bytes_by_row(head if is_small else self._buckets.pieces(number))
+        weights, small = _bytes_by_row(self._buckets.pieces(number))
         tasks, by_first_row = [], dict[int, list[Ticket]]()
         for segment, offsets in store.segments_with(weights["row"]):
             first = weights["row"].search_sorted(segment.start, "left")
@@ -101,10 +99,10 @@ class BySegment:
         if not tasks:
             return []
         key = _last_up_to_row(by_first_row).alias("key")
-        for piece in head if is_small else self._buckets.pieces(number):
+        for piece in small or self._buckets.pieces(number):
             parts = _divided(piece, key).partition_by("key", as_dict=True, include_key=False)
             for (start,), part in parts.items():
-                by_first_row[start].append(part if is_small else spill.put(part))
+                by_first_row[start].append(part if small else spill.put(part))
         return tasks
 
 
@@ -117,16 +115,22 @@ def batches_of(sizes: pl.Series) -> list[pl.Series]:
     return [pl.int_range(first, end, dtype=pl.UInt32, eager=True) for first, end in ends]
 
 
-def _bytes_by_row(pieces: Iterable[pl.DataFrame]) -> pl.DataFrame:
-    """Return, sorted, each `row` with the `bytes` of its facts."""
+def _bytes_by_row(pieces: Iterable[pl.DataFrame]) -> tuple[pl.DataFrame, list[pl.DataFrame]]:
+    """Return, sorted, each `row` with the `bytes` of its facts; and the pieces, if small."""
     totals = pl.Schema({"row": pl.UInt32, "bytes": pl.Int64}).to_frame()
+    small: list[pl.DataFrame] = []
+    room = float(BATCH_BYTES)
     for facts in pieces:
         texts = (each.str.len_bytes() for each in facts if each.dtype == pl.String)
         sizes = facts.with_columns(bytes=pl.sum_horizontal(_FACT_BYTES, *texts))["bytes"]
+        if facts["row"].dtype.is_nested():  # most steps copy a shared text only once
+            sizes //= facts["row"].list.len().clip(1, 2)
         rows = _rows(facts)
         more = rows.select("row", sizes.cast(pl.Int64).gather(rows["fact"]))
         totals = pl.concat([totals, more]).group_by("row").sum()
-    return totals.sort("row")
+        room -= facts.estimated_size()
+        small = [*small, facts] if room > 0 else []
+    return totals.sort("row"), small
 
 
 def _last_up_to_row(starts: Iterable[int]) -> pl.Expr:
