@@ -328,7 +328,7 @@ def _explained(
         lent = (missing.get(number, each.rows) if each.table else each.rows for each in some)
         frames += [rows.with_columns(section=number) for rows in lent]
     rows = pl.concat(frames).unique(["section", "key"], maintain_order=True)
-    pages = context.survey.kept.with_keys(rows.filter(~pl.col("indexed"))["key"].sort())
+    pages = context.survey.kept.with_keys(rows["key"].sort())
     rows = rows.join(pages, "key", how="left", maintain_order="left")
     counts = {number: best.counts for number, best in enumerate(chosen.values())}
     reasons = breakdown.reasons(rows, counts, ENGINES[context.engine].reasons)

@@ -12,7 +12,7 @@ import polars as pl
 from sitemapkit.core.parallel import Item, Result, bundled
 from sitemapkit.core.spill import Spill, Ticket
 from sitemapkit.core.table import conform
-from sitemapkit.coverage.keys import among
+from sitemapkit.coverage.keys import NO_KEYS, among
 from sitemapkit.coverage.spilled import PART_BYTES, copied, map_within_memory, partitioned
 
 PAGES = pl.Schema({"key": pl.UInt64, "loc": pl.String, "lastmod": pl.String})
@@ -25,6 +25,7 @@ class KeptPages:
         self._spill = spill
         self._batches: dict[int, Ticket] = {}  # by the place of their first page
         self.height = self._bytes = 0
+        self._asked, self._found = NO_KEYS, PAGES.to_frame()
 
     def add(self, batch: Ticket) -> int:
         """Take the next batch, and return the place of its first page."""
@@ -77,8 +78,11 @@ class KeptPages:
         def pick(rows: pl.DataFrame) -> pl.DataFrame:
             return copied(_once_each(conform(rows.filter(among(rows["key"], wanted)), PAGES)))
 
-        picked = self.map(pick) if len(wanted) else ()
-        return _once_each(pl.concat([PAGES.to_frame(), *picked])).rename({"loc": "url"})
+        # A report asks about the same sample several times, and each search reads every batch.
+        if not among(wanted, self._asked).all():
+            picked = pl.concat([PAGES.to_frame(), *self.map(pick)])
+            self._asked, self._found = wanted, _once_each(picked)
+        return self._found.filter(among(self._found["key"], wanted)).rename({"loc": "url"})
 
     def urls_at(self, places: Iterable[int]) -> dict[int, str]:
         """Return the URL at each of a few places."""

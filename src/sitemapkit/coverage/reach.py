@@ -1,7 +1,7 @@
 """How far a crawl and a search engine's crawler get into each section, and what else they find."""
 
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 
 import polars as pl
@@ -11,7 +11,6 @@ from sitemapkit.coverage.clock import day_of
 from sitemapkit.coverage.crawls.stored import Crawls
 from sitemapkit.coverage.evidence.base import Context
 from sitemapkit.coverage.logs.stored import Visits
-from sitemapkit.coverage.matching import with_columns_of
 from sitemapkit.coverage.results import CrawlFacts, LogFacts, Reach
 from sitemapkit.coverage.spilled import Span, SpilledRows
 from sitemapkit.coverage.survey import Survey
@@ -43,7 +42,9 @@ class _Counts:
         if self._elsewhere.height:
             listed = listed.join(self._elsewhere.get(span), "key", how="anti")
         times = pl.col("times")
-        rows = with_columns_of(listed, fetched).with_columns(times.cast(pl.Int64).fill_null(0))
+        rows = listed.join(fetched, "key", how="left").with_columns(
+            times.cast(pl.Int64).fill_null(0)
+        )
         sums = rows.group_by("group").agg(reached=(times > 0).sum(), urls=pl.len(), sum=times.sum())
         missed = rows.filter(times == 0).group_by("group").agg(pl.col("place").bottom_k(EXAMPLES))
         return sums.join(missed, "group", how="left")
@@ -105,11 +106,14 @@ def site_reach(context: Context, crawls: Crawls, visits: Visits) -> SiteReach:
     )
 
 
-def _crawl_facts(crawls: Crawls, total: Reach, rows: Iterable[pl.DataFrame]) -> CrawlFacts:
+def _crawl_facts(crawls: Crawls, total: Reach, rows: SpilledRows) -> CrawlFacts:
     unlisted, examples = 0, list[str]()
     for urls in crawls.urls(rows):
         unlisted += len(urls)
         examples += urls.head(EXAMPLES - len(examples)).to_list()
+        if len(examples) == EXAMPLES and not crawls.has_other_sites:  # no need to read the rest
+            unlisted = rows.height
+            break
     return CrawlFacts(
         ", ".join(each.name for each in crawls.crawls),
         day_of(crawls.crawls[0].moment),

@@ -85,6 +85,7 @@ def test_a_full_day_stays_inside_googles_own_limits(google):
     google.trouble = lambda path, _: "inspect" in path and next(arrivals) == 600 and time.sleep(0.3)
     result = inspect(google, 5000, "large")
     assert (result.calls, result.answered, result.calls_left) == (2000, 2000, 0)
+    assert list(Counter(at for at, _ in google.inspected).values()) == [600, 600, 600, 200]
     assert inspect(google, 5000, "large").calls == 0
 
 

@@ -117,6 +117,11 @@ class Crawls:
             return reached
         return reached.set(~on_hosts(pages["loc"], self.crawled_hosts), None)
 
+    @property
+    def has_other_sites(self) -> bool:
+        """Tell whether a crawl lists hosts that the tree does not."""
+        return not self.crawled_hosts <= self._hosts
+
     @cached_property
     def reach_table(self) -> KeyRanges:
         """The rows that `reach` reads."""

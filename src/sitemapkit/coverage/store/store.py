@@ -7,6 +7,7 @@ import sqlite3
 import threading
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from datetime import date
+from functools import partial
 from math import inf
 from pathlib import Path
 from typing import Any, Self
@@ -15,6 +16,7 @@ import polars as pl
 
 from sitemapkit.core.errors import SourceError
 from sitemapkit.coverage.clock import DAY
+from sitemapkit.coverage.spilled import map_within_memory
 from sitemapkit.coverage.stats.draws import Draw
 from sitemapkit.coverage.store import schema
 from sitemapkit.coverage.store.rows import Export, Figure, Observation, StoredExport
@@ -215,10 +217,13 @@ class Store:
         self, export: StoredExport, columns: list[str] | None = None
     ) -> Iterator[pl.DataFrame]:
         """Yield an export's rows, one part at a time. Of `columns`, it gives those that it has."""
-        number = 0
-        while (part := self._part(export, number, columns)) is not None:
-            yield part
-            number += 1
+        query = "SELECT number FROM export_parts WHERE digest = ? AND number >= 0 ORDER BY number"
+        numbers = [number for (number,) in self._read(query, export.digest)]
+        # Parts load ahead in threads, unless they have URLs: earlier releases wrote large ones.
+        load = partial(self._part, export, columns=columns)
+        is_narrow = columns and "url" not in columns
+        parts = map_within_memory(load, numbers) if is_narrow else map(load, numbers)
+        return (part for part in parts if part is not None)
 
     def rows(self, export: StoredExport, columns: list[str] | None = None) -> pl.DataFrame:
         """Return all of an export's rows."""
