@@ -10,9 +10,8 @@ from sitemapkit.build.store.entry_store import EntryStore, Segment, content_hash
 from sitemapkit.core.spill import Buckets, Spill, Ticket, numbers
 
 HASHES = pl.Schema({"key": pl.UInt64, "content": pl.UInt64, "old_file": pl.UInt32})
-_PAIRS = pl.Schema(
-    {**dict.fromkeys(("key", "row", "old_file"), pl.UInt32), "unchanged": pl.Boolean}
-)
+# `found` is twice the old file's id, and one more if the entry is unchanged.
+_PAIRS = pl.Schema({"key": pl.UInt16, "row": pl.UInt32, "found": pl.UInt32})
 
 
 @dataclass
@@ -51,7 +50,8 @@ class Matches:
 
     def of(self, segment: Segment) -> pl.DataFrame:
         """Return each row's `old_file` id, null for a new URL, and whether it is `unchanged`."""
-        return pl.concat(map(self.spill.get, self.tickets[segment.start]), rechunk=True)
+        found = pl.concat(map(self.spill.get, self.tickets[segment.start]), rechunk=True)["found"]
+        return pl.DataFrame({"old_file": found // 2, "unchanged": (found & 1) == 1})
 
 
 def old_hashes(
@@ -65,7 +65,8 @@ def old_hashes(
 
 def match(store: EntryStore, old: Buckets, named: pl.Series | None) -> Matches:
     """Pair the store's rows with the old tree's. `named` has the keys of URLs to be removed."""
-    found = "row", "old_file", (pl.col("content") == pl.col("content_old")).alias("unchanged")
+    unchanged = (pl.col("content") == pl.col("content_old")).alias("unchanged")
+    found = (pl.col("old_file") * 2 + unchanged).alias("found")
     spill = store.spill
     span = store.height // spill.bucket_count + 1
 
@@ -79,8 +80,8 @@ def match(store: EntryStore, old: Buckets, named: pl.Series | None) -> Matches:
         if min(paired.sum(), _among(new.height, pairs["place"]).sum()) < pairs.height:
             pairs, second_copies = _pair_repeats(new, before)
         return (
-            pairs.select(*found, key=pl.col("row") // span),
-            second_copies.select(found),
+            pairs.select_seq("row", found, key=(pl.col("row") // span).cast(pl.UInt16)),
+            second_copies.select_seq("row", "old_file", unchanged),
             _by_file(gone),
             _by_file(gone if named is None else gone.filter(~pl.col("key").is_in(named.implode()))),
         )
@@ -97,9 +98,7 @@ def match(store: EntryStore, old: Buckets, named: pl.Series | None) -> Matches:
         """Put a span of rows in their order, and cut it where the segments end."""
         first, height = (number * span, span) if by_row.is_split else (0, store.height)
         pairs = by_row.get(number)
-        columns = (pairs["old_file"], pairs["unchanged"])
-        rows = pairs["row"] - first
-        laid = pl.DataFrame([each.clear(height).scatter(rows, each) for each in columns])
+        laid = pairs["found"].clear(height).scatter(pairs["row"] - first, pairs["found"]).to_frame()
         ends = ((p.start, p.start - first, p.start + p.height - first) for p in store.segments)
         return {
             segment: spill.put(laid[max(start, 0) : end])
