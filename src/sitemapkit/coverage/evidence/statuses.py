@@ -92,12 +92,12 @@ class Statuses(Source):
             return rows
         if rows.select((is_next & (_AT.shift() >= _AT)).any()).item():
             rows = rows.sort("key", "at", _IS_WHOLE, maintain_order=True)
-            # Lists of one day that disagree say nothing.
+            # Lists of one day that disagree say nothing. If they agree, the later gives the reason.
             same_day = pl.struct("key", "at").rle_id()
             is_agreed = _INDEXED.cast(pl.Int8).fill_null(2)
             is_agreed = is_agreed.min().over(same_day) == is_agreed.max().over(same_day)
-            is_first = pl.struct("key", "at", "by_outcome").rle_id().is_first_distinct()
-            rows = rows.with_columns(pl.when(is_agreed).then(_INDEXED)).filter(is_first)
+            is_later = pl.struct("key", "at", "by_outcome").rle_id().is_last_distinct()
+            rows = rows.with_columns(pl.when(is_agreed).then(_INDEXED)).filter(is_later)
         is_early = _IS_WHOLE & (self._start >= _AT)
         is_first = _IS_WHOLE & _KEY.ne_missing(_key_where(_IS_WHOLE).forward_fill().shift())
         return rows.filter(_IS_LAST | is_first | _last_where(_IS_WHOLE) | _last_where(is_early))
