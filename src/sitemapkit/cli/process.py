@@ -1,6 +1,7 @@
 """What the command does to its whole process, and a library must not do to its host's."""
 
 import contextlib
+import ctypes
 import io
 import os
 import signal
@@ -21,15 +22,14 @@ from sitemapkit.output.terminal import terminal_safe
 WAIT_FOR_THREADS = 1.0
 WAIT_FOR_MAIN = 3.0
 _REPEAT_EVERY = 0.1
+_JEMALLOC = "narenas:1,oversize_threshold:0,dirty_decay_ms:2000,muzzy_decay_ms:0"
+_M_ARENA_MAX = -8  # from glibc's malloc.h
 
 
 @contextlib.contextmanager
 def owned() -> Iterator[None]:
     """Set the process up, and let a signal end the block quietly once it has cleaned up."""
-    # Polars' allocator reads these at import. With one arena that keeps large buffers, each batch
-    # reuses the memory of the last, and huge pages spare most of the page faults that are left.
-    os.environ.setdefault("_RJEM_MALLOC_CONF", "narenas:1,oversize_threshold:0,muzzy_decay_ms:0")
-    os.environ.setdefault("POLARS_THP", "1")
+    _tune_allocators()
     for name in ("stdin", "stdout", "stderr"):
         if getattr(sys, name) is None:  # a scheduler may start it with none
             setattr(sys, name, Path(os.devnull).open("r+", encoding="utf-8"))  # noqa: SIM115
@@ -48,6 +48,14 @@ def owned() -> Iterator[None]:
         # Whatever was raised: an import or Polars may have turned the interrupt into an error.
         if stop.number:
             stop.exit()
+
+
+def _tune_allocators() -> None:
+    """With few arenas that keep large buffers a while, each batch reuses the memory of the last."""
+    os.environ.setdefault("_RJEM_MALLOC_CONF", _JEMALLOC)  # Polars reads these two at import
+    os.environ.setdefault("POLARS_THP", "1")  # huge pages
+    if sys.platform == "linux" and (mallopt := getattr(ctypes.CDLL(None), "mallopt", None)):
+        mallopt(_M_ARENA_MAX, max((os.cpu_count() or 1) // 2, 1))
 
 
 class _Stop:

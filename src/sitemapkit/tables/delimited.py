@@ -79,7 +79,7 @@ def read_delimited(head: bytes, stream: Readable, source: str, reading: Reading)
 def _scale(sample: bytes) -> float:
     """Each block has a fixed cost, so make it large, unless encoding will make it larger."""
     letters = len(sample) - len(sample.decode("ascii", "ignore"))
-    return _LARGEST_SCALE * (len(sample) + 1) / (len(sample) + 1 + 2 * letters)
+    return _LARGEST_SCALE * (len(sample) + 1) / (len(sample) + 1 + 1.5 * letters)
 
 
 def _layout(lines: list[str], source: str, reading: Reading) -> tuple[str, Header, int]:
