@@ -230,6 +230,7 @@ def test_spilling_to_disk_changes_no_result(monkeypatch):
     in_memory = run("a")
     monkeypatch.setattr(spill, "MEMORY_BYTES", 2000)
     monkeypatch.setattr(spill, "BUCKET_COUNT", 5)
+    monkeypatch.setattr(spill, "_PIECE_BYTES", 2500)
     monkeypatch.setattr(objects, "CHUNK_ROWS", 110)
     monkeypatch.setattr(compression, "_SLICE_BYTES", (500, 500))
     assert run("b") == in_memory

@@ -30,7 +30,9 @@ def repeated_rows(store: EntryStore, first_too: bool = True) -> pl.Series:
     """Return, sorted, the rows whose hash another row has."""
 
     def find(number: int) -> pl.Series:
-        bucket = store.hashes.get(number)
+        return pl.concat(map(repeated, store.hashes.whole_keys(number)))
+
+    def repeated(bucket: pl.DataFrame) -> pl.Series:
         if bucket["key"].n_unique() == bucket.height:
             return bucket["row"].clear()
         key = bucket["key"]

@@ -4,7 +4,6 @@ import contextlib
 import os
 import tempfile
 import threading
-from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 from functools import partial
@@ -19,7 +18,7 @@ from sitemapkit.core.parallel import Item, Result, bundled, ordered_map
 MEMORY_BYTES = 32 << 20
 BUCKET_COUNT = 64
 ROWS_BEFORE_BUCKETING = 1_000_000
-_PIECE_BYTES = 16 << 20
+_PIECE_BYTES = 10 << 20
 _SHARED_LOAD_BYTES = 256 << 20
 
 Piece = tuple[int, bytes]
@@ -222,17 +221,7 @@ class Buckets:
 
     def whole_keys(self, number: int) -> Iterator[pl.DataFrame]:
         """Yield one bucket in frames that are small, unless one key has very many rows."""
-        count = sum(map(_size, self._tickets.get(number, ()))) // _PIECE_BYTES + 1
-        if count == 1:
-            yield self.get(number)
-            return
-        parts = defaultdict(list)
-        part = pl.col("key") // self._spill.bucket_count % count
-        for piece in self.pieces(number):
-            for each, ticket in self._parted(piece, part).items():
-                parts[each].append(ticket)
-        for _, tickets in sorted(parts.items()):
-            yield pl.concat(map(self._spill.get, tickets), rechunk=True)
+        return (rows for (rows,) in aligned(number, self))
 
     def __iter__(self) -> Iterator[pl.DataFrame]:
         return map(self.get, numbers(self))
@@ -275,3 +264,20 @@ def numbers(*tables: Buckets) -> range:
     for table in tables:
         table.split()
     return range(tables[0]._spill.bucket_count)
+
+
+def aligned(number: int, *tables: Buckets) -> Iterator[list[pl.DataFrame]]:
+    """Yield one bucket of each table, cut alike by key if together they are large."""
+    spill = tables[0]._spill
+    size = sum(_size(ticket) for table in tables for ticket in table._tickets.get(number, ()))
+    count = size // (_SHARED_LOAD_BYTES if spill.is_shared else _PIECE_BYTES) + 1
+    if count == 1:
+        yield [table.get(number) for table in tables]
+        return
+    part = pl.col("key") // spill.bucket_count % count
+    cuts = [[table._parted(piece, part) for piece in table.pieces(number)] for table in tables]
+    for each in range(count):
+        found = [[spill.get(parts[each]) for parts in cut if each in parts] for cut in cuts]
+        if any(found):
+            pairs = zip(tables, found, strict=True)
+            yield [pl.concat([table._empty, *frames], rechunk=True) for table, frames in pairs]

@@ -2,16 +2,18 @@
 
 from collections import Counter, defaultdict
 from dataclasses import dataclass, field
+from itertools import chain
 
 import polars as pl
 
 from sitemapkit.build.plan.filling import Load
 from sitemapkit.build.store.entry_store import EntryStore, Segment, content_hashes, keys
-from sitemapkit.core.spill import Buckets, Spill, Ticket, numbers
+from sitemapkit.core.spill import Buckets, Spill, Ticket, aligned, numbers
 
 HASHES = pl.Schema({"key": pl.UInt64, "content": pl.UInt64, "old_file": pl.UInt32})
 # `found` is twice the old file's id, and one more if the entry is unchanged.
 _PAIRS = pl.Schema({"key": pl.UInt16, "row": pl.UInt32, "found": pl.UInt32})
+_Paired = tuple[pl.DataFrame, pl.DataFrame, Counter[int], Counter[int]]
 
 
 @dataclass
@@ -70,9 +72,8 @@ def match(store: EntryStore, old: Buckets, named: pl.Series | None) -> Matches:
     spill = store.spill
     span = store.height // spill.bucket_count + 1
 
-    def pair(number: int) -> tuple[pl.DataFrame, pl.DataFrame, Counter[int], Counter[int]]:
-        new = store.live(store.hashes.get(number)).with_row_index("place")
-        before = old.get(number).with_row_index("offset")
+    def pair(new: pl.DataFrame, before: pl.DataFrame) -> _Paired:
+        new, before = store.live(new).with_row_index("place"), before.with_row_index("offset")
         pairs = new.join(before, on="key", suffix="_old")
         paired = _among(before.height, pairs["offset"])
         gone = before.filter(~paired).unique("key")
@@ -86,9 +87,13 @@ def match(store: EntryStore, old: Buckets, named: pl.Series | None) -> Matches:
             _by_file(gone if named is None else gone.filter(~pl.col("key").is_in(named.implode()))),
         )
 
+    def pair_bucket(number: int) -> list[_Paired]:
+        return [pair(*some) for some in aligned(number, store.hashes, old)]
+
     by_row = Buckets(spill, _PAIRS)
     second_copies, removed, unexplained = [], Counter[int](), Counter[int]()
-    for pairs, spare, gone, unnamed in spill.map(pair, numbers(store.hashes, old)):
+    buckets = spill.map(pair_bucket, numbers(store.hashes, old))
+    for pairs, spare, gone, unnamed in chain.from_iterable(buckets):
         by_row.add(pairs)
         second_copies.append(spill.get(spare))
         removed.update(gone)
