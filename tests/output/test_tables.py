@@ -32,3 +32,28 @@ def test_parquet_goes_whole_into_a_pipe():
         write_table(iter([frame.clear(), frame, frame]), frame.schema, pipe, "parquet")
     with os.fdopen(reader, "rb") as pipe:
         assert pl.read_parquet(pipe.read()).equals(frame.vstack(frame))
+
+
+@pytest.mark.parametrize("failing", ["disk", "source"])
+def test_nothing_is_read_or_written_once_parquet_has_failed(failing):
+    drawn, frame = [], pl.DataFrame({"loc": pl.int_range(50_000, eager=True).cast(pl.String)})
+
+    def frames():
+        for number in range(10_000):
+            drawn.append(number)
+            if failing == "source" and number == 3:
+                raise OSError("the source failed")
+            yield frame
+
+    class File(io.BytesIO):
+        def write(self, data):
+            if failing == "disk" and self.tell():
+                raise OSError("the disk failed")
+            return super().write(data)
+
+    rows, file = frames(), File()
+    with pytest.raises(OSError, match=f"the {failing} failed"):
+        write_table(rows, frame.schema, file, "parquet")
+    assert not rows.gi_running
+    assert len(drawn) < 10_000
+    assert file.getvalue().count(b"PAR1") < 2  # with its footer, it would pass for a whole file

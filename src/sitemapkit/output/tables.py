@@ -80,35 +80,43 @@ def write_parquet(frames: Frames, schema: pl.Schema, file: IO[bytes]) -> None:
 
 
 def _sink_parquet(frames: Frames, schema: pl.Schema, file: IO[bytes]) -> None:
-    # Polars would hand back what Python raises inside it as an error of its own.
+    # If anything raises inside Polars, it returns while its threads still call Python. So a failure
+    # is only noted: the rows end, and what Polars writes after it is dropped.
     failures: list[BaseException] = []
 
     first = next(frames, schema.to_frame())
     fitting = _ROW_GROUP_BYTES * first.height // max(int(first.estimated_size()), 1)
     rows = min(max(fitting, 1000), _ROW_GROUP_ROWS) if first.height else _ROW_GROUP_ROWS
 
-    def source(*_: object) -> Frames:
+    def next_frame() -> pl.DataFrame | None:
         try:
-            yield first
-            yield from frames
+            return None if failures else next(frames, None)
         except BaseException as error:
             failures.append(error)
-            raise
+            return None
+
+    def source(*_: object) -> Frames:
+        yield first
+        while (frame := next_frame()) is not None:
+            yield frame
 
     class Sink(io.RawIOBase):
         def write(self, data: "ReadableBuffer") -> int:
             try:
-                return file.write(data)
+                if not failures:
+                    return file.write(data)
             except OSError as error:
                 failures.append(error)
-                raise
+            return memoryview(data).nbytes
 
     try:
         register_io_source(source, schema=schema).sink_parquet(
             cast(IO[bytes], Sink()), compression="snappy", statistics=False, row_group_size=rows
         )
     except BaseException as error:
-        raise (failures or [error])[0] from None
+        failures.append(error)
+    if failures:
+        raise failures[0] from None
     file.flush()
 
 
