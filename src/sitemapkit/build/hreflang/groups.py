@@ -4,7 +4,7 @@ import polars as pl
 
 from sitemapkit.build.hreflang import offers
 from sitemapkit.build.hreflang.link_lists import CODE
-from sitemapkit.build.store.by_segment import BySegment
+from sitemapkit.build.store.by_segment import BATCH_BYTES, BySegment
 from sitemapkit.build.store.entry_store import EntryStore
 from sitemapkit.core.faults import Faults, Summary, breaches
 from sitemapkit.core.findings import Rule
@@ -39,7 +39,7 @@ def group_offers(
         found = memberships.get(number).join(pages, "key").unique()
         return found.select("row", key="group", page="key")
 
-    def make_lists(some: pl.DataFrame, pages: pl.DataFrame) -> tuple[Ticket, list[Summary]]:
+    def make_lists(some: pl.DataFrame, pages: pl.DataFrame) -> tuple[pl.DataFrame, list[Summary]]:
         some, conflicts = _without_conflicts(some)
         value = pl.format("{} {} {}", "group", "hreflang", "href")
         found = breaches(GROUP_CONFLICT, "group", conflicts.with_columns(line=None), value)
@@ -47,9 +47,14 @@ def group_offers(
         return lists, list(map(faults.summary, found))
 
     def work(number: int) -> list[tuple[Ticket, list[Summary]]]:
-        pages = rows.get(number)
-        return [make_lists(some, pages) for some in members.whole_keys(number)]
+        pages, made, size = rows.get(number), list[tuple[Ticket, list[Summary]]](), 0.0
+        for lists, summaries in (make_lists(some, pages) for some in members.whole_keys(number)):
+            size += lists.estimated_size()
+            made.append((spill.put(lists) if size > BATCH_BYTES else lists, summaries))
+        return made
 
+    if members.is_split:  # then one join of all pages would be too large as well
+        memberships.split()
     for found in spill.map(find_rows, numbers(store.hashes, memberships)):
         rows.add(found)
     for made in spill.map(work, numbers(members, rows)):
