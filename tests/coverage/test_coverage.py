@@ -142,6 +142,15 @@ def test_a_weak_section_is_broken_down_with_readable_examples():
     assert all(url.startswith(f"{BASE}ru/blog/архив/") for url in reason.examples)
 
 
+def test_a_subfolder_is_one_however_its_escapes_are_spelt():
+    old = [f"{BASE}blog/{name}/{n}" for n, name in enumerate(["%D1%8F", "%d1%8f"] * 40)]
+    new = [f"{BASE}blog/news/{n}" for n in range(60)]
+    sitemapkit.build(old + new, base_url=BASE, out="public")
+    take(dict.fromkeys(old, DECLINED) | dict.fromkeys(new, INDEXED))
+    parts = sorted((part.name, part.urls) for part in sections()["blog"].parts)
+    assert parts == [("/blog/news/", 60), ("/blog/я/", 80)]
+
+
 def test_an_example_with_a_space_stays_one_link():
     sitemapkit.build([f"{BASE}чай 1"], base_url=BASE, out="public")
     take({f"{BASE}чай%201": DECLINED})

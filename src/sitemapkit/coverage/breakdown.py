@@ -219,7 +219,8 @@ def folders(urls: pl.Series, languages: pl.Series) -> pl.Series:
         pl.when(is_language).then(below).otherwise(pl.concat_str(first, "/" + below).fill_null(""))
     )
     rows = pl.DataFrame({"url": urls, "language": languages})
-    return _cut(rows.select(folder="/" + path.fill_null("")).to_series(), _DEPTHS[-1])
+    found = _cut(rows.select(folder="/" + path.fill_null("")).to_series(), _DEPTHS[-1])
+    return urltext.identity(found, repaired=True)  # %d1 and %D1 are one folder
 
 
 def subfolders(deepest: pl.Series) -> pl.Series:
