@@ -52,7 +52,8 @@ def owned() -> Iterator[None]:
 
 def _tune_allocators() -> None:
     """With few arenas that keep large buffers a while, each batch reuses the memory of the last."""
-    os.environ.setdefault("_RJEM_MALLOC_CONF", _JEMALLOC)  # Polars reads these two at import
+    # Polars reads these two at import. A parent that has imported it passes its defaults on.
+    os.environ["_RJEM_MALLOC_CONF"] = _JEMALLOC
     os.environ.setdefault("POLARS_THP", "1")  # huge pages
     if sys.platform == "linux" and (mallopt := getattr(ctypes.CDLL(None), "mallopt", None)):
         mallopt(_M_ARENA_MAX, max((os.cpu_count() or 1) // 2, 1))

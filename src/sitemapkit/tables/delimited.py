@@ -33,7 +33,7 @@ _SAMPLE_BYTES = 1 << 20
 _DATE_CELL = re.compile(r'[,; ]"?\s{0,9}\d{4}-\d\d?-\d\d?(?:[T ][^,;]*)?"?(?:[,;]|$)')
 _OVERFLOW = "overflow"
 _TAIL = 1 << 15
-_LARGEST_SCALE = 2
+_LARGEST_SCALE = 1.9
 
 
 @dataclass(frozen=True)
