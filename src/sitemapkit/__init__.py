@@ -137,8 +137,9 @@ if not TYPE_CHECKING:
         raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
 
     def _load(module: str, name: str) -> object:
-        from sitemapkit.core import forks
+        from sitemapkit.core import allocator, forks
 
+        allocator.prefer_reuse()
         if module.startswith("api."):  # importing these already runs Polars
             forks.refuse_broken_fork()
         found = getattr(importlib.import_module(f"{__name__}.{module}"), name)

@@ -1,3 +1,6 @@
+import os
+import subprocess
+import sys
 import threading
 import time
 
@@ -7,6 +10,7 @@ from sitemapkit.core import parallel
 from sitemapkit.core.container import memory_limit
 
 MIB = 1 << 20
+VARIABLE = "_RJEM_MALLOC_CONF"
 
 
 @pytest.mark.parametrize(
@@ -55,3 +59,15 @@ def test_few_large_pieces_of_work_run_at_once(monkeypatch, size, most):
 
     list(parallel.ordered_map(work, range(6), 6))
     assert max(counts) == most
+
+
+@pytest.mark.parametrize(("first", "is_tuned"), [("", True), ("import polars;", False)])
+def test_the_allocator_is_tuned_only_if_we_are_the_first_to_load_polars(first, is_tuned):
+    program = f"{first}import os, sitemapkit; sitemapkit.urls; print(os.environ[{VARIABLE!r}])"
+    done = subprocess.run(
+        [sys.executable, "-c", program],
+        env=os.environ | {VARIABLE: "dirty_decay_ms:500"},  # as a parent's Polars leaves it
+        capture_output=True,
+        text=True,
+    )
+    assert ("narenas:1" in done.stdout, done.stderr) == (is_tuned, "")

@@ -14,7 +14,7 @@ from pathlib import Path
 from types import FrameType
 from typing import NoReturn
 
-from sitemapkit.core import drafts
+from sitemapkit.core import allocator, drafts
 from sitemapkit.output.terminal import terminal_safe
 
 # Seconds after a signal: until other threads are no longer waited for, and until a main thread
@@ -22,14 +22,14 @@ from sitemapkit.output.terminal import terminal_safe
 WAIT_FOR_THREADS = 1.0
 WAIT_FOR_MAIN = 3.0
 _REPEAT_EVERY = 0.1
-_JEMALLOC = "narenas:1,oversize_threshold:0,dirty_decay_ms:2000,muzzy_decay_ms:0"
 _M_ARENA_MAX = -8  # from glibc's malloc.h
 
 
 @contextlib.contextmanager
 def owned() -> Iterator[None]:
     """Set the process up, and let a signal end the block quietly once it has cleaned up."""
-    _tune_allocators()
+    allocator.prefer_reuse()
+    _limit_malloc_arenas()
     for name in ("stdin", "stdout", "stderr"):
         if getattr(sys, name) is None:  # a scheduler may start it with none
             setattr(sys, name, Path(os.devnull).open("r+", encoding="utf-8"))  # noqa: SIM115
@@ -50,11 +50,8 @@ def owned() -> Iterator[None]:
             stop.exit()
 
 
-def _tune_allocators() -> None:
-    """With few arenas that keep large buffers a while, each batch reuses the memory of the last."""
-    # Polars reads these two at import. A parent that has imported it passes its defaults on.
-    os.environ["_RJEM_MALLOC_CONF"] = _JEMALLOC
-    os.environ.setdefault("POLARS_THP", "1")  # huge pages
+def _limit_malloc_arenas() -> None:
+    """glibc would give each thread an arena, and each would keep the buffers that it has freed."""
     if sys.platform == "linux" and (mallopt := getattr(ctypes.CDLL(None), "mallopt", None)):
         mallopt(_M_ARENA_MAX, max((os.cpu_count() or 1) // 2, 1))
 
