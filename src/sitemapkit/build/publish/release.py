@@ -19,6 +19,8 @@ from sitemapkit.build.publish.writing import write_files
 from sitemapkit.build.xml.documents import Listed
 from sitemapkit.core.progress import FILES_WRITTEN, Progress
 
+_LARGE_FILE_BYTES = 1 << 20
+
 
 class Release:
     """One change of a folder. Nothing that is published changes before `commit`."""
@@ -127,7 +129,10 @@ class Release:
 
         if changed:
             drafts = write_files(changed, self._plan, self._store, self._previous, self._folder)
-            self._folder.seal(map(note, drafts), self._now_ns)  # the disk works while we compress
+            # Large files are synced while the next are compressed. Small ones are quicker together.
+            are_large = sum(p.size for p in changed.values()) > len(changed) * _LARGE_FILE_BYTES
+            noted = map(note, drafts)
+            self._folder.seal(noted if are_large else list(noted), self._now_ns)
         assert len(self._drafts) == len(changed), "a file did not get the bytes planned for it"
         self._drafts = {file.name: self._drafts[file.name] for file in changed.values()}
 
