@@ -101,21 +101,19 @@ class EntryStore:
         has_digests: bool = False,
     ) -> NewSegment:
         """Do the heavy part of adding entries. `hashes` are `keys`. Any thread may call it."""
-        labels, order = labels.alias("label"), None
+        labels = labels.alias("label")
         counts = Census.count(labels)
         if counts.height < _FEW_LABELS:
             labels = labels.cast(pl.Enum(counts["label"]))
-        if 1 < counts.height < _FEW_LABELS:
-            groups = labels.to_physical().to_frame().with_row_index().group_by("label")
-            order = groups.agg("index")["index"].explode()
         facts = pl.DataFrame([labels, sizes(xml)])
         facts = facts.with_columns(news=False if news is None else news, from_column=from_column)
         content = [content_hashes(xml, has_digests or self.has_digests)] if self._compare else []
-        texts = (
-            SharedTexts(self.spill, xml)
-            if isinstance(xml, Parts)
-            else Texts(self.spill, xml, order)
-        )
+        texts: Texts | SharedTexts
+        if isinstance(xml, Parts):
+            texts = SharedTexts(self.spill, xml)
+        else:
+            order = _by_label(labels) if 1 < counts.height < _FEW_LABELS else None
+            texts = Texts(self.spill, xml, order)
         return NewSegment(texts, self.spill.put(facts), pl.DataFrame([hashes, *content]), counts)
 
     def add(self, segment: NewSegment) -> None:
@@ -169,3 +167,9 @@ class EntryStore:
         """`_live` ends where the store did when a row was last dropped."""
         known = self._live.slice(start, height)
         return known.extend_constant(True, height - len(known))
+
+
+def _by_label(labels: pl.Series) -> pl.Series:
+    """Return the offsets of the rows, with those of one label together."""
+    groups = labels.to_physical().to_frame().with_row_index().group_by("label")
+    return groups.agg("index")["index"].explode()
