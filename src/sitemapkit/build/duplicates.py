@@ -23,7 +23,7 @@ _CANDIDATES = pl.Schema(
     }
 )
 _NO_TIME = -(2**62)
-_MOSTLY_DISTINCT = 0.25
+_FEW_DISTINCT_SHARE = 0.25  # above it, a first pass would drop too few rows to pay
 
 
 def repeated_rows(store: EntryStore, first_too: bool = True) -> pl.Series:
@@ -57,7 +57,7 @@ def merge_duplicates(new: NewTree, joins: bool = True) -> NewTree:
         rows = segment.read_facts(spill)["label", "from_column"][offsets]
         key = keys(entries.loc_of(xml), repaired)
         rows = rows.with_columns(key, xml, row=offsets + segment.start)
-        is_lost = _is_outdone(rows, repaired)
+        is_lost = _adds_nothing(rows, repaired)
         return rows.filter(~is_lost), rows["row", "label"].filter(is_lost)
 
     def drop(lost: pl.DataFrame) -> None:
@@ -94,9 +94,9 @@ def merge_duplicates(new: NewTree, joins: bool = True) -> NewTree:
     return replace(new, duplicates=store.count_dropped(new.accepted) - (store.height - height))
 
 
-def _is_outdone(rows: pl.DataFrame, repaired: bool) -> pl.Series:
+def _adds_nothing(rows: pl.DataFrame, repaired: bool) -> pl.Series:
     """Tell which rows can give their page nothing: exact repeats, and older ones with no items."""
-    if rows["key"].n_unique() > rows.height * _MOSTLY_DISTINCT:
+    if rows["key"].n_unique() > rows.height * _FEW_DISTINCT_SHARE:
         return pl.repeat(False, rows.height, eager=True)
     rows = _with_times(rows, repaired)
     is_older = pl.col("time") < pl.col("time").max().over("loc", "label", "from_column")

@@ -9,7 +9,7 @@ _JEMALLOC = "narenas:1,oversize_threshold:0,dirty_decay_ms:2000,muzzy_decay_ms:0
 def prefer_reuse() -> None:
     """Let each batch reuse the memory of the last, unless the program has loaded Polars already.
 
-    That takes one arena, which keeps large buffers a while. It saves a fifth of a build's time.
+    That takes one arena, which keeps large buffers a while. A build is faster and smaller.
     """
     if "polars" in sys.modules:
         return

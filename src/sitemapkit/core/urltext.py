@@ -49,7 +49,7 @@ def encode(texts: pl.Series) -> pl.Series:
 def encode_letters(texts: pl.Series) -> pl.Series:
     """Do what `encode` does to texts with no null, control character or stray percent sign."""
 
-    # Looking up the bytes, two at a time, is three times as fast as replacing letters.
+    # Looking up the bytes, two at a time, is faster than replacing letters.
     def spelt(part: pl.Series) -> pl.Series:
         sizes = part.str.len_bytes()
         count = (int(sizes.sum()) + len(part) + 1) // 2

@@ -20,7 +20,7 @@ _OFFSET = "[+-](?:(?:0[0-9]|1[0-3]):[0-5][0-9]|14:00)"
 # The forms that the W3C note, the schema and Google all accept, on days that exist.
 VALID = f"^{_DAY}(?:{_TIME}(?:Z|{_OFFSET}))?$"
 
-_LACKS_ZEROS = "(?::[0-9.]+[+-][0-9]{2}|[0-9]T[0-9]{2}:[0-9]{2})$"
+_LACKS_LAST_00 = "(?::[0-9.]+[+-][0-9]{2}|[0-9]T[0-9]{2}:[0-9]{2})$"
 _ISO_LIKE = (
     r"(?i)^(?<year>[0-9]{4})-(?<month>[0-9]{1,2})-(?<day>[0-9]{1,2})"
     r"(?:(?:T|,?\s+(?:at\s+|в\s+)?)(?<hour>[0-9]{1,2}):(?<minute>[0-9]{2})"
@@ -75,7 +75,7 @@ def instant(dates: pl.Expr) -> pl.Expr:
 def _convert(texts: pl.Series, timezone: str | None) -> pl.Series:
     # Databases differ from the W3C form only by a space, a short offset or no seconds.
     near = texts.str.replace(" ", "T", literal=True)
-    near = patch(near, near.str.contains(_LACKS_ZEROS), lambda short: short + ":00")
+    near = patch(near, near.str.contains(_LACKS_LAST_00), lambda short: short + ":00")
     odd = ~near.str.contains(VALID)
     return patch(near, odd, lambda few: _convert_any(few, texts.filter(odd), timezone))
 

@@ -168,4 +168,4 @@ def _by_format(given: pl.Series, format: str) -> pl.Series:
 
 def _starts_with_years(given: pl.Series) -> bool:
     """Tell, without a search, that all dates start as those of this century do in ISO form."""
-    return (given >= "200").all() and (given < "20:").all()
+    return (given >= "200").all() and (given < "20:").all()  # a colon sorts right after 9
