@@ -10,6 +10,7 @@ import polars as pl
 from sitemapkit.core import table, urltext, xmltext
 from sitemapkit.core.parallel import ordered_map
 from sitemapkit.core.spill import Buckets, Spill, Ticket, numbers
+from sitemapkit.core.table import copied
 from sitemapkit.read.batch import Batch
 from sitemapkit.read.sharing import any_files
 from sitemapkit.read.tree import Tree
@@ -131,7 +132,7 @@ def _once_each(rows: pl.DataFrame) -> pl.DataFrame:
     if rows["key"].n_unique() == rows.height:
         return rows
     kept = rows.sort("file", "content").unique("loc", keep="first")
-    return kept.with_columns(pl.col(pl.String) + "")  # a copy, which frees the other rows' text
+    return copied(kept)
 
 
 def _compare(rows: pl.DataFrame, sections: Sections) -> tuple[pl.DataFrame, pl.DataFrame]:

@@ -73,6 +73,11 @@ def patch(
     return values.clone().scatter(suspects, change(values[suspects]))
 
 
+def copied(rows: pl.DataFrame) -> pl.DataFrame:
+    """Copy the texts of a few rows, which would keep those of their whole batch in memory."""
+    return rows.with_columns(pl.col(pl.String) + "")
+
+
 def as_bytes(text: pl.Series) -> pl.Series:
     """Return the bytes of one text. Comparing them is many times as fast as any search."""
     data: pl.Series = text.cast(pl.Binary).cast(pl.List(pl.UInt8))[0]

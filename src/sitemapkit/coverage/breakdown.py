@@ -12,14 +12,14 @@ from functools import partial
 import polars as pl
 
 from sitemapkit.core import urltext
-from sitemapkit.core.table import by_distinct, patch
+from sitemapkit.core.table import by_distinct, copied, patch
 from sitemapkit.coverage.clock import day_of
 from sitemapkit.coverage.evidence.base import Context
 from sitemapkit.coverage.keys import among
 from sitemapkit.coverage.known_pages import Sections, map_known
 from sitemapkit.coverage.reasons import CAUSES, TERMS, cause_of, term_of
 from sitemapkit.coverage.results import Part, Reason, ReasonTerm
-from sitemapkit.coverage.spilled import KeyRanges, SpilledRows, copied, new_spill
+from sitemapkit.coverage.spilled import KeyRanges, SpilledRows, new_spill
 from sitemapkit.coverage.stats.estimator import wilson_low
 from sitemapkit.coverage.survey import Survey
 

@@ -11,9 +11,9 @@ import polars as pl
 
 from sitemapkit.core.parallel import Item, Result, bundled
 from sitemapkit.core.spill import Spill, Ticket
-from sitemapkit.core.table import conform
+from sitemapkit.core.table import conform, copied
 from sitemapkit.coverage.keys import NO_KEYS, among
-from sitemapkit.coverage.spilled import PART_BYTES, copied, map_within_memory, partitioned
+from sitemapkit.coverage.spilled import PART_BYTES, map_within_memory, partitioned
 
 PAGES = pl.Schema({"key": pl.UInt64, "loc": pl.String, "lastmod": pl.String})
 

@@ -11,6 +11,7 @@ import polars as pl
 
 from sitemapkit.core.parallel import WORKERS, Item, Result, bundled, ordered_map
 from sitemapkit.core.spill import Spill, Ticket
+from sitemapkit.core.table import copied
 
 PART_BYTES = 16 << 20  # rows are gathered, sorted and stored in parts of about this size
 _BUSY_BYTES = 36 << 20  # the input of all threads together; their work takes several times that
@@ -49,11 +50,6 @@ def new_spill() -> Spill:
 def size_of(rows: pl.DataFrame) -> int:
     """Return the bytes that rows take in memory."""
     return int(rows.estimated_size()) + _VIEW_BYTES * rows.height * rows.dtypes.count(pl.String())
-
-
-def copied(rows: pl.DataFrame) -> pl.DataFrame:
-    """Copy the texts of a few rows, which would keep those of their whole batch in memory."""
-    return rows.with_columns(pl.col(pl.String) + "")
 
 
 def map_within_memory(

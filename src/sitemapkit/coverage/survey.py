@@ -18,6 +18,7 @@ from sitemapkit.core.mark import PART_NAME, section_index_name
 from sitemapkit.core.parallel import Result
 from sitemapkit.core.progress import Progress
 from sitemapkit.core.spill import Ticket
+from sitemapkit.core.table import copied
 from sitemapkit.core.urltext import identity
 from sitemapkit.coverage.engines.google import properties
 from sitemapkit.coverage.kept_pages import PAGES, KeptPages
@@ -26,7 +27,7 @@ from sitemapkit.coverage.listings import Listing
 from sitemapkit.coverage.matching import bare_hosts, on_hosts
 from sitemapkit.coverage.population import Population
 from sitemapkit.coverage.section_table import SectionTable
-from sitemapkit.coverage.spilled import KeyRanges, Span, SpilledRows, copied, new_spill
+from sitemapkit.coverage.spilled import KeyRanges, Span, SpilledRows, new_spill
 from sitemapkit.coverage.store import StoredExport
 from sitemapkit.read.batch import Batch, SitemapFile
 from sitemapkit.read.sharing import any_files
@@ -335,7 +336,7 @@ def _counted(labels: pl.Series, hashes: pl.Series) -> pl.DataFrame:
     """Count labels. On a flat site every page is a folder, and those are not worth carrying."""
     if hashes.n_unique() > _MANY_FOLDERS:
         labels = labels.filter(hashes.is_duplicated() | is_named(labels))
-    return copied(Census.count(labels))
+    return Census.count(labels)
 
 
 def _origin(url: str) -> str | None:

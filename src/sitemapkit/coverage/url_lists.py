@@ -8,12 +8,12 @@ from sitemapkit.core.addresses import Address
 from sitemapkit.core.errors import SourceError
 from sitemapkit.core.faults import Faults, breaches
 from sitemapkit.core.findings import Rule
+from sitemapkit.core.table import copied
 from sitemapkit.core.urltext import repair
 from sitemapkit.coverage.clock import DAY, day_of
 from sitemapkit.coverage.evidence.base import Context
 from sitemapkit.coverage.keys import hosts, keys
 from sitemapkit.coverage.results import UrlAnswer
-from sitemapkit.coverage.spilled import copied
 from sitemapkit.coverage.store import Observation
 from sitemapkit.tables.streams import source_name
 from sitemapkit.tables.table import table_parts

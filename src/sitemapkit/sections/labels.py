@@ -13,7 +13,7 @@ import polars as pl
 from sitemapkit.core import urltext
 from sitemapkit.core.mark import LONGEST_SECTION
 from sitemapkit.core.spill import Buckets, Spill, Ticket, numbers
-from sitemapkit.core.table import before, by_distinct, patch, present
+from sitemapkit.core.table import before, by_distinct, copied, patch, present
 from sitemapkit.sections.languages import LANGUAGE, paths_below
 from sitemapkit.sections.matching import matcher
 from sitemapkit.sections.selectors import Section
@@ -131,8 +131,7 @@ class Census:
     def count(labels: pl.Series) -> pl.DataFrame:
         """Count a batch's labels for `add`. Any thread may call it."""
         counts = labels.alias("label").value_counts(name="urls").cast({"urls": pl.Int64})
-        # A copy of the text: each label would otherwise keep its whole batch in memory.
-        return counts.with_columns(pl.col("label") + "", key=pl.col("label").hash())
+        return copied(counts.with_columns(key=pl.col("label").hash()))
 
     def add(self, counts: Ticket, sign: int = 1) -> None:
         """Add counts, or with a negative sign take them back."""

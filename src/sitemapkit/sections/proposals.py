@@ -8,7 +8,7 @@ import polars as pl
 
 from sitemapkit.core import urltext
 from sitemapkit.core.parallel import ordered_map
-from sitemapkit.core.table import before
+from sitemapkit.core.table import before, copied
 from sitemapkit.sections.labels import MAX_FOLDER_SECTIONS, MIN_FOLDER_URLS, REST, Labeller
 from sitemapkit.sections.selectors import Section
 
@@ -74,7 +74,7 @@ def _added(counts: pl.DataFrame, more: pl.DataFrame) -> pl.DataFrame:
 def _most_common(counts: pl.DataFrame, most: int) -> pl.DataFrame:
     sums = counts.group_by("label", "prefix").agg(pl.sum("urls"), pl.min("example"))
     kept = sums.top_k(most, by=["urls", "example"], reverse=[False, True])
-    return kept.with_columns(pl.col(pl.String) + "")  # a copy, which frees the other rows' text
+    return copied(kept)
 
 
 def _places(urls: pl.Series, base: str) -> pl.DataFrame:

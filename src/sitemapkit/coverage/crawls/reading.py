@@ -10,14 +10,14 @@ from sitemapkit.core.addresses import NOWHERE
 from sitemapkit.core.errors import SourceError
 from sitemapkit.core.faults import Faults, Summary, breaches
 from sitemapkit.core.spill import Spill
-from sitemapkit.core.table import patch, present
+from sitemapkit.core.table import copied, patch, present
 from sitemapkit.core.urltext import identity, repair
 from sitemapkit.coverage.crawls.own_columns import is_outcome, typed
 from sitemapkit.coverage.imports.cells import named
 from sitemapkit.coverage.imports.large_tables import by_url, map_parts, spill_of
 from sitemapkit.coverage.imports.statuses import NOT_URL
 from sitemapkit.coverage.keys import keys_of_identities
-from sitemapkit.coverage.spilled import SpilledRows, copied
+from sitemapkit.coverage.spilled import SpilledRows
 from sitemapkit.rules import exclusions
 from sitemapkit.tables.crawler_columns import crawler_columns
 from sitemapkit.tables.crawls import FIELDS, with_verdicts

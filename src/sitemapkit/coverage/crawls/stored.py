@@ -8,12 +8,13 @@ from functools import cached_property
 import polars as pl
 import polars.selectors as cs
 
+from sitemapkit.core.table import copied
 from sitemapkit.coverage.crawls.reading import Column, Crawl
 from sitemapkit.coverage.evidence.base import Context
 from sitemapkit.coverage.keys import hosts
 from sitemapkit.coverage.matching import bare_hosts, on_hosts, with_columns_of
 from sitemapkit.coverage.pages.columns import COLUMNS
-from sitemapkit.coverage.spilled import KeyRanges, Span, copied, total_bytes
+from sitemapkit.coverage.spilled import KeyRanges, Span, total_bytes
 from sitemapkit.coverage.store import Export, StoredExport
 
 CRAWL = "crawl"

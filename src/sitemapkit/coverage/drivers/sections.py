@@ -6,7 +6,7 @@ from dataclasses import replace
 import polars as pl
 
 from sitemapkit.core import urltext
-from sitemapkit.core.table import by_distinct
+from sitemapkit.core.table import by_distinct, copied
 from sitemapkit.coverage import breakdown
 from sitemapkit.coverage.clock import day_of
 from sitemapkit.coverage.crawls.stored import Crawls
@@ -16,7 +16,7 @@ from sitemapkit.coverage.evidence.base import Context, Evidence
 from sitemapkit.coverage.known_pages import map_known, smallest_keys
 from sitemapkit.coverage.logs.stored import Visits
 from sitemapkit.coverage.results import Driver, Part, SectionCoverage
-from sitemapkit.coverage.spilled import Span, SpilledRows, copied, partitioned
+from sitemapkit.coverage.spilled import Span, SpilledRows, partitioned
 
 MOST_ANSWERS = 50_000  # of a section's table; more would not find a smaller gap than is named
 _NOT_TRIED = ("declared_canonical", "reached")  # `indexable` and `depth` say the same

@@ -17,13 +17,13 @@ import polars_hash
 
 from sitemapkit.core.errors import ConfigError
 from sitemapkit.core.spill import Spill
+from sitemapkit.core.table import copied
 from sitemapkit.core.urltext import identity
 from sitemapkit.coverage.experiments.sequence import WINDOWS
 from sitemapkit.coverage.spilled import (
     PART_BYTES,
     KeyRanges,
     SpilledRows,
-    copied,
     map_within_memory,
     new_spill,
     partitioned,

@@ -7,12 +7,13 @@ from dataclasses import asdict, dataclass
 import polars as pl
 
 from sitemapkit.core.errors import ConfigError
+from sitemapkit.core.table import copied
 from sitemapkit.coverage import site_names
 from sitemapkit.coverage.clock import day_of, start_of
 from sitemapkit.coverage.evidence.base import Context
 from sitemapkit.coverage.experiments.outcome import outcome
 from sitemapkit.coverage.experiments.results import ExperimentResult, State
-from sitemapkit.coverage.spilled import SpilledRows, copied
+from sitemapkit.coverage.spilled import SpilledRows
 from sitemapkit.coverage.store import Export, Store
 
 KIND = "experiment"

@@ -9,9 +9,10 @@ import polars as pl
 
 from sitemapkit.core.parallel import Result
 from sitemapkit.core.spill import Spill
+from sitemapkit.core.table import copied
 from sitemapkit.coverage.evidence.status_tables import KEYED
 from sitemapkit.coverage.keys import hosts
-from sitemapkit.coverage.spilled import PART_BYTES, KeyRanges, Reduce, SpilledRows, copied, size_of
+from sitemapkit.coverage.spilled import PART_BYTES, KeyRanges, Reduce, SpilledRows, size_of
 from sitemapkit.coverage.store import Export
 from sitemapkit.tables.table import Table, all_table_parts
 

@@ -11,12 +11,12 @@ import polars as pl
 from sitemapkit.core.errors import SourceError
 from sitemapkit.core.faults import Breach, Faults, breaches
 from sitemapkit.core.findings import Rule
+from sitemapkit.core.table import copied
 from sitemapkit.core.urltext import identity
 from sitemapkit.coverage.imports import cells
 from sitemapkit.coverage.imports.large_tables import UrlRows, by_url, map_parts, spill_of
 from sitemapkit.coverage.keys import keys_of_identities
 from sitemapkit.coverage.reasons import INDEXED, classify
-from sitemapkit.coverage.spilled import copied
 from sitemapkit.coverage.store import Export
 from sitemapkit.tables.crawler_columns import crawler_columns
 from sitemapkit.tables.table import Table

@@ -10,6 +10,7 @@ from itertools import chain
 
 import polars as pl
 
+from sitemapkit.core.table import copied
 from sitemapkit.coverage.clock import DAY, day_of
 from sitemapkit.coverage.crawls.stored import ANY_ENGINE
 from sitemapkit.coverage.evidence.base import Context
@@ -20,7 +21,6 @@ from sitemapkit.coverage.spilled import (
     KeyRanges,
     Span,
     SpilledRows,
-    copied,
     in_parts,
     new_spill,
     partitioned,

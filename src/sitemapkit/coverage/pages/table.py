@@ -6,7 +6,7 @@ from itertools import chain
 import polars as pl
 
 from sitemapkit.core.errors import ConfigError
-from sitemapkit.core.table import conform
+from sitemapkit.core.table import conform, copied
 from sitemapkit.coverage.crawls.stored import Crawls
 from sitemapkit.coverage.evidence.base import Context
 from sitemapkit.coverage.kept_pages import KeptPages
@@ -16,7 +16,7 @@ from sitemapkit.coverage.pages import STATUSES
 from sitemapkit.coverage.pages.columns import COLUMNS
 from sitemapkit.coverage.pages.statuses import LatestStatuses
 from sitemapkit.coverage.section_names import section_named
-from sitemapkit.coverage.spilled import KeyRanges, Span, copied, map_spans, size_of
+from sitemapkit.coverage.spilled import KeyRanges, Span, map_spans, size_of
 
 _FRAME_BYTES = 4 << 20
 _FILTERS = {"unreached": ~pl.col("reached"), "unvisited": pl.col("visits") == 0}
